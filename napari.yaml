@@ -1,0 +1,2 @@
+name: napari-composition
+display_name: Composition

@@ -1,0 +1,32 @@
+"""Visual inference from what recurs in your own images."""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from .core.errors import InputError
+
+if TYPE_CHECKING:
+    from .segment.cosegment import cosegment as cosegment
+    from .segment.settings import CosegmentSettings as CosegmentSettings
+    from .viewer.layers import show as show
+
+__version__ = version("napari-composition")
+
+# Imported on first use, so that `--help` and plugin discovery stay quick.
+_HOMES = {
+    "cosegment": "segment.cosegment",
+    "CosegmentSettings": "segment.settings",
+    "show": "viewer.layers",
+}
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

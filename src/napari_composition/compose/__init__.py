@@ -1,0 +1,1 @@
+"""Composition over (t, y, x) grids: codebook, search, regions, affinity and consensus."""

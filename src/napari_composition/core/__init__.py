@@ -1,0 +1,1 @@
+"""What every task stands on: intake, settings, the stage runner and saving."""

@@ -1,0 +1,55 @@
+"""Resizing, and the 8-bit colour copy of an image that every bit depth is reduced to."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+_CLIPPED_PERCENT = 0.05  # so that a few hot pixels do not set the range
+
+
+def resize(picture: NDArray, shape: tuple[int, ...], *, nearest: bool = False) -> NDArray:
+    """The picture at `shape[:2]`. Labels need `nearest`."""
+    height, width = shape[:2]
+    if picture.shape[:2] == (height, width):
+        return picture
+    if nearest:
+        rows = ((np.arange(height) + 0.5) * picture.shape[0] / height).astype(np.intp)
+        columns = ((np.arange(width) + 0.5) * picture.shape[1] / width).astype(np.intp)
+        return picture.take(rows, 0).take(columns, 1)
+    method = cv2.INTER_AREA if height < picture.shape[0] else cv2.INTER_LINEAR
+    return cv2.resize(picture, (width, height), interpolation=method)
+
+
+def shape_with_area(shape: tuple[int, ...], area: float, multiple: int = 1) -> tuple[int, int]:
+    """A shape of about that many pixels, in the same proportions, with sides of `multiple`."""
+    factor = np.sqrt(area / (shape[0] * shape[1])) / multiple
+    height, width = (max(2, round(side * factor)) * multiple for side in shape[:2])
+    return height, width
+
+
+def to_rgb8(pixels: NDArray, *, is_rgb: bool = True) -> NDArray[np.uint8]:
+    """(H, W, 3) bytes that span the image's own range, whatever its dtype and channels."""
+    if pixels.ndim == 2:
+        return cv2.cvtColor(_stretch(pixels), cv2.COLOR_GRAY2RGB)
+    if is_rgb:
+        return _stretch(pixels[..., :3])
+    channels = np.dstack([_stretch(pixels[..., index]) for index in range(pixels.shape[2])])
+    # Unrelated channels are spread round the colour wheel, as in a composite.
+    hues = np.arange(pixels.shape[2])[:, None] / pixels.shape[2] - np.arange(3) / 3
+    tints = np.clip(0.5 + np.cos(2 * np.pi * hues), 0, 1).astype(np.float32)
+    return _stretch(channels @ tints)
+
+
+def _stretch(pixels: NDArray) -> NDArray[np.uint8]:
+    step = max(1, round(np.sqrt(pixels.shape[0] * pixels.shape[1] / 40_000)))
+    sample = np.sort(pixels[::step, ::step].astype(np.float64), axis=None)
+    clipped = int(sample.size * _CLIPPED_PERCENT / 100)
+    low, high = sample[clipped], sample[-1 - clipped]
+    if low == high:
+        low, high = float(pixels.min()), float(pixels.max())
+    stretched = np.empty(pixels.shape, np.uint8)
+    for top in range(0, len(pixels), 256):  # in strips, to spare a float copy of a large image
+        strip = (pixels[top : top + 256] - low) * (255 / ((high - low) or 1))
+        # The offset keeps exact halves, common in integer images, clear of float32 rounding.
+        stretched[top : top + 256] = np.clip(strip + 0.5003, 0, 255, out=strip)
+    return stretched

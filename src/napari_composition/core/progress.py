@@ -1,0 +1,26 @@
+"""The `progress=` argument that every call takes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tqdm.auto import tqdm
+
+from .job import Progress
+
+ProgressLike = Callable[[Progress], None] | bool | None
+
+
+@contextmanager
+def reporting(progress: ProgressLike) -> Iterator[Callable[[Progress], None]]:
+    """The caller's own function, a bar in the terminal for True, or silence."""
+    if callable(progress):
+        yield progress
+        return
+    layout = "{percentage:3.0f}%|{bar:30}| {elapsed} {desc}"
+    with tqdm(total=1000, bar_format=layout, disable=not progress) as bar:
+
+        def report(state: Progress) -> None:
+            bar.set_description_str(state.stage, refresh=False)
+            bar.update(round(state.fraction * 1000) - bar.n)
+
+        yield report

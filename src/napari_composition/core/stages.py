@@ -1,0 +1,96 @@
+"""A task is a short list of stages. The runner caches each one under what it depends on."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from .job import Job, Watcher
+from .progress import ProgressLike, reporting
+from .result import Result
+from .settings import TaskSettings
+from .views import View
+
+Outcome = TypeVar("Outcome", bound=Result)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One pure step: `run(job, its own settings, *the values named in needs)`.
+
+    `name` is also its field in the task's settings. `needs` names inputs and earlier stages.
+    `show` gets the inputs and all values so far, by name. `cost` sizes its part of the bar.
+    """
+
+    name: str
+    title: str
+    run: Callable[..., Any]
+    needs: tuple[str, ...]
+    show: Callable[[Mapping[str, Any]], Sequence[View]]
+    cost: float = 1.0
+
+
+@dataclass(frozen=True)
+class Task(Generic[Outcome]):
+    """The declaration from which the widget, the Python call and the command all come."""
+
+    title: str
+    settings: type[TaskSettings]
+    stages: tuple[Stage, ...]
+    result: type[Outcome]
+
+    @property
+    def name(self) -> str:
+        return self.settings.task
+
+    def run(self, settings: TaskSettings, progress: ProgressLike, **inputs: Hashable) -> Outcome:
+        """Run once, from a script."""
+        with reporting(progress) as report:
+            return Runner(self).run(inputs, settings, Watcher(on_progress=report))
+
+
+class Runner(Generic[Outcome]):
+    """Runs a task again and again, and keeps the latest value of each stage."""
+
+    def __init__(self, task: Task[Outcome]) -> None:
+        self.task = task
+        self._cache: dict[str, tuple[Hashable, Any]] = {}
+
+    def run(
+        self,
+        inputs: Mapping[str, Hashable],
+        settings: TaskSettings,
+        watcher: Watcher | None = None,
+    ) -> Outcome:
+        """Run the stages whose settings or needs have changed.
+
+        Inputs are compared by equality. "images", a collection, is one of them.
+        """
+        watcher = watcher or Watcher()
+        keys: dict[str, Hashable] = dict(inputs)
+        for stage in self.task.stages:
+            own = getattr(settings, stage.name)
+            keys[stage.name] = (settings.seed, own, *(keys[name] for name in stage.needs))
+        self._cache = {name: kept for name, kept in self._cache.items() if kept[0] == keys[name]}
+        total = sum(stage.cost for stage in self.task.stages if stage.name not in self._cache)
+
+        values: dict[str, Any] = dict(inputs)
+        views: dict[str, Sequence[View]] = {}
+        done = 0.0
+        # The pool fills the cores. More threads inside BLAS would only fight it, and would make
+        # sums depend on the number of cores.
+        with threadpool_limits(1, "blas"):
+            for stage in self.task.stages:
+                if stage.name not in self._cache:
+                    span = (done / total, (done := done + stage.cost) / total)
+                    job = Job(settings.seed, watcher, stage.title, span)
+                    job.advance(0)
+                    needs = [values[name] for name in stage.needs]
+                    value = stage.run(job, getattr(settings, stage.name), *needs)
+                    self._cache[stage.name] = (keys[stage.name], value)
+                    job.advance(1)
+                values[stage.name] = self._cache[stage.name][1]
+                views[stage.name] = stage.show(dict(values))
+                watcher.on_stage(stage.name, views[stage.name])
+        return self.task.result(settings, values, views)

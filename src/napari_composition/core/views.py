@@ -1,0 +1,49 @@
+"""What a stage has to show, as plain data. The viewer turns each view into one layer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Planes:
+    """One picture for each input image, drawn on demand and laid over that image.
+
+    `draw(index)` may return any resolution: the viewer stretches it over the image, at `zoom`
+    layer pixels to one input pixel. With `steps`, it returns that many pictures on a leading
+    axis, which gets a slider. Pictures are (H, W), or (H, W, 3) with `rgb=True` in `style`.
+    """
+
+    name: str
+    kind: Literal["image", "labels"]
+    draw: Callable[[int], NDArray]
+    style: Mapping[str, Any] = field(default_factory=dict)  # napari's keywords for the layer
+    visible: bool = False
+    steps: int | None = None
+    zoom: int = 1
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture that lies over no input image, such as a contact sheet."""
+
+    name: str
+    draw: Callable[[], NDArray]
+    style: Mapping[str, Any] = field(default_factory=dict)
+    visible: bool = False
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Points (n, 2) or vectors (n, 2, 2) in each image's pixels, with a table of n rows."""
+
+    name: str
+    kind: Literal["points", "vectors"]
+    draw: Callable[[int], tuple[NDArray, Mapping[str, NDArray]]]
+    style: Mapping[str, Any] = field(default_factory=dict)
+    visible: bool = False
+
+
+View = Planes | Figure | Marks

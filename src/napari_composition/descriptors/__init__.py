@@ -1,0 +1,1 @@
+"""Dense descriptors: each kind turns an image into a grid of vectors."""

@@ -1,0 +1,1 @@
+"""Segmentation tasks, and the soup of segments and graph cut that they share."""
