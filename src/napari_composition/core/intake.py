@@ -23,6 +23,15 @@ MAX_ITEMS = 100_000
 
 
 @dataclass(frozen=True)
+class Placement:
+    """Where an image's pixels lie in the user's own units, as (row, column)."""
+
+    scale: tuple[float, float] = (1.0, 1.0)
+    translate: tuple[float, float] = (0.0, 0.0)
+    unit: str = "pixel"
+
+
+@dataclass(frozen=True)
 class Item:
     """One image. Items are equal when their pixels are, which is what keys the stage cache."""
 
@@ -33,6 +42,7 @@ class Item:
     stem: str = field(compare=False)  # names the files that are saved for this image
     path: Path | None = field(compare=False)
     load: Callable[[], NDArray] = field(compare=False, repr=False)
+    placement: Placement = field(default=Placement(), compare=False)
 
     def read(self) -> NDArray:
         """The pixels as (H, W) or (H, W, C), in their own dtype."""

@@ -21,6 +21,7 @@ class Stage:
 
     `name` is also its field in the task's settings. `needs` names inputs and earlier stages.
     `show` gets the inputs and all values so far, by name. `cost` sizes its part of the bar.
+    A stage that draws no random numbers says so with `seeded`, and survives a change of seed.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Stage:
     needs: tuple[str, ...]
     show: Callable[[Mapping[str, Any]], Sequence[View]]
     cost: float = 1.0
+    seeded: bool = True
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,11 @@ class Runner(Generic[Outcome]):
         keys: dict[str, Hashable] = dict(inputs)
         for stage in self.task.stages:
             own = getattr(settings, stage.name)
-            keys[stage.name] = (settings.seed, own, *(keys[name] for name in stage.needs))
+            keys[stage.name] = (
+                stage.seeded and settings.seed,
+                own,
+                *(keys[name] for name in stage.needs),
+            )
         self._cache = {name: kept for name, kept in self._cache.items() if kept[0] == keys[name]}
         total = sum(stage.cost for stage in self.task.stages if stage.name not in self._cache)
 

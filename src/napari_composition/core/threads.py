@@ -15,6 +15,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
+def inlined(function: Function) -> Function:
+    """A small step that is pasted into the kernels that call it, to spare a call in a hot loop."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS` where that is set."""
     return numba.config.NUMBA_NUM_THREADS

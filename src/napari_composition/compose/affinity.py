@@ -1,0 +1,79 @@
+"""How much better than chance each shared region matches (the paper's eq. 4)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.job import Job
+from ..descriptors.pyramid import Pyramid
+from .regions import Visit
+from .search import NO_MATCH, search
+from .settings import Affinities
+
+_ERROR_FLOOR = 500  # squared distances below this are noise
+_OWN_EXCLUSION = 0.25
+_OWN_SHARE, _CODEBOOK_SHARE = 0.48, 0.12
+# Naming a region's shift costs the same whatever its size, so large regions save more a cell.
+_SIZE_BONUS, _NEUTRAL_SIZE = 0.65, 2
+
+
+@dataclass(frozen=True)
+class Affinity:
+    """For one image: the gain over chance of each cell's match, as a (T, H, W) grid a visit."""
+
+    gains: list[NDArray[np.float32]]
+
+    def of_regions(self, visits: list[Visit], number: int) -> NDArray[np.float64]:
+        """Eq. 4 for each region of one visit: the sum of its cells' gains."""
+        return np.bincount(visits[number].regions.ravel(), self.gains[number].ravel())
+
+
+def surprise(errors: NDArray) -> NDArray[np.float32]:
+    """The cost of a squared error under heavy-tailed noise, where one bad cell spoils no region."""
+    return np.log(errors.astype(np.float32) + _ERROR_FLOOR)
+
+
+def score(
+    job: Job,
+    settings: Affinities,
+    pyramids: list[Pyramid],
+    rarity: list[NDArray],
+    visits: list[list[Visit]],
+) -> list[Affinity]:
+    """The gains of every match of every image."""
+    # One image alone is its own partner, so it cannot stand for chance as well.
+    use_own = settings.chance != "codebook" and len(pyramids) > 1
+    typical = np.float32(np.mean([rare.mean() for rare in rarity]) + _ERROR_FLOOR)
+
+    def cost(errors: NDArray) -> NDArray[np.float32]:
+        return (
+            surprise(errors) - np.log(typical)
+            if settings.robust
+            else errors.astype(np.float32) / typical
+        )
+
+    def work(index: int) -> Affinity:
+        pyramid, rng = pyramids[index], job.rng(index)
+        chance = {}
+        for level in sorted({visit.level for visit in visits[index]}):
+            chance[level] = cost(pyramid.on_grid(rarity[index], level).ravel())
+            if use_own:
+                own = search(pyramid.grid(level), pyramid, rng, exclusion=_OWN_EXCLUSION)
+                own_cost = np.where(own.rows == NO_MATCH, chance[level], cost(own.errors))
+                chance[level] = _CODEBOOK_SHARE * chance[level] + _OWN_SHARE * own_cost
+        gains = []
+        for visit in visits[index]:
+            gain = chance[visit.level] - cost(visit.field.errors)
+            if settings.robust:
+                regions = visit.regions.ravel()
+                gain += (
+                    _SIZE_BONUS
+                    * np.log(np.bincount(regions) / _NEUTRAL_SIZE, dtype=np.float32)[regions]
+                )
+            gains.append(
+                np.where(visit.field.rows == NO_MATCH, 0, gain).reshape(visit.regions.shape)
+            )
+        return Affinity(gains)
+
+    return job.map(work, len(pyramids))

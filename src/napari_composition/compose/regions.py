@@ -1,0 +1,123 @@
+"""Reads shared regions out of a field of matches: neighbours whose matches agree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.threads import kernel
+from ..descriptors.pyramid import Pyramid
+from .search import Field, search
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One search, from one level of an image into all levels of a partner."""
+
+    partner: int
+    level: int
+    target: Pyramid
+    field: Field
+    regions: NDArray[np.int32]  # (T, H, W): each cell's region, numbered from 0
+
+    def cells(self, points: NDArray) -> NDArray[np.intp]:
+        """The flat cell under each (t, y, x) point. Coordinates run from 0 to 1."""
+        places = (points * self.regions.shape).astype(np.intp)
+        return np.ravel_multi_index(tuple(places.T), self.regions.shape, mode="clip")
+
+    def follow(self, points: NDArray) -> NDArray[np.float32]:
+        """Where the matches take each point, in the partner. NaN where there is no match."""
+        landed = np.empty(points.shape, np.float32)
+        _follow(
+            np.asarray(points, np.float32), self.regions.shape, self.field.rows, self.field.mirrored,
+            self.target.places, self.target.shapes, landed,
+        )  # fmt: skip
+        return landed
+
+
+def visit(
+    pyramids: list[Pyramid],
+    index: int,
+    level: int,
+    partner: int,
+    rng: np.random.Generator,
+    *,
+    samples: int = 40,
+    mirror: bool = True,
+    exclusion: float = 1 / 16,
+) -> Visit:
+    """Search one partner. An image that visits itself may not match within `exclusion`."""
+    query, target = pyramids[index].grid(level), pyramids[partner]
+    barred = exclusion if partner == index else 0.0
+    field = search(query, target, rng, samples=samples, mirror=mirror, exclusion=barred)
+    return Visit(partner, level, target, field, group(field, query.shape[:3], target))
+
+
+def group(field: Field, shape: tuple[int, ...], target: Pyramid) -> NDArray[np.int32]:
+    """Join neighbouring cells that match the same level, with shifts at most one cell apart."""
+    regions = np.full(len(field.rows), -1, np.int32)
+    _group(field.rows, field.mirrored, shape, target.places, np.empty_like(regions), regions)
+    return regions.reshape(shape)
+
+
+@kernel
+def _group(
+    rows: NDArray,
+    mirrored: NDArray,
+    shape: tuple[int, int, int],
+    places: NDArray,
+    stack: NDArray,
+    regions: NDArray,
+) -> None:
+    frames, height, width = shape
+    count = 0
+    for seed in range(len(rows)):
+        if regions[seed] >= 0:
+            continue
+        regions[seed], stack[0], size = count, seed, 1
+        while size:
+            size -= 1
+            cell = stack[size]
+            t, y, x = cell // (height * width), cell // width % height, cell % width
+            for side in range(6):
+                dt, dy = (side == 0) - (side == 1), (side == 2) - (side == 3)
+                dx = (side == 4) - (side == 5)
+                if not (0 <= t + dt < frames and 0 <= y + dy < height and 0 <= x + dx < width):
+                    continue
+                other = cell + (dt * height + dy) * width + dx
+                here, there = rows[cell], rows[other]
+                if regions[other] >= 0 or min(here, there) < 0 or mirrored[other] != mirrored[cell]:
+                    continue
+                slip = (
+                    abs(places[there, 1] - places[here, 1] - dt)
+                    + abs(places[there, 2] - places[here, 2] - dy)
+                    + abs(places[there, 3] - places[here, 3] - (-dx if mirrored[cell] else dx))
+                )
+                if places[there, 0] == places[here, 0] and slip <= 1:
+                    regions[other], stack[size] = count, other
+                    size += 1
+        count += 1
+
+
+@kernel
+def _follow(
+    points: NDArray,
+    shape: tuple[int, int, int],
+    rows: NDArray,
+    mirrored: NDArray,
+    places: NDArray,
+    shapes: NDArray,
+    landed: NDArray,
+) -> None:
+    for point in range(len(points)):
+        cell = 0
+        for axis in range(3):
+            position = min(max(points[point, axis] * shape[axis], 0.001), shape[axis] - 0.001)
+            cell = cell * shape[axis] + int(position)
+            landed[point, axis] = min(position - int(position), 0.999)
+        if mirrored[cell]:
+            landed[point, 2] = 0.999 - 0.999 * landed[point, 2]
+        row = rows[cell]
+        for axis in range(3):
+            position = (places[row, axis + 1] + landed[point, axis]) / shapes[places[row, 0], axis]
+            landed[point, axis] = position if row >= 0 else np.nan

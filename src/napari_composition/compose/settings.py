@@ -1,0 +1,45 @@
+"""Settings of the stages that find and score shared regions."""
+
+from typing import Literal
+
+from ..core.settings import Settings, setting
+
+
+class Rarity(Settings):
+    words: int = setting(
+        100, "Size of the codebook. What it describes badly counts as rare.", ge=2, le=1000
+    )
+
+
+class Regions(Settings):
+    partners: int = setting(
+        18, "Searches for each image, each in one other image. More are steadier.", ge=3, le=120
+    )
+    mirror: bool = setting(True, "Also find regions that are mirrored left to right.")
+    samples: int = setting(
+        40,
+        "Random tries for each descriptor in each search. More find smaller regions.",
+        advanced=True,
+        ge=1,
+        le=1000,
+    )
+    advice: float = setting(
+        0.33,
+        "Share of the searches that go where an image's best partners found matches.",
+        advanced=True,
+        ge=0,
+        le=0.9,
+    )
+
+
+class Affinities(Settings):
+    chance: Literal["codebook+own image", "codebook"] = setting(
+        "codebook+own image",
+        "What a match must beat: the codebook, or also the far parts of its own image. The "
+        "second discounts backgrounds, which repeat within an image.",
+    )
+    robust: bool = setting(
+        True,
+        "Compare errors by their ratio, and favour large regions. Off is the paper's eq. 4 as it is.",
+        advanced=True,
+    )

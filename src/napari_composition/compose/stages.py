@@ -1,0 +1,56 @@
+"""The stages from descriptors to scored regions, and their layers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.job import Job
+from ..core.stages import Stage
+from ..core.views import Planes, View
+from ..descriptors.pyramid import Pyramid
+from . import affinity, codebook
+from .collaboration import collaborate
+from .pieces import Composition
+from .settings import Rarity
+
+
+def _rarity(job: Job, settings: Rarity, pyramids: list[Pyramid]) -> list[NDArray[np.float32]]:
+    tables = [pyramid.vectors for pyramid in pyramids]
+    words = job.call(lambda: codebook.learn(tables, settings.words, job.rng()), share=0.3)
+    return job.map(lambda index: codebook.nearest(tables[index], words)[1], len(tables), share=0.7)
+
+
+def _show_rarity(values: Mapping[str, Any]) -> list[View]:
+    pyramids, rarity = values["descriptors"], values["rarity"]
+    top = 2.5 * float(np.mean([rare.mean() for rare in rarity])) + 1
+    style = {"colormap": "inferno", "contrast_limits": (0, 1), "opacity": 0.7}
+    return [Planes("rarity", "image", lambda i: pyramids[i].on_grid(rarity[i])[0] / top, style)]
+
+
+def _show_regions(values: Mapping[str, Any]) -> list[View]:
+    return [Planes("regions", "labels", Composition.of(values).largest_regions)]
+
+
+def _show_affinities(values: Mapping[str, Any]) -> list[View]:
+    composition = Composition.of(values)
+    style = {"colormap": "twilight_shifted", "contrast_limits": (-1.5, 1.5), "opacity": 0.7}
+    return [
+        Planes("affinities", "image", composition.affinity_map, style),
+        Planes("puzzle", "image", composition.puzzle, {"rgb": True}),
+    ]
+
+
+RARITY = Stage("rarity", "Rarity", _rarity, ("descriptors",), _show_rarity, 0.4)
+REGIONS = Stage(
+    "regions", "Shared regions", collaborate, ("descriptors", "rarity"), _show_regions, 2
+)
+AFFINITIES = Stage(
+    "affinities",
+    "Affinities",
+    affinity.score,
+    ("descriptors", "rarity", "regions"),
+    _show_affinities,
+    0.4,
+)

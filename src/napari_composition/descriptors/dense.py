@@ -1,0 +1,32 @@
+"""The pyramid of an image, for each kind of descriptor that needs no model."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.pixels import resize
+from . import colour, hog, self_similarity
+from .pyramid import SCALES, Pyramid
+
+CELL = 8
+_GAIN = 250  # a vector of length 1 rarely holds a value over 127 / 250
+_PARTS = {
+    "hog": [(hog, 1.0)],
+    "colour": [(colour, 0.85)],
+    "hog+colour": [(hog, 1.0), (colour, 0.5)],
+    "self-similarity": [(self_similarity, 1.0)],
+}
+
+
+def describe(rgb: NDArray[np.uint8], kind: str) -> Pyramid:
+    """One descriptor for each cell of `CELL` pixels, at each of the `SCALES`."""
+    lab = colour.to_lab(rgb)
+    grids = []
+    for scale in SCALES:
+        shape = tuple(max(1, round(side * scale / CELL)) * CELL for side in rgb.shape[:2])
+        level = resize(lab, shape)
+        parts = [part.describe(level, CELL) * (_GAIN * weight) for part, weight in _PARTS[kind]]
+        grids.append(np.concatenate(parts, axis=2)[None])
+    mirror = np.empty(0, np.intp)
+    for part, _ in _PARTS[kind]:
+        mirror = np.concatenate([mirror, part.MIRROR + len(mirror)])
+    return Pyramid.of(grids, mirror)

@@ -1,0 +1,105 @@
+"""Learned descriptors: the patch tokens of a DINOv2 network."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from ..core.errors import InputError
+from ..core.job import Job
+from ..core.pixels import resize, shape_with_area
+from .pyramid import Pyramid
+
+_GAIN = 400
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
+_LIKENESS_WIDTH = 0.12  # in cosine distance
+
+
+@contextmanager
+def network(job: Job, name: str) -> Iterator[Callable[[NDArray, int], Pyramid]]:
+    """A function from an RGB image and a number of tokens to their descriptors."""
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise InputError(
+            "The dinov2 descriptors need torch and transformers. Install them with "
+            'pip install ".[dinov2]" in the plugin\'s folder, or pip install torch transformers.'
+        )
+    job.advance(0, "Loading the model")
+    model = job.call(lambda: _load(_fetch(job, name)))
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # one image a core is quicker than all cores on one image
+    try:
+        yield lambda rgb, tokens: _describe(model, rgb, tokens)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _fetch(job: Job, name: str) -> str:
+    from huggingface_hub import snapshot_download
+
+    class Bar(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+
+        def display(self, *_: Any, **__: Any) -> None:
+            if self.unit == "B" and self.total:
+                job.advance(
+                    0, f"Downloading the model: {self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB"
+                )
+
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return str(folder)
+    try:
+        return snapshot_download(
+            name, allow_patterns=["config.json", "*.safetensors"], tqdm_class=Bar
+        )
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().splitlines()[0]
+        raise InputError(
+            f"The model {name} is no folder and cannot be downloaded: {reason}"
+        ) from None
+
+
+@lru_cache(maxsize=1)
+def _load(folder: str) -> Any:
+    import torch
+    from transformers import AutoModel
+
+    try:  # only eager attention hands out its weights
+        model = AutoModel.from_pretrained(folder, attn_implementation="eager")
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot load a model from {folder}: {error}") from None
+    if not model.config.model_type.startswith("dinov2"):
+        raise InputError(f"{folder} holds a {model.config.model_type} model, not DINOv2.")
+    return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
+
+
+def _describe(model: Any, rgb: NDArray, tokens: int) -> Pyramid:
+    import torch
+
+    patch = model.config.patch_size
+    rgb = resize(rgb, shape_with_area(rgb.shape, tokens * patch**2, patch))
+    shape = (1, rgb.shape[0] // patch, rgb.shape[1] // patch)
+    count = shape[1] * shape[2]  # the class token and any registers come first
+    pixels = torch.from_numpy((rgb / np.float32(255) - _MEAN) / _SPREAD).permute(2, 0, 1)
+    with torch.inference_mode():
+        output = model(pixels[None].to(model.device), output_attentions=True)
+    vectors = output.last_hidden_state[0, -count:].float().cpu().numpy()
+    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    attention = output.attentions[-1][0, :, 0, -count:].mean(0).float().cpu().numpy()
+    salience = np.log(attention / attention.mean() + 0.1)
+    # Attention picks out a few spots. Sharing it among like tokens spreads it over the object.
+    likeness = np.exp((vectors @ vectors.T - 1) / _LIKENESS_WIDTH)
+    salience = (salience + likeness @ salience / likeness.sum(1)) / 2
+    return Pyramid.of([vectors.reshape(*shape, -1) * _GAIN], salience=salience.reshape(shape))

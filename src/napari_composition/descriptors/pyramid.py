@@ -1,0 +1,66 @@
+"""Grids of descriptors at several scales, stored as one table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+SCALES = tuple(0.8**level for level in range(6))
+ALIGNMENT = 32  # rows are padded to whole vector registers
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """The (t, y, x) grids of one image or clip, finest first. Each grid spans all of it."""
+
+    vectors: NDArray[np.int8]  # (cells of all levels, values)
+    shapes: NDArray[np.int32]  # (levels, 3)
+    mirror: NDArray[np.intp]  # reorders a vector into that of the mirrored patch
+    salience: NDArray | None = (
+        None  # where a network looked, on the finest grid; learned kinds only
+    )
+
+    @classmethod
+    def of(
+        cls,
+        grids: Sequence[NDArray],
+        mirror: NDArray | None = None,
+        salience: NDArray | None = None,
+    ) -> "Pyramid":
+        """From grids of shape (T, H, W, values) with values from -127 to 127."""
+        length = grids[0].shape[-1]
+        rows = np.concatenate([grid.reshape(-1, length) for grid in grids])
+        vectors = np.zeros((len(rows), length + -length % ALIGNMENT), np.int8)
+        vectors[:, :length] = np.clip(np.rint(rows), -127, 127)
+        order = np.arange(vectors.shape[1])
+        if mirror is not None:
+            order[:length] = mirror
+        return cls(vectors, np.array([grid.shape[:3] for grid in grids], np.int32), order, salience)
+
+    @cached_property
+    def places(self) -> NDArray[np.int16]:
+        """(level, t, y, x) of each row."""
+        levels = [np.indices((1, *shape), np.int16).reshape(4, -1).T for shape in self.shapes]
+        for level, places in enumerate(levels):
+            places[:, 0] = level
+        return np.ascontiguousarray(np.concatenate(levels))
+
+    @cached_property
+    def starts(self) -> NDArray[np.int64]:
+        """The row at which each level starts, then the number of rows."""
+        return np.concatenate([[0], np.cumsum(self.shapes.prod(1))])
+
+    @property
+    def is_learned(self) -> bool:
+        return self.salience is not None
+
+    def grid(self, level: int = 0) -> NDArray[np.int8]:
+        """(T, H, W, values): the descriptors of one level."""
+        return self.on_grid(self.vectors, level)
+
+    def on_grid(self, table: NDArray, level: int = 0) -> NDArray:
+        """One level's part of a table that has a row for each descriptor."""
+        start, end = self.starts[level : level + 2]
+        return table[start:end].reshape(*self.shapes[level], *table.shape[1:])

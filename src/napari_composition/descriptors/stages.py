@@ -1,0 +1,73 @@
+"""The first two stages of every task on images: working copies, and their descriptors."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.intake import Collection, Item
+from ..core.job import Job
+from ..core.pixels import resize, shape_with_area, to_rgb8
+from ..core.stages import Stage
+from ..core.views import Planes, View
+from . import dense, dinov2
+from .pyramid import Pyramid
+from .settings import Descriptors, WorkingCopies
+
+_PIXELS_PER_TOKEN = 85  # of the working copy: 770 tokens at the default size
+
+
+def read_rgb(item: Item) -> NDArray[np.uint8]:
+    return to_rgb8(item.read(), is_rgb=item.is_rgb)
+
+
+def principal_axes(pyramids: list[Pyramid], count: int) -> NDArray[np.float32]:
+    """(values, count): the directions in which the collection's descriptors vary most."""
+    step = 1 + sum(len(pyramid.vectors) for pyramid in pyramids) // 4000
+    sample = np.concatenate([pyramid.vectors[::step] for pyramid in pyramids]).astype(np.float32)
+    sample -= sample.mean(0)
+    return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, : -count - 1 : -1])
+
+
+def _copy(job: Job, settings: WorkingCopies, images: Collection) -> list[NDArray[np.uint8]]:
+    def shrink(index: int) -> NDArray[np.uint8]:
+        item = images[index]
+        return resize(read_rgb(item), shape_with_area(item.shape, settings.size**2, dense.CELL))
+
+    return job.map(shrink, len(images))
+
+
+def _describe(
+    job: Job, settings: Descriptors, images: Collection, copies: list[NDArray]
+) -> list[Pyramid]:
+    if settings.kind != "dinov2":
+        return job.map(lambda index: dense.describe(copies[index], settings.kind), len(copies))
+    with dinov2.network(job, settings.model) as describe:
+        tokens = [copy[..., 0].size // _PIXELS_PER_TOKEN for copy in copies]
+        return job.map(lambda index: describe(read_rgb(images[index]), tokens[index]), len(images))
+
+
+def _show_descriptors(values: Mapping[str, Any]) -> list[View]:
+    pyramids = values["descriptors"]
+
+    @cache
+    def projection() -> tuple[NDArray, NDArray, NDArray]:
+        axes = principal_axes(pyramids, 3)
+        sample = np.concatenate([pyramid.vectors[::7] @ axes for pyramid in pyramids[:50]])
+        low, high = np.percentile(sample, [1, 99], axis=0)
+        return axes, low, np.maximum(high - low, 1)
+
+    def draw(index: int) -> NDArray[np.uint8]:
+        axes, low, span = projection()
+        colours = (pyramids[index].grid()[0] @ axes - low) / span
+        return (np.clip(colours, 0, 1) * 255).astype(np.uint8)
+
+    return [Planes("descriptors", "image", draw, {"rgb": True})]
+
+
+COPIES = Stage("copies", "Working copies", _copy, ("images",), lambda _: [], 0.3, seeded=False)
+DESCRIPTORS = Stage(
+    "descriptors", "Descriptors", _describe, ("images", "copies"), _show_descriptors, seeded=False
+)

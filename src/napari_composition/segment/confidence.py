@@ -1,0 +1,25 @@
+"""How far each mask can be trusted."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from .voting import Verdict
+
+
+def confidences(
+    verdict: Verdict, copies: list[NDArray], masks: list[NDArray]
+) -> NDArray[np.float64]:
+    """For each image, from 0 to 1: how well its mask agrees with its likelihood and with the
+    other images' votes. An image that was left empty for lack of the object gets 0."""
+    guess = verdict.guess
+    inside = [own.patches.pool(mask) for own, mask in zip(guess.evidence, masks, strict=True)]
+    polls = np.split(guess.electorate.poll(np.concatenate(inside)), guess.starts[1:-1])
+    scores = []
+    for index, (own, share, votes) in enumerate(zip(guess.evidence, inside, polls, strict=True)):
+        areas, likelihood = own.patches.areas, expit(verdict.rounds[-1][index])
+        overlap = areas @ np.minimum(share, likelihood) / (areas @ np.maximum(share, likelihood))
+        share, votes = own.patches.centred(share), own.patches.centred(votes)
+        support = areas @ (share * votes) / np.sqrt((areas @ share**2) * (areas @ votes**2) + 1e-12)
+        scores.append(np.sqrt(overlap * max(support, 0)))
+    return np.clip(np.array(scores, float), 0, 1)

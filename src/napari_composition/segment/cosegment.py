@@ -1,0 +1,95 @@
+"""Co-segmentation by composition (Faktor and Irani 2013): its stages, and the public call."""
+
+from typing import Any
+
+from ..compose.stages import AFFINITIES, RARITY, REGIONS
+from ..core.intake import as_collection
+from ..core.progress import ProgressLike
+from ..core.settings import SettingsLike
+from ..core.stages import Stage, Task
+from ..descriptors.settings import DescriptorKind
+from ..descriptors.stages import COPIES, DESCRIPTORS
+from . import likelihood, masks, objects, scene, views, voting
+from .result import Cosegmentation
+from .settings import CosegmentSettings
+from .strokes import as_hints
+
+COSEGMENT = Task(
+    "Co-segment",
+    CosegmentSettings,
+    (
+        COPIES,
+        DESCRIPTORS,
+        RARITY,
+        REGIONS,
+        AFFINITIES,
+        Stage(
+            "soup",
+            "Soup of segments",
+            scene.analyse,
+            ("copies", "descriptors"),
+            views.show_soup,
+            2,
+            seeded=False,
+        ),
+        Stage(
+            "likelihood",
+            "First likelihood",
+            likelihood.estimate,
+            ("copies", "descriptors", "regions", "affinities", "soup", "hints"),
+            views.show_likelihood,
+        ),
+        Stage(
+            "consensus",
+            "Consensus",
+            voting.vote,
+            ("likelihood", "hints"),
+            views.show_consensus,
+            0.2,
+        ),
+        Stage(
+            "masks",
+            "Masks",
+            masks.cut,
+            ("images", "copies", "consensus", "hints"),
+            views.show_masks,
+            1.5,
+        ),
+        Stage(
+            "objects", "Objects", objects.number, ("consensus", "masks"), views.show_objects, 0.01
+        ),
+    ),
+    Cosegmentation,
+)
+
+
+def cosegment(
+    images: Any,
+    descriptors: DescriptorKind | None = None,
+    hints: Any = None,
+    *,
+    settings: SettingsLike = None,
+    seed: int | None = None,
+    progress: ProgressLike = None,
+) -> Cosegmentation:
+    """Find the object that the images share, or the objects that recur in one image.
+
+    Parameters
+    ----------
+    images
+        A folder, a file, an array, a stack of arrays, or a list of those, in any mix of sizes.
+    descriptors
+        "hog+colour" (the default), "hog", "colour", "self-similarity" or "dinov2".
+    hints
+        For each image, None or an integer array of its size: 0 unknown, 1 object, 2 background.
+    settings
+        `CosegmentSettings`, a nested dict such as `{"masks": {"threshold": 0.4}}`, a settings
+        file or a saved run's folder. `descriptors` and `seed` take precedence over it.
+    seed
+        The same seed gives the same result, on any number of threads. The default is 0.
+    progress
+        True for a bar in the terminal, or a function that is given each `Progress`.
+    """
+    chosen = CosegmentSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
+    collection = as_collection(images)
+    return COSEGMENT.run(chosen, progress, images=collection, hints=as_hints(hints, collection))

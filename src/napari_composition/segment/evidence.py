@@ -1,0 +1,84 @@
+"""What is known about one image before the others vote, and the likelihood that follows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from .patches import Patches
+from .soup import Segments
+from .spots import Spots
+from .weights import Weights
+
+_CLIP = 1e-3
+_SPOT_VETO = 3.0
+
+
+def log_odds_of(probability: NDArray) -> NDArray[np.float32]:
+    return logit(np.clip(probability, _CLIP, 1 - _CLIP)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class LargeObjects:
+    """Evidence for each patch, and for each segment of the soup."""
+
+    patches: Patches
+    segments: Segments
+    for_patches: NDArray[np.float32]
+    for_segments: NDArray[np.float32]
+    best_segments: int
+    weights: Weights
+
+    def log_odds(self) -> NDArray[np.float32]:
+        """Segments that agree with the patches' evidence score higher, and lend them outlines."""
+        weights, areas = self.weights, self.segments.areas
+        expected = expit(self.for_patches) * self.patches.areas
+        shared = self.segments.sums(expected)
+        scores = self.for_segments + weights.overlap * shared / (areas + expected.sum() - shared)
+        soup = self.segments.likelihood(
+            np.exp(scores - scores.max(initial=-1e9)), self.best_segments
+        )
+        return weights.evidence * self.for_patches + weights.soup * soup + weights.offset
+
+    def plus(self, cue: NDArray[np.float32], segment_weight: float = 1.0) -> Self:
+        """With further log odds for each patch. A segment gains the mean of its patches'."""
+        means = self.segments.sums(cue * self.patches.areas) / self.segments.areas
+        return replace(
+            self,
+            for_patches=self.for_patches + cue,
+            for_segments=self.for_segments + segment_weight * means,
+        )
+
+    def with_votes(self, votes: NDArray[np.float32], strength: float) -> Self:
+        weights, turnout = self.weights, float(self.patches.areas @ votes)
+        cue = weights.vote * (votes - turnout) + weights.turnout * (
+            turnout - weights.neutral_turnout
+        )
+        return self.plus(strength * cue, weights.segment_vote / weights.vote)
+
+
+@dataclass(frozen=True)
+class SpotField:
+    """Spots are finer than patches. Their contrast outlines them, and patches only weigh them."""
+
+    patches: Patches
+    spots: Spots
+    contrast: NDArray[np.float32]  # log odds of each patch's share of spot pixels
+    for_patches: NDArray[np.float32]
+
+    def log_odds(self) -> NDArray[np.float32]:
+        return self.contrast + self.for_patches
+
+    def plus(self, cue: NDArray[np.float32], segment_weight: float = 1.0) -> Self:
+        """A cue can only tell against spots: those for which it is far below the usual."""
+        mass = expit(self.contrast) * self.patches.areas
+        shortfall = cue - mass @ cue / mass.sum() + _SPOT_VETO
+        return replace(self, for_patches=self.for_patches + np.minimum(shortfall, 0))
+
+    def with_votes(self, votes: NDArray[np.float32], strength: float) -> Self:
+        return self.plus(strength * 2 * np.log(votes + 0.01))
+
+
+Evidence = LargeObjects | SpotField

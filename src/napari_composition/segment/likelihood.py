@@ -1,0 +1,174 @@
+"""The first likelihood: affinities, the soup, priors and hints come together (eqs. 5 and 6)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit
+
+from ..compose.affinity import Affinity
+from ..compose.consensus import Electorate, link, relative_costs
+from ..compose.regions import Visit
+from ..core.job import Job
+from ..descriptors.pyramid import Pyramid
+from . import guidance, priors
+from .evidence import Evidence, LargeObjects, SpotField, log_odds_of
+from .layout import choose_polarity
+from .presence import lack
+from .scene import Scene
+from .settings import Likelihood
+from .spots import Spots
+from .strokes import Hints
+from .weights import Weights, weights_for
+
+_FULL_TRUST = 0.2
+
+
+@dataclass(frozen=True)
+class FirstGuess:
+    """Each image's evidence and log odds by patch, and who votes for whom."""
+
+    evidence: list[Evidence]
+    log_odds: list[NDArray[np.float32]]
+    electorate: Electorate
+    starts: NDArray[np.intp]  # each image's first patch in the electorate, then their number
+    lack: NDArray[np.float32]  # by image: 1 or more where the shared object seems absent
+    weights: Weights
+
+
+def estimate(
+    job: Job,
+    settings: Likelihood,
+    copies: list[NDArray],
+    pyramids: list[Pyramid],
+    visits: list[list[Visit]],
+    affinities: list[Affinity],
+    scenes: list[Scene],
+    hints: Hints,
+) -> FirstGuess:
+    count, weights = len(scenes), weights_for(pyramids[0])
+    starts = np.cumsum([0] + [len(scene.patches) for scene in scenes])
+    electorate, costs = _electorate(job, scenes, visits, starts)
+    trust = _trust(scenes, electorate)
+
+    def large(index: int) -> tuple[LargeObjects, NDArray]:
+        cue, density = _recurrence(scenes[index], visits[index], affinities[index])
+        evidence = _large_objects(scenes[index], cue, density, trust, weights, settings)
+        if not settings.density_only:
+            return evidence, evidence.log_odds()
+        soup = evidence.segments.likelihood(
+            density - density.min(initial=0), settings.best_segments
+        )
+        return evidence, log_odds_of(soup)
+
+    polarity = choose_polarity(
+        job, settings, copies, trust, hints, lambda i: large(i)[1][scenes[i].patches.labels]
+    )
+
+    def field(index: int) -> tuple[SpotField, NDArray]:
+        assert polarity is not None
+        patches, spots = scenes[index].patches, Spots.of(copies[index], polarity)
+        contrast = log_odds_of(patches.pool(expit(spots.log_odds(copies[index]))))
+        cue = _recurrence(scenes[index], visits[index], affinities[index])[0]
+        evidence = SpotField(patches, spots, contrast, np.zeros_like(contrast))
+        evidence = evidence.plus(settings.recurrence * weights.affinity * cue)
+        return evidence, evidence.log_odds()
+
+    guesses: list[tuple[Evidence, NDArray]]
+    guesses = job.map(lambda index: field(index) if polarity else large(index), count, share=0.4)
+    evidence, log_odds = [one for one, _ in guesses], [odds for _, odds in guesses]
+    if any(hints):
+        evidence = _guided(job, evidence, pyramids, hints, settings.hints)
+        log_odds = job.map(lambda index: evidence[index].log_odds(), count, share=0)
+    masses = [
+        expit(2 * odds) * scene.patches.areas for odds, scene in zip(log_odds, scenes, strict=True)
+    ]
+    return FirstGuess(evidence, log_odds, electorate, starts, lack(visits, costs, masses), weights)
+
+
+def _electorate(
+    job: Job, scenes: list[Scene], visits: list[list[Visit]], starts: NDArray
+) -> tuple[Electorate, list[NDArray]]:
+    labels = [scene.patches.labels[None] for scene in scenes]
+
+    def work(index: int) -> tuple[sparse.csr_array, NDArray]:
+        centres = scenes[index].patches.centres
+        costs = relative_costs(centres, visits[index])
+        return link(centres, visits[index], costs, labels, starts), costs
+
+    links, costs = zip(*job.map(work, len(scenes), share=0.3), strict=True)
+    neighbours = sparse.block_diag([scene.diffusion for scene in scenes], "csr")
+    return Electorate(neighbours, sparse.vstack(links, "csr")), list(costs)
+
+
+def _trust(scenes: list[Scene], electorate: Electorate) -> float:
+    """Do central patches match central patches? If not, the place in the frame means nothing."""
+    radii = np.concatenate(
+        [scene.patches.centred(priors.radius(scene.patches)) for scene in scenes]
+    )
+    theirs = electorate.partners @ radii
+    return float(np.mean(radii * theirs) / (radii.std() * theirs.std() + 1e-9))
+
+
+def _recurrence(scene: Scene, visits: list[Visit], affinity: Affinity) -> tuple[NDArray, NDArray]:
+    """The mean gain at each patch, and each segment's affinity density (eq. 5)."""
+    patches, segments = scene.patches, scene.segments
+    cells = {visit.level: visit for visit in visits}
+    under = {level: visit.cells(patches.centres) for level, visit in cells.items()}
+    regions = np.stack([visit.regions.ravel()[under[visit.level]] for visit in visits])
+    gains = np.stack(
+        [
+            gain.ravel()[under[visit.level]]
+            for visit, gain in zip(visits, affinity.gains, strict=True)
+        ]
+    )
+    gains -= (gains @ patches.areas)[:, None]
+    held = segments.held_sums(regions, gains * patches.areas)
+    return scene.diffusion @ gains.mean(0), held / (len(visits) * segments.areas)
+
+
+def _large_objects(
+    scene: Scene,
+    cue: NDArray,
+    density: NDArray,
+    trust: float,
+    weights: Weights,
+    settings: Likelihood,
+) -> LargeObjects:
+    prior = scene.distinct + min(max(trust / _FULL_TRUST, 0), 1) * scene.central
+    for_patches = (
+        settings.prior * prior + settings.recurrence * weights.affinity * cue + weights.bias
+    )
+    for_segments = (
+        settings.prior * weights.objectness * scene.segments.objectness
+        + settings.recurrence * weights.density * density
+    )
+    return LargeObjects(
+        scene.patches, scene.segments, for_patches, for_segments, settings.best_segments, weights
+    )
+
+
+def _guided(
+    job: Job, evidence: list[Evidence], pyramids: list[Pyramid], hints: Hints, strength: float
+) -> list[Evidence]:
+    evidence, examples = list(evidence), []
+    for index, strokes in enumerate(hints):
+        if strokes is None:
+            continue
+        job.check()
+        own = evidence[index]
+        patches = own.patches
+        signs = strokes.signs(patches.labels.shape)
+        if isinstance(own, LargeObjects):
+            own = evidence[index] = own.plus(guidance.spread(strokes, patches))
+        belief = np.where(signs == 0, guidance.belief(own.log_odds())[patches.labels], signs)
+        examples.append(guidance.Example.of(pyramids[index], belief))
+
+    def work(index: int) -> Evidence:
+        own = evidence[index]
+        return own.plus(
+            strength * guidance.carry(pyramids[index], own.patches, examples, job.rng(index))
+        )
+
+    return job.map(work, len(evidence), share=0.1)

@@ -1,0 +1,102 @@
+"""The final masks: graph cuts on the likelihood and on colour models, at the input's size."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from ..core.intake import Collection
+from ..core.job import Job
+from ..core.pixels import resize
+from ..descriptors.colour import to_lab
+from ..descriptors.stages import read_rgb
+from . import graphcut
+from .colour_model import colour_bins, count_colours, log_ratio
+from .evidence import SpotField
+from .patches import Patches
+from .settings import Masks
+from .strokes import OBJECT, Hints
+from .voting import Verdict
+
+_COLOUR_WEIGHT, _COLOUR_LIMIT = 0.6, 4.0
+_PATCH_SMOOTHNESS, _PIXEL_SMOOTHNESS, _SPOT_SMOOTHNESS = 0.2, 6.0, 1.0
+_COLOUR_ROUNDS = 2
+_FIRST_BAND, _LATER_BAND = 6, 3
+_CERTAIN = 20.0
+
+
+def cut(
+    job: Job,
+    settings: Masks,
+    images: Collection,
+    copies: list[NDArray],
+    verdict: Verdict,
+    hints: Hints,
+) -> list[NDArray[np.bool_]]:
+    shift = -np.float32(logit(settings.threshold))
+
+    def first_colours(index: int) -> NDArray:
+        inside = expit(2 * (verdict.picture(index, copies[index]) + shift))
+        return count_colours(colour_bins(copies[index]), inside, 1 - inside)
+
+    joint = None
+    if settings.colour_models == "joint":
+        joint = log_ratio(np.sum(job.map(first_colours, len(images), share=0.2), 0))
+
+    def work(index: int) -> NDArray[np.bool_]:
+        item, strokes, evidence = images[index], hints[index], verdict.guess.evidence[index]
+        if verdict.absent[index]:
+            return np.zeros(item.shape, bool)
+
+        def pinned(log_odds: NDArray) -> NDArray:
+            return log_odds + _CERTAIN * strokes.signs(log_odds.shape) if strokes else log_odds
+
+        full, small = read_rgb(item), copies[index]
+        shapes = graphcut.ladder(small.shape, item.shape)
+        if isinstance(evidence, SpotField):
+            rgb = resize(full, shapes[-1])
+            log_odds = pinned(verdict.picture(index, rgb) + shift)
+            smoothness = _SPOT_SMOOTHNESS * settings.smoothness
+            free = np.abs(log_odds) < min(3 * smoothness, 3.9)
+            mask = graphcut.cut_pixels(to_lab(rgb), log_odds, log_odds > 0, free, smoothness)
+        else:
+            by_patch = verdict.rounds[-1][index] + shift
+            if strokes:
+                by_patch = by_patch + evidence.patches.pool(pinned(np.zeros(small.shape[:2])))
+            mask, colours = _cut_coarsely(evidence.patches, small, by_patch, joint, settings)
+            for number, shape in enumerate(shapes):
+                job.check()
+                rgb, zoom = resize(full, shape), shape[0] / len(small)
+                log_odds = evidence.patches.paint(by_patch, shape) + colours.take(colour_bins(rgb))
+                mask = graphcut.stretch_mask(mask, shape)
+                free = graphcut.band(
+                    mask, _LATER_BAND if number else max(2, round(_FIRST_BAND * zoom))
+                )
+                smoothness = _PIXEL_SMOOTHNESS * settings.smoothness * zoom
+                mask = graphcut.cut_pixels(to_lab(rgb), pinned(log_odds), mask, free, smoothness)
+        mask = graphcut.stretch_mask(mask, item.shape)
+        return np.where(strokes.labels > 0, strokes.labels == OBJECT, mask) if strokes else mask
+
+    return job.map(
+        work, len(images), share=1 if joint is None else 0.8, preview=("masks", as_labels)
+    )
+
+
+def as_labels(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    return mask.view(np.uint8)
+
+
+def _cut_coarsely(
+    patches: Patches, rgb: NDArray, log_odds: NDArray, joint: NDArray | None, settings: Masks
+) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+    """Alternate between colour models and a cut on patches. Gives the mask and each colour's odds."""
+    bins, inside = colour_bins(rgb), expit(2 * log_odds)
+    for _ in range(_COLOUR_ROUNDS if joint is None else 1):
+        weights = inside.take(patches.labels)
+        ratio = log_ratio(count_colours(bins, weights, 1 - weights)) if joint is None else joint
+        colours = (
+            _COLOUR_WEIGHT * settings.colour_weight * ratio.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
+        )
+        total = log_odds + patches.pool(colours.take(bins))
+        chosen = graphcut.cut_patches(patches, total, _PATCH_SMOOTHNESS * settings.smoothness)
+        inside = chosen.astype(np.float32)
+    return chosen.take(patches.labels), colours

@@ -1,0 +1,118 @@
+"""What `cosegment` returns."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from ..compose.pieces import Composition, SharedRegion
+from ..core.errors import InputError
+from ..core.files import write_image
+from ..core.job import Job
+from ..core.pixels import resize
+from ..core.result import Result
+from ..core.saving import file_stems
+from ..core.tables import write_table
+from .confidence import confidences
+from .objects import measure
+from .views import overview
+
+Pair = tuple[float, float]
+
+
+class Cosegmentation(Result):
+    """The shared object in each image. Lists have one entry an image, at that image's size."""
+
+    @property
+    def masks(self) -> list[NDArray[np.bool_]]:
+        return self.values["masks"]
+
+    @cached_property
+    def likelihoods(self) -> list[NDArray[np.float32]]:
+        """From 0 to 1, after consensus and before the graph cut."""
+        verdict, copies = self.values["consensus"], self.values["copies"]
+        return [
+            resize(expit(verdict.picture(index, copies[index])), item.shape).clip(0, 1)
+            for index, item in enumerate(self.images)
+        ]
+
+    @cached_property
+    def instances(self) -> list[NDArray[np.int32]]:
+        """The masks' separate objects, numbered from 1 in each image."""
+        return Job().map(self.values["objects"], len(self.images))
+
+    @cached_property
+    def confidences(self) -> NDArray[np.float64]:
+        """From 0 to 1. Review the images with the lowest first."""
+        return confidences(self.values["consensus"], self.values["copies"], self.masks)
+
+    @property
+    def hints(self) -> list[NDArray[np.uint8] | None]:
+        return [strokes and strokes.labels for strokes in self.values["hints"]]
+
+    def measurements(
+        self, scale: Pair | None = None, translate: Pair | None = None
+    ) -> dict[str, NDArray]:
+        """A row for each object, as columns that `pandas.DataFrame` takes.
+
+        Lengths are in the units of the image's layer, or else in pixels. `scale` and `translate`,
+        as (row, column), replace those of all images.
+        """
+
+        def work(index: int) -> dict[str, NDArray]:
+            item = self.images[index]
+            pixels = item.read()
+            colours = pixels[..., :3] if item.is_rgb and pixels.ndim == 3 else pixels
+            labels, place = self.values["objects"](index), item.placement
+            table = measure(labels, colours, scale or place.scale, translate or place.translate)
+            rows = len(table["label"])
+            unit = "" if scale else place.unit
+            return {
+                "image": np.full(rows, item.name, object),
+                "unit": np.full(rows, unit, object),
+            } | table
+
+        tables = Job().map(work, len(self.images))
+        names = dict.fromkeys(name for table in tables for name in table)
+        return {
+            name: np.concatenate(
+                [table.get(name, np.full(len(table["label"]), np.nan)) for table in tables]
+            )
+            for name in names
+        }
+
+    def explain(self, index: int, point: Pair, most: int = 6) -> list[SharedRegion]:
+        """The best shared regions over a (row, column) of one image, best first."""
+        height, width = self.images[index].shape
+        row, column = (point[0] + 0.5) / height, (point[1] + 0.5) / width
+        if not (0 <= row < 1 and 0 <= column < 1):
+            raise InputError(f"The point {point} lies outside the image of {height} x {width}.")
+        return Composition.of(self.values).regions_at(index, (row, column), most)
+
+    def puzzle(self, index: int) -> NDArray[np.uint8]:
+        """One image rebuilt from pieces of the others, in RGB."""
+        return resize(Composition.of(self.values).puzzle(index), self.images[index].shape)
+
+    def write(self, folder: Path) -> None:
+        stems, hints = file_stems(self.images), self.hints
+
+        def work(index: int) -> None:
+            name = f"{stems[index]}.png"
+            write_image(folder / "masks" / name, self.masks[index].view(np.uint8) * np.uint8(255))
+            labels = self.values["objects"](index)
+            labels = labels.astype(np.uint16 if labels.max() < 2**16 else np.uint32)
+            write_image(folder / "instances" / f"{stems[index]}.tif", labels)
+            if (strokes := hints[index]) is not None:
+                write_image(folder / "hints" / name, strokes)
+
+        Job().map(work, len(stems))
+        write_image(folder / "overview.png", overview(self.values))
+        write_table(folder / "measurements.csv", self.measurements())
+        summary = {
+            "image": self.names,
+            "mask": [f"masks/{stem}.png" for stem in stems],
+            "confidence": self.confidences.round(3),
+        }
+        write_table(folder / "images.csv", summary)

@@ -1,0 +1,83 @@
+"""The soup stage: everything that is known about each image without the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit
+
+from ..core.job import Job
+from ..descriptors import colour, hog
+from ..descriptors.dense import CELL
+from ..descriptors.pyramid import Pyramid
+from ..descriptors.stages import principal_axes
+from . import priors
+from .patches import Patches
+from .settings import Soup
+from .soup import Recipe, Segments
+from .weights import Weights, weights_for
+
+_LEARNED_AXES = 24
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One image's patches and segments, and two priors for each patch, as centred log odds."""
+
+    patches: Patches
+    diffusion: sparse.csr_array
+    segments: Segments
+    distinct: NDArray[np.float32]  # it stands out
+    central: NDArray[np.float32]  # it lies where a photographer puts the subject
+
+
+def analyse(
+    job: Job, settings: Soup, copies: list[NDArray], pyramids: list[Pyramid]
+) -> list[Scene]:
+    weights = weights_for(pyramids[0])
+    axes = principal_axes(pyramids, _LEARNED_AXES) if pyramids[0].is_learned else None
+    return job.map(lambda i: _scene(copies[i], pyramids[i], axes, weights, settings), len(copies))
+
+
+def _scene(
+    rgb: NDArray, pyramid: Pyramid, axes: NDArray | None, weights: Weights, settings: Soup
+) -> Scene:
+    lab = colour.to_lab(rgb)
+    edges, angles = hog.gradients(lab)
+    patches = Patches.of(lab, edges, CELL)
+    diffusion = patches.diffusion()
+    colours = colour.histograms(lab, patches.labels, len(patches))
+    textures = hog.texture_histograms(edges, angles, patches.labels, len(patches))
+    shares = np.hstack([colours, textures / 2]) / (patches.areas * edges.size)[:, None]
+    near = diffusion @ shares
+    own, near, wide = np.sqrt(shares), np.sqrt(near), np.sqrt(diffusion @ near)
+
+    distinct = weights.enclosure * priors.enclosure(patches)
+    distinct += weights.clutter * priors.clutter(patches, edges)
+    if pyramid.salience is not None:
+        distinct += weights.salience * patches.pool(pyramid.salience[0])
+    central = weights.centrality * priors.centrality(patches, own)
+    central += weights.low * (2 * patches.centres[:, 1] - 1) - weights.radius * priors.radius(
+        patches
+    )
+    distinct, central = patches.centred(distinct), patches.centred(central)
+
+    prior = (distinct + central + weights.bias)[:, None]
+    recipes = [
+        Recipe(np.hstack([near, 2 * expit(prior)]), 0.02, 0.4),
+        Recipe(wide, 0, 0.5),
+        Recipe(own, 0.02, 0.3),
+        Recipe(np.hstack([patches.colours * (0.0125, 0.025, 0.025), 0.7 * prior]), 0.02, 0.4),
+        Recipe(near, 0.04, 0.25),
+        Recipe(patches.colours * (0.013, 0.067, 0.067), 0.01, 0.5),
+    ]
+    if axes is not None:
+        meaning = patches.pool(pyramid.grid()[0] @ axes / 200)
+        recipes[:0] = [
+            Recipe(np.hstack([meaning, 0.5 * prior]), 0.01, 0.4),
+            Recipe(np.hstack([meaning, own]), 0.01, 0.4),
+            Recipe(meaning, 0, 0.3),
+        ]
+    segments = Segments.of(patches, recipes[: settings.hierarchies])
+    return Scene(patches, diffusion, segments, distinct, central)

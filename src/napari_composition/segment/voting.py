@@ -1,0 +1,64 @@
+"""The consensus stage: in rounds, the images score each other's objects."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from ..core.job import Job
+from .evidence import SpotField, log_odds_of
+from .likelihood import FirstGuess
+from .settings import Consensus
+from .strokes import Hints
+
+_ABSENT = np.float32(-12)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Log odds by round (the first guess comes first), image and patch."""
+
+    guess: FirstGuess
+    rounds: list[list[NDArray[np.float32]]]
+    absent: NDArray[np.bool_]
+
+    def picture(
+        self, index: int, rgb: NDArray[np.uint8], round_number: int = -1
+    ) -> NDArray[np.float32]:
+        """Log odds for each pixel of `rgb`, which is this image at any size."""
+        evidence, by_patch = self.guess.evidence[index], self.rounds[round_number][index]
+        if isinstance(evidence, SpotField):
+            shift = evidence.patches.paint(by_patch - evidence.contrast, rgb.shape)
+            return evidence.spots.log_odds(rgb) + shift
+        return evidence.patches.paint(by_patch, rgb.shape)
+
+
+def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Verdict:
+    count = len(guess.log_odds)
+    absent = (guess.lack >= 1) & [settings.drop_absent and one is None for one in hints]
+    rounds = [guess.log_odds]
+
+    def rescore(votes: list[NDArray], index: int) -> NDArray:
+        return guess.evidence[index].with_votes(votes[index], settings.strength).log_odds()
+
+    for _ in range(settings.rounds):
+        log_odds = np.concatenate(_without(rounds[-1], absent))
+        if settings.rescore:
+            votes = guess.electorate.poll(expit(guess.weights.conviction * log_odds))
+            work = partial(rescore, np.split(votes, guess.starts[1:-1]))
+            rounds.append(job.map(work, count, share=1 / settings.rounds))
+        else:
+            agreed = np.split(guess.electorate.consensus(expit(log_odds)), guess.starts[1:-1])
+            rounds.append([log_odds_of(own / max(own.max(), 1e-6)) for own in agreed])
+            job.advance(1 / settings.rounds)
+    rounds[-1] = _without(rounds[-1], absent)
+    return Verdict(guess, rounds, absent)
+
+
+def _without(log_odds: list[NDArray], absent: NDArray[np.bool_]) -> list[NDArray]:
+    return [
+        np.full_like(own, _ABSENT) if gone else own
+        for own, gone in zip(log_odds, absent, strict=True)
+    ]
