@@ -59,6 +59,10 @@ class Runner(Generic[Outcome]):
         self.task = task
         self._cache: dict[str, tuple[Hashable, Any]] = {}
 
+    def latest(self, stage: str) -> Any:
+        """A finished stage's value. It stays the same object until that stage runs again."""
+        return self._cache[stage][1]
+
     def run(
         self,
         inputs: Mapping[str, Hashable],
