@@ -1,0 +1,124 @@
+"""A task as a subcommand."""
+
+import os
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import InputError
+from ..core.fields import Field, fields, stage_fields
+from ..core.settings import TaskSettings
+
+if TYPE_CHECKING:
+    from ..core.intake import Collection
+    from ..core.result import Result
+    from ..core.stages import Runner
+
+
+@dataclass(frozen=True)
+class Command:
+    """A task whose only input is its images needs no subclass."""
+
+    settings: type[TaskSettings]
+    task: str  # "module:NAME" of the `Task`, which is slow to import
+    sample: str  # the key in `samples.SAMPLES` that `demo` runs on
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        """Add the options that are special to this task."""
+
+    def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
+        """The task's inputs other than "images"."""
+        return {}
+
+    def declare(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("images", nargs="+", type=Path, metavar="IMAGES", help="A folder, or image files.")
+        add("--out", type=Path, metavar="DIR", help="The folder for the results.")
+        add("--view", action="store_true", help="Open the results in napari.")
+        add("--overwrite", action="store_true", help="Write into a folder that is not empty.")
+        add(
+            "--settings",
+            type=Path,
+            metavar="FILE",
+            help="A settings file or a saved run. Other options take precedence over it.",
+        )
+        for field in fields(self.settings):
+            _add_flag(parser, field.name, field)
+        self.add_options(parser)
+        for stage, own in stage_fields(self.settings).items():
+            group = parser.add_argument_group(f"settings of the {stage} stage")
+            for field in own:
+                _add_flag(group, f"{stage}.{field.name}", field)
+
+    def run(self, options: Namespace) -> None:
+        from ..core.intake import as_collection
+        from ..viewer.display import why_no_window
+
+        settings = self._chosen_settings(options)
+        if options.out:
+            check_destination(options.out, overwrite=options.overwrite)
+        elif not options.view:
+            raise InputError("Say where the results go: --out DIR, --view, or both.")
+        if options.view and (reason := why_no_window()):
+            raise InputError(f"--view cannot open napari: {reason}")
+        images = as_collection(options.images)
+        runner, result = self.compute(images, settings, options)
+        if options.out:
+            save(result, options.out, overwrite=options.overwrite)
+        if options.view:
+            from ..viewer.launch import open_run
+
+            open_run(runner, result, options.images)
+
+    def compute(
+        self, images: "Collection", settings: TaskSettings, options: Namespace
+    ) -> tuple["Runner", "Result"]:
+        from ..core.compiling import announcing_compilation
+        from ..core.job import Watcher
+        from ..core.progress import reporting
+        from ..core.stages import Runner
+
+        inputs = {"images": images, **self.extra_inputs(options, images)}
+        runner = Runner(resolve_name(self.task))
+        with reporting(True) as bar, announcing_compilation(bar) as report:
+            return runner, runner.run(inputs, settings, Watcher(on_progress=report))
+
+    def _chosen_settings(self, options: Namespace) -> TaskSettings:
+        given = vars(options)
+        changes = {field.name: given.get(field.name) for field in fields(self.settings)}
+        for stage, own in stage_fields(self.settings).items():
+            changes[stage] = {field.name: given.get(f"{stage}.{field.name}") for field in own}
+        return self.settings.coerce(options.settings, **changes)
+
+
+def check_destination(folder: Path, *, overwrite: bool) -> None:
+    """Refuse now what saving would refuse after all the work."""
+    folder = folder.expanduser().absolute()
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"Cannot save in {folder}: {nearest} is not a folder.")
+    if not os.access(nearest, os.R_OK | os.W_OK):
+        raise InputError(f"Cannot save in {folder}: no permission to write in {nearest}.")
+    if not overwrite and any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} is not empty. Choose another --out, or add --overwrite.")
+
+
+def save(result: "Result", folder: Path, *, overwrite: bool) -> None:
+    saved = result.save(folder, overwrite=overwrite)
+    print(f"Saved the results for {len(result.images)} image(s) in {saved}")
+
+
+def _add_flag(parser: Any, name: str, field: Field) -> None:
+    span = "" if None in (field.low, field.high) else f"{field.low} to {field.high}; "
+    shape: dict[str, Any] = {"type": field.parse, "metavar": "VALUE"}
+    if field.kind is bool:
+        shape = {"action": BooleanOptionalAction}
+    elif field.choices:
+        shape["metavar"] = "{" + ",".join(map(str, field.choices)) + "}"
+    text = f"{field.help} ({span}default: {field.default})".replace("%", "%%")
+    parser.add_argument(
+        f"--{name.replace('_', '-')}", dest=name, default=SUPPRESS, help=text, **shape
+    )

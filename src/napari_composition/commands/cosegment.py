@@ -1,0 +1,55 @@
+"""The cosegment subcommand, and its hint files."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import InputError
+from ..segment.settings import CosegmentSettings
+from .command import Command
+
+if TYPE_CHECKING:
+    from ..core.intake import Collection
+
+
+class CosegmentCommand(Command):
+    def __init__(self) -> None:
+        task = "napari_composition.segment.cosegment:COSEGMENT"
+        super().__init__(CosegmentSettings, task, sample="cups")
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--descriptors",
+            dest="descriptors.kind",
+            default=SUPPRESS,
+            metavar="KIND",
+            help="Short for --descriptors.kind. Use dinov2 for learned descriptors.",
+        )
+        parser.add_argument(
+            "--hints",
+            type=Path,
+            metavar="FOLDER",
+            help="Label images, named like the images that they belong to, or a saved run: "
+            "1 object, 2 background, 0 unknown.",
+        )
+
+    def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
+        from ..segment.strokes import as_hints
+
+        folder = getattr(options, "hints", None)
+        return {"hints": as_hints(folder and _read_hints(folder.expanduser(), images), images)}
+
+
+def _read_hints(folder: Path, images: "Collection") -> list[Any]:
+    from ..core.files import list_images, read_pixels
+    from ..core.saving import file_stems
+
+    if (folder / "settings.json").exists():
+        folder /= "hints"
+    hints: dict[str, Any] = dict.fromkeys(file_stems(images))
+    for path in list_images(folder):
+        if path.stem not in hints:
+            raise InputError(f"The hints in {path} belong to no image: none is named {path.stem}.")
+        hints[path.stem] = read_pixels(path).squeeze()
+    return list(hints.values())

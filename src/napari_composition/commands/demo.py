@@ -1,0 +1,42 @@
+"""The demo subcommand: a task on its built-in sample."""
+
+from argparse import ArgumentParser, Namespace
+from itertools import count
+from pathlib import Path
+from pkgutil import resolve_name
+
+from ..viewer.display import why_no_window
+from . import COMMANDS
+from .command import check_destination, save
+
+SUMMARY = "Run a built-in sample in napari. With no display, write the results to a folder."
+_BY_NAME = {command.settings.task: command for command in COMMANDS}
+
+
+def declare(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("task", nargs="?", choices=_BY_NAME, default="cosegment", help="(default: %(default)s)")
+    add("--out", type=Path, metavar="DIR", help="Write the results here, and open no window.")
+    add("--overwrite", action="store_true", help="Write into a folder that is not empty.")
+
+
+def run(options: Namespace) -> None:
+    command = _BY_NAME[options.task]
+    if not options.out:
+        if not (reason := why_no_window()):
+            from ..viewer.launch import open_sample
+
+            open_sample(resolve_name(command.task), command.sample)
+            return
+        print(f"Writing the results to a folder, as napari cannot open: {reason}", flush=True)
+    from ..samples import load
+
+    folder = options.out or _free_folder("composition-demo")
+    check_destination(folder, overwrite=options.overwrite)
+    _, result = command.compute(load(command.sample), command.settings(), options)
+    save(result, folder, overwrite=options.overwrite)
+
+
+def _free_folder(name: str) -> Path:
+    folders = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(folder for folder in folders if not folder.exists())

@@ -1,0 +1,1 @@
+"""The Co-segment widget, and the panels that only it has."""

@@ -1,0 +1,147 @@
+"""The hints layer, and the buttons that paint on it."""
+
+from functools import partial
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Labels
+from napari.utils.colormaps import DirectLabelColormap
+from numpy.typing import NDArray
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QWidget
+
+from ...core.errors import InputError
+from ...segment.strokes import BACKGROUND, OBJECT, Hints, as_hints
+from ..frame import Frame
+from ..parts import button, row
+
+_COLOURS = {OBJECT: "#2ee66b", BACKGROUND: "#ff3d9a", None: "transparent"}
+_BRUSHES = {
+    OBJECT: ("Object", "Paint a few strokes on what you want."),
+    BACKGROUND: ("Background", "Paint a few strokes on what you do not want."),
+    0: ("Erase", "Remove strokes."),
+}
+_BRUSHES_ACROSS = 50
+
+
+class HintsBar(QWidget):
+    """Strokes belong to images, so they follow those into another collection."""
+
+    wanted = Signal()
+    painted = Signal()
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        super().__init__()
+        self._viewer = viewer
+        self._frames: dict[Labels, Frame] = {}
+        self.add_button = button(
+            "Add hints",
+            "Show what you mean with a few strokes on one image. They steer all the others.",
+            self.wanted.emit,
+        )
+        self.brushes = {
+            label: button(text, tip, partial(self._take_brush, label), checkable=True)
+            for label, (text, tip) in _BRUSHES.items()
+        }
+        row(self.add_button, *self.brushes.values(), parent=self)
+        viewer.layers.events.removed.connect(self._forget)
+        viewer.layers.selection.events.active.connect(self._follow)
+        self._follow()
+
+    @property
+    def layer(self) -> Labels | None:
+        return next(reversed(self._frames), None)
+
+    def add(self, frame: Frame, hints: Hints = ()) -> None:
+        """Make a layer for these images, and hand the user the object brush."""
+        self._add(frame, hints)
+        if not any(hints):
+            self._take_brush(OBJECT)
+
+    def reader(self) -> "partial[Hints]":
+        """A function for any thread, which gives the strokes on a frame's images."""
+        return partial(_read, [(frame, layer.data) for layer, frame in self._frames.items()])
+
+    def follow_run(self, frame: Frame, hints: Hints) -> None:
+        """Keep the strokes on top, and lined up with the images of the run that has finished."""
+        if (layer := self.layer) is None:
+            return
+        if (old := self._frames[layer]) == frame:
+            self._viewer.layers.move(self._viewer.layers.index(layer), len(self._viewer.layers))
+        elif (old.images, old.lead) == (frame.images, frame.lead):
+            self._frames[layer] = frame
+            for name, value in frame.geometry.keywords().items():
+                setattr(layer, name, value)
+        else:
+            layer.name, layer.visible = "hints (earlier images)", False
+            self._add(frame, hints)
+
+    def _add(self, frame: Frame, hints: Hints) -> None:
+        data = np.zeros((*frame.lead, *frame.size), np.uint8)
+        for index, strokes in enumerate(hints):
+            if strokes:
+                frame.crop(data, index)[:] = strokes.labels
+        layer = Labels(
+            data,
+            name="hints",
+            colormap=DirectLabelColormap(color_dict=_COLOURS),
+            opacity=0.9,
+            metadata={"stage": "hints"},
+            **frame.geometry.keywords(),
+        )
+        layer.brush_size = max(2, round(np.sqrt(np.prod(frame.size)) / _BRUSHES_ACROSS))
+        self._frames[layer] = frame
+        for event in (layer.events.paint, layer.events.data):
+            event.connect(self._announce)
+        for event in (layer.events.mode, layer.events.selected_label):
+            event.connect(self._follow)
+        self._viewer.add_layer(layer)
+
+    def _take_brush(self, label: int) -> None:
+        """A second click on the same button puts the brush down."""
+        if (layer := self.layer) is None:
+            return
+        if self._brush() == label:
+            layer.mode = "pan_zoom"
+            return
+        self._viewer.layers.selection.active = layer
+        layer.visible = True
+        layer.selected_label = label or layer.selected_label
+        layer.mode = "paint" if label else "erase"
+        self._follow()
+
+    def _brush(self) -> int | None:
+        layer = self.layer
+        if layer is None or self._viewer.layers.selection.active is not layer:
+            return None
+        return {"paint": layer.selected_label, "erase": 0}.get(layer.mode)
+
+    def _follow(self) -> None:
+        self.add_button.setVisible(self.layer is None)
+        for label, brush in self.brushes.items():
+            brush.setVisible(self.layer is not None)
+            brush.setChecked(self._brush() == label)
+
+    def _announce(self) -> None:
+        self.painted.emit()
+
+    def _forget(self) -> None:
+        gone = [layer for layer in self._frames if layer not in self._viewer.layers]
+        for layer in gone:
+            del self._frames[layer]
+        self._follow()
+        if gone:
+            self._announce()
+
+
+def _read(painted: list[tuple[Frame, NDArray]], frame: Frame) -> Hints:
+    strokes: list[NDArray | None] = [None] * len(frame.images)
+    for own, data in painted:  # later layers take precedence
+        if data.shape != (shape := (*own.lead, *own.size)):
+            raise InputError(f"The hints layer has shape {data.shape}, but its images {shape}.")
+        where = {(item.name, item): index for index, item in enumerate(own.images)}
+        for index, item in enumerate(frame.images):
+            at = index if own.images == frame.images else where.get((item.name, item))
+            if at is not None:
+                strokes[index] = own.crop(data, at)
+    return as_hints(strokes, frame.images)

@@ -1,0 +1,112 @@
+"""The buttons at the foot of a widget: export, settings files and the script."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWidget
+
+from ..core.errors import InputError
+from ..core.saving import FileTaken, staging
+from .parts import button, row
+from .script import write_script
+
+if TYPE_CHECKING:
+    from .task_widget import TaskWidget
+
+_SETTINGS_FILES = "Settings (*.json)"
+
+
+class Exports(QWidget):
+    def __init__(self, owner: "TaskWidget") -> None:
+        super().__init__()
+        self._owner, self._status = owner, owner.status
+        self.export_button = button(
+            "Export…", "Save the results under the images' names.", self._ask_where_to_export
+        )
+        self.script_button = button(
+            "Copy script", "Copy Python code that repeats this run.", self.copy_script
+        )
+        settings, menu = button("Settings", "Save, load or reset the settings."), QMenu(self)
+        menu.addAction("Save…", self._ask_where_to_save)
+        menu.addAction("Load…", self._ask_what_to_load)
+        menu.addAction("Reset to defaults", lambda: owner.form.write(owner.task.settings()))
+        settings.setMenu(menu)
+        row(self.export_button, self.script_button, settings, parent=self)
+        owner.session.finished.connect(self._enable)
+        self._enable()
+
+    def export(self, folder: Path, *, overwrite: bool = False) -> None:
+        def failed(error: Exception) -> None:
+            if not isinstance(error, FileTaken):
+                self._status.complain(error)
+            elif self._may_replace():
+                self.export(folder, overwrite=True)
+            else:
+                self._status.say("Nothing was exported.")
+
+        def start() -> None:
+            result = self._owner.result_on_view()
+            self._status.say("Exporting…")
+            self._owner.errands.submit(
+                lambda: result.save(folder, overwrite=overwrite),
+                lambda saved: self._status.say(f"Exported to {saved}"),
+                failed,
+            )
+
+        self._attempt(start)
+
+    def copy_script(self) -> None:
+        def copy(script: str) -> None:
+            if clipboard := QApplication.clipboard():
+                clipboard.setText(script)
+                self._status.say("The script is on the clipboard.")
+
+        if result := self._owner.session.result:
+            source, extras = self._owner.session.source, self._owner.script_arguments(result)
+            self._owner.errands.submit(
+                lambda: write_script(result, source, extras), copy, self._status.complain
+            )
+
+    def save_settings(self, path: Path) -> None:
+        def save() -> None:
+            with staging(path.parent, overwrite=True) as scratch:
+                (scratch / path.name).write_text(self._owner.form.read().to_json())
+            self._status.say(f"Saved the settings in {path}")
+
+        self._attempt(save)
+
+    def load_settings(self, path: Path) -> None:
+        def load() -> None:
+            self._owner.form.write(self._owner.task.settings.coerce(path))
+            self._owner.form.changed.emit()
+            self._status.say(f"Loaded the settings in {path}")
+
+        self._attempt(load)
+
+    def _attempt(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except InputError as error:
+            self._status.complain(error)
+
+    def _enable(self) -> None:
+        for each in (self.export_button, self.script_button):
+            each.setEnabled(self._owner.session.result is not None)
+
+    def _may_replace(self) -> bool:
+        question = "This folder holds earlier results. Replace the files that have the same names?"
+        return QMessageBox.question(self, "Export", question) == QMessageBox.StandardButton.Yes
+
+    def _ask_where_to_export(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder for the results"):
+            self.export(Path(folder))
+
+    def _ask_where_to_save(self) -> None:
+        name = f"{self._owner.task.name}-settings.json"
+        if path := QFileDialog.getSaveFileName(self, "Save settings", name, _SETTINGS_FILES)[0]:
+            self.save_settings(Path(path))
+
+    def _ask_what_to_load(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Load settings", "", _SETTINGS_FILES)[0]:
+            self.load_settings(Path(path))

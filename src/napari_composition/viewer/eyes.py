@@ -1,0 +1,46 @@
+"""A button beside each stage's title for each of its layers, which shows or hides that layer."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from qtpy.QtCore import QObject
+from qtpy.QtWidgets import QPushButton
+
+from .layers import LayerWriter
+from .parts import Fold, button
+
+
+class Eyes(QObject):
+    def __init__(self, writer: LayerWriter, sections: Mapping[str, Fold], parent: QObject) -> None:
+        super().__init__(parent)
+        self._writer, self._sections = writer, sections
+        self.buttons: dict[str, QPushButton] = {}
+        writer.viewer.layers.events.removed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        for layer in self._writer.layers():
+            layer.events.visible.connect(self._follow)
+            name, stage = self._writer.content(layer).view.name, layer.metadata["stage"]
+            if stage in self._sections and name not in self.buttons:
+                eye = button(name, "Show or hide this layer.", partial(self._flip, name))
+                eye.setCheckable(True)
+                eye.setObjectName("eye")
+                self._sections[stage].header.addWidget(eye)
+                self.buttons[name] = eye
+        self._follow()
+
+    def _follow(self) -> None:
+        for name, eye in self.buttons.items():
+            layer = self._writer.find(name)
+            eye.setEnabled(layer is not None)
+            eye.setChecked(layer is not None and layer.visible)
+
+    def _flip(self, name: str) -> None:
+        if (chosen := self._writer.find(name)) is None:
+            return
+        # The inner stages cover each other, so they take turns.
+        if not chosen.visible:
+            for layer in self._writer.layers():
+                if not self._writer.content(layer).view.visible:
+                    layer.visible = False
+        chosen.visible = not chosen.visible

@@ -1,0 +1,29 @@
+"""Opens napari from the command line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import napari
+
+from ..core.result import Result
+from ..core.stages import Runner, Task
+from .script import PLUGIN
+from .task_widget import TaskWidget
+
+
+def open_sample(task: Task, key: str) -> None:
+    viewer, widget = _open(task)
+    viewer.open_sample(PLUGIN, key)
+    widget.run()
+    napari.run()
+
+
+def open_run(runner: Runner, result: Result, paths: Sequence[Path]) -> None:
+    _, widget = _open(runner.task)
+    widget.adopt(runner, result, paths)
+    napari.run()
+
+
+def _open(task: Task) -> tuple[napari.Viewer, TaskWidget]:
+    viewer = napari.Viewer()
+    return viewer, viewer.window.add_plugin_dock_widget(PLUGIN, task.title)[1]

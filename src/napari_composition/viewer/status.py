@@ -1,0 +1,61 @@
+"""The Run button, the progress bar and the line of news under them."""
+
+import time
+from collections.abc import Callable
+
+from napari.utils.notifications import notification_manager
+from qtpy.QtWidgets import QProgressBar, QWidget
+
+from ..core.errors import InputError
+from ..core.job import Progress
+from .parts import Note, button, column, row
+
+
+class Status(QWidget):
+    def __init__(self, run: Callable[[], None], cancel: Callable[[], None]) -> None:
+        super().__init__()
+        tip = "Read the images and run. After that, each change of a setting runs by itself."
+        self.run_button = button("Run", tip, run)
+        self.run_button.setObjectName("run")
+        self.cancel_button = button("Cancel", "Stop, and keep the earlier results.", cancel)
+        self.bar = QProgressBar()
+        self.bar.setRange(0, 1000)
+        self.bar.setTextVisible(False)
+        self.note = Note()
+        self.note.setMinimumHeight(2 * self.note.fontMetrics().lineSpacing())
+        buttons = row(self.run_button, self.cancel_button)
+        buttons.setStretch(0, 1)
+        column(buttons, self.bar, self.note, parent=self)
+        self._started = 0.0
+        self.end("")
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    def begin(self) -> None:
+        self._started = time.perf_counter()
+        self.cancel_button.setEnabled(True)
+        self.bar.setValue(0)
+
+    def advance(self, progress: Progress) -> None:
+        self.bar.setValue(round(progress.fraction * 1000))
+        self.say(f"{progress.stage}…")
+
+    def end(self, text: str) -> None:
+        self.cancel_button.setEnabled(False)
+        self.bar.setValue(0)
+        self.say(text)
+
+    def say(self, text: str, *, is_error: bool = False) -> None:
+        self.note.setText(text)
+        if is_error != bool(self.note.styleSheet()):
+            self.note.setStyleSheet("color: #e8604c" if is_error else "")
+
+    def complain(self, error: Exception) -> None:
+        """The user's faults get their message. Ours also get napari's report with a traceback."""
+        if isinstance(error, InputError):
+            self.say(str(error), is_error=True)
+        else:
+            self.say(f"Failed with {type(error).__name__}: {error}", is_error=True)
+            notification_manager.receive_error(type(error), error, error.__traceback__)

@@ -1,0 +1,169 @@
+"""The widget of any task. A subclass names its task, and adds only what is special to it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from napari.components import ViewerModel
+from napari.utils.theme import get_theme
+from qtpy.QtCore import QSize, QTimer
+from qtpy.QtWidgets import QTabWidget, QWidget
+
+from ..core.errors import InputError
+from ..core.result import Result
+from ..core.stages import Runner, Task
+from .exports import Exports
+from .eyes import Eyes
+from .form import SettingsForm
+from .parts import Note, column, scrolling
+from .picker import SourcePicker
+from .script import Argument
+from .session import ExtraInputs, Session
+from .status import Status
+from .worker import Worker
+
+_SETTLE_MILLISECONDS = 40  # lets a dragged slider, or a loaded file, count as one change
+_STYLE = """
+QToolButton#fold, QToolButton#minor {{ background: transparent; border: none; padding: 3px 0; }}
+QToolButton#fold {{ font-weight: bold; }}
+QToolButton#minor, QLabel#minor {{ color: {secondary}; }}
+QPushButton#run {{ font-weight: bold; }}
+QPushButton#run:enabled, QPushButton:checked {{ background: {current}; }}
+QPushButton#eye {{ padding: 1px 8px; border-radius: 8px; }}
+QProgressBar {{ border: none; background: {foreground}; min-height: 4px; max-height: 4px; }}
+QProgressBar::chunk {{ background: {current}; }}
+"""
+
+
+class TaskWidget(QWidget):
+    """`tools` is a layout, and `tabs` a tab widget, for a subclass's own controls."""
+
+    task: ClassVar[Task]
+    opened: ClassVar[tuple[str, ...]] = ()  # the stages whose sections start open
+    advice: ClassVar[str] = "Change a setting to see its effect."  # shown after a run
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__()
+        # napari hands out a proxy, through which no layer `is` itself.
+        self.viewer: ViewerModel = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.session = Session(self.task, self.viewer, self)
+        self.errands = Worker(self)  # for slow work that need not wait for a run
+        self.picker = SourcePicker(self.viewer)
+        self.status = Status(self.run, self.cancel)
+        self.form = SettingsForm(self.task, self.opened)
+        self.eyes = Eyes(self.session.writer, self.form.sections, self)
+        self.exports = Exports(self)
+        self.caption = Note()
+        self.tools = column()
+        self.tabs = QTabWidget()
+        self.tabs.addTab(scrolling(self.form), "Stages")
+        parts = (self.picker, self.status, self.tools, self.tabs, self.caption, self.exports)
+        layout = column(*parts, parent=self)
+        layout.setContentsMargins(8, 6, 8, 8)
+        layout.setStretchFactor(self.tabs, 1)
+
+        self._rerun = QTimer(self)
+        self._rerun.setSingleShot(True)
+        self._rerun.timeout.connect(lambda: self.run(reread=False))
+        self._edited_layers = 0
+        self.form.changed.connect(self.rerun_soon)
+        self.picker.changed.connect(self._invite)
+        self.session.progressed.connect(self.status.advance)
+        self.session.progressed.connect(lambda _: self._follow_layers())
+        self.session.finished.connect(self._finished)
+        self.session.failed.connect(self._failed)
+        self.session.cancelled.connect(lambda: self.status.end("Cancelled."))
+        self.viewer.dims.events.point.connect(self._name_image_on_view)
+        self.viewer.events.theme.connect(self._restyle)
+        self._layer_count = 0
+        self._restyle()
+        self._invite()
+
+    def extra_inputs(self) -> ExtraInputs:
+        """A function for the worker thread, which gives the task's inputs other than "images"."""
+        return lambda frame: {}
+
+    def script_arguments(self, result: Result) -> dict[str, Argument]:
+        """Those inputs as code, under their keywords in the Python call."""
+        return {}
+
+    def result_on_view(self) -> Result:
+        """The last result, with any corrections that the user has made in its layers."""
+        if self.session.result is None:
+            raise InputError("There is no result yet. Press Run.")
+        return self.session.result
+
+    @property
+    def is_busy(self) -> bool:
+        return self.session.is_running or self._rerun.isActive()
+
+    def run(self, *, reread: bool = True) -> None:
+        self._rerun.stop()
+        if (source := self.picker.source) is None:
+            return
+        try:
+            settings, extra_inputs = self.form.read(), self.extra_inputs()
+        except InputError as error:
+            self.session.cancel()
+            self._failed(error)
+            return
+        self.picker.settle()
+        self.status.begin()
+        self.session.start(source, settings, extra_inputs, reread=reread)
+
+    def rerun_soon(self) -> None:
+        """Run again if the input is that of the last run. New input waits for the Run button."""
+        is_known = self.session.result is not None and self.picker.source == self.session.source
+        if is_known or self.session.is_running:
+            self._rerun.start(_SETTLE_MILLISECONDS)
+
+    def cancel(self) -> None:
+        self._rerun.stop()
+        self.session.cancel()
+
+    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
+        """Take over a run from the command line, whose stages are all in the runner's cache."""
+        self.session.runner = runner
+        self.picker.choose_paths(paths)
+        self.form.write(result.settings)
+        self.run()
+
+    def sizeHint(self) -> QSize:
+        return QSize(380, 800)
+
+    def _invite(self) -> None:
+        has_input = self.picker.source is not None
+        self.status.run_button.setEnabled(has_input)
+        if not self.session.is_running:
+            samples = "Open some images, choose a folder, or try File > Open Sample > Composition."
+            self.status.say(f"{self.task.settings.__doc__} Press Run." if has_input else samples)
+
+    def _follow_layers(self) -> None:
+        if self._layer_count != (count := len(self.viewer.layers)):
+            self._layer_count = count
+            self.eyes.refresh()
+
+    def _finished(self) -> None:
+        edited = sum("edited" in layer.metadata for layer in self.session.writer.layers())
+        kept = 'Your painting is kept in a hidden layer, marked "(edited)".'
+        news = kept if edited > self._edited_layers else self.advice
+        self._edited_layers = edited
+        self.status.end(f"Done in {self.status.seconds:.1f} s. {news}")
+        self.eyes.refresh()
+        self._name_image_on_view()
+
+    def _failed(self, error: Exception) -> None:
+        self.status.end("")
+        self.status.complain(error)
+
+    def _name_image_on_view(self) -> None:
+        if frame := self.session.frame:
+            index = frame.on_view(self.viewer)
+            item = frame.images[index]
+            self.caption.setText(
+                f"{index + 1} of {len(frame.images)}: {item.name} "
+                f"({item.shape[0]} x {item.shape[1]})"
+            )
+
+    def _restyle(self) -> None:
+        self.setStyleSheet(_STYLE.format(**get_theme(self.viewer.theme).to_rgb_dict()))
