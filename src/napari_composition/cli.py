@@ -30,11 +30,14 @@ def _parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    entries = [(each.settings.task, each.settings.__doc__, each) for each in COMMANDS]
-    for name, summary, command in (*entries, ("demo", demo.SUMMARY, demo)):
-        subparser = subcommands.add_parser(name, help=summary, description=summary)
-        command.declare(subparser)
-        subparser.set_defaults(run=command.run)
-        if command is not demo:  # the full list of settings would bury every error message
-            subparser.usage = "%(prog)s IMAGES... [--out DIR] [--view] [options]"
+    for command in COMMANDS:
+        summary = command.settings.__doc__
+        # The full list of settings in the usage line would bury every error message.
+        usage = "%(prog)s IMAGES... [--out DIR] [--view] [options]"
+        command.declare(
+            subcommands.add_parser(
+                command.settings.task, help=summary, description=summary, usage=usage
+            )
+        )
+    demo.declare(subcommands.add_parser("demo", help=demo.SUMMARY, description=demo.SUMMARY))
     return parser

@@ -20,7 +20,7 @@ def load(key: str) -> Collection:
     return tuple(array_items(pixels, name)[0] for name, pixels in SAMPLES[key]().items())
 
 
-def cup_scenes(seed: int = 0) -> dict[str, tuple[NDArray[np.uint8], NDArray[np.bool_]]]:
+def cup_scenes(seed: int = 1) -> dict[str, tuple[NDArray[np.uint8], NDArray[np.bool_]]]:
     """Collages that share a cup, each with an object of its own too, and the cup's true mask."""
     rng = np.random.default_rng(seed)
     cup = _cut_out(data.coffee(), (226, 278, 162, 200), (112, 290, 95, 117))

@@ -34,6 +34,7 @@ class Command:
         return {}
 
     def declare(self, parser: ArgumentParser) -> None:
+        parser.set_defaults(run=self.run)
         add = parser.add_argument
         add("images", nargs="+", type=Path, metavar="IMAGES", help="A folder, or image files.")
         add("--out", type=Path, metavar="DIR", help="The folder for the results.")

@@ -14,6 +14,7 @@ _BY_NAME = {command.settings.task: command for command in COMMANDS}
 
 
 def declare(parser: ArgumentParser) -> None:
+    parser.set_defaults(run=run)
     add = parser.add_argument
     add("task", nargs="?", choices=_BY_NAME, default="cosegment", help="(default: %(default)s)")
     add("--out", type=Path, metavar="DIR", help="Write the results here, and open no window.")

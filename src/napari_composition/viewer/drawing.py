@@ -1,6 +1,6 @@
 """Turns a view into the data and keywords of a layer. Touches no layer, so any thread will do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -8,8 +8,10 @@ from uuid import uuid4
 
 import dask.array as da
 import numpy as np
+from napari.utils.colormaps import CyclicLabelColormap
 from numpy.typing import NDArray
 
+from ..core.errors import InputError
 from ..core.intake import Item
 from ..core.pixels import resize, to_rgb8
 from ..core.views import Figure, Marks, Planes, View
@@ -68,11 +70,19 @@ def fitted(picture: NDArray, view: Planes, item: Item) -> NDArray:
     return resize(picture.view(np.uint8) if picture.dtype == bool else picture, shape, nearest=True)
 
 
+def label_colours(colours: Mapping[Any, str]) -> CyclicLabelColormap:
+    """For labels 1, 2, ... A direct colormap would freeze napari while it compiles a kernel."""
+    labels = sorted(filter(None, colours))
+    return CyclicLabelColormap(colors=["transparent", *(colours[label] for label in labels)])
+
+
 def _as_rgb8(item: Item) -> NDArray[np.uint8]:
-    pixels = item.read()
-    if pixels.dtype != np.uint8 or not item.is_rgb:
-        return to_rgb8(pixels, is_rgb=item.is_rgb)
-    return np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels[..., :3]
+    try:
+        pixels = item.read()
+    except InputError:  # the run reports it
+        return np.zeros((*item.shape, 3), np.uint8)
+    is_ready = pixels.dtype == np.uint8 and item.is_rgb
+    return pixels if is_ready else to_rgb8(pixels, is_rgb=item.is_rgb)
 
 
 def _filled(view: Planes, frame: Frame) -> NDArray:
@@ -87,7 +97,7 @@ def _lazy(view: Planes, frame: Frame, focus: int) -> da.Array:
     pictures: Callable[[int], NDArray] = lru_cache(maxsize=2)(view.draw)
     colours = (3,) if view.style.get("rgb") else ()
     if view.kind == "labels":
-        dtype = np.dtype(np.uint16)
+        dtype: np.dtype = np.dtype(np.uint16)
     elif view.visible:  # a restored image keeps its dtype; it is about to be drawn anyway
         dtype = pictures(focus).dtype
     else:
@@ -100,6 +110,8 @@ def _lazy(view: Planes, frame: Frame, focus: int) -> da.Array:
         index = int(np.ravel_multi_index(place, frame.lead)) if place else 0
         picture = pictures(index)[block_id[0]] if view.steps else pictures(index)
         picture = fitted(picture, view, frame.images[index])
+        if colours:  # grey and RGBA images may be among them
+            picture = np.atleast_3d(picture)[..., :3]
         plane = np.zeros(shape, dtype)
         plane[: picture.shape[0], : picture.shape[1]] = picture
         return plane.reshape((1,) * len(lead) + shape)

@@ -79,7 +79,6 @@ class Exports(QWidget):
     def load_settings(self, path: Path) -> None:
         def load() -> None:
             self._owner.form.write(self._owner.task.settings.coerce(path))
-            self._owner.form.changed.emit()
             self._status.say(f"Loaded the settings in {path}")
 
         self._attempt(load)

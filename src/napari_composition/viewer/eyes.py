@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
+from napari.layers import Layer
 from qtpy.QtCore import QObject
 from qtpy.QtWidgets import QPushButton
 
@@ -14,6 +15,7 @@ class Eyes(QObject):
     def __init__(self, writer: LayerWriter, sections: Mapping[str, Fold], parent: QObject) -> None:
         super().__init__(parent)
         self._writer, self._sections = writer, sections
+        self._set_aside: list[Layer] = []  # results that make way for an inner stage
         self.buttons: dict[str, QPushButton] = {}
         writer.viewer.layers.events.removed.connect(self.refresh)
 
@@ -38,9 +40,16 @@ class Eyes(QObject):
     def _flip(self, name: str) -> None:
         if (chosen := self._writer.find(name)) is None:
             return
-        # The inner stages cover each other, so they take turns.
-        if not chosen.visible:
-            for layer in self._writer.layers():
-                if not self._writer.content(layer).view.visible:
+        # The inner stages cover each other and lie under the results, so they take turns.
+        if not self._writer.content(chosen).view.visible:
+            shown = [each for each in self._writer.layers() if each.visible and each is not chosen]
+            shown = [layer for layer in shown if layer.metadata["stage"] in self._sections]
+            if chosen.visible:
+                for layer in self._set_aside:
+                    layer.visible = True
+                self._set_aside.clear()
+            else:
+                for layer in shown:
                     layer.visible = False
+                self._set_aside += [at for at in shown if self._writer.content(at).view.visible]
         chosen.visible = not chosen.visible

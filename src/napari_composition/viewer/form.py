@@ -23,6 +23,7 @@ class SettingsForm(QWidget):
         super().__init__()
         self._settings = task.settings
         self._fields: dict[str, Field] = {}
+        self._written: dict[str, tuple[Any, Any]] = {}  # as its control rounds it, and exactly
         self.controls: dict[str, Any] = {}
         own = stage_fields(task.settings)
         self.sections = {
@@ -46,6 +47,8 @@ class SettingsForm(QWidget):
             stage, _, name = key.rpartition(".")
             is_typed = isinstance(control, widgets.LineEdit)
             value = self._fields[key].parse(control.value) if is_typed else control.value
+            if key in self._written and self._written[key][0] == control.value:
+                value = self._written[key][1]
             (values.setdefault(stage, {}) if stage else values)[name] = value
         return self._settings.coerce(values)
 
@@ -55,6 +58,8 @@ class SettingsForm(QWidget):
             stage, _, name = key.rpartition(".")
             value = (values[stage] if stage else values)[name]
             control.value = _as_text(value) if isinstance(control, widgets.LineEdit) else value
+            self._written[key] = control.value, value
+        self.changed.emit()
 
     def _section(self, prefix: str, own: list[Field]) -> QWidget:
         section = QWidget()
@@ -87,7 +92,8 @@ class SettingsForm(QWidget):
 
 
 def _control(field: Field) -> Any:
-    is_bounded = field.low is not None and field.high is not None
+    limits: dict[str, Any] = {"min": field.low, "max": field.high}
+    is_bounded = None not in limits.values()
     if field.kind is bool:
         return widgets.CheckBox(value=field.default, text="")
     if field.choices:
@@ -97,11 +103,11 @@ def _control(field: Field) -> Any:
         )
         return box
     if field.kind is int and is_bounded and (field.high or 0) < 2**31:
-        spin = widgets.SpinBox(value=field.default, min=field.low, max=field.high)
+        spin = widgets.SpinBox(value=field.default, **limits)
         spin.native.setKeyboardTracking(False)
         return spin
     if field.kind is float and is_bounded:
-        return widgets.FloatSlider(value=field.default, min=field.low, max=field.high, step=0.01)
+        return widgets.FloatSlider(value=field.default, step=0.01, **limits)
     return widgets.LineEdit(value=_as_text(field.default))
 
 

@@ -83,7 +83,7 @@ class Frame:
     lead: tuple[int, ...]
     geometry: Geometry
     needs_stack: bool  # no layer of the user's shows the images like this
-    replaces: tuple[Layer, ...] = field(default=(), compare=False)  # hidden behind that stack
+    sources: tuple[Layer, ...] = field(default=(), compare=False)  # the user's layers
 
     @classmethod
     def stacked(cls, images: Collection, layers: tuple[Layer, ...] = ()) -> "Frame":

@@ -9,12 +9,11 @@ import napari
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
-from napari.utils.colormaps import DirectLabelColormap
 from numpy.typing import NDArray
 
 from ..core.result import Result
 from ..core.views import Figure, Planes, View
-from .drawing import Drawing, draw, fitted, is_editable, sketch, stack_view
+from .drawing import Drawing, draw, fitted, is_editable, label_colours, sketch, stack_view
 from .frame import Frame
 from .sources import find_frame
 
@@ -80,21 +79,26 @@ class LayerWriter:
 
     def write_input(self, frame: Frame) -> list[Layer]:
         """Show the images as one stack, unless a layer of the user's does."""
-        old = self.find(INPUT_STAGE)
+        layers, stack = self.viewer.layers, self.find(INPUT_STAGE)
         if not frame.needs_stack:
-            if old is not None:
-                self.viewer.layers.remove(old)
-            return []
-        if old is not None and _CONTENTS[old].frame == frame:
-            return [old]
-        layer = self.write(INPUT_STAGE, stack_view(frame), frame, None)
-        self._move(layer, self.viewer.layers.index(self.layers()[0]))
-        for original in frame.replaces:
-            original.visible = False
-        layer.visible = True
-        frame.go_to(self.viewer, 0)
-        self.viewer.reset_view(layers=[layer])
-        return [layer]
+            if stack is not None:
+                layers.remove(stack)
+                frame.sources[0].visible = True
+            stack = None
+        elif stack is None or _CONTENTS[stack].frame != frame:
+            stack = self.write(INPUT_STAGE, stack_view(frame), frame, None)
+            self._move(stack, layers.index(self.layers()[0]))
+            for source in frame.sources:
+                source.visible = False
+            stack.visible = True
+            frame.go_to(self.viewer, 0)
+            _zoom_to(self.viewer, stack)
+        # An image that was opened after the last run would cover its own results.
+        own = self.layers()
+        for source in frame.sources:
+            if own and source in layers:
+                self._move(source, layers.index(own[0]))
+        return [] if stack is None else [stack]
 
     def write(
         self, stage: str, view: View, frame: Frame, token: Any, drawing: Drawing | None = None
@@ -113,26 +117,23 @@ class LayerWriter:
             layer = None
         is_new = layer is None
         if layer is None:
-            layer = self._add(view, drawing)
+            layer = self._add(stage, view, drawing)
         is_blank = not (isinstance(view, Planes) or view.visible)
         _CONTENTS[layer] = Content(view, frame, token, is_blank, _checksums(view, frame, drawing))
         if not is_new:
             _update(layer, drawing, is_moved=old is None or old.frame != frame)
         if layer.visible:
             _fill(layer)
-        layer.metadata.update(
-            task=self.task,
-            stage=stage,
-            names=[item.name for item in frame.images],
-            is_input=isinstance(view, Planes) and view.visible and stage != INPUT_STAGE,
-        )
+        layer.metadata["names"] = [item.name for item in frame.images]
         if isinstance(view, Planes):
             layer.metadata["sizes"] = [
                 (item.shape[0] * view.zoom, item.shape[1] * view.zoom) for item in frame.images
             ]
             layer.editable = is_editable(view) or view.kind != "labels"
             if view.steps and (is_new or getattr(old and old.view, "steps", 0) != view.steps):
-                self.viewer.dims.set_point(-layer.ndim, view.steps - 1)
+                dims = self.viewer.dims
+                dims.set_point(-layer.ndim, view.steps - 1)
+                dims.last_used = max(0, dims.ndim - 3)  # the arrow keys stay with the images
         return layer
 
     def preview(self, name: str, frame: Frame, index: int, picture: NDArray) -> None:
@@ -178,12 +179,16 @@ class LayerWriter:
         if (index := self.viewer.layers.index(layer)) > slot:
             self.viewer.layers.move(index, slot)
 
-    def _add(self, view: View, drawing: Drawing) -> Layer:
+    def _add(self, stage: str, view: View, drawing: Drawing) -> Layer:
         keywords = {"name": view.name, "visible": view.visible, **drawing.placing, **drawing.extras}
+        is_result = isinstance(view, Planes) and view.visible and stage != INPUT_STAGE
+        keywords["metadata"] = {"task": self.task, "stage": stage, "is_result": is_result}
         if drawing.kind in ("image", "labels"):
             keywords |= {"cache": False, "multiscale": False}
         if drawing.kind == "image":
             keywords["rgb"] = False
+            if isinstance(view, Figure) and view.style.get("rgb"):  # keeps small print legible
+                keywords["interpolation2d"] = "linear"
             if not view.visible:  # else napari would draw planes to find the limits
                 keywords["contrast_limits"] = (0, 255 if drawing.data.dtype == np.uint8 else 1)
         # A style may name columns of the table, which blank marks lack.
@@ -198,10 +203,17 @@ class LayerWriter:
         return layer
 
 
+def _zoom_to(viewer: ViewerModel, layer: Layer) -> None:
+    """napari's `reset_view(layers=...)` fails for a layer with fewer axes than the viewer."""
+    start, end = layer.extent.world[:, -2:]
+    viewer.scene.camera.center = tuple((start + end) / 2)
+    viewer.scene.camera.zoom = 0.95 * np.min(np.divide(viewer.canvas.size, end - start))
+
+
 def _style(view: View) -> dict[str, Any]:
     style = dict(view.style)
     if getattr(view, "kind", "") == "labels" and isinstance(style.get("colormap"), dict):
-        style["colormap"] = DirectLabelColormap(color_dict=style["colormap"])
+        style["colormap"] = label_colours(style["colormap"])
     return style
 
 
@@ -226,14 +238,15 @@ def _update(layer: Layer, drawing: Drawing, *, is_moved: bool) -> None:
         changes["contrast_limits"] = view.style["contrast_limits"]
     for name, value in changes.items():
         setattr(layer, name, value)
+    is_automatic = drawing.kind == "image" and "contrast_limits" not in view.style
+    if is_automatic and not layer.rgb and (is_moved or isinstance(view, Figure)):
+        layer.reset_contrast_limits()
 
 
 def _fill(layer: Layer) -> None:
     if (content := _CONTENTS[layer]).is_blank:
         content.is_blank = False
         _update(layer, draw(content.view, content.frame), is_moved=True)
-        if isinstance(content.view, Figure) and not layer.rgb:
-            layer.reset_contrast_limits()
 
 
 def _fill_when_shown(event: Any) -> None:

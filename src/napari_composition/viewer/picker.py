@@ -16,9 +16,9 @@ class SourcePicker(QWidget):
 
     changed = Signal()
 
-    def __init__(self, viewer: ViewerModel) -> None:
+    def __init__(self, viewer: ViewerModel, task: str) -> None:
         super().__init__()
-        self._viewer = viewer
+        self._viewer, self._task = viewer, task
         self._sources: list[Source] = []
         self._files = self._selection = self._settled = self._announced = Source()
         self._known = input_layers(viewer)
@@ -69,7 +69,11 @@ class SourcePicker(QWidget):
         if any(layer not in self._known for layer in own):  # new images are what the user wants
             self._settled = Source()
         self._known = layers
-        choices = {Source((layer,)): layer.name for layer in layers}
+        choices = {  # a task cannot read a layer that it writes
+            Source((layer,)): layer.name
+            for layer in layers
+            if layer.metadata.get("task") != self._task
+        }
         if len(chosen := self._selection.layers) > 1 and set(chosen) <= set(own):
             choices[self._selection] = f"{len(chosen)} selected layers"
         if len(own) > 1:

@@ -9,6 +9,7 @@ from pprint import pformat
 
 from numpy.typing import NDArray
 
+from .. import samples
 from ..core.intake import Placement
 from ..core.result import Result
 from .sources import Source, file_behind
@@ -58,7 +59,7 @@ def _images(result: Result, source: Source) -> Argument:
     imports: tuple[str, ...] = ()
     if all(paths):
         code = "images = [\n" + "".join(f"    {str(path)!r},\n" for path in paths) + "]"
-    elif sample and sample[0] == PLUGIN:
+    elif sample and sample[0] == PLUGIN and samples.load(sample[1]) == result.images:
         code, imports = (
             f"images = samples.load({sample[1]!r})",
             ("from napari_composition import samples",),

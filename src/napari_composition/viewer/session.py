@@ -43,6 +43,7 @@ class Session(QObject):
         self._stop = Event()  # each run has its own, which stays set once that run is over
         self._stop.set()
         self._is_reordered = False
+        self.destroyed.connect(lambda: self.abandon())  # Qt calls no method of a dying object
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.abandon)
 
@@ -56,7 +57,6 @@ class Session(QObject):
         """Replace any run in flight. Without `reread`, the last run's images are used again."""
         self.abandon()
         self._stop = stop = Event()
-        self.destroyed.connect(lambda: stop.set())
         known = None if reread or source != self.source else self.frame
         earlier = self.result.values if self.result and known else {}
         point = self.viewer.dims.point

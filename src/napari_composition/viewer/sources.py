@@ -42,7 +42,7 @@ def input_layers(viewer: ViewerModel) -> list[Image]:
         layer
         for layer in viewer.layers
         if isinstance(layer, Image)
-        and layer.metadata.get("is_input", "stage" not in layer.metadata)
+        and layer.metadata.get("is_result", "stage" not in layer.metadata)
     ]
 
 
@@ -96,8 +96,10 @@ def _over(layer: Image, images: Collection) -> Frame | None:
         return None  # napari lists a folder in its own order, and misstates its sizes
     if len(images) != math.prod(lead):
         is_channels = len(images) == 1 and images[0].shape == size
-        return Frame(images, (), Geometry.of(layer).plane(), False) if is_channels else None
-    frame = Frame(images, lead, Geometry.of(layer), False)
+        return (
+            Frame(images, (), Geometry.of(layer).plane(), False, (layer,)) if is_channels else None
+        )
+    frame = Frame(images, lead, Geometry.of(layer), False, (layer,))
     if frame.size != size:
         return None
     indices = plane_indices(data.shape, axes)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from napari.components import ViewerModel
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QSize, QTimer
+from qtpy.QtCore import QEvent, QSize, QTimer
 from qtpy.QtWidgets import QTabWidget, QWidget
 
 from ..core.errors import InputError
@@ -22,11 +22,11 @@ from .session import ExtraInputs, Session
 from .status import Status
 from .worker import Worker
 
-_SETTLE_MILLISECONDS = 40  # lets a dragged slider, or a loaded file, count as one change
+_SETTLE_MILLISECONDS = 80  # a slider that is being dragged restarts the run no more often
 _STYLE = """
 QToolButton#fold, QToolButton#minor {{ background: transparent; border: none; padding: 3px 0; }}
 QToolButton#fold {{ font-weight: bold; }}
-QToolButton#minor, QLabel#minor {{ color: {secondary}; }}
+QToolButton#minor {{ font-style: italic; }}
 QPushButton#run {{ font-weight: bold; }}
 QPushButton#run:enabled, QPushButton:checked {{ background: {current}; }}
 QPushButton#eye {{ padding: 1px 8px; border-radius: 8px; }}
@@ -48,7 +48,7 @@ class TaskWidget(QWidget):
         self.viewer: ViewerModel = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.session = Session(self.task, self.viewer, self)
         self.errands = Worker(self)  # for slow work that need not wait for a run
-        self.picker = SourcePicker(self.viewer)
+        self.picker = SourcePicker(self.viewer, self.task.name)
         self.status = Status(self.run, self.cancel)
         self.form = SettingsForm(self.task, self.opened)
         self.eyes = Eyes(self.session.writer, self.form.sections, self)
@@ -65,7 +65,8 @@ class TaskWidget(QWidget):
         self._rerun = QTimer(self)
         self._rerun.setSingleShot(True)
         self._rerun.timeout.connect(lambda: self.run(reread=False))
-        self._edited_layers = 0
+        self._edited_layers = self._layer_count = 0
+        self._is_closed = False
         self.form.changed.connect(self.rerun_soon)
         self.picker.changed.connect(self._invite)
         self.session.progressed.connect(self.status.advance)
@@ -75,7 +76,6 @@ class TaskWidget(QWidget):
         self.session.cancelled.connect(lambda: self.status.end("Cancelled."))
         self.viewer.dims.events.point.connect(self._name_image_on_view)
         self.viewer.events.theme.connect(self._restyle)
-        self._layer_count = 0
         self._restyle()
         self._invite()
 
@@ -113,9 +113,11 @@ class TaskWidget(QWidget):
 
     def rerun_soon(self) -> None:
         """Run again if the input is that of the last run. New input waits for the Run button."""
+        if self._is_closed or self._rerun.isActive():
+            return
         is_known = self.session.result is not None and self.picker.source == self.session.source
         if is_known or self.session.is_running:
-            self._rerun.start(_SETTLE_MILLISECONDS)
+            self._rerun.start(_SETTLE_MILLISECONDS if self.session.is_running else 0)
 
     def cancel(self) -> None:
         self._rerun.stop()
@@ -127,6 +129,14 @@ class TaskWidget(QWidget):
         self.picker.choose_paths(paths)
         self.form.write(result.settings)
         self.run()
+
+    def event(self, event: QEvent | None) -> bool:
+        # Closing its dock does not delete a widget: napari only takes it out.
+        if event is not None and event.type() == QEvent.Type.ParentChange:
+            self._is_closed = self.parent() is None
+            if self._is_closed:
+                self.cancel()
+        return super().event(event)
 
     def sizeHint(self) -> QSize:
         return QSize(380, 800)

@@ -1,16 +1,19 @@
 """One thread for slow work, whose results come back on Qt's own."""
 
+import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from qtpy.QtCore import QObject, Qt, Signal
+from qtpy.QtCore import QObject, Qt, QTimer, Signal
 
 from ..core.errors import Cancelled
 
 Value = TypeVar("Value")
+_TURN_SECONDS = 0.03
 
 
 class Worker(QObject):
@@ -21,7 +24,10 @@ class Worker(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="composition-widget")
-        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+        self._calls: deque[Callable[[], None]] = deque()
+        self._turn = QTimer(self)
+        self._turn.timeout.connect(self._take_turn)
+        self._posted.connect(self._queue, Qt.ConnectionType.QueuedConnection)
 
     def submit(
         self,
@@ -44,5 +50,14 @@ class Worker(QObject):
         with suppress(RuntimeError):  # the widget has been closed
             self._posted.emit(partial(function, *arguments))
 
-    def _call(self, function: Callable[[], None]) -> None:
-        function()
+    def _queue(self, call: Callable[[], None]) -> None:
+        self._calls.append(call)
+        self._turn.start(0)
+
+    def _take_turn(self) -> None:
+        """Adding a layer is slow. Between two of them, Qt gets to draw and to see a Cancel."""
+        end = time.perf_counter() + _TURN_SECONDS
+        while self._calls and time.perf_counter() < end:
+            self._calls.popleft()()
+        if not self._calls:
+            self._turn.stop()

@@ -66,7 +66,7 @@ class ExplainPanel(QWidget):
 
     def _on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
         tool = getattr(viewer.layers.selection.active, "mode", "pan_zoom")
-        if self._owner.tabs.currentWidget() is not self or tool != "pan_zoom" or event.button != 1:
+        if not self.isVisible() or tool != "pan_zoom" or event.button != 1:
             return
         start, position = np.array(event.pos), event.position
         yield

@@ -1,27 +1,31 @@
 """The hints layer, and the buttons that paint on it."""
 
 from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels
-from napari.utils.colormaps import DirectLabelColormap
 from numpy.typing import NDArray
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
 from ...core.errors import InputError
 from ...segment.strokes import BACKGROUND, OBJECT, Hints, as_hints
+from ..drawing import label_colours
 from ..frame import Frame
 from ..parts import button, row
 
-_COLOURS = {OBJECT: "#2ee66b", BACKGROUND: "#ff3d9a", None: "transparent"}
+_COLOURS = {OBJECT: "#2ee66b", BACKGROUND: "#ff3d9a"}
 _BRUSHES = {
     OBJECT: ("Object", "Paint a few strokes on what you want."),
     BACKGROUND: ("Background", "Paint a few strokes on what you do not want."),
     0: ("Erase", "Remove strokes."),
 }
 _BRUSHES_ACROSS = 50
+# Outlives the widget, so that strokes still count after it is closed and opened again.
+_FRAMES: WeakKeyDictionary[Labels, Frame] = WeakKeyDictionary()
 
 
 class HintsBar(QWidget):
@@ -33,7 +37,6 @@ class HintsBar(QWidget):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
         self._viewer = viewer
-        self._frames: dict[Labels, Frame] = {}
         self.add_button = button(
             "Add hints",
             "Show what you mean with a few strokes on one image. They steer all the others.",
@@ -46,11 +49,14 @@ class HintsBar(QWidget):
         row(self.add_button, *self.brushes.values(), parent=self)
         viewer.layers.events.removed.connect(self._forget)
         viewer.layers.selection.events.active.connect(self._follow)
+        self._layers = [layer for layer in viewer.layers if layer in _FRAMES]
+        for layer in self._layers:
+            self._listen(layer)
         self._follow()
 
     @property
     def layer(self) -> Labels | None:
-        return next(reversed(self._frames), None)
+        return self._layers[-1] if self._layers else None
 
     def add(self, frame: Frame, hints: Hints = ()) -> None:
         """Make a layer for these images, and hand the user the object brush."""
@@ -60,21 +66,26 @@ class HintsBar(QWidget):
 
     def reader(self) -> "partial[Hints]":
         """A function for any thread, which gives the strokes on a frame's images."""
-        return partial(_read, [(frame, layer.data) for layer, frame in self._frames.items()])
+        return partial(_read, [(_FRAMES[layer], layer.data) for layer in self._layers])
 
     def follow_run(self, frame: Frame, hints: Hints) -> None:
         """Keep the strokes on top, and lined up with the images of the run that has finished."""
         if (layer := self.layer) is None:
             return
-        if (old := self._frames[layer]) == frame:
-            self._viewer.layers.move(self._viewer.layers.index(layer), len(self._viewer.layers))
+        if (old := _FRAMES[layer]) == frame:
+            if layer is not (layers := self._viewer.layers)[-1]:
+                layers.move(layers.index(layer), len(layers))
         elif (old.images, old.lead) == (frame.images, frame.lead):
-            self._frames[layer] = frame
+            _FRAMES[layer] = frame
             for name, value in frame.geometry.keywords().items():
                 setattr(layer, name, value)
         else:
             layer.name, layer.visible = "hints (earlier images)", False
             self._add(frame, hints)
+
+    def put_brush_down(self) -> None:
+        if self.layer is not None:
+            self.layer.mode = "pan_zoom"
 
     def _add(self, frame: Frame, hints: Hints) -> None:
         data = np.zeros((*frame.lead, *frame.size), np.uint8)
@@ -84,25 +95,29 @@ class HintsBar(QWidget):
         layer = Labels(
             data,
             name="hints",
-            colormap=DirectLabelColormap(color_dict=_COLOURS),
+            colormap=label_colours(_COLOURS),
             opacity=0.9,
             metadata={"stage": "hints"},
             **frame.geometry.keywords(),
         )
         layer.brush_size = max(2, round(np.sqrt(np.prod(frame.size)) / _BRUSHES_ACROSS))
-        self._frames[layer] = frame
+        _FRAMES[layer] = frame
+        self._layers.append(layer)
+        self._listen(layer)
+        self._viewer.add_layer(layer)
+
+    def _listen(self, layer: Labels) -> None:
         for event in (layer.events.paint, layer.events.data):
             event.connect(self._announce)
         for event in (layer.events.mode, layer.events.selected_label):
             event.connect(self._follow)
-        self._viewer.add_layer(layer)
 
     def _take_brush(self, label: int) -> None:
         """A second click on the same button puts the brush down."""
         if (layer := self.layer) is None:
             return
         if self._brush() == label:
-            layer.mode = "pan_zoom"
+            self.put_brush_down()
             return
         self._viewer.layers.selection.active = layer
         layer.visible = True
@@ -125,12 +140,10 @@ class HintsBar(QWidget):
     def _announce(self) -> None:
         self.painted.emit()
 
-    def _forget(self) -> None:
-        gone = [layer for layer in self._frames if layer not in self._viewer.layers]
-        for layer in gone:
-            del self._frames[layer]
-        self._follow()
-        if gone:
+    def _forget(self, event: Any) -> None:
+        if event.value in self._layers:
+            self._layers.remove(event.value)
+            self._follow()
             self._announce()
 
 
@@ -140,8 +153,9 @@ def _read(painted: list[tuple[Frame, NDArray]], frame: Frame) -> Hints:
         if data.shape != (shape := (*own.lead, *own.size)):
             raise InputError(f"The hints layer has shape {data.shape}, but its images {shape}.")
         where = {(item.name, item): index for index, item in enumerate(own.images)}
+        is_same = own.images == frame.images
         for index, item in enumerate(frame.images):
-            at = index if own.images == frame.images else where.get((item.name, item))
+            at = index if is_same else where.get((item.name, item))
             if at is not None:
                 strokes[index] = own.crop(data, at)
     return as_hints(strokes, frame.images)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 from napari.components import ViewerModel
@@ -45,6 +44,7 @@ class CosegmentWidget(TaskWidget):
         self.tabs.addTab(self.explain, "Explain")
         self.tabs.addTab(self.review, "Review")
         self.tabs.addTab(self.measurements, "Measure")
+        self.tabs.currentChanged.connect(self._free_the_mouse)
 
     def extra_inputs(self) -> ExtraInputs:
         read = self.hints.reader()
@@ -97,6 +97,10 @@ class CosegmentWidget(TaskWidget):
             self.picker.settle()
             self.errands.submit(source.read, add, self.status.complain)
 
+    def _free_the_mouse(self) -> None:
+        if self.tabs.currentWidget() is self.explain:
+            self.hints.put_brush_down()
+
     def _line_up_hints(self) -> None:
         if self.session.frame and self.session.result:
             self.hints.follow_run(self.session.frame, self.session.result.values["hints"])
@@ -104,12 +108,12 @@ class CosegmentWidget(TaskWidget):
 
 def _review(result: Cosegmentation) -> tuple[Columns, NDArray]:
     order = np.argsort(result.confidences, kind="stable")
-    columns = {
+    columns: Columns = {
         "image": np.array(result.names, object),
         "confidence": result.confidences.round(2),
         "% of image": np.round([100 * mask.mean() for mask in result.masks], 1),
     }
-    return {name: cast(NDArray, values)[order] for name, values in columns.items()}, order
+    return {name: values[order] for name, values in columns.items()}, order
 
 
 def _measurements(result: Cosegmentation) -> tuple[Columns, NDArray]:

@@ -1,0 +1,56 @@
+"""Shared fixtures. Tests that need Qt or a display skip where it is missing, but not in CI."""
+
+import os
+from functools import cache
+
+import pytest
+from PIL import Image
+
+from napari_composition import samples
+from napari_composition.core.pixels import resize
+from napari_composition.viewer.display import why_no_window
+
+_why_no_window = cache(why_no_window)
+
+
+def _unavailable(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def qapp():
+    """Widgets over a `ViewerModel` need Qt, but no display."""
+    if _why_no_window():
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    try:
+        from qtpy import QtWidgets  # noqa: F401
+    except ImportError as error:
+        _unavailable(f"Qt cannot load: {error}")
+    from napari.qt import get_qapp
+
+    return get_qapp()
+
+
+@pytest.fixture(scope="session")
+def display(qapp):
+    if reason := _why_no_window():
+        _unavailable(f"napari cannot open: {reason}")
+
+
+@pytest.fixture(scope="session")
+def cups():
+    """Four small collages of different sizes, as {name: (picture, true mask)}."""
+    scenes = {}
+    for name, (picture, mask) in list(samples.cup_scenes().items())[:4]:
+        shape = (picture.shape[0] // 2, picture.shape[1] // 2)
+        scenes[name] = resize(picture, shape), resize(mask, shape, nearest=True)
+    return scenes
+
+
+@pytest.fixture
+def cup_folder(cups, tmp_path):
+    folder = tmp_path / "my cups"
+    folder.mkdir()
+    for name, (picture, _) in cups.items():
+        Image.fromarray(picture).save(folder / f"{name}.png")
+    return folder

@@ -1,0 +1,115 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import napari_composition as nc
+from napari_composition import samples
+from napari_composition.cli import main
+from napari_composition.commands import COMMANDS
+from napari_composition.core.fields import stage_fields
+
+
+def cosegment(*arguments):
+    return main(["cosegment", *map(str, arguments)])
+
+
+def read(path):
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+def test_a_folder_gives_the_masks_of_the_python_call(cup_folder, tmp_path, capsys):
+    assert cosegment(cup_folder, "--out", tmp_path / "out") == 0
+    assert "100%" in capsys.readouterr().err
+    result = nc.cosegment(cup_folder)
+    for name, mask in zip(result.names, result.masks, strict=True):
+        assert np.array_equal(read(tmp_path / "out" / "masks" / name) > 0, mask)
+
+
+def test_flags_change_single_values_of_a_settings_file(cup_folder, tmp_path):
+    saved = nc.CosegmentSettings.coerce({"seed": 4, "masks": {"threshold": 0.3, "smoothness": 2}})
+    (tmp_path / "mine.json").write_text(saved.to_json())
+    flags = ["--masks.threshold", 0.6, "--no-regions.mirror", "--descriptors", "hog"]
+    flags += ["--masks.colour-models", "per image", "--settings", tmp_path / "mine.json"]
+    assert cosegment(*sorted(cup_folder.iterdir())[:2], "--out", tmp_path / "out", *flags) == 0
+    assert nc.CosegmentSettings.coerce(tmp_path / "out") == nc.CosegmentSettings.coerce(
+        saved, masks={"threshold": 0.6}, regions={"mirror": False}, descriptors={"kind": "hog"}
+    )
+    assert len(json.loads((tmp_path / "out" / "settings.json").read_text())["images"]) == 2
+
+
+def test_hints_come_from_a_saved_run(cup_folder, cups, tmp_path, capsys):
+    strokes = np.zeros(cups["galaxies"][1].shape, np.uint8)
+    strokes[2:8, 2:8] = 1
+    saved = nc.cosegment(cup_folder, hints=[strokes, None, None, None]).save(tmp_path / "first")
+    assert cosegment(cup_folder, "--hints", saved, "--out", tmp_path / "out") == 0
+    assert read(tmp_path / "out" / "masks" / "galaxies.png")[2:8, 2:8].all()
+    (saved / "hints" / "galaxies.png").rename(saved / "hints" / "stars.png")
+    assert cosegment(cup_folder, "--hints", saved, "--out", tmp_path / "other") == 2
+    assert "none is named stars" in capsys.readouterr().err
+
+
+def test_a_taken_folder_is_refused_before_any_work(cup_folder, tmp_path, capsys):
+    (out := tmp_path / "out").mkdir()
+    (out / "overview.png").write_text("precious")
+    assert cosegment(cup_folder, "--out", out) == 2
+    assert capsys.readouterr().err.startswith("error: ")  # no progress bar came first
+    assert (out / "overview.png").read_text() == "precious"
+    assert cosegment(cup_folder, "--out", out, "--overwrite") == 0
+    assert read(out / "overview.png").ndim == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("empty --out out", "No images in"),
+        ("missing --out out", "missing"),
+        ("broken.png --out out", "broken.png"),
+        ("flat.png --out out", "flat.png is constant"),
+        ("tiny.png --out out", "too small"),
+        ("flat.png", "--out DIR"),
+        ("flat.png --out tiny.png/out", "tiny.png is not a folder"),
+        ("flat.png --out out --masks.threshold 7", "masks.threshold is 7"),
+        ("flat.png --out out --seed many", "seed is 'many'"),
+        ("flat.png --out out --descriptors sift", "'dinov2'"),
+        ("flat.png --out out --settings broken.png", "Cannot read the settings"),
+    ],
+)
+def test_bad_input_gets_one_message(arguments, cause, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "broken.png").write_text("not a picture")
+    Image.new("L", (40, 40), 7).save("flat.png")
+    Image.new("L", (4, 4)).save("tiny.png")
+    assert cosegment(*arguments.split()) == 2
+    assert cause in capsys.readouterr().err.splitlines()[-1]
+    assert not (tmp_path / "out").exists()
+
+
+def test_with_no_display_the_demo_writes_good_masks_each_time(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    assert main(["demo"]) == main(["demo"]) == 0
+    assert (tmp_path / "composition-demo-2" / "overview.png").exists()
+    overlaps = []
+    for name, (_, truth) in samples.cup_scenes().items():
+        mask = read(tmp_path / "composition-demo" / "masks" / f"{name}.png") > 0
+        overlaps.append((mask & truth).sum() / (mask | truth).sum())
+    assert min(overlaps) > 0.7
+    assert np.mean(overlaps) > 0.9
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.settings.task)
+def test_help_lists_every_setting_and_imports_nothing_heavy(command):
+    arguments = ["-X", "importtime", "-m", "napari_composition", command.settings.task, "--help"]
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pydantic" in imported
+    assert not imported & {"numba", "qtpy", "napari", "cv2"}
+    for stage, own in stage_fields(command.settings).items():
+        for field in own:
+            assert f"--{stage}.{field.name}".replace("_", "-") in done.stdout

@@ -1,0 +1,150 @@
+"""What the Co-segment widget adds: hints, tables, export and the script."""
+
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+import napari_composition as nc
+
+
+def paint_hints(widget):
+    widget.hints.add_button.click()
+    layer = widget.hints.layer
+    layer.paint((1, 10, 10), layer.selected_label)
+    widget.hints.brushes[2].click()
+    layer.paint((1, 90, 70), layer.selected_label)
+    return layer
+
+
+def run_script(widget, qapp, settle, monkeypatch, folder):
+    widget.exports.script_button.click()
+    settle(widget)
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr("napari.current_viewer", lambda: widget.viewer)
+    exec(qapp.clipboard().text(), names := {})
+    return names["result"]
+
+
+def same_masks(one, other):
+    return all(np.array_equal(*pair) for pair in zip(one.masks, other.masks, strict=True))
+
+
+def test_the_widget_and_the_python_call_agree(ran, cup_folder):
+    assert ran.form.read() == nc.CosegmentSettings()
+    assert "dinov2" in ran.form.controls["descriptors.kind"].choices
+    assert same_masks(ran.session.result, nc.cosegment(cup_folder))
+
+
+def test_strokes_are_obeyed_and_survive_reruns(ran, settle):
+    layer = paint_hints(ran)
+    strokes = layer.data.copy()
+    settle(ran)
+    ran.form.controls["masks.smoothness"].value = 4
+    mask = settle(ran).masks[1]
+    assert (mask[10, 10], mask[90, 70]) == (True, False)
+    assert np.array_equal(layer.data, strokes)
+    assert ran.viewer.layers.selection.active is layer is ran.viewer.layers[-1]
+    assert layer.mode == "paint"
+    ran.viewer.layers.remove(layer)
+    assert not settle(ran).masks[1][10, 10]
+
+
+def test_strokes_follow_their_image_when_the_folder_changes(ran, cup_folder, settle):
+    paint_hints(ran)
+    before = settle(ran)
+    (cup_folder / before.names[0]).unlink()
+    ran.run()
+    after = settle(ran)
+    assert np.array_equal(after.hints[0], before.hints[1])
+    assert ran.hints.layer.data[0, 10, 10] == 1
+
+
+def test_strokes_count_in_a_widget_that_is_opened_later(ran, cup_folder, settle):
+    paint_hints(ran)
+    hints = settle(ran).hints[1]
+    later = type(ran)(ran.viewer)
+    later.picker.choose_paths([cup_folder])
+    later.run()
+    assert np.array_equal(settle(later).hints[1], hints)
+
+
+def test_the_script_repeats_a_run_with_hints(ran, qapp, settle, monkeypatch, tmp_path):
+    paint_hints(ran)
+    ran.form.controls["masks.threshold"].value = 0.2
+    result = settle(ran)
+    repeated = run_script(ran, qapp, settle, monkeypatch, tmp_path)
+    assert repeated.settings == result.settings
+    assert same_masks(repeated, result)
+    assert len(list((tmp_path / "cosegment-results" / "hints").iterdir())) == 1
+
+
+@pytest.mark.parametrize("origin", ["memory", "file", "sample"])
+def test_units_reach_the_table_and_the_script(widget, origin, qapp, settle, monkeypatch, tmp_path):
+    if origin == "memory":
+        layer = widget.viewer.add_image(data.coins(), name='it\'s\n""" <b>{odd}')
+    elif origin == "file":
+        Image.fromarray(data.coins()).save(path := tmp_path / "it's {odd}.png")
+        (layer,) = widget.viewer.open(path)
+    else:
+        (layer,) = widget.viewer.open_sample("napari-composition", "coins")
+    layer.scale, layer.units = (0.5, 0.5), ("um", "um")
+    widget.run()
+    widget.tabs.setCurrentWidget(widget.measurements)
+    result = settle(widget)
+    table = widget.measurements.model.columns
+    assert table["area"].sum() == pytest.approx(result.masks[0].sum() / 4)
+    assert set(table["unit"]) == {"micrometer"}
+    repeated = run_script(widget, qapp, settle, monkeypatch, tmp_path)
+    assert np.array_equal(repeated.measurements()["area"], table["area"])
+
+
+def test_export_saves_what_is_on_view(ran, settle, tmp_path, monkeypatch):
+    def corner(folder):
+        ran.exports.export(tmp_path / folder)
+        settle(ran)
+        with Image.open(tmp_path / folder / "masks" / ran.session.result.names[0]) as mask:
+            return mask.getpixel((5, 5))
+
+    painted = ran.viewer.layers["masks"]
+    painted.paint((0, 5, 5), 1)
+    assert corner("painted") == 255
+    with (tmp_path / "painted" / "measurements.csv").open(encoding="utf-8-sig") as file:
+        assert sum(float(row["area"]) for row in csv.DictReader(file)) == painted.data.sum()
+
+    ran.form.controls["masks.smoothness"].value = 2
+    settle(ran)
+    assert "(edited)" in ran.status.note.text()
+    assert corner("fresh") == 0
+    painted.visible, ran.viewer.layers["masks"].visible = True, False
+    monkeypatch.setattr(ran.exports, "_may_replace", lambda: False)
+    assert corner("fresh") == 0
+    assert corner("again") == 255
+
+
+def test_review_leads_to_the_most_doubtful_image(ran, settle):
+    ran.tabs.setCurrentWidget(ran.review)
+    order = np.argsort(settle(ran).confidences, kind="stable")
+    for row in (3, 0):
+        ran.review.view.selectRow(row)
+        assert ran.session.frame.on_view(ran.viewer) == order[row]
+        assert ran.session.result.names[order[row]] in ran.caption.text()
+
+
+def test_a_constant_image_is_named(widget, cup_folder, settle):
+    Image.new("L", (40, 40)).save(cup_folder / "blank.png")
+    widget.picker.choose_paths([cup_folder])
+    widget.run()
+    assert settle(widget) is None
+    assert "blank.png is constant" in widget.status.note.text()
+
+
+def test_an_unreadable_file_is_named(widget, cup_folder, settle):
+    (cup_folder / "broken.png").write_text("not a picture")
+    widget.picker.choose_paths([cup_folder])
+    widget.run()
+    assert settle(widget) is None
+    assert "broken.png" in widget.status.note.text()
+    assert len(widget.viewer.layers) == 0

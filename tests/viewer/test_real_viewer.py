@@ -1,0 +1,85 @@
+"""In a real window, with OpenGL."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import napari
+import numpy as np
+import pytest
+from PIL import Image
+
+from napari_composition.cli import main
+
+DOCK = "Co-segment (napari-composition)"
+
+
+@pytest.fixture
+def opened(display, wait, monkeypatch):
+    """Lets a command open napari and return. Gives a function that finds the viewer."""
+    monkeypatch.setattr(napari, "run", lambda: None)
+    yield napari.current_viewer
+    napari.Viewer.close_all()
+    wait(lambda: True)
+
+
+def click_on_canvas(viewer, row, column):
+    from qtpy.QtCore import QPoint, Qt
+    from qtpy.QtTest import QTest
+    from qtpy.QtWidgets import QWidget
+
+    window = viewer.window.dock_widgets[DOCK].window()
+    canvas = next(w for w in window.findChildren(QWidget) if w.inherits("QOpenGLWidget"))
+    camera = viewer.scene.camera
+    down, right = (np.subtract((row, column), camera.center[-2:]) * camera.zoom).round().tolist()
+    place = canvas.rect().center() + QPoint(int(right), int(down))
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=place)
+
+
+def test_the_demo_draws_masks_and_explains_a_click(opened, wait, settle):
+    assert main(["demo"]) == 0
+    viewer = opened()
+    widget = viewer.window.dock_widgets[DOCK]
+    result = settle(widget)
+    plain = viewer.screenshot(flash=False)
+    for name, eye in widget.eyes.buttons.items():
+        eye.click()
+        assert not np.array_equal(viewer.screenshot(flash=False), plain), name
+        eye.click()
+    assert np.array_equal(viewer.screenshot(flash=False), plain)
+
+    index = widget.session.frame.on_view(viewer)
+    widget.tabs.setCurrentWidget(widget.explain)
+    click_on_canvas(viewer, *np.argwhere(result.masks[index]).mean(0))
+    cards = widget.explain.cards
+    wait(lambda: cards.count() > 2)
+    assert f"in {result.names[index]} is object" in widget.explain.note.text()
+    cards.itemClicked.emit(cards.item(1))
+    assert cards.item(1).text().startswith(result.names[widget.session.frame.on_view(viewer)])
+
+
+def test_view_opens_the_commands_run_with_its_hints(opened, cup_folder, cups, settle, tmp_path):
+    strokes = np.zeros(cups["lawn"][1].shape, np.uint8)
+    strokes[5:9, 5:9] = 1
+    (tmp_path / "hints").mkdir()
+    Image.fromarray(strokes).save(tmp_path / "hints" / "lawn.png")
+    options = ["--hints", str(tmp_path / "hints"), "--masks.threshold", "0.4", "--view"]
+    assert main(["cosegment", str(cup_folder), *options]) == 0
+    viewer = opened()
+    widget = viewer.window.dock_widgets[DOCK]
+    computed = widget.session.runner.latest("masks")
+    assert settle(widget).masks is computed
+    assert widget.form.controls["masks.threshold"].value == pytest.approx(0.4)
+    assert viewer.layers[-1].data.sum() == strokes.sum()
+
+    widget.form.controls["regions.partners"].value = 60
+    widget.run()
+    viewer.window.remove_dock_widget(widget)
+    assert not widget.is_busy
+
+
+def test_the_example_session(opened, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "out")])
+    names = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "scripted_session.py"))
+    assert names["viewer"].layers["masks"].data.sum() == sum(map(np.sum, names["smoother"].masks))
+    assert len(list((tmp_path / "out" / "masks").iterdir())) == 8
