@@ -62,6 +62,20 @@ def test_strokes_follow_their_image_when_the_folder_changes(ran, cup_folder, set
     assert ran.hints.layer.data[0, 10, 10] == 1
 
 
+def test_strokes_wait_while_other_images_are_worked_on(ran, cup_folder, settle):
+    layer = paint_hints(ran)
+    hints = settle(ran).hints[1]
+    ran.viewer.add_image(data.coins())
+    ran.run()
+    assert settle(ran).hints == [None]
+    assert [each.name for each in ran.viewer.layers if each.visible][-1] == "masks"
+    ran.picker.choose_paths([cup_folder])
+    ran.run()
+    assert np.array_equal(settle(ran).hints[1], hints)
+    assert ran.hints.layer is layer
+    assert layer.visible
+
+
 def test_strokes_count_in_a_widget_that_is_opened_later(ran, cup_folder, settle):
     paint_hints(ran)
     hints = settle(ran).hints[1]

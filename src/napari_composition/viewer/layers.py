@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.result import Result
 from ..core.views import Figure, Planes, View
+from . import arrange
 from .drawing import Drawing, draw, fitted, is_editable, label_colours, sketch, stack_view
 from .frame import Frame
 from .sources import find_frame
@@ -78,27 +79,27 @@ class LayerWriter:
         return _CONTENTS[layer]
 
     def write_input(self, frame: Frame) -> list[Layer]:
-        """Show the images as one stack, unless a layer of the user's does."""
-        layers, stack = self.viewer.layers, self.find(INPUT_STAGE)
-        if not frame.needs_stack:
-            if stack is not None:
-                layers.remove(stack)
-                frame.sources[0].visible = True
-            stack = None
-        elif stack is None or _CONTENTS[stack].frame != frame:
-            stack = self.write(INPUT_STAGE, stack_view(frame), frame, None)
-            self._move(stack, layers.index(self.layers()[0]))
+        """Bring the images into view: as one stack, unless a layer of the user's shows them."""
+        stack, own = self.find(INPUT_STAGE), self.layers()
+        is_other = any(_CONTENTS[at].frame != frame for at in own if "edited" not in at.metadata)
+        if frame.needs_stack:
+            if stack is not None and _CONTENTS[stack].frame == frame:
+                return [stack]
+            shown = self.write(INPUT_STAGE, stack_view(frame), frame, None)
             for source in frame.sources:
                 source.visible = False
-            stack.visible = True
             frame.go_to(self.viewer, 0)
-            _zoom_to(self.viewer, stack)
-        # An image that was opened after the last run would cover its own results.
-        own = self.layers()
-        for source in frame.sources:
-            if own and source in layers:
-                self._move(source, layers.index(own[0]))
-        return [] if stack is None else [stack]
+        else:
+            shown = frame.sources[0]
+            if (own and not is_other) or shown not in self.viewer.layers:
+                return []
+            if stack is not None:
+                self.viewer.layers.remove(stack)
+            frame.go_to(self.viewer, frame.on_view(self.viewer))
+        arrange.uncover(self.viewer, shown, [at for at in self.layers() if at is not shown])
+        if frame.needs_stack or is_other:
+            arrange.zoom_to(self.viewer, shown)
+        return [shown] if frame.needs_stack else []
 
     def write(
         self, stage: str, view: View, frame: Frame, token: Any, drawing: Drawing | None = None
@@ -168,16 +169,11 @@ class LayerWriter:
         views = {layer: _CONTENTS[layer].view for layer in own}
         ranked = sorted(own, key=lambda at: (isinstance(views[at], Figure), views[at].visible))
         active = self.viewer.layers.selection.active
-        for slot, layer in zip(list(map(self.viewer.layers.index, own)), ranked, strict=True):
-            self._move(layer, slot)
+        arrange.reorder(self.viewer, ranked)
         if active in own and not views[active].visible:
             active = next((layer for layer in reversed(ranked) if views[layer].visible), active)
         if active is not None:
             self.viewer.layers.selection.active = active
-
-    def _move(self, layer: Layer, slot: int) -> None:
-        if (index := self.viewer.layers.index(layer)) > slot:
-            self.viewer.layers.move(index, slot)
 
     def _add(self, stage: str, view: View, drawing: Drawing) -> Layer:
         keywords = {"name": view.name, "visible": view.visible, **drawing.placing, **drawing.extras}
@@ -201,13 +197,6 @@ class LayerWriter:
         if isinstance(active, Labels) and active.mode != "pan_zoom":  # the user is painting
             self.viewer.layers.selection.active = active
         return layer
-
-
-def _zoom_to(viewer: ViewerModel, layer: Layer) -> None:
-    """napari's `reset_view(layers=...)` fails for a layer with fewer axes than the viewer."""
-    start, end = layer.extent.world[:, -2:]
-    viewer.scene.camera.center = tuple((start + end) / 2)
-    viewer.scene.camera.zoom = 0.95 * np.min(np.divide(viewer.canvas.size, end - start))
 
 
 def _style(view: View) -> dict[str, Any]:

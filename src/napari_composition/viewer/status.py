@@ -4,11 +4,15 @@ import time
 from collections.abc import Callable
 
 from napari.utils.notifications import notification_manager
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QProgressBar, QWidget
 
 from ..core.errors import InputError
 from ..core.job import Progress
 from .parts import Note, button, column, row
+
+# Each repaint redraws the whole window, which without a graphics card takes time from the run.
+_REPAINT_MILLISECONDS = 250
 
 
 class Status(QWidget):
@@ -27,6 +31,9 @@ class Status(QWidget):
         buttons.setStretch(0, 1)
         column(buttons, self.bar, self.note, parent=self)
         self._started = 0.0
+        self._progress = Progress("Starting", 0)
+        self._repaint = QTimer(self)
+        self._repaint.timeout.connect(self._show_progress)
         self.end("")
 
     @property
@@ -35,14 +42,19 @@ class Status(QWidget):
 
     def begin(self) -> None:
         self._started = time.perf_counter()
+        self._progress = Progress("Starting", 0)
         self.cancel_button.setEnabled(True)
-        self.bar.setValue(0)
+        self._repaint.start(_REPAINT_MILLISECONDS)
 
     def advance(self, progress: Progress) -> None:
-        self.bar.setValue(round(progress.fraction * 1000))
-        self.say(f"{progress.stage}…")
+        self._progress = progress
+
+    def _show_progress(self) -> None:
+        self.bar.setValue(round(self._progress.fraction * 1000))
+        self.say(f"{self._progress.stage}… {self.seconds:.0f} s")
 
     def end(self, text: str) -> None:
+        self._repaint.stop()
         self.cancel_button.setEnabled(False)
         self.bar.setValue(0)
         self.say(text)

@@ -54,6 +54,7 @@ class TaskWidget(QWidget):
         self.eyes = Eyes(self.session.writer, self.form.sections, self)
         self.exports = Exports(self)
         self.caption = Note()
+        self.caption.setWordWrap(False)  # its height must not change from image to image
         self.tools = column()
         self.tabs = QTabWidget()
         self.tabs.addTab(scrolling(self.form), "Stages")

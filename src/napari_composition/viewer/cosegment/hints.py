@@ -50,44 +50,59 @@ class HintsBar(QWidget):
         viewer.layers.events.removed.connect(self._forget)
         viewer.layers.selection.events.active.connect(self._follow)
         self._layers = [layer for layer in viewer.layers if layer in _FRAMES]
+        self.layer: Labels | None = None  # the one that the brushes paint on
         for layer in self._layers:
             self._listen(layer)
         self._follow()
 
-    @property
-    def layer(self) -> Labels | None:
-        return self._layers[-1] if self._layers else None
-
-    def add(self, frame: Frame, hints: Hints = ()) -> None:
-        """Make a layer for these images, and hand the user the object brush."""
-        self._add(frame, hints)
-        if not any(hints):
-            self._take_brush(OBJECT)
+    def start_painting(self, frame: Frame) -> None:
+        """Hand the user the object brush, on a layer for these images."""
+        self.line_up(frame)
+        if self.layer is None:
+            self.add(frame, ())
+        self.put_brush_down()
+        self._take_brush(OBJECT)
 
     def reader(self) -> "partial[Hints]":
         """A function for any thread, which gives the strokes on a frame's images."""
         return partial(_read, [(_FRAMES[layer], layer.data) for layer in self._layers])
 
-    def follow_run(self, frame: Frame, hints: Hints) -> None:
-        """Keep the strokes on top, and lined up with the images of the run that has finished."""
-        if (layer := self.layer) is None:
+    def look_away(self) -> None:
+        """The user has chosen other images, for which the present layer is not made."""
+        self.put_brush_down()
+        self.layer = None
+        self._follow()
+
+    def line_up(self, frame: Frame) -> None:
+        """Keep the strokes on top of these images, in a new layer if the old one does not fit."""
+        if not self._layers:
             return
-        if (old := _FRAMES[layer]) == frame:
-            if layer is not (layers := self._viewer.layers)[-1]:
+        layer, layers = self._layers[-1], self._viewer.layers
+        if (old := _FRAMES[layer]).images == frame.images and old.lead == frame.lead:
+            if old != frame:
+                for name, value in frame.geometry.keywords().items():
+                    setattr(layer, name, value)
+            if layer.metadata.pop("is_set_aside", False):
+                layer.visible = True
+            _FRAMES[layer], self.layer = frame, layer
+            if layer is not layers[-1]:
                 layers.move(layers.index(layer), len(layers))
-        elif (old.images, old.lead) == (frame.images, frame.lead):
-            _FRAMES[layer] = frame
-            for name, value in frame.geometry.keywords().items():
-                setattr(layer, name, value)
         else:
-            layer.name, layer.visible = "hints (earlier images)", False
-            self._add(frame, hints)
+            hints, self.layer = self.reader()(frame), None
+            carried = sum(np.count_nonzero(strokes.labels) for strokes in hints if strokes)
+            if np.count_nonzero(layer.data) in (0, carried):  # so nothing is lost
+                layers.remove(self._layers.pop())
+            else:
+                layer.visible, layer.metadata["is_set_aside"] = False, True
+            if carried:
+                self.add(frame, hints)
+        self._follow()
 
     def put_brush_down(self) -> None:
         if self.layer is not None:
             self.layer.mode = "pan_zoom"
 
-    def _add(self, frame: Frame, hints: Hints) -> None:
+    def add(self, frame: Frame, hints: Hints) -> None:
         data = np.zeros((*frame.lead, *frame.size), np.uint8)
         for index, strokes in enumerate(hints):
             if strokes:
@@ -103,6 +118,7 @@ class HintsBar(QWidget):
         layer.brush_size = max(2, round(np.sqrt(np.prod(frame.size)) / _BRUSHES_ACROSS))
         _FRAMES[layer] = frame
         self._layers.append(layer)
+        self.layer = layer
         self._listen(layer)
         self._viewer.add_layer(layer)
 
@@ -143,6 +159,7 @@ class HintsBar(QWidget):
     def _forget(self, event: Any) -> None:
         if event.value in self._layers:
             self._layers.remove(event.value)
+            self.layer = None if self.layer is event.value else self.layer
             self._follow()
             self._announce()
 

@@ -25,7 +25,7 @@ from .hints import HintsBar
 class CosegmentWidget(TaskWidget):
     task = COSEGMENT
     opened = ("descriptors", "masks")
-    advice = "Wrong object? Add hints. To see the evidence, open Explain and click on the image."
+    advice = "Wrong object? Paint hints. To see the evidence, open Explain and click on the image."
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
@@ -33,6 +33,7 @@ class CosegmentWidget(TaskWidget):
         self.tools.addWidget(self.hints)
         self.hints.wanted.connect(self._add_hints)
         self.hints.painted.connect(self.rerun_soon)
+        self.picker.changed.connect(self.hints.look_away)
         self.session.finished.connect(self._line_up_hints)
         self.explain = ExplainPanel(self)
         self.review = TablePanel(
@@ -84,10 +85,9 @@ class CosegmentWidget(TaskWidget):
 
     def _add_hints(self) -> None:
         def add(frame: Frame) -> None:
-            if self.hints.layer is None:
-                self.session.writer.write_input(frame)
-                self.hints.add(frame)
-                self.status.say("Paint a few strokes on the object, and a few on the background.")
+            self.session.writer.write_input(frame)
+            self.hints.start_painting(frame)
+            self.status.say("Paint a few strokes on the object, and a few on the background.")
 
         if (source := self.picker.source) is None:
             self.status.say("Open some images first.")
@@ -102,8 +102,8 @@ class CosegmentWidget(TaskWidget):
             self.hints.put_brush_down()
 
     def _line_up_hints(self) -> None:
-        if self.session.frame and self.session.result:
-            self.hints.follow_run(self.session.frame, self.session.result.values["hints"])
+        if self.session.frame:
+            self.hints.line_up(self.session.frame)
 
 
 def _review(result: Cosegmentation) -> tuple[Columns, NDArray]:

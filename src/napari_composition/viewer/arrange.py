@@ -1,0 +1,35 @@
+"""The order of the layers, and the camera."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Layer
+
+
+def reorder(viewer: ViewerModel, layers: Sequence[Layer]) -> None:
+    """Put the layers next to each other, bottom first, from where the lowest of them is."""
+    lowest = min(map(viewer.layers.index, layers), default=0)
+    for slot, layer in enumerate(layers, lowest):
+        if (index := viewer.layers.index(layer)) != slot:
+            viewer.layers.move(index, slot)
+
+
+def uncover(viewer: ViewerModel, image: Layer, results: Sequence[Layer]) -> None:
+    """Show an image over any others that would hide it, and under its results."""
+    image.visible = True
+    lowest = min(map(viewer.layers.index, (image, *results)))
+    covers = [
+        layer
+        for layer in list(viewer.layers)[lowest:]
+        if isinstance(layer, Image) and layer.visible and layer.blending != "additive"
+        if layer is not image and layer not in results
+    ]
+    reorder(viewer, [*covers, image, *results])
+
+
+def zoom_to(viewer: ViewerModel, layer: Layer) -> None:
+    """napari's `reset_view(layers=...)` fails for a layer with fewer axes than the viewer."""
+    start, end = layer.extent.world[:, -2:]
+    viewer.scene.camera.center = tuple((start + end) / 2)
+    viewer.scene.camera.zoom = 0.95 * np.min(np.divide(viewer.canvas.size, end - start))
