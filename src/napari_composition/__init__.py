@@ -7,6 +7,11 @@ from typing import TYPE_CHECKING, Any
 from .core.errors import InputError
 
 if TYPE_CHECKING:
+    from .optics.deblur import deblur as deblur
+    from .optics.deblur import deconvolve as deconvolve
+    from .optics.dehaze import dehaze as dehaze
+    from .optics.settings import DeblurSettings as DeblurSettings
+    from .optics.settings import DehazeSettings as DehazeSettings
     from .segment.cosegment import cosegment as cosegment
     from .segment.settings import CosegmentSettings as CosegmentSettings
     from .viewer.layers import show as show
@@ -17,6 +22,11 @@ __version__ = version("napari-composition")
 _HOMES = {
     "cosegment": "segment.cosegment",
     "CosegmentSettings": "segment.settings",
+    "deblur": "optics.deblur",
+    "deconvolve": "optics.deblur",
+    "DeblurSettings": "optics.settings",
+    "dehaze": "optics.dehaze",
+    "DehazeSettings": "optics.settings",
     "show": "viewer.layers",
 }
 __all__ = ["InputError", *_HOMES]

@@ -1,0 +1,172 @@
+"""Accuracy and speed of dehazing, deblurring and upscaling on public data.
+
+    python benchmarks/optics.py DATA levin sun haze upscale clean speed [--no-recurrence]
+
+`speed` needs `pip install --no-deps image-dehazer`. Pin it to one core for a fair ratio.
+"""
+
+import argparse
+import csv
+import time
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from skimage import color, data, img_as_float32
+from skimage.restoration import richardson_lucy
+
+import napari_composition as nc
+from napari_composition.core.files import read_pixels
+
+BORDERS = {"levin": 15, "sun": 50}
+MAX_SHIFT = 12
+
+
+def read(path):
+    return read_pixels(path)[..., :3].squeeze()
+
+
+def decibels(error):
+    return -10 * np.log10(np.maximum(error, 1e-10))
+
+
+def psnr(image, truth):
+    return decibels(np.mean((img_as_float32(image) - img_as_float32(truth)) ** 2))
+
+
+def aligned_error(image, truth, border):
+    """The mean squared error inside the border, at the best shift in quarter pixels."""
+    image, truth = img_as_float32(image), img_as_float32(truth)[border:-border, border:-border]
+    slack = border - MAX_SHIFT
+    errors = cv2.matchTemplate(image[slack:-slack, slack:-slack], truth, cv2.TM_SQDIFF)
+    corner = np.array(np.unravel_index(errors.argmin(), errors.shape)) + slack
+    y, x = corner + (np.array(truth.shape) - 1) / 2
+    steps = np.arange(-3, 4) / 4
+    return min(
+        np.mean((cv2.getRectSubPix(image, truth.shape[::-1], (x + dx, y + dy)) - truth) ** 2)
+        for dx in steps
+        for dy in steps
+    )
+
+
+def blurred_set(root, name):
+    for path in sorted((root / "blur" / name / "blurred").iterdir()):
+        kernel = np.load(root / "blur/kernels" / f"{path.stem.split('_')[1]}.npy")
+        yield path.stem, read(path), read(path.parent.parent / "sharp" / path.name), kernel
+
+
+def blur(name, root, recurrence):
+    rows = []
+    for stem, blurred, sharp, kernel in blurred_set(root, name):
+        blind = nc.deblur(blurred, settings={"kernel": {"recurrence": recurrence}}).image
+        images = (blurred, blind, nc.deconvolve(blurred, kernel))
+        rows.append([aligned_error(image, sharp, BORDERS[name]) for image in images])
+        print(f"  {stem}", *(f"{value:.1f}" for value in decibels(rows[-1])))
+    given, blind, known = np.transpose(rows)
+    print(
+        f"{name}: input {decibels(given).mean():.2f} dB, blind {decibels(blind).mean():.2f} dB, "
+        f"true kernel {decibels(known).mean():.2f} dB, mean ratio {np.mean(blind / known):.2f}, "
+        f"worst {np.max(blind / known):.2f}, worse than the input {np.sum(blind > given)}"
+    )
+
+
+def haze(root, recurrence):
+    dehaze = partial(nc.dehaze, settings={"pairs": {"recurrence": recurrence}})
+    folder = root / "haze"
+
+    def table(name):
+        with (folder / name / "airlights.csv").open() as file:
+            return list(csv.DictReader(file))
+
+    errors = [
+        np.linalg.norm(
+            dehaze(folder / "real/hazy" / row["file"]).airlight - [float(row[c]) for c in "rgb"]
+        )
+        for row in table("real")
+    ]
+    print(f"airlight error: mean {np.mean(errors):.3f}, worst {np.max(errors):.3f}")
+    sets = {
+        "middlebury": [(row["file"], row["clear"]) for row in table("middlebury")],
+        "ohaze": [(path.name, path.name) for path in sorted((folder / "ohaze/hazy").iterdir())],
+    }
+    for name, pairs in sets.items():
+        scores = [
+            psnr(dehaze(folder / name / "hazy" / hazy).image, read(folder / name / "clear" / clear))
+            for hazy, clear in pairs
+        ]
+        print(f"{name}: {np.mean(scores):.2f} dB, worst {np.min(scores):.2f}")
+
+
+def upscale(root, recurrence):
+    def luma(image):
+        return color.rgb2ycbcr(image)[8:-8, 8:-8, 0] / 255
+
+    settings = {stage: {"recurrence": recurrence} for stage in ("kernel", "result")}
+    rows = []
+    for path in sorted((root / "upscale/low").iterdir()):
+        low, high = read(path), read(root / "upscale/high" / path.name)
+        bicubic = cv2.resize(low, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+        images = (bicubic, nc.upscale(low, settings=settings).image)
+        rows.append([psnr(luma(image), luma(high)) for image in images])
+        print(f"  {path.stem}", *(f"{value:.1f}" for value in rows[-1]))
+    print("upscale: bicubic {:.2f} dB, blind {:.2f} dB".format(*np.mean(rows, 0)))
+
+
+def clean(root, recurrence):
+    """Images with neither haze nor blur, against what comes back. Unchanged counts as 100 dB."""
+    folders = ("haze/middlebury/clear", "haze/ohaze/clear", "upscale/high", "blur/sun/sharp")
+    images = {path.name: read(path) for f in folders for path in sorted((root / f).iterdir())}
+    for name in ("astronaut", "brick", "camera", "chelsea", "coffee", "coins", "rocket"):
+        images[name] = getattr(data, name)()
+    for method, stage, least in ((nc.dehaze, "pairs", 28), (nc.deblur, "kernel", 35)):
+        settings = {stage: {"recurrence": recurrence}}
+        scores = {name: psnr(method(i, settings=settings).image, i) for name, i in images.items()}
+        below = {name: round(float(score), 1) for name, score in scores.items() if score < least}
+        print(
+            f"clean through {method.__name__}: median {np.median(list(scores.values())):.1f} dB, "
+            f"worst {min(scores.values()):.1f}; of {len(scores)}, below {least} dB: {below}"
+        )
+
+
+def seconds(work, repeats):
+    """The least CPU time, which a busy machine disturbs less than the time on the clock."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def speed(root, _):
+    np.all = np.all  # image-dehazer predates NumPy 2
+    import image_dehazer
+
+    hazy = cv2.resize(read(sorted((root / "haze/real/hazy").iterdir())[0]), (1155, 866))
+    ours = seconds(partial(nc.dehaze, hazy), 3)
+    peer = seconds(partial(image_dehazer.remove_haze, hazy, showHazeTransmissionMap=False), 3)
+    print(f"dehaze, 1 megapixel: {ours:.2f} s, image-dehazer {peer:.2f} s, {peer / ours:.1f}x")
+    rows = [
+        (
+            seconds(partial(nc.deblur, blurred), 2),
+            seconds(partial(richardson_lucy, blurred / 255, kernel, num_iter=50), 2),
+        )
+        for _, blurred, _, kernel in blurred_set(root, "sun")
+    ]
+    ours, peer = np.mean(rows, 0)
+    print(f"deblur, sun: {ours:.2f} s, richardson_lucy {peer:.2f} s, {ours / peer:.1f}x its time")
+
+
+PARTS = {name: partial(blur, name) for name in BORDERS} | {
+    part.__name__: part for part in (haze, upscale, clean, speed)
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="+", choices=PARTS)
+    parser.add_argument("--no-recurrence", action="store_true")
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        PARTS[part](arguments.data, not arguments.no_recurrence)

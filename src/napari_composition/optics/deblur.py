@@ -1,0 +1,195 @@
+"""Blind deblurring, and deconvolution with a known kernel."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from operator import index as as_index
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..core.errors import InputError
+from ..core.intake import Collection, Item, array_items, as_collection
+from ..core.job import Job
+from ..core.progress import ProgressLike
+from ..core.settings import SettingsLike
+from ..core.stages import Stage, Task
+from ..core.views import Planes, View
+from . import kernels, shake, verdict
+from .fourier import shrink
+from .intensities import Picture
+from .patches import Floats
+from .recurrence import recurrence_map
+from .restore import deconvolve_picture
+from .restored import Restored, RestoredWithKernel, kernel_sheet, result_view
+from .settings import DeblurSettings, DeconvolveSettings, Shake, Sharpening
+
+Region = tuple[int, int, int, int]  # top, left, bottom, right
+MIN_SIDE = 48
+_RUNAWAY_RADIUS = 6
+_MAP_PIXELS = 400_000
+
+
+@dataclass(frozen=True, eq=False)
+class Blur:
+    """The kernel to remove, the estimate after each level, and why it was dropped, if it was."""
+
+    kernel: Floats
+    history: Sequence[Floats]
+    note: str = ""
+
+
+class Deblurred(RestoredWithKernel):
+    """`.image` and `.kernel`. For several images, also the lists `.restored` and `.kernels`."""
+
+    @property
+    def notes(self) -> list[str]:
+        """For each image, why it was left as it is, or an empty string."""
+        return [blur.note for blur in self.values["kernel"]]
+
+
+def deblur(
+    image: Any,
+    *,
+    region: Sequence[float] | None = None,
+    reference: int | None = None,
+    settings: SettingsLike = None,
+    seed: int | None = None,
+    progress: ProgressLike = None,
+) -> Deblurred:
+    """Remove an unknown blur from an image, or from each one of a stack or folder.
+
+    The kernel is estimated inside `region` (top, left, bottom, right), if that is given. With
+    `reference`, it is estimated on the image of that index and applied to all of them.
+    """
+    if region is not None and (np.shape(region) != (4,) or not np.isfinite(region).all()):
+        raise InputError(f"region must be (top, left, bottom, right), not {region!r}.")
+    return DEBLUR.run(
+        DeblurSettings.coerce(settings, seed=seed),
+        progress,
+        images=as_collection(image),
+        region=None if region is None else tuple(round(edge) for edge in region),
+        reference=None if reference is None else as_index(reference),
+    )
+
+
+def deconvolve(
+    image: Any,
+    kernel: ArrayLike,
+    *,
+    settings: SettingsLike = None,
+    seed: int | None = None,
+    progress: ProgressLike = None,
+) -> NDArray:
+    """Remove a known blur. `kernel` is a convolution kernel with its centre at `size // 2`."""
+    images = as_collection(image)
+    blur = np.asarray(kernel)
+    if blur.ndim != 2 or blur.dtype.kind not in "buif":
+        raise InputError(
+            f"The kernel must be a 2D array of numbers, not {blur.dtype} {blur.shape}."
+        )
+    blur = blur.astype(np.float64)
+    if not np.isfinite(blur).all() or blur.sum() <= 0:
+        raise InputError("The kernel must be finite, and its sum must be above 0.")
+    for item in images:
+        if max(blur.shape) > max(item.shape) or min(blur.shape) > min(item.shape):
+            raise InputError(f"The kernel {blur.shape} is larger than {item.name} {item.shape}.")
+    known = Blur((blur / blur.sum()).astype(np.float32), [])
+    chosen = DeconvolveSettings.coerce(settings, seed=seed)
+    return _DECONVOLVE.run(chosen, progress, images=images, kernel=(known,) * len(images)).image
+
+
+def _find_kernels(
+    job: Job, settings: Shake, images: Collection, region: Region | None, reference: int | None
+) -> list[Blur]:
+    if reference is None:
+        return job.map(lambda i: _find_kernel(job, settings, images[i], region), len(images))
+    if not 0 <= reference < len(images):
+        raise InputError(f"reference is {reference}, but the images are 0 to {len(images) - 1}.")
+    return [job.call(lambda: _find_kernel(job, settings, images[reference], region))] * len(images)
+
+
+def _find_kernel(job: Job, settings: Shake, item: Item, region: Region | None) -> Blur:
+    top, left, bottom, right = np.maximum(region or (0, 0, *item.shape), 0)
+    grey, ceiling = Picture.read(item).grey(np.s_[top:bottom, left:right])
+    where = f"The region in {item.name}" if region else item.name
+    if min(grey.shape) < MIN_SIDE:
+        raise InputError(
+            f"{where} is {grey.shape[0]} x {grey.shape[1]} pixels: too small to show its blur. "
+            f"Each side needs at least {MIN_SIDE}."
+        )
+    if grey.min() == grey.max():
+        raise InputError(f"{where} has no edges from which to tell the blur.")
+    # A repeating pattern can pass for a wide blur at the coarse levels: then start lower down.
+    for skip in (0, 4):
+        history = shake.estimate(
+            grey, ceiling, job.check, recurrence=settings.recurrence, skip=skip
+        )
+        blur, radius = kernels.recentre(history[-1]), kernels.radius(history[-1])
+        if radius < settings.least_blur:
+            return Blur(kernels.IDENTITY, history, f"{item.name} is sharp already.")
+        if not settings.verify or (
+            verdict.evidence(grey, blur, recurrence=settings.recurrence) > verdict.LEAST_EVIDENCE
+        ):
+            return Blur(blur, history)
+        if radius < _RUNAWAY_RADIUS:
+            break
+    return Blur(kernels.IDENTITY, history, f"No blur was found whose removal improves {item.name}.")
+
+
+def _sharpen(
+    job: Job, settings: Sharpening, images: Collection, blurs: Sequence[Blur]
+) -> list[NDArray]:
+    return [
+        deconvolve_picture(job, Picture.read(item), blur.kernel, settings.strength, 1 / len(images))
+        for item, blur in zip(images, blurs, strict=True)
+    ]
+
+
+def _recurrence_view(name: str, item_at: Any) -> View:
+    def draw(index: int) -> NDArray:
+        grey, _ = Picture.read(item_at(index)).grey()
+        return recurrence_map(shrink(grey, min(1, np.sqrt(_MAP_PIXELS / grey.size))))
+
+    return Planes(name, "image", draw, {"colormap": "viridis", "contrast_limits": (0, 1.2)})
+
+
+def _show_kernel(values: Mapping[str, Any]) -> list[View]:
+    blurs = values["kernel"] if values["reference"] is None else values["kernel"][:1]
+    return [
+        _recurrence_view("recurrence before", values["images"].__getitem__),
+        kernel_sheet(
+            "kernel, coarse to fine", lambda: [[*b.history[:-1], b.kernel] for b in blurs]
+        ),
+    ]
+
+
+def _show_result(values: Mapping[str, Any]) -> list[View]:
+    def item_at(index: int) -> Item:
+        pixels = np.atleast_3d(values["result"][index])
+        return array_items(pixels, "result", "YXS" if values["images"][index].is_rgb else "YXC")[0]
+
+    return [result_view("deblurred", values), _recurrence_view("recurrence after", item_at)]
+
+
+_RESULT = Stage(
+    "result", "Removing the blur", _sharpen, ("images", "kernel"), _show_result, seeded=False
+)
+DEBLUR = Task(
+    "Deblur",
+    DeblurSettings,
+    (
+        Stage(
+            "kernel",
+            "Finding the blur",
+            _find_kernels,
+            ("images", "region", "reference"),
+            _show_kernel,
+            cost=2,
+            seeded=False,
+        ),
+        _RESULT,
+    ),
+    Deblurred,
+)
+_DECONVOLVE = Task("Deconvolve", DeconvolveSettings, (_RESULT,), Restored)

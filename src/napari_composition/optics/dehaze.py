@@ -1,0 +1,215 @@
+"""Blind dehazing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..core.errors import InputError
+from ..core.files import write_image
+from ..core.intake import Collection, as_collection
+from ..core.job import Job
+from ..core.progress import ProgressLike
+from ..core.saving import file_stems
+from ..core.settings import Settings, SettingsLike
+from ..core.stages import Stage, Task
+from ..core.tables import write_table
+from ..core.views import Marks, Planes, View
+from .airlight import estimate_airlight
+from .clearing import Haze, Scene, clear
+from .haziness import haziness, submersion
+from .intensities import Picture
+from .pairs import Pairs, find_pairs
+from .restored import Restored, result_view
+from .settings import Clearing, DehazeSettings, Pairing, Veil
+from .transmission import fit_transmission
+
+_PAIRS_SHOWN = 150
+
+
+@dataclass(frozen=True)
+class Airlight:
+    """From 0 to 1 in each channel, with the weight of each pair in it."""
+
+    colour: NDArray
+    weights: NDArray
+
+
+class Dehazed(Restored):
+    """`.image`, `.airlight` and `.transmission`. For several images, also lists of each."""
+
+    @property
+    def airlights(self) -> list[NDArray]:
+        return [found.colour for found in self.values["airlight"]]
+
+    @property
+    def airlight(self) -> NDArray:
+        """The colour of the haze, from 0 to 1 in each channel. One row an image, if several."""
+        return self._one_or_stack(self.airlights, "airlights")
+
+    @property
+    def transmissions(self) -> list[NDArray]:
+        return [_transmission(self.values, index) for index in range(len(self.images))]
+
+    @property
+    def transmission(self) -> NDArray:
+        """At each pixel, the share of the scene's light that came through the haze."""
+        return self._one_or_stack(self.transmissions, "transmissions")
+
+    @property
+    def notes(self) -> list[str]:
+        """For each image, a warning about the result, or an empty string."""
+        return [
+            f"{name} shows little haze, so little was removed. Turn spare_clear off to remove more."
+            if haze.amount < 0.5
+            else ""
+            for name, haze in zip(self.names, self.values["transmission"], strict=True)
+        ]
+
+    def write(self, folder: Path) -> None:
+        super().write(folder)
+        for index, stem in enumerate(file_stems(self.images)):
+            write_image(folder / "transmission" / f"{stem}.tif", _transmission(self.values, index))
+        columns: dict[str, Sequence[Any]] = {"image": self.names}
+        for channel in range(max(map(len, self.airlights))):
+            values = [
+                colour[channel] if channel < len(colour) else np.nan for colour in self.airlights
+            ]
+            columns[f"channel_{channel}"] = values
+        write_table(folder / "airlights.csv", columns)
+
+
+def dehaze(
+    image: Any,
+    *,
+    airlight: ArrayLike | None = None,
+    settings: SettingsLike = None,
+    seed: int | None = None,
+    progress: ProgressLike = None,
+) -> Dehazed:
+    """Remove haze from an image, or from each one of a stack or folder.
+
+    `airlight`, from 0 to 1 in each channel, replaces the estimate.
+    """
+    return DEHAZE.run(
+        DehazeSettings.coerce(settings, seed=seed),
+        progress,
+        images=as_collection(image),
+        given_airlight=None if airlight is None else tuple(np.ravel(airlight).tolist()),
+    )
+
+
+Paired = Sequence[tuple[Scene, Pairs]]
+
+
+def _pair(job: Job, settings: Pairing, images: Collection) -> Paired:
+    def work(index: int) -> tuple[Scene, Pairs]:
+        scene = Scene.of(Picture.read(images[index]))
+        return scene, find_pairs(scene.small) if settings.recurrence else Pairs.none(
+            scene.small.shape[2]
+        )
+
+    return job.map(work, len(images))
+
+
+def _find_airlights(
+    job: Job, _: Settings, paired: Paired, given: tuple[float, ...] | None
+) -> list[Airlight]:
+    def work(index: int) -> Airlight:
+        scene, pairs = paired[index]
+        colour, weights = estimate_airlight(scene.small, pairs)
+        if given is None:
+            return Airlight(colour / scene.gain, weights)
+        if len(given) != len(colour) or not all(
+            isinstance(v, float | int) and 0 <= v <= 1 for v in given
+        ):
+            raise InputError(f"The airlight needs {len(colour)} value(s) from 0 to 1, not {given}.")
+        return Airlight(np.array(given, np.float32), weights)
+
+    return job.map(work, len(paired))
+
+
+def _measure(job: Job, settings: Veil, paired: Paired, airlights: Sequence[Airlight]) -> list[Haze]:
+    def work(index: int) -> Haze:
+        scene, pairs = paired[index]
+        airlight = airlights[index].colour * scene.gain
+        water = submersion(scene.small, airlight) if scene.is_rgb else 0.0
+        amount = max(water, haziness(scene.small, airlight)) if settings.spare_clear else 1.0
+        return Haze(scene, airlight, fit_transmission(scene.small, airlight, pairs), amount, water)
+
+    return job.map(work, len(paired))
+
+
+def _clear(
+    job: Job, settings: Clearing, images: Collection, hazes: Sequence[Haze]
+) -> list[NDArray]:
+    return job.map(lambda i: clear(Picture.read(images[i]), hazes[i], settings), len(images))
+
+
+def _transmission(values: Mapping[str, Any], index: int) -> NDArray:
+    picture, haze = Picture.read(values["images"][index]), values["transmission"][index]
+    return haze.transmission(picture.unit(picture.channels) * haze.scene.gain)
+
+
+def _show_airlight(values: Mapping[str, Any]) -> list[View]:
+    def lines(index: int) -> tuple[NDArray, dict[str, NDArray]]:
+        pairs, weights = values["pairs"][index][1], values["airlight"][index].weights
+        best = np.argsort(-weights, kind="stable")[:_PAIRS_SHOWN]
+        near, far = np.moveaxis(pairs.centres[best] * values["images"][index].shape - 0.5, 1, 0)
+        table = {"ratio": pairs.ratio[best], "correlation": pairs.correlation[best]}
+        return np.stack([near, far - near], 1), table
+
+    def swatch(index: int) -> NDArray:
+        colour = values["airlight"][index].colour
+        return np.full((2, 2, 3), 255 * (colour if len(colour) == 3 else colour.mean()), np.uint8)
+
+    style = {"edge_color": "ratio", "edge_colormap": "turbo", "vector_style": "line"}
+    return [
+        Marks("pairs", "vectors", lines, style),
+        Planes("airlight", "image", swatch, {"rgb": True}),
+    ]
+
+
+def _show_transmission(values: Mapping[str, Any]) -> list[View]:
+    def draw(index: int) -> NDArray:
+        haze = values["transmission"][index]
+        return haze.transmission(haze.scene.small)
+
+    return [Planes("transmission", "image", draw, {"colormap": "turbo", "contrast_limits": (0, 1)})]
+
+
+DEHAZE = Task(
+    "Dehaze",
+    DehazeSettings,
+    (
+        Stage("pairs", "Pairing patches", _pair, ("images",), lambda _: [], seeded=False),
+        Stage(
+            "airlight",
+            "Finding the airlight",
+            _find_airlights,
+            ("pairs", "given_airlight"),
+            _show_airlight,
+            seeded=False,
+        ),
+        Stage(
+            "transmission",
+            "Measuring the haze",
+            _measure,
+            ("pairs", "airlight"),
+            _show_transmission,
+            seeded=False,
+        ),
+        Stage(
+            "result",
+            "Removing the haze",
+            _clear,
+            ("images", "transmission"),
+            lambda values: [result_view("dehazed", values)],
+            seeded=False,
+        ),
+    ),
+    Dehazed,
+)

@@ -1,0 +1,52 @@
+"""How noisy an image is, and the sparse patch prior that the non-blind step rests on."""
+
+from functools import cache
+
+import numpy as np
+from scipy import fft
+
+from .patches import Collage, Floats, cut, grid
+
+_SIDE = 6
+_BATCH = 1024  # patches that stay in the cache
+_NOISE_SIDE = 8
+_NOISE_PATCHES = 40_000
+
+
+@cache
+def cosines(side: int) -> Floats:
+    """The two-dimensional DCT basis, one pattern a column, without the constant one."""
+    line = fft.dct(np.eye(side), norm="ortho", axis=0)
+    return np.ascontiguousarray(np.kron(line, line)[1:].T, np.float32)
+
+
+def noise_level(image: Floats) -> float:
+    """The noise's standard deviation, from the finest patterns in the flatter patches."""
+    step = max(4, round(np.sqrt(image.size / _NOISE_PATCHES)))
+    patches, _ = cut(image, grid(image.shape, _NOISE_SIDE, step), _NOISE_SIDE)
+    energy = (patches @ cosines(_NOISE_SIDE)) ** 2
+    order = np.indices((_NOISE_SIDE, _NOISE_SIDE)).sum(0).ravel()[1:]
+    coarse = energy[:, order < 9].sum(1)
+    varied = coarse > 1e-10  # clipped and padded areas hold no noise
+    if not varied.any():
+        return 0.0
+    flat = varied & (coarse <= np.median(coarse[varied]))
+    return float(np.sqrt(np.median(energy[flat][:, order >= 10].mean(0))))
+
+
+def denoise(image: Floats, threshold: float, phase: int = 0) -> Floats:
+    """Drop from each patch the patterns that are weaker than `threshold`.
+
+    Every second patch is used. `phase` picks which, so that repeated calls leave no grid.
+    """
+    basis, collage = cosines(_SIDE), Collage(image.shape, _SIDE)
+    corners = grid(image.shape, _SIDE, 2, offset=phase % 2)
+    for start in range(0, len(corners), _BATCH):
+        batch = corners[start : start + _BATCH]
+        patches, means = cut(image, batch, _SIDE)
+        strengths = patches @ basis
+        kept = np.square(np.square(strengths))
+        kept /= kept + np.float32(threshold**4)
+        sparsity = 1 / (1 + np.einsum("ij,ij->i", kept, kept))
+        collage.paste(batch, (strengths * kept) @ basis.T, means, sparsity)
+    return collage.average(image)

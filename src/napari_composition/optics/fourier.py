@@ -1,0 +1,136 @@
+"""Convolution on a padded, periodic frame, and the least-squares step that undoes it."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from .patches import Floats
+
+Spectrum = NDArray[np.complex64]
+TINY = np.float32(1e-6)  # keeps the mean, which no gradient sees, from dividing by zero
+
+
+def transfer(blur: NDArray, shape: tuple[int, ...]) -> Spectrum:
+    """The spectrum of a convolution kernel whose centre is at `size // 2`."""
+    padded = np.zeros(shape, np.float32)
+    padded[centred(blur.shape, shape)] = blur
+    return fft.rfft2(padded)
+
+
+def centred(window: tuple[int, ...], shape: tuple[int, ...]) -> tuple[NDArray, ...]:
+    """The index of a window round the origin of a periodic array."""
+    return np.ix_(*((np.arange(n) - n // 2) % size for n, size in zip(window, shape, strict=True)))
+
+
+def gradient_power(shape: tuple[int, ...]) -> Floats:
+    """At each frequency, the squared gain of `gradients`."""
+    rows, columns = fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1])
+    return (4 * np.sin(np.pi * rows) ** 2 + 4 * np.sin(np.pi * columns) ** 2).astype(np.float32)
+
+
+def gradients(image: Floats) -> tuple[Floats, Floats]:
+    """Periodic forward differences, down and across."""
+    return np.roll(image, -1, 0) - image, np.roll(image, -1, 1) - image
+
+
+def gather(down: Floats, across: Floats) -> Floats:
+    """The adjoint of `gradients`."""
+    return np.roll(down, 1, 0) - down + np.roll(across, 1, 1) - across
+
+
+def gradient_energy(image: Floats) -> float:
+    """The mean squared gradient."""
+    return float(np.var(np.diff(image, axis=0)) + np.var(np.diff(image, axis=1)))
+
+
+def shrink(image: Floats, scale: float, spectrum: Floats | None = None) -> Floats:
+    """Reduce with an ideal low-pass filter, which shrinks the blur too and adds none.
+
+    Pass the image's forward-normalised DCT as `spectrum` to reduce it more than once.
+    """
+    rows, columns = (max(1, round(side * scale)) for side in image.shape)
+    if (rows, columns) == image.shape:
+        return image
+    if spectrum is None:
+        spectrum = fft.dctn(image, norm="forward")
+    return fft.idctn(spectrum[:rows, :columns], norm="forward")
+
+
+class Frame:
+    """An observed image that is `blur` * x, with every `factor`-th pixel kept.
+
+    What lies beyond the border is unknown, and so is how far pixels at `ceiling` were clipped.
+    Both are solved for along with x: a wrong guess at either is what makes deconvolution ring.
+    """
+
+    def __init__(
+        self, observed: Floats, blur: Floats, *, factor: int = 1, ceiling: float = np.inf
+    ) -> None:
+        pad = max(blur.shape) // (2 * factor) + 4
+        sides = [fft.next_fast_len(side + 2 * pad, real=True) for side in observed.shape]
+        self.factor = factor
+        self.shape = (sides[0] * factor, sides[1] * factor)
+        self.inside = tuple(slice(pad * factor, (pad + n) * factor) for n in observed.shape)
+        self.roughness = gradient_power(self.shape)
+
+        seen = tuple(slice(pad, pad + n) for n in observed.shape)
+        margins = [(pad, side - n - pad) for side, n in zip(sides, observed.shape, strict=True)]
+        wrapped = np.pad(np.pad(observed, margins, "edge"), pad, "wrap")
+        self.observed = cv2.blur(wrapped, (pad, pad))[pad:-pad, pad:-pad].copy()
+        self.observed[seen] = observed
+        self._least = np.pad(observed, margins, constant_values=-np.inf)
+        self.unknown = np.pad(observed >= ceiling, margins, constant_values=True)
+        self.set_blur(blur)
+
+    def set_blur(self, blur: Floats) -> None:
+        self.transfer = transfer(blur, self.shape)
+        self.power = np.abs(self.transfer) ** 2
+
+    def image(self, spectrum: NDArray) -> Floats:
+        return fft.irfft2(spectrum, self.shape)
+
+    def solve(self, guess: Floats | None, trust: Floats, steps: int) -> Floats:
+        """The x that minimises |observed - blur * x|^2 + `trust` |x - guess|^2.
+
+        `trust` is given for each frequency. The unknown pixels of `observed` move by `steps` of
+        conjugate gradients, and stay there for the next call.
+        """
+        trust = trust + TINY
+        prior = np.zeros_like(self.transfer) if guess is None else fft.rfft2(guess)
+        predicted = self._subsampled(self.transfer * prior)
+        # Double precision, as this spans many orders of magnitude.
+        spread = self._subsampled(self.power / trust.astype(np.float64)).real
+        weight = (1 / (1 + spread)).astype(np.float32)
+        self._fill(predicted, weight, steps)
+        misfit = weight * (fft.rfft2(self.observed) - predicted)
+        return self.image(prior + self.transfer.conj() / trust * self._spread(misfit))
+
+    def _fill(self, predicted: Spectrum, weight: Floats, steps: int) -> None:
+        shape = self.observed.shape
+        pull = fft.irfft2(weight * (predicted - fft.rfft2(self.observed)), shape)
+        free = self.unknown & ((self.observed > self._least) | (pull > 0))
+        pull *= free
+        direction, size = pull.copy(), np.vdot(pull, pull)
+        for _ in range(steps):
+            response = fft.irfft2(weight * fft.rfft2(direction), shape) * free
+            curvature = np.vdot(direction, response)
+            if curvature < 1e-20:
+                break
+            self.observed += size / curvature * direction
+            pull -= size / curvature * response
+            size, before = np.vdot(pull, pull), size
+            direction = pull + size / before * direction
+        np.maximum(self.observed, self._least, out=self.observed)
+
+    def _subsampled(self, spectrum: NDArray) -> NDArray:
+        if self.factor == 1:
+            return spectrum
+        return fft.rfft2(self.image(spectrum)[:: self.factor, :: self.factor])
+
+    def _spread(self, spectrum: Spectrum) -> Spectrum:
+        """The adjoint of `_subsampled`: zeros between the pixels repeat the spectrum."""
+        if self.factor == 1:
+            return spectrum
+        whole = fft.fft2(fft.irfft2(spectrum, self.observed.shape))
+        return np.tile(whole, (self.factor, self.factor))[:, : self.shape[1] // 2 + 1]

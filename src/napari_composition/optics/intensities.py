@@ -1,0 +1,86 @@
+"""Takes an image of any dtype and range to floats near 0 to 1, and back again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import InputError
+from ..core.intake import Item
+from .patches import Floats
+
+_SAMPLE_PIXELS = 250_000
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An image's channels (H, W, C), and the values that its format calls black and white."""
+
+    pixels: NDArray
+    channels: NDArray  # without alpha
+    is_rgb: bool
+    black: float
+    white: float
+
+    @classmethod
+    def read(cls, item: Item) -> "Picture":
+        pixels = item.read()
+        if pixels.dtype == bool:
+            raise InputError(f"{item.name} is a mask of True and False, not intensities.")
+        channels = np.atleast_3d(pixels)
+        is_rgb = item.is_rgb and channels.shape[2] in (3, 4)
+        channels = channels[..., :3] if is_rgb else channels
+        black, white = min(0.0, float(channels.min())), float(channels.max())
+        if pixels.dtype.kind == "f":
+            white = max(white, 1.0) if white > 1e-3 else white
+        else:  # a 12-bit camera's white is 4095, whatever it is stored in
+            bits = max(8, int(max(white, 0)).bit_length())
+            white = float(min(2**bits - 1, np.iinfo(pixels.dtype).max))
+        return cls(pixels, channels, is_rgb, black, white)
+
+    def scaled(self, values: NDArray, low: float | NDArray, span: float | NDArray) -> Floats:
+        """`(values - low) / span`, without losing the precision of wide types on the way."""
+        wide = np.result_type(values.dtype, np.float32)
+        return ((values.astype(wide) - np.asarray(low, wide)) / np.asarray(span, wide)).astype(
+            np.float32, copy=False
+        )
+
+    def unit(self, values: NDArray) -> Floats:
+        """With black at 0 and white at 1."""
+        return self.scaled(values, self.black, self.white - self.black)
+
+    def contrast(self) -> tuple[NDArray, NDArray]:
+        """For each channel, the darkest value in use and the distance to the brightest.
+
+        Red, green and blue share theirs. A few hot pixels do not count.
+        """
+        step = 1 + int(np.sqrt(self.channels[..., 0].size / _SAMPLE_PIXELS))
+        sample = self.channels[::step, ::step].astype(np.float64)
+        low, high = np.quantile(sample, [0.0005, 0.9995], axis=None if self.is_rgb else (0, 1))
+        span = np.where(high > low, high - low, self.white - self.black)
+        count = self.channels.shape[2]
+        return np.broadcast_to(low, count), np.broadcast_to(span, count)
+
+    def grey(self, window: tuple[slice, slice] = np.s_[:, :]) -> tuple[Floats, float]:
+        """One channel at full contrast, and the value at which it is clipped."""
+        low, span = self.contrast()
+        weights = _LUMA if self.is_rgb else np.full(len(low), 1 / len(low), np.float32)
+        grey = sum(
+            weight * self.scaled(self.channels[(*window, index)], low[index], span[index])
+            for index, weight in enumerate(weights)
+        )
+        return np.asarray(grey), float(weights @ ((self.ceiling - low) / span))
+
+    @property
+    def ceiling(self) -> float:
+        """Values from here up may have been clipped. JPEG leaves them a little below white."""
+        return self.white - 0.006 * (self.white - self.black)
+
+    def stored(self, values: NDArray) -> NDArray:
+        """Values in the image's own units, as its dtype."""
+        dtype = self.pixels.dtype
+        # The largest 64-bit integers round up to floats that no longer fit.
+        top = self.white if self.white < 2**53 else np.nextafter(self.white, 0)
+        values = np.clip(values, self.black, top)
+        return (values if dtype.kind == "f" else np.rint(values)).astype(dtype)

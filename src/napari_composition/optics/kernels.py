@@ -1,0 +1,84 @@
+"""Fitting, trimming and enlarging blur kernels."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+
+from .fourier import centred, transfer
+from .patches import Floats
+
+IDENTITY = np.ones((1, 1), np.float32)
+_FIT_STEPS = 40
+_STRAY_MASS = 0.04
+
+
+def fit(power: Floats, cross: NDArray, shape: tuple[int, ...], blur: Floats) -> Floats:
+    """The non-negative kernel with the least squared error, starting from `blur` and at its size.
+
+    The normal equations are given as spectra on a frame of `shape`: the sharp image's `power`,
+    and its product with the blurred one. Solved by accelerated projected gradients.
+    """
+    height, width = blur.shape
+    lags = (2 * height - 1, 2 * width - 1)
+    size = tuple(fft.next_fast_len(n, real=True) for n in lags)
+    normal = transfer(fft.irfft2(power, shape)[centred(lags, shape)], size).real
+    target = fft.irfft2(cross, shape)[centred(blur.shape, shape)]
+    rate = 1 / max(normal.max(), 1e-12)
+    fitted = ahead = blur
+    for step in range(_FIT_STEPS):
+        slope = fft.irfft2(normal * fft.rfft2(ahead, size), size)[:height, :width] - target
+        fitted, before = np.maximum(ahead - rate * slope, 0), fitted
+        ahead = fitted + step / (step + 3) * (fitted - before)
+    return fitted / fitted.sum() if fitted.any() else blur
+
+
+def trim(blur: Floats, faint: float, margin: int) -> Floats:
+    """Drop stray specks, and centre what is above `faint` of the peak in odd sides with a margin.
+
+    As the margin moves with the kernel, the kernel finds its own size.
+    """
+    strong = blur > faint * blur.max()
+    parts, count = ndimage.label(ndimage.binary_dilation(strong), np.ones((3, 3)))
+    mass = np.bincount(parts.ravel(), blur.ravel(), count + 1)
+    mass[0] = 0
+    kept = (mass >= min(_STRAY_MASS, mass.max()))[parts]
+    window = []
+    pad = margin + 1
+    for places in np.nonzero(kept & strong):
+        centre = (places.min() + places.max()) // 2
+        radius = places.max() - centre + margin
+        window.append(slice(pad + centre - radius, pad + centre + radius + 1))
+    blur = np.pad(blur * kept, pad)[tuple(window)]
+    return blur / blur.sum()
+
+
+def enlarge(blur: Floats, factor: float) -> Floats:
+    """The same blur on a grid that is `factor` times finer."""
+    radii = [int(np.ceil(side // 2 * factor)) for side in blur.shape]
+    places = [
+        np.arange(-r, r + 1) / factor + n // 2 for r, n in zip(radii, blur.shape, strict=True)
+    ]
+    blur = ndimage.map_coordinates(
+        blur, np.meshgrid(*places, indexing="ij"), order=1, mode="grid-constant"
+    )
+    return blur / blur.sum()
+
+
+def moments(blur: NDArray) -> tuple[NDArray, NDArray]:
+    """The centre of mass, as an offset from the middle, and the covariance about it."""
+    places = np.indices(blur.shape).reshape(2, -1) - np.array(blur.shape)[:, None] // 2
+    centre = places @ blur.ravel()
+    return centre, (places * blur.ravel()) @ places.T - np.outer(centre, centre)
+
+
+def recentre(blur: Floats) -> Floats:
+    """Pad to a square with the centre of mass in the middle, so that the image does not move."""
+    shift = np.round(moments(blur)[0]).astype(int)
+    radii = np.array(blur.shape) // 2
+    reach = (radii + np.abs(shift)).max()
+    return np.pad(blur, np.column_stack([reach - radii - shift, reach - radii + shift]))
+
+
+def radius(blur: NDArray) -> float:
+    """The root mean square distance from the centre of mass, in pixels."""
+    return float(np.sqrt(max(0.0, np.trace(moments(blur)[1]))))

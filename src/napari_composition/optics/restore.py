@@ -1,0 +1,106 @@
+"""Non-blind restoration, tile by tile: undoes a known blur, and a known subsampling with it."""
+
+from collections.abc import Callable
+from itertools import pairwise, product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.job import Job
+from ..core.pixels import resize
+from .denoise import denoise, noise_level
+from .fourier import Frame, gradient_energy
+from .intensities import Picture
+from .patches import Floats
+
+NOISE_FLOOR = 0.007  # of the contrast: no real blur is uniform or known well enough to go lower
+KERNEL_ERROR = 0.006
+SCHEDULE = np.geomspace(12, 1.2, 8).tolist()  # the denoiser's strength, in noise levels
+_TILE = 640
+
+# Restores one channel of one tile, given the noise level and the level at which it is clipped.
+Method = Callable[[Floats, float, float], Floats]
+
+
+def invert(
+    observed: Floats,
+    blur: Floats,
+    noise: float,
+    ceiling: float,
+    check: Callable[[], None],
+    *,
+    factor: int = 1,
+    guess: Callable[[Floats], Floats] | None = None,
+) -> Floats:
+    """Alternate between agreeing with the observation and denoising, ever more gently.
+
+    `guess` may improve on the estimate halfway.
+    """
+    frame = Frame(observed, blur, factor=factor, ceiling=ceiling)
+    # An error in the kernel acts as noise with the image's own spectrum. Allowing for it at the
+    # low frequencies, where that is strongest, is what keeps ripples away from edges.
+    error = KERNEL_ERROR * gradient_energy(observed) / noise**2
+    caution = 1 + error / (frame.roughness + 0.0125)
+    sharp = frame.solve(None, 200 * noise**2 * caution * frame.roughness, 30)
+    caution *= 0.3 + 0.1 * frame.roughness
+    for step, level in enumerate(SCHEDULE):
+        check()
+        if guess and step == len(SCHEDULE) - 2:
+            sharp = guess(sharp)
+        sharp = frame.solve(denoise(sharp, 2 * level * noise, step), caution / level**2, 3)
+    return sharp[frame.inside]
+
+
+def restore_tiles(
+    job: Job, picture: Picture, method: Method, reach: int, share: float, factor: int = 1
+) -> NDArray:
+    """Apply `method` to each channel in tiles that overlap by `reach`. Alpha is only resized."""
+    height, width, count = picture.channels.shape
+    restored = np.empty(
+        (height * factor, width * factor, *picture.pixels.shape[2:]), picture.pixels.dtype
+    )
+    planes = np.atleast_3d(restored)
+    if planes.shape[2] > count:
+        alpha = resize(picture.pixels[..., count].astype(np.float32), planes.shape)
+        planes[..., count] = picture.pixels[..., count] if factor == 1 else alpha
+    low, span = picture.contrast()
+    noises = job.map(
+        lambda c: noise_level(picture.scaled(picture.channels[..., c], low[c], span[c])),
+        count,
+        share=0,
+    )
+    tile = max(_TILE // factor, 4 * reach)
+    pieces = list(product(_spans(height, tile), _spans(width, tile), range(count)))
+
+    def work(index: int) -> None:
+        (top, bottom), (left, right), channel = pieces[index]
+        above, before = min(top, reach), min(left, reach)
+        window = picture.channels[top - above : bottom + reach, left - before : right + reach]
+        observed = picture.scaled(window[..., channel], low[channel], span[channel])
+        ceiling = (picture.ceiling - low[channel]) / span[channel]
+        sharp = method(observed, noises[channel], float(ceiling))
+        target = planes[top * factor : bottom * factor, left * factor : right * factor, channel]
+        sharp = sharp[above * factor :, before * factor :][: target.shape[0], : target.shape[1]]
+        target[:] = picture.stored(sharp * span[channel] + low[channel])
+
+    job.map(work, len(pieces), share=share)
+    return restored
+
+
+def deconvolve_picture(
+    job: Job, picture: Picture, blur: Floats, strength: float, share: float
+) -> NDArray:
+    """The picture without the blur. Above 1, `strength` gives more detail and more noise."""
+    if np.count_nonzero(blur) == 1 and blur[blur.shape[0] // 2, blur.shape[1] // 2]:
+        job.advance(share)
+        return picture.pixels.copy()
+
+    def method(observed: Floats, noise: float, ceiling: float) -> Floats:
+        noise = float(np.hypot(noise, NOISE_FLOOR)) / strength
+        return invert(observed, blur, noise, ceiling, job.check)
+
+    return restore_tiles(job, picture, method, 2 * max(blur.shape) + 8, share)
+
+
+def _spans(size: int, tile: int) -> list[tuple[int, int]]:
+    return list(pairwise(np.linspace(0, size, -(-size // tile) + 1).astype(int).tolist()))
