@@ -87,6 +87,13 @@ def test_results_lie_over_the_layer_that_shows_their_input(model):
             assert layer.units[-4:] == source.units
 
 
+def test_the_users_zoom_is_kept(model):
+    coins = model.add_image(data.coins())
+    model.scene.camera.zoom = 7
+    nc.show(nc.cosegment(coins.data), model)
+    assert model.scene.camera.zoom == 7
+
+
 def test_another_input_takes_over_the_layers(model, result):
     nc.show(result, model)
     count = len(model.layers)

@@ -1,6 +1,7 @@
 """The order of the layers, and the camera."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from napari.components import ViewerModel
@@ -26,6 +27,16 @@ def uncover(viewer: ViewerModel, image: Layer, results: Sequence[Layer]) -> None
         if layer is not image and layer not in results
     ]
     reorder(viewer, [*covers, image, *results])
+
+
+@contextmanager
+def keeping_zoom(viewer: ViewerModel) -> Iterator[None]:
+    """napari zooms out whenever a layer changes the number of its sliders."""
+    camera, ndim, was_empty = viewer.scene.camera, viewer.dims.ndim, not viewer.layers
+    centre, zoom = camera.center, camera.zoom
+    yield
+    if viewer.dims.ndim != ndim and not was_empty:
+        camera.center, camera.zoom = centre, zoom
 
 
 def zoom_to(viewer: ViewerModel, layer: Layer) -> None:

@@ -31,7 +31,8 @@ class Drawing:
 
 def is_editable(view: View) -> bool:
     """Visible labels are a task's main result, which users correct by painting."""
-    return isinstance(view, Planes) and view.kind == "labels" and view.visible and not view.steps
+    is_plain = isinstance(view, Planes) and not view.steps and view.zoom == 1
+    return is_plain and view.visible and getattr(view, "kind", "") == "labels"
 
 
 def draw(view: View, frame: Frame, focus: int = 0) -> Drawing:
@@ -87,9 +88,9 @@ def _as_rgb8(item: Item) -> NDArray[np.uint8]:
 
 def _filled(view: Planes, frame: Frame) -> NDArray:
     planes = [fitted(view.draw(index), view, item) for index, item in enumerate(frame.images)]
-    data = np.zeros((*frame.lead, *np.multiply(frame.size, view.zoom)), planes[0].dtype)
+    data = np.zeros((*frame.lead, *frame.size), planes[0].dtype)
     for index, plane in enumerate(planes):
-        data[frame.place(index)][: plane.shape[0], : plane.shape[1]] = plane
+        frame.crop(data, index)[:] = plane
     return data
 
 

@@ -42,8 +42,7 @@ def show(result: Result, viewer: ViewerModel | None = None) -> list[Layer]:
     Without a viewer, the current one is used or a new one opens. Gives the layers in the order
     of the stages. Each has its stage's name in `metadata["stage"]`.
     """
-    if viewer is None:
-        viewer = napari.current_viewer() or napari.Viewer()
+    viewer = unwrapped(viewer or napari.current_viewer() or napari.Viewer())
     writer, frame = LayerWriter(viewer, result.settings.task), find_frame(viewer, result.images)
     layers = writer.write_input(frame)
     for stage, views in result.views.items():
@@ -52,6 +51,11 @@ def show(result: Result, viewer: ViewerModel | None = None) -> list[Layer]:
         _fill(layer)
     writer.bring_forward()
     return layers
+
+
+def unwrapped(viewer: ViewerModel) -> ViewerModel:
+    """napari hands plugins a proxy of the viewer, through which no layer `is` itself."""
+    return getattr(viewer, "__wrapped__", viewer)
 
 
 class LayerWriter:
@@ -114,7 +118,8 @@ class LayerWriter:
             layer.metadata["edited"] = True
             layer.name, layer.visible, layer = f"{layer.name} (edited)", False, None
         elif layer is not None and not _fits(layer, view, drawing):
-            self.viewer.layers.remove(layer)
+            with arrange.keeping_zoom(self.viewer):
+                self.viewer.layers.remove(layer)
             layer = None
         is_new = layer is None
         if layer is None:
@@ -193,7 +198,8 @@ class LayerWriter:
         layer = Layer.create(drawing.data, keywords, drawing.kind)
         layer.events.visible.connect(_fill_when_shown)
         active = self.viewer.layers.selection.active
-        self.viewer.add_layer(layer)
+        with arrange.keeping_zoom(self.viewer):
+            self.viewer.add_layer(layer)
         if isinstance(active, Labels) and active.mode != "pan_zoom":  # the user is painting
             self.viewer.layers.selection.active = active
         return layer

@@ -88,11 +88,11 @@ def button(
 
 
 def row(*parts: QWidget | QBoxLayout, parent: QWidget | None = None) -> QBoxLayout:
-    return _fill(QHBoxLayout(parent), parts)
+    return _fill(QHBoxLayout(), parts, parent)
 
 
 def column(*parts: QWidget | QBoxLayout, parent: QWidget | None = None) -> QBoxLayout:
-    return _fill(QVBoxLayout(parent), parts)
+    return _fill(QVBoxLayout(), parts, parent)
 
 
 def scrolling(content: QWidget) -> QScrollArea:
@@ -111,7 +111,11 @@ def pixmap(rgb: NDArray[np.uint8]) -> QPixmap:
     )
 
 
-def _fill(layout: QBoxLayout, parts: tuple[QWidget | QBoxLayout, ...]) -> QBoxLayout:
+def _fill(
+    layout: QBoxLayout, parts: tuple[QWidget | QBoxLayout, ...], parent: QWidget | None
+) -> QBoxLayout:
+    if parent is not None:
+        parent.setLayout(layout)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(6)
     for part in parts:

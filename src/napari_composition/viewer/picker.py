@@ -84,7 +84,7 @@ class SourcePicker(QWidget):
         self._sources = list(choices)
         self.box.blockSignals(True)
         self.box.clear()
-        self.box.addItems(choices.values())
+        self.box.addItems(list(choices.values()))
         self.box.setCurrentIndex(self._sources.index(wanted) if wanted in choices else -1)
         self.box.blockSignals(False)
         self._announce()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from napari.components import ViewerModel
 from napari.utils.theme import get_theme
@@ -15,6 +15,7 @@ from ..core.stages import Runner, Task
 from .exports import Exports
 from .eyes import Eyes
 from .form import SettingsForm
+from .layers import unwrapped
 from .parts import Note, column, scrolling
 from .picker import SourcePicker
 from .script import Argument
@@ -44,8 +45,7 @@ class TaskWidget(QWidget):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
-        # napari hands out a proxy, through which no layer `is` itself.
-        self.viewer: ViewerModel = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.viewer = unwrapped(napari_viewer)
         self.session = Session(self.task, self.viewer, self)
         self.errands = Worker(self)  # for slow work that need not wait for a run
         self.picker = SourcePicker(self.viewer, self.task.name)
@@ -131,9 +131,9 @@ class TaskWidget(QWidget):
         self.form.write(result.settings)
         self.run()
 
-    def event(self, event: QEvent | None) -> bool:
+    def event(self, event: Any) -> bool:
         # Closing its dock does not delete a widget: napari only takes it out.
-        if event is not None and event.type() == QEvent.Type.ParentChange:
+        if event.type() == QEvent.Type.ParentChange:
             self._is_closed = self.parent() is None
             if self._is_closed:
                 self.cancel()
