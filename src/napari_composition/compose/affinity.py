@@ -13,9 +13,9 @@ from .settings import Affinities
 
 _ERROR_FLOOR = 500  # squared distances below this are noise
 _OWN_EXCLUSION = 0.25
-_OWN_SHARE, _CODEBOOK_SHARE = 0.48, 0.12
+_OWN_SHARE, _CODEBOOK_SHARE = 0.6, 0.05
 # Naming a region's shift costs the same whatever its size, so large regions save more a cell.
-_SIZE_BONUS, _NEUTRAL_SIZE = 0.65, 2
+_SIZE_BONUS, _NEUTRAL_SIZE = 0.9, 2
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,9 @@ def score(
     """The gains of every match of every image."""
     # One image alone is its own partner, so it cannot stand for chance as well.
     use_own = settings.chance != "codebook" and len(pyramids) > 1
+    # Learned descriptors turn rarity over: the shared object is what the collection explains
+    # best. For them, chance is the same everywhere.
+    is_flat = use_own and pyramids[0].is_learned
     typical = np.float32(np.mean([rare.mean() for rare in rarity]) + _ERROR_FLOOR)
 
     def cost(errors: NDArray) -> NDArray[np.float32]:
@@ -58,7 +61,9 @@ def score(
         chance = {}
         for level in sorted({visit.level for visit in visits[index]}):
             chance[level] = cost(pyramid.on_grid(rarity[index], level).ravel())
-            if use_own:
+            if is_flat:
+                chance[level][:] = 0
+            elif use_own:
                 own = search(pyramid.grid(level), pyramid, rng, exclusion=_OWN_EXCLUSION)
                 own_cost = np.where(own.rows == NO_MATCH, chance[level], cost(own.errors))
                 chance[level] = _CODEBOOK_SHARE * chance[level] + _OWN_SHARE * own_cost

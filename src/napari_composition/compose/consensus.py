@@ -44,9 +44,7 @@ def link(
     """
     voters = np.empty(costs.shape, np.int32)
     for row, visit in enumerate(visits):
-        theirs = labels[visit.partner]
-        t, y, x = (np.fmax(visit.follow(centres), 0) * theirs.shape).astype(np.intp).T
-        voters[row] = starts[visit.partner] + theirs[t, y, x]
+        voters[row] = starts[visit.partner] + visit.fetch(labels[visit.partner], centres)
     best = np.argsort(costs.T, axis=1)[:, :_LINKS]
     weights = np.exp(-_SHARPNESS * np.take_along_axis(costs.T, best, 1))
     weights /= weights.sum(1, keepdims=True)

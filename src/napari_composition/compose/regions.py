@@ -34,6 +34,11 @@ class Visit:
         )  # fmt: skip
         return landed
 
+    def fetch(self, picture: NDArray, points: NDArray) -> NDArray:
+        """For each point, the value at its match in a (T, H, W) picture of the partner."""
+        t, y, x = (np.fmax(self.follow(points), 0) * picture.shape).astype(np.intp).T
+        return picture[t, y, x]
+
 
 def visit(
     pyramids: list[Pyramid],

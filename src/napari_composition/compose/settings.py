@@ -13,7 +13,7 @@ class Rarity(Settings):
 
 class Regions(Settings):
     partners: int = setting(
-        18, "Searches for each image, each in one other image. More are steadier.", ge=3, le=120
+        30, "Searches for each image, each in one other image. More are steadier.", ge=3, le=120
     )
     mirror: bool = setting(True, "Also find regions that are mirrored left to right.")
     samples: int = setting(

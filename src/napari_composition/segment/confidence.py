@@ -19,7 +19,5 @@ def confidences(
     for index, (own, share, votes) in enumerate(zip(guess.evidence, inside, polls, strict=True)):
         areas, likelihood = own.patches.areas, expit(verdict.rounds[-1][index])
         overlap = areas @ np.minimum(share, likelihood) / (areas @ np.maximum(share, likelihood))
-        share, votes = own.patches.centred(share), own.patches.centred(votes)
-        support = areas @ (share * votes) / np.sqrt((areas @ share**2) * (areas @ votes**2) + 1e-12)
-        scores.append(np.sqrt(overlap * max(support, 0)))
+        scores.append(np.sqrt(overlap * max(own.patches.correlation(share, votes), 0)))
     return np.clip(np.array(scores, float), 0, 1)

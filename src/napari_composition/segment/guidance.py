@@ -2,89 +2,142 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
-from ..compose.affinity import surprise
 from ..compose.collaboration import query_levels
-from ..compose.search import search
-from ..core.pixels import resize
+from ..compose.regions import visit
+from ..core.job import Job
 from ..descriptors.pyramid import Pyramid
+from .colour_model import colour_bins, count_colours, log_ratio
+from .evidence import Evidence, LargeObjects
 from .patches import Patches
-from .priors import geodesic
-from .strokes import Strokes
+from .strokes import Hints, Strokes
 
-_UNDER_STROKE = 8.0
-_NEARNESS = 3.0
-_CARRIED = 2.5
-_SAMPLES = 120  # the object may be a small part of the example
-_MOST_EXAMPLES = 4
+_UNDER_STROKE, _MARKED, _UNMARKED, _HELD = 8.0, 2.0, -4.0, 12.0
+_CORRECTION, _VERDICT, _COLOUR = 4.5, 2.0, 1.7
+_CHANCE_REGION = 10  # cells that may agree by accident
+_SEARCHES, _SAMPLES, _MOST_EXAMPLES = 6, 80, 4
 
 
 @dataclass(frozen=True)
 class Example:
-    """A hinted image's descriptors, twice: with only its object left in, and with only the rest."""
+    """What a hinted image teaches, as two pictures of -1, 0 and 1."""
 
-    inside: Pyramid | None
-    outside: Pyramid | None
+    index: int
+    verdict: NDArray[np.float32]  # background or object
+    correction: NDArray[np.float32]  # where the strokes changed that
 
     @classmethod
-    def of(cls, pyramid: Pyramid, belief: NDArray[np.float32]) -> "Example":
-        """`belief` is a picture from 1 (object) over 0 (unknown) to -1 (background)."""
-        cells = np.concatenate([resize(belief, shape[1:]).ravel() for shape in pyramid.shapes])
-
-        def only(side: NDArray) -> Pyramid | None:
-            if side.max() <= 0:
-                return None
-            kept = side[:, None] >= side.max() / 4
-            return replace(pyramid, vectors=np.where(kept, pyramid.vectors, np.int8(-127)))
-
-        return cls(only(cells), only(-cells))
+    def of(cls, index: int, strokes: Strokes, before: Evidence, after: Evidence) -> "Example":
+        labels = before.patches.labels
+        old, new = (np.sign(evidence.log_odds())[labels] for evidence in (before, after))
+        signs = strokes.signs(labels.shape)
+        verdict = np.where(signs == 0, new, signs)
+        return cls(index, verdict, (verdict - old) / 2)
 
 
-def spread(strokes: Strokes, patches: Patches) -> NDArray[np.float32]:
-    """Log odds for each patch of a hinted image, from which kind of stroke is nearer."""
-    marks = np.sign(patches.pool(strokes.signs(patches.labels.shape)))
-    cue = _UNDER_STROKE * marks
-    outside = np.flatnonzero((marks < 0) | (patches.frame.any(1) & (marks == 0)))
-    if (marks > 0).any() and len(outside):
-        to_inside, to_outside = (
-            geodesic(patches, np.flatnonzero(marks > 0)),
-            geodesic(patches, outside),
-        )
-        cue += _NEARNESS * (to_outside - to_inside) / (to_outside + to_inside + 2)
-    return cue
+def guide(
+    job: Job,
+    evidence: list[Evidence],
+    copies: list[NDArray],
+    pyramids: list[Pyramid],
+    hints: Hints,
+    strength: float,
+) -> list[Evidence]:
+    """Every image's evidence, with what the strokes add."""
+    evidence, examples = list(evidence), []
+    for index, strokes in enumerate(hints):
+        if strokes:
+            job.check()
+            before = evidence[index]
+            if isinstance(before, LargeObjects):
+                evidence[index] = _obey(before, strokes)
+            examples.append(Example.of(index, strokes, before, evidence[index]))
+    tints = _tints(job, evidence, copies, examples)
 
+    def work(index: int) -> Evidence:
+        own = evidence[index]
+        carried = _carry(index, pyramids, own.patches, examples, job.rng(index))
+        return own.plus(strength * (carried + tints[index]))
 
-def belief(log_odds: NDArray[np.float32]) -> NDArray[np.float32]:
-    return 2 * expit(2 * log_odds) - 1
-
-
-def carry(
-    pyramid: Pyramid, patches: Patches, examples: list[Example], rng: np.random.Generator
-) -> NDArray[np.float32]:
-    """Log odds for each patch: how much easier it is composed from the examples' objects than
-    from the rest of them."""
-    chosen = [examples[number] for number in rng.permutation(len(examples))[:_MOST_EXAMPLES]]
-    insides = [example.inside for example in chosen if example.inside]
-    outsides = [example.outside for example in chosen if example.outside]
-    if not (insides and outsides):
-        return np.zeros(len(patches), np.float32)
-
-    def cost(level: int, targets: list[Pyramid]) -> NDArray[np.float32]:
-        grid = pyramid.grid(level)
-        errors = [search(grid, target, rng, samples=_SAMPLES).errors for target in targets]
-        return surprise(np.min(errors, 0)).reshape(grid.shape[1:3])
-
-    gains = [patches.pool(cost(at, outsides) - cost(at, insides)) for at in query_levels(pyramid)]
-    return _CARRIED * np.mean(gains, 0)
+    return job.map(work, len(evidence), share=0.1)
 
 
 def agreement(hinted: list[tuple[Strokes, NDArray]]) -> float:
-    """The share of the strokes that pictures of log odds get right, for the worse kind of stroke."""
+    """The share of the strokes that pictures of log odds get right, for the worse kind."""
     signs = np.concatenate([strokes.signs(picture.shape).ravel() for strokes, picture in hinted])
     guesses = np.concatenate([np.sign(picture).ravel() for _, picture in hinted])
-    return min(
-        (np.mean(guesses[signs == kind] == kind) for kind in (1, -1) if kind in signs), default=1.0
+    shares = [float(np.mean(guesses[signs == kind] == kind)) for kind in (1, -1) if kind in signs]
+    return min(shares, default=1.0)
+
+
+def _obey(evidence: LargeObjects, strokes: Strokes) -> LargeObjects:
+    """Marked objects stay and unmarked ones go. Segments should hold the object strokes alone."""
+    patches, segments = evidence.patches, evidence.segments
+    signs = strokes.signs(patches.labels.shape)
+    inside, outside = (patches.pool(signs == kind) * patches.areas for kind in (1, -1))
+    for_patches = evidence.for_patches.copy()
+    if inside.any():
+        found = (evidence.log_odds() > 0)[patches.labels]
+        parts = cv2.connectedComponents(found.view(np.uint8))[1]
+        marked, barred = (np.isin(parts, parts[found & (signs == kind)]) for kind in (1, -1))
+        np.maximum(
+            for_patches, _MARKED, out=for_patches, where=patches.pool(marked & ~barred) > 0.5
+        )
+        for_patches[patches.pool(found & ~marked) > 0.5] = _UNMARKED
+    held = segments.sums(inside / (inside.sum() + 1e-9) - outside / (outside.sum() + 1e-9))
+    return replace(
+        evidence,
+        for_patches=for_patches + _UNDER_STROKE * np.sign(inside - outside),
+        for_segments=evidence.for_segments + _HELD * held,
     )
+
+
+def _carry(
+    index: int,
+    pyramids: list[Pyramid],
+    patches: Patches,
+    examples: list[Example],
+    rng: np.random.Generator,
+) -> NDArray[np.float32]:
+    """Log odds for each patch of one image, from the examples' places that it is composed of.
+
+    Every match passes on what the strokes corrected, so strokes that only confirm do no harm.
+    Large regions, which are no accidents, also pass on the example's whole verdict.
+    """
+    cues = []
+    for number in rng.permutation(len(examples))[:_MOST_EXAMPLES]:
+        example = examples[number]
+        for level in np.resize(query_levels(pyramids[index]), _SEARCHES):
+            found = visit(pyramids, index, level, example.index, rng, samples=_SAMPLES)
+            regions = found.regions.ravel()
+            sizes = np.bincount(regions)[regions[found.cells(patches.centres)]]
+            certainty = np.log(np.maximum(sizes / _CHANCE_REGION, 1))
+            correction, verdict = (
+                found.fetch(picture[None], patches.centres)
+                for picture in (example.correction, example.verdict)
+            )
+            cues.append(_CORRECTION * correction + _VERDICT * certainty * verdict)
+    return np.mean(cues, 0).astype(np.float32)
+
+
+def _tints(
+    job: Job, evidence: list[Evidence], copies: list[NDArray], examples: list[Example]
+) -> list[NDArray]:
+    """Log odds for the examples' colours, as far as the other images bear them out."""
+    counts = [
+        count_colours(colour_bins(copies[one.index]), one.verdict > 0, one.verdict < 0)
+        for one in examples
+    ]
+    favour = log_ratio(np.sum(counts, 0)).clip(-4, 4)
+
+    def work(index: int) -> tuple[NDArray, float]:
+        own = evidence[index]
+        tint = own.patches.centred(own.patches.pool(favour.take(colour_bins(copies[index]))))
+        return tint, own.patches.correlation(tint, np.tanh(own.log_odds()))
+
+    tints, fits = zip(*job.map(work, len(evidence), share=0.05), strict=True)
+    weight = _COLOUR * max(float(np.median(fits)), 0) ** 2
+    return [weight * tint for tint in tints]

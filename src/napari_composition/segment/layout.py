@@ -12,8 +12,8 @@ from .spots import BRIGHT, DARK, Spots, Survey, field_polarity
 from .strokes import Hints
 
 _CHOSEN = {"large objects": None, "bright spots": BRIGHT, "dark spots": DARK}
-_SURVEYED = 15
-_CONTRADICTED, _CONFIRMED = 0.5, 0.75
+_SURVEYED = 9
+_CONTRADICTED, _CONFIRMED = 0.25, 0.5
 
 
 def choose_polarity(
@@ -47,4 +47,4 @@ def choose_polarity(
     # Large objects bend to any strokes, so spots must explain the strokes as they are.
     best_fit, best = max((fit(choice), choice) for choice in (BRIGHT, DARK))
     is_field = np.median([survey.count for survey in surveys]) > 4
-    return best if is_field and best_fit >= _CONFIRMED else None
+    return best if is_field and best_fit >= max(_CONFIRMED, fit(None)) else None

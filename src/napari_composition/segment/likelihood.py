@@ -15,7 +15,6 @@ from ..descriptors.pyramid import Pyramid
 from . import guidance, priors
 from .evidence import Evidence, LargeObjects, SpotField, log_odds_of
 from .layout import choose_polarity
-from .presence import lack
 from .scene import Scene
 from .settings import Likelihood
 from .spots import Spots
@@ -33,7 +32,8 @@ class FirstGuess:
     log_odds: list[NDArray[np.float32]]
     electorate: Electorate
     starts: NDArray[np.intp]  # each image's first patch in the electorate, then their number
-    lack: NDArray[np.float32]  # by image: 1 or more where the shared object seems absent
+    partners: NDArray[np.intp]  # (images, visits)
+    costs: list[NDArray[np.float32]]  # see `relative_costs`
     weights: Weights
 
 
@@ -79,12 +79,10 @@ def estimate(
     guesses = job.map(lambda index: field(index) if polarity else large(index), count, share=0.4)
     evidence, log_odds = [one for one, _ in guesses], [odds for _, odds in guesses]
     if any(hints):
-        evidence = _guided(job, evidence, pyramids, hints, settings.hints)
+        evidence = guidance.guide(job, evidence, copies, pyramids, hints, settings.hints)
         log_odds = job.map(lambda index: evidence[index].log_odds(), count, share=0)
-    masses = [
-        expit(2 * odds) * scene.patches.areas for odds, scene in zip(log_odds, scenes, strict=True)
-    ]
-    return FirstGuess(evidence, log_odds, electorate, starts, lack(visits, costs, masses), weights)
+    partners = np.array([[visit.partner for visit in own] for own in visits])
+    return FirstGuess(evidence, log_odds, electorate, starts, partners, costs, weights)
 
 
 def _electorate(
@@ -141,34 +139,8 @@ def _large_objects(
         settings.prior * prior + settings.recurrence * weights.affinity * cue + weights.bias
     )
     for_segments = (
-        settings.prior * weights.objectness * scene.segments.objectness
-        + settings.recurrence * weights.density * density
+        settings.prior * scene.segments.objectness + settings.recurrence * weights.density * density
     )
     return LargeObjects(
         scene.patches, scene.segments, for_patches, for_segments, settings.best_segments, weights
     )
-
-
-def _guided(
-    job: Job, evidence: list[Evidence], pyramids: list[Pyramid], hints: Hints, strength: float
-) -> list[Evidence]:
-    evidence, examples = list(evidence), []
-    for index, strokes in enumerate(hints):
-        if strokes is None:
-            continue
-        job.check()
-        own = evidence[index]
-        patches = own.patches
-        signs = strokes.signs(patches.labels.shape)
-        if isinstance(own, LargeObjects):
-            own = evidence[index] = own.plus(guidance.spread(strokes, patches))
-        belief = np.where(signs == 0, guidance.belief(own.log_odds())[patches.labels], signs)
-        examples.append(guidance.Example.of(pyramids[index], belief))
-
-    def work(index: int) -> Evidence:
-        own = evidence[index]
-        return own.plus(
-            strength * guidance.carry(pyramids[index], own.patches, examples, job.rng(index))
-        )
-
-    return job.map(work, len(evidence), share=0.1)

@@ -18,8 +18,8 @@ from .strokes import OBJECT, Hints
 from .voting import Verdict
 
 _COLOUR_WEIGHT, _COLOUR_LIMIT = 0.6, 4.0
-_PATCH_SMOOTHNESS, _PIXEL_SMOOTHNESS, _SPOT_SMOOTHNESS = 0.2, 6.0, 1.0
-_COLOUR_ROUNDS = 2
+_PATCH_SMOOTHNESS, _PIXEL_SMOOTHNESS, _SPOT_SMOOTHNESS = 0.15, 3.0, 1.0
+_GROWTH = 0.5  # offsets the cut's habit of trimming thin parts
 _FIRST_BAND, _LATER_BAND = 6, 3
 _CERTAIN = 20.0
 
@@ -59,7 +59,7 @@ def cut(
             free = np.abs(log_odds) < min(3 * smoothness, 3.9)
             mask = graphcut.cut_pixels(to_lab(rgb), log_odds, log_odds > 0, free, smoothness)
         else:
-            by_patch = verdict.rounds[-1][index] + shift
+            by_patch = verdict.rounds[-1][index] + shift + _GROWTH
             if strokes:
                 by_patch = by_patch + evidence.patches.pool(pinned(np.zeros(small.shape[:2])))
             mask, colours = _cut_coarsely(evidence.patches, small, by_patch, joint, settings)
@@ -88,15 +88,10 @@ def as_labels(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
 def _cut_coarsely(
     patches: Patches, rgb: NDArray, log_odds: NDArray, joint: NDArray | None, settings: Masks
 ) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
-    """Alternate between colour models and a cut on patches. Gives the mask and each colour's odds."""
-    bins, inside = colour_bins(rgb), expit(2 * log_odds)
-    for _ in range(_COLOUR_ROUNDS if joint is None else 1):
-        weights = inside.take(patches.labels)
-        ratio = log_ratio(count_colours(bins, weights, 1 - weights)) if joint is None else joint
-        colours = (
-            _COLOUR_WEIGHT * settings.colour_weight * ratio.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
-        )
-        total = log_odds + patches.pool(colours.take(bins))
-        chosen = graphcut.cut_patches(patches, total, _PATCH_SMOOTHNESS * settings.smoothness)
-        inside = chosen.astype(np.float32)
+    """A mask of whole patches, and the log odds that each colour adds."""
+    bins, inside = colour_bins(rgb), expit(2 * log_odds).take(patches.labels)
+    ratio = log_ratio(count_colours(bins, inside, 1 - inside)) if joint is None else joint
+    colours = _COLOUR_WEIGHT * settings.colour_weight * ratio.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
+    total = log_odds + patches.pool(colours.take(bins))
+    chosen = graphcut.cut_patches(patches, total, _PATCH_SMOOTHNESS * settings.smoothness)
     return chosen.take(patches.labels), colours

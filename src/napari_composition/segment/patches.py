@@ -69,6 +69,12 @@ class Patches:
         """The values less their mean over the image."""
         return (values - self.areas @ values).astype(np.float32)
 
+    def correlation(self, first: NDArray, second: NDArray) -> float:
+        """Over the image's pixels. It is 0 where either is constant."""
+        first, second = self.centred(first), self.centred(second)
+        spreads = (self.areas @ first**2) * (self.areas @ second**2)
+        return float(self.areas @ (first * second) / np.sqrt(spreads + 1e-12))
+
     def contrasts(self) -> NDArray[np.float32]:
         """The colour distance across each border. Lightness counts less, for shadows' sake."""
         steps = self.colours[self.pairs[:, 0]] - self.colours[self.pairs[:, 1]]

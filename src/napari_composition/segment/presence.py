@@ -1,28 +1,30 @@
-"""Finds the images that lack the shared object: the others cannot be composed from them."""
+"""Finds the images that lack the shared object."""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
-from ..compose.regions import Visit
+from .likelihood import FirstGuess
 
 _LEAST_EXCESS = 0.3  # in log error
 _DEVIATIONS = 5.0
+_SUPPORT_WEIGHT, _LIMIT = 1.2, 1.6
 
 
-def lack(
-    visits: list[list[Visit]], costs: list[NDArray], masses: list[NDArray]
-) -> NDArray[np.float32]:
-    """For each image, how much worse than usual the others' objects match into it. 1 is the limit.
+def find_absent(guess: FirstGuess, log_odds: list[NDArray]) -> NDArray[np.bool_]:
+    """The images from which the others' objects compose badly, and whose own gets few votes."""
+    beliefs = expit(2 * np.concatenate(log_odds))
+    polls = np.split(guess.electorate.partners @ beliefs, guess.starts[1:-1])
+    fits, support = [], np.empty(len(log_odds))
+    for index, belief in enumerate(np.split(beliefs, guess.starts[1:-1])):
+        mass = belief * guess.evidence[index].patches.areas
+        mass /= mass.sum() + 1e-12
+        fits.append(guess.costs[index] @ mass)
+        support[index] = polls[index] @ mass
 
-    `costs` come from `relative_costs`, and `masses` say how much object each patch holds.
-    """
-    partners = np.array([visit.partner for own in visits for visit in own])
-    fits = np.concatenate(
-        [cost @ mass / (mass.sum() + 1e-9) for cost, mass in zip(costs, masses, strict=True)]
-    )
-    count = len(visits)
-    excess = np.bincount(partners, fits, count) / np.maximum(
-        np.bincount(partners, minlength=count), 1
-    )
+    partners = guess.partners.ravel()
+    visitors = np.bincount(partners, minlength=len(support))
+    excess = np.bincount(partners, np.ravel(fits), len(support)) / np.maximum(visitors, 1)
     excess -= np.median(excess)
-    return (excess / max(_LEAST_EXCESS, _DEVIATIONS * np.median(np.abs(excess)))).astype(np.float32)
+    lack = excess / max(_LEAST_EXCESS, _DEVIATIONS * np.median(np.abs(excess)))
+    return lack + _SUPPORT_WEIGHT * (1 - support / (np.median(support) + 1e-12)) >= _LIMIT

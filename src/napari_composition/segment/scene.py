@@ -1,6 +1,6 @@
 """The soup stage: everything that is known about each image without the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,9 +56,10 @@ def _scene(
     distinct = weights.enclosure * priors.enclosure(patches)
     distinct += weights.clutter * priors.clutter(patches, edges)
     if pyramid.salience is not None:
-        distinct += weights.salience * patches.pool(pyramid.salience[0])
+        salience = patches.pool(pyramid.salience[0])
+        distinct += weights.salience * salience
     central = weights.centrality * priors.centrality(patches, own)
-    central += weights.low * (2 * patches.centres[:, 1] - 1) - weights.radius * priors.radius(
+    central += weights.low * (2 * patches.centres[:, 1] - 1) + weights.radius * priors.radius(
         patches
     )
     distinct, central = patches.centred(distinct), patches.centred(central)
@@ -72,12 +73,27 @@ def _scene(
         Recipe(near, 0.04, 0.25),
         Recipe(patches.colours * (0.013, 0.067, 0.067), 0.01, 0.5),
     ]
-    if axes is not None:
+    if axes is None:
+        segments = Segments.of(patches, recipes[: settings.hierarchies], weights.objectness)
+    else:
         meaning = patches.pool(pyramid.grid()[0] @ axes / 200)
         recipes[:0] = [
             Recipe(np.hstack([meaning, 0.5 * prior]), 0.01, 0.4),
             Recipe(np.hstack([meaning, own]), 0.01, 0.4),
             Recipe(meaning, 0, 0.3),
         ]
-    segments = Segments.of(patches, recipes[: settings.hierarchies])
+        outlined = _with_edges_of(meaning, patches)
+        segments = Segments.of(outlined, recipes[: settings.hierarchies], weights.objectness)
+        bonus = (
+            weights.objectness.salience * segments.sums(salience * patches.areas) / segments.areas
+        )
+        segments = replace(segments, objectness=segments.objectness + bonus)
     return Scene(patches, diffusion, segments, distinct, central)
+
+
+def _with_edges_of(looks: NDArray, patches: Patches) -> Patches:
+    """A border is strong only where the looks change across it too."""
+    lengths, strengths = patches.borders.T
+    steps = np.linalg.norm(looks[patches.pairs[:, 0]] - looks[patches.pairs[:, 1]], axis=1)
+    blended = np.sqrt(strengths * lengths * steps * strengths.sum() / (lengths @ steps + 1e-6))
+    return replace(patches, borders=np.stack([lengths, blended], 1))

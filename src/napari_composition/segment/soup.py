@@ -9,19 +9,12 @@ from numpy.typing import NDArray
 from ..core.threads import kernel
 from .hierarchy import leaf_starts, merge_tree, subtree_sums
 from .patches import Patches
+from .weights import Objectness
 
 _SMALLEST, _LARGEST = 0.008, 0.85  # shares of the image
+_CLEAR_CONTOUR = 3.3  # times the usual edge; any more would let a nucleus outshine its cell
 _INSIDE = 0.75  # a region counts for the segments that hold this much of it
 _NEGLIGIBLE = 7.0  # segments that score this much under the best one cannot change the map
-_OBJECTNESS = {
-    "size": 0.73,
-    "contour": 1.7,
-    "raggedness": -0.93,
-    "side contact": -3.1,
-    "frame contact": -0.87,
-    "reach": 0.76,
-    "stability": 0.67,
-}
 
 
 @dataclass(frozen=True)
@@ -45,11 +38,11 @@ class Segments:
     patch_count: int
 
     @classmethod
-    def of(cls, patches: Patches, recipes: Sequence[Recipe]) -> "Segments":
+    def of(cls, patches: Patches, recipes: Sequence[Recipe], weights: Objectness) -> "Segments":
         measures, count, first = _leaf_measures(patches), len(patches), 0
         parts = []
         for number, recipe in enumerate(recipes):
-            line, runs, parents, areas, objectness = _hierarchy(patches, recipe, measures)
+            line, runs, parents, areas, objectness = _hierarchy(patches, recipe, measures, weights)
             parents = np.where(parents < 0, -1, parents + first).astype(np.int32)
             parts.append((line, runs + number * count, parents, areas, objectness))
             first += len(runs)
@@ -101,7 +94,9 @@ def _leaf_measures(patches: Patches) -> NDArray[np.float32]:
     ).astype(np.float32)
 
 
-def _hierarchy(patches: Patches, recipe: Recipe, measures: NDArray) -> tuple[NDArray, ...]:
+def _hierarchy(
+    patches: Patches, recipe: Recipe, measures: NDArray, weights: Objectness
+) -> tuple[NDArray, ...]:
     count = len(patches)
     parents, removed = merge_tree(
         patches.pairs, patches.borders, patches.areas * patches.labels.size, recipe.looks,
@@ -114,16 +109,14 @@ def _hierarchy(patches: Patches, recipe: Recipe, measures: NDArray) -> tuple[NDA
     kept = np.flatnonzero((sums[:, 3] > _SMALLEST) & (sums[:, 3] < _LARGEST))
     length, strength, leaves, area, y, x, inertia, sides, frame = sums[kept].T
     mean_strength = patches.borders[:, 1].sum() / patches.borders[:, 0].sum() + 1e-6
-    cues = {
-        "size": np.log(area),
-        "contour": np.log(np.maximum(strength, 0) / length / mean_strength + 0.01),
-        "raggedness": np.log(length / np.sqrt(area * patches.labels.size)),
-        "side contact": sides,
-        "frame contact": np.sqrt(frame / np.sqrt(area)),
-        "reach": np.log(((inertia - (y * y + x * x) / area) / area + 1e-3) / area),
-        "stability": np.log(sums[parents[kept], 3] / area),
-    }
-    objectness = np.sum([_OBJECTNESS[name] * cue for name, cue in cues.items()], 0, np.float32)
+    objectness = (
+        weights.area * area
+        + weights.contour * np.log(np.clip(strength / length / mean_strength, 0.01, _CLEAR_CONTOUR))
+        + weights.side_contact * sides
+        + weights.frame_contact * np.sqrt(frame / np.sqrt(area))
+        + weights.reach * np.log(((inertia - (y * y + x * x) / area) / area + 1e-3) / area)
+        + weights.stability * np.log(sums[parents[kept], 3] / area)
+    )
     numbers = np.full(len(parents), -1, np.int32)
     numbers[kept] = np.arange(len(kept))
     line = np.empty(count, np.uint16)

@@ -1,7 +1,7 @@
 """Fields of many small objects, which differ from their surroundings in one direction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import cv2
 import numpy as np
@@ -14,8 +14,9 @@ BRIGHT, DARK = 1, -1
 _COARSE_SIDE = 128
 _WINDOW, _SURVEY_WINDOW = 31, 13  # on the coarse image
 _REFINEMENTS = 2
+_THIN, _WIDE = 0.031, 0.29  # of the image's side
 _EDGE_LEVEL = 0.6  # of Otsu's threshold, which cuts blurred objects too tightly
-_NOISE_SIGMAS = 4.0
+_NOISE_SIGMAS = 6.5
 _STEEPNESS = 4.0
 
 
@@ -41,7 +42,10 @@ class Spots:
     def log_odds(self, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
         """For each pixel of the image, at any size."""
         signal = _signal(rgb, self.polarity)
-        contrast = signal - resize(self.background, rgb.shape)
+        # Near the rim of a well the median is blurred. Openings are not: whatever is thin rises
+        # above the background, and a mere step does not.
+        background = resize(self.background, rgb.shape)
+        contrast = signal - background.clip(_opening(signal, _WIDE), _opening(signal, _THIN))
         # Without spots Otsu would split the noise, whose size shows in steps between pixels.
         noise = np.median(np.abs(signal[::3, 3:] - signal[::3, :-3])) * 1.05
         level = max(_EDGE_LEVEL * _otsu(contrast), _NOISE_SIGMAS * float(noise), 1.0)
@@ -53,26 +57,24 @@ class Survey:
     """How much one image looks like a field of spots."""
 
     skew: float  # log ratio of bright to dark local contrast
-    count: float  # of spots, where crumbs count for little
     fit: float  # correlation of the spots' outlines with the image's edges
+    count: float  # of spots, where crumbs count for little
+    cover: float  # their share of the image
 
     @classmethod
     def of(cls, rgb: NDArray[np.uint8]) -> "Survey":
         signal = _signal(rgb, BRIGHT)
         contrast = signal - resize(_median(_coarse(signal), _SURVEY_WINDOW), rgb.shape)
-        bright, dark = (
-            np.square(np.maximum(side, 0)).mean() + 0.01 for side in (contrast, -contrast)
-        )
-        contrast *= 1 if bright > dark else -1
-        mask = (contrast > _EDGE_LEVEL * _otsu(contrast)).astype(np.uint8)
-        areas = cv2.connectedComponentsWithStats(mask)[2][1:, cv2.CC_STAT_AREA].astype(float)
-        outlines = _slope(cv2.GaussianBlur(mask.astype(np.float32), (5, 5), 1))
-        fit = (
-            cv2.matchTemplate(_slope(signal), outlines, cv2.TM_CCOEFF_NORMED).item()
-            if mask.any()
-            else 0
-        )
-        return cls(float(np.log(bright / dark) / 2), areas.sum() ** 2 / max(areas @ areas, 1), fit)
+        bright, dark = (np.mean(np.maximum(side, 0) ** 2) + 0.01 for side in (contrast, -contrast))
+        polarity = BRIGHT if bright > dark else DARK
+        fine = polarity * contrast > _EDGE_LEVEL * _otsu(polarity * contrast)
+        outlines = _slope(cv2.GaussianBlur(fine.astype(np.float32), (5, 5), 1))
+        fit = np.corrcoef(_slope(signal).ravel(), outlines.ravel())[0, 1] if outlines.any() else 0
+        spots = Spots.of(rgb, polarity).log_odds(rgb) > 0
+        stats = cv2.connectedComponentsWithStats(spots.view(np.uint8))[2]
+        areas = stats[1:, cv2.CC_STAT_AREA].astype(float)
+        count = areas.sum() ** 2 / max(areas @ areas, 1)
+        return cls(float(np.log(bright / dark) / 2), fit, count, float(spots.mean()))
 
 
 def field_polarity(surveys: Sequence[Survey], trust: float) -> int | None:
@@ -80,10 +82,11 @@ def field_polarity(surveys: Sequence[Survey], trust: float) -> int | None:
 
     `trust` is how well the collection bears out that objects are central.
     """
-    skew, count, fit = np.median([(one.skew, one.count, one.fit) for one in surveys], axis=0)
-    clear = abs(skew) > 0.7 and fit > 0.68
-    likely = abs(skew) > 0.2 and fit > 0.5 and trust < 0.1
-    return (BRIGHT if skew > 0 else DARK) if count > 4 and (clear or likely) else None
+    skew, fit, count, cover = np.median([astuple(survey) for survey in surveys], axis=0)
+    clear = count > 4.5 and abs(skew) > 0.5 and fit > 0.58
+    scattered = count > 4.5 and abs(skew) > 0.25 and fit > 0.45 and trust < 0.1
+    sparse = cover < 0.03 and abs(skew) > 1.2
+    return (BRIGHT if skew > 0 else DARK) if clear or scattered or sparse else None
 
 
 def _signal(rgb: NDArray[np.uint8], polarity: int) -> NDArray[np.float32]:
@@ -98,6 +101,11 @@ def _coarse(signal: NDArray) -> NDArray:
 
 def _median(signal: NDArray, window: int) -> NDArray[np.float32]:
     return cv2.medianBlur(np.clip(signal + 0.5, 0, 255).astype(np.uint8), window).astype(np.float32)
+
+
+def _opening(signal: NDArray, share: float) -> NDArray:
+    square = np.ones((int(share * np.sqrt(signal.size)) | 1,) * 2, np.uint8)
+    return cv2.morphologyEx((signal + 0.5).astype(np.uint8), cv2.MORPH_OPEN, square)
 
 
 def _otsu(contrast: NDArray) -> float:

@@ -10,6 +10,7 @@ from scipy.special import expit
 from ..core.job import Job
 from .evidence import SpotField, log_odds_of
 from .likelihood import FirstGuess
+from .presence import find_absent
 from .settings import Consensus
 from .strokes import Hints
 
@@ -37,14 +38,13 @@ class Verdict:
 
 def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Verdict:
     count = len(guess.log_odds)
-    absent = (guess.lack >= 1) & [settings.drop_absent and one is None for one in hints]
     rounds = [guess.log_odds]
 
     def rescore(votes: list[NDArray], index: int) -> NDArray:
         return guess.evidence[index].with_votes(votes[index], settings.strength).log_odds()
 
     for _ in range(settings.rounds):
-        log_odds = np.concatenate(_without(rounds[-1], absent))
+        log_odds = np.concatenate(rounds[-1])
         if settings.rescore:
             votes = guess.electorate.poll(expit(guess.weights.conviction * log_odds))
             work = partial(rescore, np.split(votes, guess.starts[1:-1]))
@@ -53,12 +53,9 @@ def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Verd
             agreed = np.split(guess.electorate.consensus(expit(log_odds)), guess.starts[1:-1])
             rounds.append([log_odds_of(own / max(own.max(), 1e-6)) for own in agreed])
             job.advance(1 / settings.rounds)
-    rounds[-1] = _without(rounds[-1], absent)
-    return Verdict(guess, rounds, absent)
-
-
-def _without(log_odds: list[NDArray], absent: NDArray[np.bool_]) -> list[NDArray]:
-    return [
+    absent = find_absent(guess, rounds[-1]) & [settings.drop_absent and not one for one in hints]
+    rounds[-1] = [
         np.full_like(own, _ABSENT) if gone else own
-        for own, gone in zip(log_odds, absent, strict=True)
+        for own, gone in zip(rounds[-1], absent, strict=True)
     ]
+    return Verdict(guess, rounds, absent)

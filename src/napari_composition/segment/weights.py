@@ -1,41 +1,65 @@
-"""How much each cue counts, in log odds. One set serves all data; docs/benchmarks.md says how
-they were chosen."""
+"""How much each cue counts, in log odds. One set for each family of descriptors serves all data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..descriptors.pyramid import Pyramid
 
 
 @dataclass(frozen=True)
+class Objectness:
+    """What makes a segment look like an object."""
+
+    area: float
+    contour: float  # strong edges along its outline
+    side_contact: float
+    frame_contact: float
+    reach: float  # spread against area, which keeps limbs and wings attached
+    stability: float  # how much larger the next segment around it is
+    salience: float = 0.0
+
+
+@dataclass(frozen=True)
 class Weights:
     # The evidence for a patch.
-    enclosure: float = 1.65
-    clutter: float = -0.75
-    salience: float = 0.0
-    centrality: float = 4.0
-    radius: float = 0.55
-    low: float = 0.65
-    affinity: float = 1.2
-    bias: float = -1.33
+    enclosure: float
+    clutter: float
+    centrality: float
+    radius: float
+    low: float
+    salience: float
+    affinity: float
+    bias: float
     # The score of a segment.
-    objectness: float = 1.0
-    density: float = 5.3
-    overlap: float = 6.0
-    # The likelihood of a patch.
-    evidence: float = 0.76
-    soup: float = 5.1
-    offset: float = -1.6
+    objectness: Objectness
+    density: float
+    overlap: float
+    # The log odds of a patch, from its evidence and from the segments over it.
+    evidence: float
+    soup: float
+    offset: float
     # The votes of the other images.
-    conviction: float = 1.85
-    vote: float = 4.0
-    turnout: float = 5.0
-    neutral_turnout: float = 0.39
-    segment_vote: float = 2.5
+    conviction: float
+    vote: float
+    turnout: float
+    neutral_turnout: float
+    segment_vote: float
 
 
-_HANDCRAFTED = Weights()
-_LEARNED = replace(Weights(), salience=1.0)
+HANDCRAFTED = Weights(
+    enclosure=1.1, clutter=-0.25, centrality=5.5, radius=-0.4, low=0.3, salience=0.0,
+    affinity=0.85, bias=-1.0,
+    objectness=Objectness(6.5, 1.75, -4.9, -1.9, 0.85, 0.5), density=6.5, overlap=7.0,
+    evidence=0.7, soup=5.7, offset=-2.0,
+    conviction=2.7, vote=4.9, turnout=6.5, neutral_turnout=0.32, segment_vote=2.7,
+)  # fmt: skip
+LEARNED = Weights(
+    enclosure=1.1, clutter=0.0, centrality=2.1, radius=1.8, low=0.0, salience=0.67,
+    affinity=0.55, bias=-1.0,
+    objectness=Objectness(6.6, 1.4, -2.7, -0.2, 1.1, 0.85, 0.85), density=5.2, overlap=6.7,
+    evidence=1.0, soup=4.3, offset=-1.75,
+    conviction=3.5, vote=5.7, turnout=8.5, neutral_turnout=0.34, segment_vote=6.5,
+)  # fmt: skip
 
 
 def weights_for(pyramid: Pyramid) -> Weights:
-    return _LEARNED if pyramid.is_learned else _HANDCRAFTED
+    return LEARNED if pyramid.is_learned else HANDCRAFTED

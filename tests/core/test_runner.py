@@ -1,0 +1,130 @@
+import threading
+from typing import ClassVar
+
+import pytest
+
+from napari_composition import InputError
+from napari_composition.core.errors import Cancelled
+from napari_composition.core.job import Job, Watcher
+from napari_composition.core.result import Result
+from napari_composition.core.settings import Settings, TaskSettings, setting
+from napari_composition.core.stages import Runner, Stage, Task
+
+
+class Step(Settings):
+    amount: int = setting(1, "What is added.", ge=0, le=9)
+
+
+class Sums(TaskSettings):
+    task: ClassVar[str] = "sums"
+    first: Step = Step()
+    second: Step = Step()
+    third: Step = Step()
+
+
+class Total(Result):
+    def write(self, folder):
+        (folder / "total.txt").write_text(str(self.values["third"]))
+
+
+@pytest.fixture
+def ran():
+    return []
+
+
+@pytest.fixture
+def runner(ran):
+    def stage(name, source, **options):
+        def run(job, settings, value):
+            ran.append(name)
+            return job.call(lambda: value + settings.amount)
+
+        return Stage(name, name.title(), run, (source,), lambda _: [], **options)
+
+    stages = (
+        stage("first", "start", seeded=False),
+        stage("second", "first"),
+        stage("third", "second"),
+    )
+    return Runner(Task("Sums", Sums, stages, Total))
+
+
+@pytest.mark.parametrize(
+    ("start", "change", "again", "total"),
+    [
+        (0, {}, [], 3),
+        (0, {"third": {"amount": 5}}, ["third"], 7),
+        (0, {"second": {"amount": 5}}, ["second", "third"], 7),
+        (0, {"seed": 1}, ["second", "third"], 3),
+        (10, {}, ["first", "second", "third"], 13),
+    ],
+)
+def test_a_change_reruns_its_own_stage_and_the_later_ones(runner, ran, start, change, again, total):
+    runner.run({"start": 0}, Sums())
+    ran.clear()
+    assert runner.run({"start": start}, Sums.coerce(change)).values["third"] == total
+    assert ran == again
+
+
+def test_progress_rises_to_one(runner):
+    seen = []
+    runner.run({"start": 0}, Sums(), Watcher(on_progress=seen.append))
+    fractions = [state.fraction for state in seen]
+    assert fractions == sorted(fractions) and (fractions[0], fractions[-1]) == (0, 1)
+    assert {state.stage for state in seen} == {"First", "Second", "Third"}
+
+
+def test_a_cancelled_run_keeps_its_finished_stages(runner, ran):
+    watcher = Watcher(on_stage=lambda *_: watcher.cancel.set())
+    with pytest.raises(Cancelled):
+        runner.run({"start": 0}, Sums(), watcher)
+    runner.run({"start": 0}, Sums())
+    assert ran == ["first", "second", "third"]
+
+
+def test_cancelling_does_not_wait_for_work_in_hand():
+    job, release = Job(), threading.Event()
+
+    def stuck(_):
+        job.watcher.cancel.set()
+        release.wait(60)
+
+    with pytest.raises(Cancelled):
+        job.map(stuck, 50)
+    release.set()
+
+
+def test_the_image_on_view_is_previewed_first():
+    seen = []
+    watcher = Watcher(
+        on_preview=lambda *shown: seen.append(shown), on_progress=seen.append, focus=3
+    )
+    assert Job(watcher=watcher).map(lambda i: i * i, 5, preview=("view", str)) == [0, 1, 4, 9, 16]
+    assert seen[0] == ("view", 3, "9")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_settings_survive_their_file(tmp_path, encoding):
+    chosen = Sums.coerce({"second": {"amount": 4}}, seed=7)
+    (tmp_path / "settings.json").write_text(chosen.to_json(), encoding, newline="\r\n")
+    assert Sums.coerce(tmp_path) == Sums.coerce(tmp_path / "settings.json") == chosen
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "Cannot read"),
+        ("[]", "no settings file"),
+        ('{"format": 2, "task": "sums", "settings": {}}', "format 2"),
+        ('{"format": 1, "task": "other", "settings": {}}', "for other"),
+        (
+            '{"format": 1, "task": "sums", "settings": {"first": {"amount": 10}}}',
+            "first.amount is 10",
+        ),
+        ('{"format": 1, "task": "sums", "settings": {"frist": {}}}', "no setting frist"),
+    ],
+)
+def test_a_bad_settings_file_is_refused_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "settings.json").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        Sums.coerce(tmp_path)
