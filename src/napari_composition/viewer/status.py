@@ -12,7 +12,7 @@ from ..core.job import Progress
 from .parts import Note, button, column, row
 
 # Each repaint redraws the whole window, which without a graphics card takes time from the run.
-_REPAINT_MILLISECONDS = 250
+_FIRST_REPAINT_MILLISECONDS, _REPAINT_MILLISECONDS = 200, 600
 
 
 class Status(QWidget):
@@ -44,12 +44,13 @@ class Status(QWidget):
         self._started = time.perf_counter()
         self._progress = Progress("Starting", 0)
         self.cancel_button.setEnabled(True)
-        self._repaint.start(_REPAINT_MILLISECONDS)
+        self._repaint.start(_FIRST_REPAINT_MILLISECONDS)
 
     def advance(self, progress: Progress) -> None:
         self._progress = progress
 
     def _show_progress(self) -> None:
+        self._repaint.setInterval(_REPAINT_MILLISECONDS)
         self.bar.setValue(round(self._progress.fraction * 1000))
         self.say(f"{self._progress.stage}… {self.seconds:.0f} s")
 
