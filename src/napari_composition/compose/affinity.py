@@ -24,7 +24,7 @@ class Affinity:
 
     gains: list[NDArray[np.float32]]
 
-    def of_regions(self, visits: list[Visit], number: int) -> NDArray[np.float64]:
+    def of_regions(self, visits: list[Visit], number: int) -> NDArray:
         """Eq. 4 for each region of one visit: the sum of its cells' gains."""
         return np.bincount(visits[number].regions.ravel(), self.gains[number].ravel())
 

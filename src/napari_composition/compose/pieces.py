@@ -43,7 +43,8 @@ class Composition:
 
     def regions_at(self, index: int, place: tuple[float, float], most: int) -> list[SharedRegion]:
         """The best region over a place (y, x from 0 to 1) for each partner, best first."""
-        visits, best = self.visits[index], {}
+        visits = self.visits[index]
+        best: dict[int | bytes, tuple] = {}
         for number, visit in enumerate(visits):
             cell = visit.cells(np.array([[0, *place]]))[0]
             if (row := visit.field.rows[cell]) < 0:

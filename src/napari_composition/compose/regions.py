@@ -29,8 +29,8 @@ class Visit:
         """Where the matches take each point, in the partner. NaN where there is no match."""
         landed = np.empty(points.shape, np.float32)
         _follow(
-            np.asarray(points, np.float32), self.regions.shape, self.field.rows, self.field.mirrored,
-            self.target.places, self.target.shapes, landed,
+            np.asarray(points, np.float32), self.regions.shape, self.field.rows,
+            self.field.mirrored, self.target.places, self.target.shapes, landed,
         )  # fmt: skip
         return landed
 
@@ -69,7 +69,7 @@ def group(field: Field, shape: tuple[int, ...], target: Pyramid) -> NDArray[np.i
 def _group(
     rows: NDArray,
     mirrored: NDArray,
-    shape: tuple[int, int, int],
+    shape: tuple[int, ...],
     places: NDArray,
     stack: NDArray,
     regions: NDArray,
@@ -107,7 +107,7 @@ def _group(
 @kernel
 def _follow(
     points: NDArray,
-    shape: tuple[int, int, int],
+    shape: tuple[int, ...],
     rows: NDArray,
     mirrored: NDArray,
     places: NDArray,

@@ -46,8 +46,8 @@ def search(
         np.full(len(query), _WORST),
     )
     _search(
-        np.ascontiguousarray(versions), shape, target.vectors, target.shapes, target.starts, target.places,
-        samples, sweeps, exclusion, rng.integers(2**63, dtype=np.uint64),
+        np.ascontiguousarray(versions), shape, target.vectors, target.shapes, target.starts,
+        target.places, samples, sweeps, exclusion, rng.integers(2**63, dtype=np.uint64),
         field.rows, field.mirrored, field.errors,
     )  # fmt: skip
     return field
@@ -90,7 +90,7 @@ def _search(
             t, y, x = cell // (height * width), cell // width % height, cell % width
             found = 0
             if sweep < 0:
-                for found in range(1, samples + 1):  # noqa: B020
+                for found in range(1, samples + 1):
                     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                     draw = np.int64((state >> np.uint64(32)) * choices >> np.uint64(32))
                     tries[found - 1] = draw if len(queries) == 2 else 2 * draw

@@ -40,6 +40,6 @@ class Affinities(Settings):
     )
     robust: bool = setting(
         True,
-        "Compare errors by their ratio, and favour large regions. Off is the paper's eq. 4 as it is.",
+        "Compare errors by their ratio, and favour large regions. Off is the paper's eq. 4.",
         advanced=True,
     )

@@ -92,7 +92,7 @@ def array_items(array: Any, name: str, axes: str | None = None) -> list[Item]:
         label = _numbered(name, number, len(indices))
         load = partial(_load_plane, array, index, axes)
         plane = load()
-        key = (hashlib.sha256(np.ascontiguousarray(plane)).digest(), plane.dtype.str)
+        key = (hashlib.sha256(np.ascontiguousarray(plane).data).digest(), plane.dtype.str)
         # A lazy stack of files claims the first file's shape for all of them.
         shape = _checked_shape(plane.shape[:2], "YX", label)
         items.append(Item(key, shape, "C" not in axes, label, label, None, load))

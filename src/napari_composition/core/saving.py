@@ -15,7 +15,8 @@ _MAX_STEM_BYTES = 200
 
 def file_stems(images: Collection) -> list[str]:
     """A file name without suffix for each image: its own, made safe and distinct."""
-    stems, taken = [], set()
+    stems: list[str] = []
+    taken = set()
     for item in images:
         candidates = (_safe(item.stem), _safe(item.name), f"{_safe(item.stem)}_{len(stems)}")
         stem = next((name for name in candidates if name.casefold() not in taken), candidates[-1])

@@ -22,7 +22,7 @@ def inlined(function: Function) -> Function:
 
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS` where that is set."""
-    return numba.config.NUMBA_NUM_THREADS
+    return vars(numba.config)["NUMBA_NUM_THREADS"]
 
 
 @cache

@@ -16,7 +16,7 @@ _CLIP = 1e-3
 _SPOT_VETO = 3.0
 
 
-def log_odds_of(probability: NDArray) -> NDArray[np.float32]:
+def log_odds_of(probability: NDArray) -> NDArray[np.floating]:
     return logit(np.clip(probability, _CLIP, 1 - _CLIP)).astype(np.float32)
 
 
@@ -26,12 +26,12 @@ class LargeObjects:
 
     patches: Patches
     segments: Segments
-    for_patches: NDArray[np.float32]
-    for_segments: NDArray[np.float32]
+    for_patches: NDArray[np.floating]
+    for_segments: NDArray[np.floating]
     best_segments: int
     weights: Weights
 
-    def log_odds(self) -> NDArray[np.float32]:
+    def log_odds(self) -> NDArray[np.floating]:
         """Segments that agree with the patches' evidence score higher, and lend them outlines."""
         weights, areas = self.weights, self.segments.areas
         expected = expit(self.for_patches) * self.patches.areas
@@ -42,7 +42,7 @@ class LargeObjects:
         )
         return weights.evidence * self.for_patches + weights.soup * soup + weights.offset
 
-    def plus(self, cue: NDArray[np.float32], segment_weight: float = 1.0) -> Self:
+    def plus(self, cue: NDArray[np.floating], segment_weight: float = 1.0) -> Self:
         """With further log odds for each patch. A segment gains the mean of its patches'."""
         means = self.segments.sums(cue * self.patches.areas) / self.segments.areas
         return replace(
@@ -51,7 +51,7 @@ class LargeObjects:
             for_segments=self.for_segments + segment_weight * means,
         )
 
-    def with_votes(self, votes: NDArray[np.float32], strength: float) -> Self:
+    def with_votes(self, votes: NDArray[np.floating], strength: float) -> Self:
         weights, turnout = self.weights, float(self.patches.areas @ votes)
         cue = weights.vote * (votes - turnout) + weights.turnout * (
             turnout - weights.neutral_turnout
@@ -65,19 +65,19 @@ class SpotField:
 
     patches: Patches
     spots: Spots
-    contrast: NDArray[np.float32]  # log odds of each patch's share of spot pixels
-    for_patches: NDArray[np.float32]
+    contrast: NDArray[np.floating]  # log odds of each patch's share of spot pixels
+    for_patches: NDArray[np.floating]
 
-    def log_odds(self) -> NDArray[np.float32]:
+    def log_odds(self) -> NDArray[np.floating]:
         return self.contrast + self.for_patches
 
-    def plus(self, cue: NDArray[np.float32], segment_weight: float = 1.0) -> Self:
+    def plus(self, cue: NDArray[np.floating], segment_weight: float = 1.0) -> Self:
         """A cue can only tell against spots: those for which it is far below the usual."""
         mass = expit(self.contrast) * self.patches.areas
         shortfall = cue - mass @ cue / mass.sum() + _SPOT_VETO
         return replace(self, for_patches=self.for_patches + np.minimum(shortfall, 0))
 
-    def with_votes(self, votes: NDArray[np.float32], strength: float) -> Self:
+    def with_votes(self, votes: NDArray[np.floating], strength: float) -> Self:
         return self.plus(strength * 2 * np.log(votes + 0.01))
 
 

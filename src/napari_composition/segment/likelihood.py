@@ -15,6 +15,7 @@ from ..descriptors.pyramid import Pyramid
 from . import guidance, priors
 from .evidence import Evidence, LargeObjects, SpotField, log_odds_of
 from .layout import choose_polarity
+from .recurrence import Recurrence, bar
 from .scene import Scene
 from .settings import Likelihood
 from .spots import Spots
@@ -34,6 +35,7 @@ class FirstGuess:
     starts: NDArray[np.intp]  # each image's first patch in the electorate, then their number
     partners: NDArray[np.intp]  # (images, visits)
     costs: list[NDArray[np.float32]]  # see `relative_costs`
+    peaks: NDArray[np.float64]  # by image: the gain of its best-matched patches
     weights: Weights
 
 
@@ -52,15 +54,31 @@ def estimate(
     electorate, costs = _electorate(job, scenes, visits, starts)
     trust = _trust(scenes, electorate)
 
+    recurrences = job.map(
+        lambda i: Recurrence.of(scenes[i], visits[i], affinities[i]), count, share=0.3
+    )
+    peaks = np.array([recurrence.peak for recurrence in recurrences])
+    least_gain = bar(peaks)
+
+    def affinity(index: int) -> NDArray:
+        return settings.recurrence * weights.affinity * (recurrences[index].gains - least_gain)
+
     def large(index: int) -> tuple[LargeObjects, NDArray]:
-        cue, density = _recurrence(scenes[index], visits[index], affinities[index])
-        evidence = _large_objects(scenes[index], cue, density, trust, weights, settings)
-        if not settings.density_only:
-            return evidence, evidence.log_odds()
-        soup = evidence.segments.likelihood(
-            density - density.min(initial=0), settings.best_segments
+        scene, densities = scenes[index], recurrences[index].densities
+        prior = scene.distinct + min(max(trust / _FULL_TRUST, 0), 1) * scene.central
+        evidence = LargeObjects(
+            scene.patches,
+            scene.segments,
+            settings.prior * prior + affinity(index) + weights.bias,
+            settings.prior * scene.segments.objectness
+            + settings.recurrence * weights.density * densities,
+            settings.best_segments,
+            weights,
         )
-        return evidence, log_odds_of(soup)
+        if settings.density_only:
+            soup = scene.segments.likelihood(np.maximum(densities, 0), settings.best_segments)
+            return evidence, log_odds_of(soup)
+        return evidence, evidence.log_odds()
 
     polarity = choose_polarity(
         job, settings, copies, trust, hints, lambda i: large(i)[1][scenes[i].patches.labels]
@@ -70,19 +88,19 @@ def estimate(
         assert polarity is not None
         patches, spots = scenes[index].patches, Spots.of(copies[index], polarity)
         contrast = log_odds_of(patches.pool(expit(spots.log_odds(copies[index]))))
-        cue = _recurrence(scenes[index], visits[index], affinities[index])[0]
-        evidence = SpotField(patches, spots, contrast, np.zeros_like(contrast))
-        evidence = evidence.plus(settings.recurrence * weights.affinity * cue)
+        evidence = SpotField(patches, spots, contrast, np.zeros_like(contrast)).plus(
+            affinity(index)
+        )
         return evidence, evidence.log_odds()
 
     guesses: list[tuple[Evidence, NDArray]]
-    guesses = job.map(lambda index: field(index) if polarity else large(index), count, share=0.4)
+    guesses = job.map(lambda index: field(index) if polarity else large(index), count, share=0.15)
     evidence, log_odds = [one for one, _ in guesses], [odds for _, odds in guesses]
     if any(hints):
         evidence = guidance.guide(job, evidence, copies, pyramids, hints, settings.hints)
         log_odds = job.map(lambda index: evidence[index].log_odds(), count, share=0)
     partners = np.array([[visit.partner for visit in own] for own in visits])
-    return FirstGuess(evidence, log_odds, electorate, starts, partners, costs, weights)
+    return FirstGuess(evidence, log_odds, electorate, starts, partners, costs, peaks, weights)
 
 
 def _electorate(
@@ -107,40 +125,3 @@ def _trust(scenes: list[Scene], electorate: Electorate) -> float:
     )
     theirs = electorate.partners @ radii
     return float(np.mean(radii * theirs) / (radii.std() * theirs.std() + 1e-9))
-
-
-def _recurrence(scene: Scene, visits: list[Visit], affinity: Affinity) -> tuple[NDArray, NDArray]:
-    """The mean gain at each patch, and each segment's affinity density (eq. 5)."""
-    patches, segments = scene.patches, scene.segments
-    cells = {visit.level: visit for visit in visits}
-    under = {level: visit.cells(patches.centres) for level, visit in cells.items()}
-    regions = np.stack([visit.regions.ravel()[under[visit.level]] for visit in visits])
-    gains = np.stack(
-        [
-            gain.ravel()[under[visit.level]]
-            for visit, gain in zip(visits, affinity.gains, strict=True)
-        ]
-    )
-    gains -= (gains @ patches.areas)[:, None]
-    held = segments.held_sums(regions, gains * patches.areas)
-    return scene.diffusion @ gains.mean(0), held / (len(visits) * segments.areas)
-
-
-def _large_objects(
-    scene: Scene,
-    cue: NDArray,
-    density: NDArray,
-    trust: float,
-    weights: Weights,
-    settings: Likelihood,
-) -> LargeObjects:
-    prior = scene.distinct + min(max(trust / _FULL_TRUST, 0), 1) * scene.central
-    for_patches = (
-        settings.prior * prior + settings.recurrence * weights.affinity * cue + weights.bias
-    )
-    for_segments = (
-        settings.prior * scene.segments.objectness + settings.recurrence * weights.density * density
-    )
-    return LargeObjects(
-        scene.patches, scene.segments, for_patches, for_segments, settings.best_segments, weights
-    )

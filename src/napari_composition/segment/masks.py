@@ -1,5 +1,6 @@
 """The final masks: graph cuts on the likelihood and on colour models, at the input's size."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
@@ -14,13 +15,15 @@ from .colour_model import colour_bins, count_colours, log_ratio
 from .evidence import SpotField
 from .patches import Patches
 from .settings import Masks
+from .spots import tidy
 from .strokes import OBJECT, Hints
 from .voting import Verdict
 
 _COLOUR_WEIGHT, _COLOUR_LIMIT = 0.6, 4.0
 _PATCH_SMOOTHNESS, _PIXEL_SMOOTHNESS, _SPOT_SMOOTHNESS = 0.15, 3.0, 1.0
-_GROWTH = 0.5  # offsets the cut's habit of trimming thin parts
+_GROWTH = 0.45  # offsets the cut's habit of trimming thin parts
 _FIRST_BAND, _LATER_BAND = 6, 3
+_FOUNDING = 2.0
 _CERTAIN = 20.0
 
 
@@ -57,7 +60,7 @@ def cut(
             log_odds = pinned(verdict.picture(index, rgb) + shift)
             smoothness = _SPOT_SMOOTHNESS * settings.smoothness
             free = np.abs(log_odds) < min(3 * smoothness, 3.9)
-            mask = graphcut.cut_pixels(to_lab(rgb), log_odds, log_odds > 0, free, smoothness)
+            mask = tidy(graphcut.cut_pixels(to_lab(rgb), log_odds, log_odds > 0, free, smoothness))
         else:
             by_patch = verdict.rounds[-1][index] + shift + _GROWTH
             if strokes:
@@ -94,4 +97,8 @@ def _cut_coarsely(
     colours = _COLOUR_WEIGHT * settings.colour_weight * ratio.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
     total = log_odds + patches.pool(colours.take(bins))
     chosen = graphcut.cut_patches(patches, total, _PATCH_SMOOTHNESS * settings.smoothness)
-    return chosen.take(patches.labels), colours
+    # Colours may complete an object, but not found one.
+    parts = cv2.connectedComponents(chosen.take(patches.labels).view(np.uint8))[1]
+    founders = chosen & (log_odds >= min(_FOUNDING, log_odds.max()))
+    founded = np.bincount(parts.ravel(), founders.take(patches.labels).ravel()) > 0
+    return founded.take(parts), colours

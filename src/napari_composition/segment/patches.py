@@ -124,7 +124,7 @@ def adjacency(labels: NDArray[np.int32], edges: NDArray[np.float32]) -> tuple[ND
 
 @kernel
 def merge_duplicates(pairs: NDArray, sums: NDArray, count: int, nodes: int) -> int:
-    """In place, drop loops from the first `count` pairs and add up repeats. Returns how many stay."""
+    """In place, drop loops from the first `count` pairs and add up repeats. Gives the count."""
     latest, earlier = np.empty(nodes, np.int32), np.empty(count, np.int32)
     latest[:] = -1
     kept = 0

@@ -5,10 +5,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from .likelihood import FirstGuess
+from .recurrence import bar
 
 _LEAST_EXCESS = 0.3  # in log error
 _DEVIATIONS = 5.0
-_SUPPORT_WEIGHT, _LIMIT = 1.2, 1.6
+_SUPPORT_WEIGHT, _LIMIT = 1.2, 1.8
 
 
 def find_absent(guess: FirstGuess, log_odds: list[NDArray]) -> NDArray[np.bool_]:
@@ -27,4 +28,6 @@ def find_absent(guess: FirstGuess, log_odds: list[NDArray]) -> NDArray[np.bool_]
     excess = np.bincount(partners, np.ravel(fits), len(support)) / np.maximum(visitors, 1)
     excess -= np.median(excess)
     lack = excess / max(_LEAST_EXCESS, _DEVIATIONS * np.median(np.abs(excess)))
+    # Where the others hold copies of one object, an image's own must match nearly as well.
+    lack += np.maximum(bar(guess.peaks) + 1 - guess.peaks, 0) * min(bar(guess.peaks), 1)
     return lack + _SUPPORT_WEIGHT * (1 - support / (np.median(support) + 1e-12)) >= _LIMIT

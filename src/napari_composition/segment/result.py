@@ -110,7 +110,7 @@ class Cosegmentation(Result):
         Job().map(work, len(stems))
         write_image(folder / "overview.png", overview(self.values))
         write_table(folder / "measurements.csv", self.measurements())
-        summary = {
+        summary: dict[str, list | NDArray] = {
             "image": self.names,
             "mask": [f"masks/{stem}.png" for stem in stems],
             "confidence": self.confidences.round(3),

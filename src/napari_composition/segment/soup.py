@@ -52,10 +52,16 @@ class Segments:
     def members(self, segment: int) -> NDArray[np.uint16]:
         return self.line[slice(*self.runs[segment])]
 
-    def sums(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+    def sums(self, values: NDArray) -> NDArray[np.float32]:
         """Each segment's sum of a value that is given for each patch."""
         sums = np.empty(len(self.runs), np.float32)
-        _sum_runs(values, self.line, self.runs, np.empty(len(self.line) + 1), sums)
+        _sum_runs(
+            values.astype(np.float32, copy=False),
+            self.line,
+            self.runs,
+            np.empty(len(self.line) + 1),
+            sums,
+        )
         return sums
 
     def held_sums(
@@ -70,12 +76,13 @@ class Segments:
         _sum_held(self.line, self.runs, self.parents, regions, values, innermost, totals)
         return totals
 
-    def likelihood(self, scores: NDArray[np.float32], best: int) -> NDArray[np.float32]:
+    def likelihood(self, scores: NDArray, best: int) -> NDArray[np.float32]:
         """Eq. 6: for each patch, the mean score of the `best` segments over it, scaled to 0..1."""
         totals, counts = (
             np.zeros(self.patch_count, np.float32),
             np.zeros(self.patch_count, np.int32),
         )
+        scores = scores.astype(np.float32, copy=False)
         worthy = np.flatnonzero(scores > scores.max(initial=0) * np.exp(-_NEGLIGIBLE))
         _add_best(
             self.line, self.runs, scores, worthy[np.argsort(-scores[worthy])], best, totals, counts

@@ -18,6 +18,7 @@ _THIN, _WIDE = 0.031, 0.29  # of the image's side
 _EDGE_LEVEL = 0.6  # of Otsu's threshold, which cuts blurred objects too tightly
 _NOISE_SIGMAS = 6.5
 _STEEPNESS = 4.0
+_SPECK = 0.04
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,7 @@ class Survey:
         outlines = _slope(cv2.GaussianBlur(fine.astype(np.float32), (5, 5), 1))
         fit = np.corrcoef(_slope(signal).ravel(), outlines.ravel())[0, 1] if outlines.any() else 0
         spots = Spots.of(rgb, polarity).log_odds(rgb) > 0
-        stats = cv2.connectedComponentsWithStats(spots.view(np.uint8))[2]
-        areas = stats[1:, cv2.CC_STAT_AREA].astype(float)
+        areas = _parts(spots)[1][1:]
         count = areas.sum() ** 2 / max(areas @ areas, 1)
         return cls(float(np.log(bright / dark) / 2), fit, count, float(spots.mean()))
 
@@ -87,6 +87,24 @@ def field_polarity(surveys: Sequence[Survey], trust: float) -> int | None:
     scattered = count > 4.5 and abs(skew) > 0.25 and fit > 0.45 and trust < 0.1
     sparse = cover < 0.03 and abs(skew) > 1.2
     return (BRIGHT if skew > 0 else DARK) if clear or scattered or sparse else None
+
+
+def tidy(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The mask without specks and pinholes that are tiny beside its typical spot."""
+    areas = np.sort(_parts(mask)[1][1:])
+    if not len(areas):
+        return mask
+    smallest = _SPECK * areas[np.searchsorted(areas.cumsum(), areas.sum() / 4)]
+    for _ in range(2):  # once for specks, and once more, inverted, for holes
+        labels, areas = _parts(mask)
+        mask = ~(mask & (areas >= smallest).take(labels))
+    return mask
+
+
+def _parts(mask: NDArray[np.bool_]) -> tuple[NDArray, NDArray]:
+    """Connected parts as labels, and the area under each label."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
+    return labels, stats[:, cv2.CC_STAT_AREA].astype(float)
 
 
 def _signal(rgb: NDArray[np.uint8], polarity: int) -> NDArray[np.float32]:

@@ -48,9 +48,9 @@ class Weights:
 HANDCRAFTED = Weights(
     enclosure=1.1, clutter=-0.25, centrality=5.5, radius=-0.4, low=0.3, salience=0.0,
     affinity=0.85, bias=-1.0,
-    objectness=Objectness(6.5, 1.75, -4.9, -1.9, 0.85, 0.5), density=6.5, overlap=7.0,
+    objectness=Objectness(4.5, 1.75, -4.9, -1.9, 0.85, 0.5), density=7.0, overlap=7.0,
     evidence=0.7, soup=5.7, offset=-2.0,
-    conviction=2.7, vote=4.9, turnout=6.5, neutral_turnout=0.32, segment_vote=2.7,
+    conviction=2.7, vote=4.9, turnout=6.5, neutral_turnout=0.32, segment_vote=4.0,
 )  # fmt: skip
 LEARNED = Weights(
     enclosure=1.1, clutter=0.0, centrality=2.1, radius=1.8, low=0.0, salience=0.67,

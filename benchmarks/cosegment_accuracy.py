@@ -1,0 +1,102 @@
+"""Jaccard of co-segmentation, and of its parts alone. Run with --help."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import tyro
+from cosegment_data import SETS, classes, jaccards
+from scipy import ndimage, stats
+
+import napari_composition as nc
+from napari_composition.core.stages import Runner
+from napari_composition.segment.cosegment import COSEGMENT
+from napari_composition.segment.strokes import as_hints
+
+VARIANTS = {
+    "all together": {},
+    "without consensus": {"consensus": {"rounds": 0}},
+    "priors alone": {
+        "likelihood": {"recurrence": 0},
+        "consensus": {"rounds": 0, "drop_absent": False},
+    },
+    "without priors": {"likelihood": {"prior": 0}},
+    "the paper's steps alone": {
+        "affinities": {"chance": "codebook", "robust": False},
+        "likelihood": {"density_only": True, "best_segments": 10},
+        "consensus": {"rescore": False, "rounds": 5, "drop_absent": False},
+    },
+}
+
+
+def table(data: Path, /, descriptors: str = "hog+colour", sets: tuple[str, ...] = SETS):
+    """Mean Jaccard of each set, with all parts and with some switched off."""
+    for name in sets:
+        scores, ranks, emptied = {variant: {} for variant in VARIANTS}, [], []
+        for label, images, truths in classes(data, name):
+            runner, inputs = Runner(COSEGMENT), {"images": images, "hints": as_hints(None, images)}
+            for variant, changes in VARIANTS.items():
+                settings = nc.CosegmentSettings.coerce(changes, descriptors={"kind": descriptors})
+                result = runner.run(inputs, settings)
+                each = jaccards(result.masks, truths)
+                scores[variant][label] = each.mean()
+                if not changes:
+                    ranks.append(stats.spearmanr(result.confidences, each).statistic)
+                    emptied += [not mask.any() for mask in result.masks]
+        print(f"{name}: {sum(emptied)} of {len(emptied)} masks empty; rank correlation of "
+              f"confidence and Jaccard {np.mean(ranks):.2f}")  # fmt: skip
+        for variant, by_class in scores.items():
+            detail = ", ".join(f"{label} {score:.2f}" for label, score in by_class.items())
+            print(f"  {variant:24} {np.mean(list(by_class.values())):.3f}  ({detail})", flush=True)
+
+
+def strokes(truth, rng):
+    """Three straight strokes of each kind, an eighth of the image long, cut to their own side."""
+    hints = np.zeros(truth.shape, np.uint8)
+    for label, side in ((1, truth), (2, ~truth)):
+        core = ndimage.binary_erosion(side)
+        for centre in rng.choice(np.argwhere(core), 3):
+            angle, line = rng.uniform(0, np.pi), np.zeros_like(hints)
+            reach = np.array([np.sin(angle), np.cos(angle)]) * np.sqrt(truth.size) / 16
+            ends = [(centre + sign * reach)[::-1].astype(int).tolist() for sign in (1, -1)]
+            cv2.line(line, *ends, 1, 2)
+            hints[(line > 0) & core] = label
+    return hints
+
+
+def hints(data: Path, /, name: str = "microscopy", trials: int = 8):
+    """Jaccard of the other images when one image has strokes: a new image and seed each trial."""
+    for label, images, truths in classes(data, name):
+        runner, scores = Runner(COSEGMENT), []
+        for trial in range(trials):
+            given = [None] * len(images)
+            given[trial] = strokes(truths[trial], np.random.default_rng(trial))
+            result = runner.run(
+                {"images": images, "hints": as_hints(given, images)}, nc.CosegmentSettings()
+            )
+            scores.append(np.delete(jaccards(result.masks, truths), trial).mean())
+        print(f"{label:20} mean {np.mean(scores):.3f}, worst trial {min(scores):.3f}", flush=True)
+
+
+def singly(data: Path, /, name: str = "microscopy"):
+    """Jaccard when the images are given one at a time."""
+    for label, images, truths in classes(data, name):
+        masks = [nc.cosegment(item).masks[0] for item in images]
+        print(f"{label:20} {jaccards(masks, truths).mean():.3f}", flush=True)
+
+
+def absent(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour"):
+    """How often an image of another class, added to a class, gets an empty mask."""
+    collections = [images for _, images, _ in classes(data, name)]
+    emptied = []
+    for own in collections:
+        strangers = [other[0] for other in collections if other is not own][-3:]
+        masks = nc.cosegment([*own, *strangers], descriptors).masks
+        emptied += [not mask.any() for mask in masks[len(own) :]]
+    print(f"{sum(emptied)} of {len(emptied)} strangers got an empty mask")
+
+
+if __name__ == "__main__":
+    tyro.extras.subcommand_cli_from_dict(
+        {run.__name__: run for run in (table, hints, singly, absent)}
+    )

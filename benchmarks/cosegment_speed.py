@@ -1,0 +1,103 @@
+"""Time and memory of co-segmentation. Run it alone on the machine; see --help."""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from time import perf_counter
+
+import cv2
+import numpy as np
+import tyro
+from cosegment_data import SETS, classes, jaccards
+
+import napari_composition as nc
+from napari_composition.core.intake import as_collection
+from napari_composition.core.job import Job, Watcher
+from napari_composition.core.pixels import to_rgb8
+from napari_composition.core.stages import Runner
+from napari_composition.segment.cosegment import COSEGMENT
+from napari_composition.segment.strokes import as_hints
+
+
+def timed(work, *args, **options):
+    start = perf_counter()
+    return work(*args, **options), perf_counter() - start
+
+
+def grabcut(item):
+    pixels = item.read()
+    rgb = pixels[..., :3] if pixels.ndim == 3 and pixels.dtype == np.uint8 else to_rgb8(pixels)
+    height, width = item.shape
+    labels = np.full(item.shape, cv2.GC_BGD, np.uint8)
+    labels[1:-1, 1:-1] = cv2.GC_PR_BGD
+    labels[height // 4 : 3 * height // 4, width // 4 : 3 * width // 4] = cv2.GC_PR_FGD
+    cv2.grabCut(np.ascontiguousarray(rgb), labels, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
+    return labels % 2 == 1
+
+
+def peer(data: Path, /, sets: tuple[str, ...] = SETS, most: int = 30):
+    """Beside GrabCut on the same thread pool, from files to masks, on `most` images a class."""
+    for name in sets:
+        ours = theirs = count = 0
+        scores = []
+        for _, images, truths in classes(data, name):
+            images = images[:most]
+            if not count:
+                nc.cosegment(images[:3])
+            ours += timed(nc.cosegment, images)[1]
+            masks, seconds = timed(Job().map, lambda i, of=images: grabcut(of[i]), len(images))
+            theirs, count = theirs + seconds, count + len(images)
+            scores.append(jaccards(masks, truths[:most]).mean())
+        print(f"{name:12} {1e3 * ours / count:.0f} ms an image; {theirs / ours:.1f}x; GrabCut "
+              f"{1e3 * theirs / count:.0f} ms, Jaccard {np.mean(scores):.3f}", flush=True)  # fmt: skip
+
+
+def scaling(data: Path, /, counts: tuple[int, ...] = (30, 300), enlarge: int = 1):
+    """Time an image and peak memory, for growing numbers of photographs."""
+    paths = sorted((data / "cosegment" / "pascal_voc").glob("*/images/*"))
+    paths = np.resize(np.random.default_rng(0).permutation(paths), max(counts)).tolist()
+    nc.cosegment(paths[:3])
+    with tempfile.TemporaryDirectory() as folder:
+        if enlarge > 1:
+            for number, path in enumerate(paths):
+                paths[number] = f"{folder}/{number}.jpg"
+                cv2.imwrite(
+                    paths[number], cv2.resize(cv2.imread(str(path)), None, fx=enlarge, fy=enlarge)
+                )
+        for count in counts:
+            seconds = timed(nc.cosegment, paths[:count])[1]
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+            print(f"{count} images: {1e3 * seconds / count:.0f} ms an image, peak {peak:.2f} GB")
+
+
+def stages(folder: Path, /, descriptors: str = "hog+colour"):
+    """Milliseconds an image in each stage."""
+    images = as_collection(folder)
+    nc.cosegment(images[:2], descriptors)
+    ends = {"start": perf_counter()}
+    watcher = Watcher(on_stage=lambda name, _: ends.setdefault(name, perf_counter()))
+    settings = nc.CosegmentSettings.coerce({"descriptors": {"kind": descriptors}})
+    Runner(COSEGMENT).run({"images": images, "hints": as_hints(None, images)}, settings, watcher)
+    for name, seconds in zip(list(ends)[1:], np.diff(list(ends.values())), strict=True):
+        print(f"{name:12} {1e3 * seconds / len(images):6.1f}")
+
+
+def first_run():
+    """A fresh process on the sample, with an empty cache of compiled code and then again."""
+    code = "from napari_composition import cosegment, samples; cosegment(samples.load('cups'))"
+    with tempfile.TemporaryDirectory() as cache:
+        for label in ("first", "second"):
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            seconds = timed(
+                subprocess.run, [sys.executable, "-c", code], env=environment, check=True
+            )[1]
+            print(f"{label} run {seconds:.1f} s; {len(list(Path(cache).rglob('*.nbc')))} kernels")
+
+
+if __name__ == "__main__":
+    tyro.extras.subcommand_cli_from_dict(
+        {run.__name__: run for run in (peer, scaling, stages, first_run)}
+    )

@@ -1,0 +1,46 @@
+"""The affinities of one image's shared regions, read off on its patches and segments (eq. 5)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compose.affinity import Affinity
+from ..compose.regions import Visit
+from .scene import Scene
+
+_PEAK_PERCENTILE = 98
+_ORDINARY_PEAK = 2.0  # what objects of one kind reach; only copies of one object go far higher
+_CEILING = 0.8
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """Gains are measured from the image's mean."""
+
+    gains: NDArray[np.float32]  # by patch
+    densities: NDArray[np.float32]  # by segment
+    peak: float
+
+    @classmethod
+    def of(cls, scene: Scene, visits: list[Visit], affinity: Affinity) -> "Recurrence":
+        patches, segments = scene.patches, scene.segments
+        by_level = {visit.level: visit for visit in visits}
+        under = {level: visit.cells(patches.centres) for level, visit in by_level.items()}
+        cells = [under[visit.level] for visit in visits]
+        regions = np.stack(
+            [visit.regions.take(at) for visit, at in zip(visits, cells, strict=True)]
+        )
+        gains = np.stack([gain.take(at) for gain, at in zip(affinity.gains, cells, strict=True)])
+        gains -= (gains @ patches.areas)[:, None]
+        mean = scene.diffusion @ gains.mean(0)
+        peak = float(np.percentile(mean, _PEAK_PERCENTILE))
+        # Without a ceiling the core of a copy would be denser than the whole, and lose its rim.
+        gains -= np.maximum(mean - max(_ORDINARY_PEAK, _CEILING * peak), 0)
+        held = segments.held_sums(regions, gains * patches.areas)
+        return cls(mean, held / (len(visits) * segments.areas), peak)
+
+
+def bar(peaks: NDArray) -> float:
+    """The gain that a patch must beat. Among true copies, a mere look-alike is not enough."""
+    return max(float(np.median(peaks)) - _ORDINARY_PEAK, 0)

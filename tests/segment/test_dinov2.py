@@ -1,0 +1,42 @@
+"""With the real model, which is downloaded on first use. CI may not skip these."""
+
+import os
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+import napari_composition as nc
+from napari_composition import samples
+from napari_composition.descriptors import dinov2
+
+needs_extra = pytest.mark.skipif(
+    not find_spec("transformers") and os.environ.get("CI") != "true",
+    reason="the dinov2 extra is not installed",
+)
+
+
+@needs_extra
+def test_the_real_model_finds_the_cups_by_name_and_from_a_folder(jaccard):
+    from huggingface_hub import snapshot_download
+
+    images, truth = zip(*list(samples.cup_scenes().values())[:4], strict=True)
+    result = nc.cosegment(images, "dinov2")
+    assert jaccard(result.masks, truth).mean() > 0.85
+    folder = snapshot_download(result.settings.descriptors.model, allow_patterns="config.json")
+    local = nc.cosegment(images, "dinov2", settings={"descriptors": {"model": folder}})
+    assert all(map(np.array_equal, local.masks, result.masks))
+
+
+@needs_extra
+def test_a_folder_without_a_model_is_named(scenes, tmp_path):
+    with pytest.raises(nc.InputError, match="Cannot load a model from"):
+        nc.cosegment(
+            scenes.background(), "dinov2", settings={"descriptors": {"model": str(tmp_path)}}
+        )
+
+
+def test_without_the_extra_the_message_says_how_to_install_it(scenes, monkeypatch):
+    monkeypatch.setattr(dinov2, "find_spec", lambda _: None)
+    with pytest.raises(nc.InputError, match="pip install"):
+        nc.cosegment(scenes.background(), "dinov2")
