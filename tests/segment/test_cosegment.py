@@ -44,12 +44,12 @@ def test_the_papers_own_steps_find_it(cups, jaccard):
     assert jaccard(nc.cosegment(images, settings=paper).masks, truth).mean() > 0.7
 
 
-def test_results_have_each_inputs_own_size(shared, jaccard):
-    images, truth = shared
+def test_results_have_each_inputs_own_size(cups, jaccard):
+    images, truth = map(list, zip(*cups.values(), strict=True))
     images[0], truth[0] = (part.repeat(9, 0).repeat(9, 1) for part in (images[0], truth[0]))
     images[1], truth[1] = images[1][:, ::-1].astype(np.uint16) * 16, truth[1][:, ::-1]
     result = nc.cosegment(images)
-    assert jaccard(result.masks, truth)[:2].min() > 0.85
+    assert jaccard(result.masks, truth).min() > 0.9
     for likelihood, mask in zip(result.likelihoods, truth, strict=True):
         assert likelihood.min() >= 0 and likelihood.max() <= 1
         assert likelihood[mask].mean() > 0.8 > 0.2 > likelihood[~mask].mean()

@@ -78,6 +78,7 @@ def _obey(evidence: LargeObjects, strokes: Strokes) -> LargeObjects:
     patches, segments = evidence.patches, evidence.segments
     signs = strokes.signs(patches.labels.shape)
     inside, outside = (patches.pool(signs == kind) * patches.areas for kind in (1, -1))
+    held = segments.sums(inside / (inside.sum() + 1e-9) - outside / (outside.sum() + 1e-9))
     for_patches = evidence.for_patches.copy()
     if inside.any():
         found = (evidence.log_odds() > 0)[patches.labels]
@@ -86,8 +87,9 @@ def _obey(evidence: LargeObjects, strokes: Strokes) -> LargeObjects:
         np.maximum(
             for_patches, _MARKED, out=for_patches, where=patches.pool(marked & ~barred) > 0.5
         )
-        for_patches[patches.pool(found & ~marked) > 0.5] = _UNMARKED
-    held = segments.sums(inside / (inside.sum() + 1e-9) - outside / (outside.sum() + 1e-9))
+        unmarked = patches.pool(found & ~marked) > 0.5
+        for_patches[unmarked] = _UNMARKED
+        held -= 2 * segments.sums(unmarked * patches.areas) / segments.areas
     return replace(
         evidence,
         for_patches=for_patches + _UNDER_STROKE * np.sign(inside - outside),

@@ -20,7 +20,7 @@ from .strokes import OBJECT, Hints
 from .voting import Verdict
 
 _COLOUR_WEIGHT, _COLOUR_LIMIT = 0.6, 4.0
-_PATCH_SMOOTHNESS, _PIXEL_SMOOTHNESS, _SPOT_SMOOTHNESS = 0.15, 3.0, 1.0
+_PATCH_SMOOTHNESS, _PIXEL_SMOOTHNESS, _SPOT_SMOOTHNESS = 0.1, 2.0, 1.0
 _GROWTH = 0.45  # offsets the cut's habit of trimming thin parts
 _FIRST_BAND, _LATER_BAND = 6, 3
 _FOUNDING = 2.0

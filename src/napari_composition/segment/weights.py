@@ -56,7 +56,7 @@ LEARNED = Weights(
     enclosure=1.1, clutter=0.0, centrality=2.1, radius=1.8, low=0.0, salience=0.67,
     affinity=0.55, bias=-1.0,
     objectness=Objectness(6.6, 1.4, -2.7, -0.2, 1.1, 0.85, 0.85), density=5.2, overlap=6.7,
-    evidence=1.0, soup=4.3, offset=-1.75,
+    evidence=1.0, soup=3.2, offset=-1.2,
     conviction=3.5, vote=5.7, turnout=8.5, neutral_turnout=0.34, segment_vote=6.5,
 )  # fmt: skip
 
