@@ -8,7 +8,7 @@ from skimage import data
 
 from napari_composition import InputError
 from napari_composition.core.intake import as_collection
-from napari_composition.core.pixels import to_rgb8
+from napari_composition.core.pixels import resize, to_rgb8
 
 RGB = data.chelsea()[100:164, 150:246]
 GREY = np.ascontiguousarray(RGB[..., 1])
@@ -113,3 +113,9 @@ def test_a_cut_off_file_is_named(tmp_path, suffix, kept):
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(InputError, match=f"Cannot read .*broken{suffix}"):
         [item.read() for item in as_collection(tmp_path)]
+
+
+@pytest.mark.parametrize("channels", [2, 5, 9])
+def test_any_number_of_channels_can_be_shrunk(channels):
+    ramp = np.arange(channels, dtype=np.float32)
+    assert np.allclose(resize(np.tile(ramp, (23, 31, 1)), (8, 9)), np.tile(ramp, (8, 9, 1)))

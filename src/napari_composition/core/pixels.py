@@ -17,6 +17,9 @@ def resize(picture: NDArray, shape: tuple[int, ...], *, nearest: bool = False) -
         columns = ((np.arange(width) + 0.5) * picture.shape[1] / width).astype(np.intp)
         return picture.take(rows, 0).take(columns, 1)
     method = cv2.INTER_AREA if height < picture.shape[0] else cv2.INTER_LINEAR
+    if method == cv2.INTER_AREA and picture.ndim == 3 and picture.shape[2] > 4:  # OpenCV's limit
+        fours = np.split(picture, range(4, picture.shape[2], 4), axis=2)
+        return np.dstack([resize(part, shape) for part in fours])
     return cv2.resize(picture, (width, height), interpolation=method)
 
 

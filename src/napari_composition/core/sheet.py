@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from .pixels import resize
 
-OBJECT_COLOUR = (255, 196, 0)
+OBJECT_COLOUR = (0, 229, 255)  # rare in photographs and in stains
 _SHEET_SIDE, _LARGEST_TILE, _SMALLEST_TILE = 4000, 280, 24
 _CAPTION, _GAP = 16, 4
 
