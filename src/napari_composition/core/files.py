@@ -19,7 +19,7 @@ IMAGE_SUFFIXES = TIFF_SUFFIXES | {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".we
 
 def list_images(folder: Path) -> list[Path]:
     """The folder's image files in natural order, without hidden ones."""
-    with _reading(folder):
+    with reading(folder):
         paths = [
             path
             for path in folder.iterdir()
@@ -34,7 +34,7 @@ def list_images(folder: Path) -> list[Path]:
 
 def read_layout(path: Path) -> tuple[tuple[int, ...], str]:
     """The shape and axes of what `read_pixels` will return, from the header alone."""
-    with _reading(path):
+    with reading(path):
         if path.suffix.lower() in TIFF_SUFFIXES:
             with tifffile.TiffFile(path) as tiff:
                 return tiff.series[0].shape, tiff.series[0].axes
@@ -49,7 +49,7 @@ def read_layout(path: Path) -> tuple[tuple[int, ...], str]:
 
 def read_pixels(path: Path) -> NDArray:
     """The file's pixels in its own bit depth, upright, with colours in RGB(A) order."""
-    with _reading(path):
+    with reading(path):
         if path.suffix.lower() in TIFF_SUFFIXES:
             return tifffile.imread(path)
         with Image.open(path) as image:
@@ -77,7 +77,8 @@ def _swap_red_and_blue(pixels: NDArray) -> NDArray:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
+    """Whatever goes wrong inside becomes an `InputError` that names the file."""
     try:
         yield
     except Image.UnidentifiedImageError:

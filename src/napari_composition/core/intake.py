@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from . import files
 from .axes import channels_last, guess_axes, plane_indices
 from .errors import InputError
+from .video_files import VIDEO_SUFFIXES, VideoFile
 
 MIN_SIDE = 16
 MAX_PIXELS = 150_000_000
@@ -43,8 +45,9 @@ class Item:
     path: Path | None = field(compare=False)
     load: Callable[[], NDArray] = field(compare=False, repr=False)
     placement: Placement = field(default=Placement(), compare=False)
+    rate: Fraction | None = field(default=None, compare=False)  # frames a second, in a video file
 
-    def read(self) -> NDArray:
+    def read(self, *, may_be_constant: bool = False) -> NDArray:
         """The pixels as (H, W) or (H, W, C), in their own dtype."""
         pixels = self.load()
         if pixels.shape[:2] != self.shape:
@@ -55,6 +58,8 @@ class Item:
             raise InputError(f"{self.name} holds {pixels.dtype} values, not intensities.")
         if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
             raise InputError(f"{self.name} has NaN or infinite values. Replace them first.")
+        if may_be_constant:
+            return pixels
         colours = pixels[..., :3] if self.is_rgb and pixels.ndim == 3 else pixels
         if (colours[1:] == colours[0]).all() and (colours[0] == colours[0, 0]).all():
             raise InputError(f"{self.name} is constant: every pixel has the same value.")
@@ -112,6 +117,8 @@ def _items(source: Any, name: str, *, single: bool) -> list[Item]:
 
 
 def _file_items(path: Path) -> list[Item]:
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return _video_items(path)
     layout, axes = files.read_layout(path)
     shape = _checked_shape(layout, axes, path.name)
     if math.prod(layout) > MAX_FILE_VALUES:
@@ -123,6 +130,17 @@ def _file_items(path: Path) -> list[Item]:
     key = (path, status.st_mtime_ns, status.st_size)
     load = partial(_load_file, path, indices[0], axes)
     return [Item(key, shape, "C" not in axes, path.name, path.stem, path, load)]
+
+
+def _video_items(path: Path) -> list[Item]:
+    video, status = VideoFile(path), path.stat()
+    shape = _checked_shape((video.count, *video.shape), "NYX", path.name)
+    items = []
+    for number in range(video.count):
+        key, load = (path, status.st_mtime_ns, status.st_size, number), partial(video.read, number)
+        name = _numbered(path.stem, number, video.count)
+        items.append(Item(key, shape, True, name, name, path, load, rate=video.rate))
+    return items
 
 
 def _load_plane(array: Any, index: tuple[int | slice, ...], axes: str) -> NDArray:

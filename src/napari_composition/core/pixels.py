@@ -30,26 +30,39 @@ def shape_with_area(shape: tuple[int, ...], area: float, multiple: int = 1) -> t
     return height, width
 
 
-def to_rgb8(pixels: NDArray, *, is_rgb: bool = True) -> NDArray[np.uint8]:
-    """(H, W, 3) bytes that span the image's own range, whatever its dtype and channels."""
+def to_rgb8(
+    pixels: NDArray, *, is_rgb: bool = True, ranges: NDArray | None = None
+) -> NDArray[np.uint8]:
+    """(H, W, 3) bytes that span the image's own range, or given `value_ranges`, for any dtype."""
+    spans = value_ranges(pixels, is_rgb=is_rgb) if ranges is None else ranges
     if pixels.ndim == 2:
-        return cv2.cvtColor(_stretch(pixels), cv2.COLOR_GRAY2RGB)
+        return cv2.cvtColor(_stretch(pixels, *spans[0]), cv2.COLOR_GRAY2RGB)
     if is_rgb:
-        return _stretch(pixels[..., :3])
-    channels = np.dstack([_stretch(pixels[..., index]) for index in range(pixels.shape[2])])
+        return _stretch(pixels[..., :3], *spans[0])
+    channels = np.dstack([_stretch(pixels[..., at], *span) for at, span in enumerate(spans)])
     # Unrelated channels are spread round the colour wheel, as in a composite.
     hues = np.arange(pixels.shape[2])[:, None] / pixels.shape[2] - np.arange(3) / 3
     tints = np.clip(0.5 + np.cos(2 * np.pi * hues), 0, 1).astype(np.float32)
-    return _stretch(channels @ tints)
+    mixed = channels @ tints
+    return _stretch(mixed, *(_range(mixed) if ranges is None else (0, 255 * tints.sum(0).max())))
 
 
-def _stretch(pixels: NDArray) -> NDArray[np.uint8]:
+def value_ranges(pixels: NDArray, *, is_rgb: bool = True) -> NDArray[np.float64]:
+    """Rows of (low, high): one for grey and for RGB, else one a channel."""
+    if pixels.ndim == 2 or is_rgb:
+        return np.array([_range(pixels if pixels.ndim == 2 else pixels[..., :3])])
+    return np.array([_range(pixels[..., index]) for index in range(pixels.shape[2])])
+
+
+def _range(pixels: NDArray) -> tuple[float, float]:
     step = max(1, round(np.sqrt(pixels.shape[0] * pixels.shape[1] / 40_000)))
     sample = np.sort(pixels[::step, ::step].astype(np.float64), axis=None)
     clipped = int(sample.size * _CLIPPED_PERCENT / 100)
     low, high = sample[clipped], sample[-1 - clipped]
-    if low == high:
-        low, high = float(pixels.min()), float(pixels.max())
+    return (float(pixels.min()), float(pixels.max())) if low == high else (low, high)
+
+
+def _stretch(pixels: NDArray, low: float, high: float) -> NDArray[np.uint8]:
     stretched = np.empty(pixels.shape, np.uint8)
     for top in range(0, len(pixels), 256):  # in strips, to spare a float copy of a large image
         strip = (pixels[top : top + 256] - low) * (255 / ((high - low) or 1))

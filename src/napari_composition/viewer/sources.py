@@ -106,7 +106,7 @@ def _over(layer: Image, images: Collection) -> Frame | None:
     for index in {0, len(images) - 1}:
         item = images[index]
         shown = channels_last(np.asarray(data[indices[index]]), axes)
-        if not _alike(shown[: item.shape[0], : item.shape[1]], item.read()):
+        if not _alike(shown[: item.shape[0], : item.shape[1]], item.read(may_be_constant=True)):
             return None
     return frame
 
