@@ -16,11 +16,39 @@ contributions:
     - id: napari-composition.motorcycle
       title: Open the motorcycle sample
       python_name: napari_composition.viewer.sample_data:motorcycle
+    - id: napari-composition.dehaze
+      title: Dehaze
+      python_name: napari_composition.viewer.optics:DehazeWidget
+    - id: napari-composition.fog
+      title: Open the fog sample
+      python_name: napari_composition.viewer.sample_data:fog
+    - id: napari-composition.deblur
+      title: Deblur
+      python_name: napari_composition.viewer.optics:DeblurWidget
+    - id: napari-composition.shake
+      title: Open the shake sample
+      python_name: napari_composition.viewer.sample_data:shake
+    - id: napari-composition.upscale
+      title: Upscale
+      python_name: napari_composition.viewer.optics:UpscaleWidget
+    - id: napari-composition.thumbnail
+      title: Open the thumbnail sample
+      python_name: napari_composition.viewer.sample_data:thumbnail
   # A widget's display name is its task's title.
   widgets:
     - command: napari-composition.cosegment
       display_name: Co-segment
+    - command: napari-composition.dehaze
+      display_name: Dehaze
+    - command: napari-composition.deblur
+      display_name: Deblur
+    - command: napari-composition.upscale
+      display_name: Upscale
   menus:
+    napari/layers/filter:
+      - command: napari-composition.dehaze
+      - command: napari-composition.deblur
+      - command: napari-composition.upscale
     napari/layers/segment:
       - command: napari-composition.cosegment
   sample_data:
@@ -33,3 +61,12 @@ contributions:
     - command: napari-composition.motorcycle
       key: motorcycle
       display_name: Motorcycle (two views)
+    - command: napari-composition.fog
+      key: fog
+      display_name: Fog (for Dehaze)
+    - command: napari-composition.shake
+      key: shake
+      display_name: Camera shake (for Deblur)
+    - command: napari-composition.thumbnail
+      key: thumbnail
+      display_name: Thumbnail (for Upscale)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .optics.dehaze import dehaze as dehaze
     from .optics.settings import DeblurSettings as DeblurSettings
     from .optics.settings import DehazeSettings as DehazeSettings
+    from .optics.settings import UpscaleSettings as UpscaleSettings
+    from .optics.upscale import upscale as upscale
     from .segment.cosegment import cosegment as cosegment
     from .segment.settings import CosegmentSettings as CosegmentSettings
     from .viewer.layers import show as show
@@ -27,6 +29,8 @@ _HOMES = {
     "DeblurSettings": "optics.settings",
     "dehaze": "optics.dehaze",
     "DehazeSettings": "optics.settings",
+    "upscale": "optics.upscale",
+    "UpscaleSettings": "optics.settings",
     "show": "viewer.layers",
 }
 __all__ = ["InputError", *_HOMES]

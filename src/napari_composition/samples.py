@@ -8,6 +8,7 @@ from skimage import data, draw
 
 from .core.intake import Collection, array_items
 from .core.pixels import resize
+from .optics import samples as degraded
 
 Ellipse = tuple[int, int, int, int]  # the centre's row and column, then the two radii
 CutOut = tuple[NDArray[np.uint8], NDArray[np.float32]]  # colours and opacity
@@ -54,6 +55,9 @@ SAMPLES: Mapping[str, Callable[[], Mapping[str, NDArray]]] = {
     "cups": lambda: {name: picture for name, (picture, _) in cup_scenes().items()},
     "coins": lambda: {"coins": data.coins()},
     "motorcycle": lambda: dict(zip(("left", "right"), data.stereo_motorcycle()[:2], strict=True)),
+    "fog": lambda: {"fog": degraded.foggy_motorcycle()},
+    "shake": lambda: {"shake": degraded.shaken(data.astronaut(), degraded.shake_kernel())},
+    "thumbnail": lambda: {"thumbnail": degraded.thumbnail(data.coffee())},
 }
 
 

@@ -2,5 +2,11 @@
 
 from .command import Command
 from .cosegment import CosegmentCommand
+from .optics import DeblurCommand, DehazeCommand, UpscaleCommand
 
-COMMANDS: tuple[Command, ...] = (CosegmentCommand(),)
+COMMANDS: tuple[Command, ...] = (
+    CosegmentCommand(),
+    DehazeCommand(),
+    DeblurCommand(),
+    UpscaleCommand(),
+)

@@ -1,6 +1,6 @@
 """Blind deblurring, and deconvolution with a known kernel."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import index as as_index
 from typing import Any
@@ -27,7 +27,7 @@ from .settings import DeblurSettings, DeconvolveSettings, Shake, Sharpening
 Region = tuple[int, int, int, int]  # top, left, bottom, right
 MIN_SIDE = 48
 _RUNAWAY_RADIUS = 6
-_MAP_PIXELS = 400_000
+_MAP_PIXELS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,11 @@ class Deblurred(RestoredWithKernel):
 
     @property
     def notes(self) -> list[str]:
-        """For each image, why it was left as it is, or an empty string."""
         return [blur.note for blur in self.values["kernel"]]
+
+    @property
+    def kernels(self) -> list[NDArray]:
+        return [blur.kernel for blur in self.values["kernel"]]
 
 
 def deblur(
@@ -146,21 +149,21 @@ def _sharpen(
     ]
 
 
-def _recurrence_view(name: str, item_at: Any) -> View:
+def _recurrence_view(name: str, item_at: Callable[[int], Item]) -> View:
     def draw(index: int) -> NDArray:
         grey, _ = Picture.read(item_at(index)).grey()
         return recurrence_map(shrink(grey, min(1, np.sqrt(_MAP_PIXELS / grey.size))))
 
-    return Planes(name, "image", draw, {"colormap": "viridis", "contrast_limits": (0, 1.2)})
+    return Planes(name, "image", draw, {"colormap": "viridis", "contrast_limits": (0.5, 1.5)})
 
 
 def _show_kernel(values: Mapping[str, Any]) -> list[View]:
-    blurs = values["kernel"] if values["reference"] is None else values["kernel"][:1]
+    """One blur is shown as it evolved, several side by side."""
+    blurs = list(dict.fromkeys(values["kernel"]))
+    earlier = blurs[0].history[-9:-1] if len(blurs) == 1 else []
     return [
         _recurrence_view("recurrence before", values["images"].__getitem__),
-        kernel_sheet(
-            "kernel, coarse to fine", lambda: [[*b.history[:-1], b.kernel] for b in blurs]
-        ),
+        kernel_sheet("kernel", [*earlier, *(blur.kernel for blur in blurs)]),
     ]
 
 

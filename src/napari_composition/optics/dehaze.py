@@ -61,7 +61,6 @@ class Dehazed(Restored):
 
     @property
     def notes(self) -> list[str]:
-        """For each image, a warning about the result, or an empty string."""
         return [
             f"{name} shows little haze, so little was removed. Turn spare_clear off to remove more."
             if haze.amount < 0.5

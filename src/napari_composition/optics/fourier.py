@@ -79,7 +79,7 @@ class Frame:
         wrapped = np.pad(np.pad(observed, margins, "edge"), pad, "wrap")
         self.observed = cv2.blur(wrapped, (pad, pad))[pad:-pad, pad:-pad].copy()
         self.observed[seen] = observed
-        self._least = np.pad(observed, margins, constant_values=-np.inf)
+        self.least = np.pad(observed, margins, constant_values=-np.inf)
         self.unknown = np.pad(observed >= ceiling, margins, constant_values=True)
         self.set_blur(blur)
 
@@ -109,7 +109,7 @@ class Frame:
     def _fill(self, predicted: Spectrum, weight: Floats, steps: int) -> None:
         shape = self.observed.shape
         pull = fft.irfft2(weight * (predicted - fft.rfft2(self.observed)), shape)
-        free = self.unknown & ((self.observed > self._least) | (pull > 0))
+        free = self.unknown & ((self.observed > self.least) | (pull > 0))
         pull *= free
         direction, size = pull.copy(), np.vdot(pull, pull)
         for _ in range(steps):
@@ -121,7 +121,7 @@ class Frame:
             pull -= size / curvature * response
             size, before = np.vdot(pull, pull), size
             direction = pull + size / before * direction
-        np.maximum(self.observed, self._least, out=self.observed)
+        np.maximum(self.observed, self.least, out=self.observed)
 
     def _subsampled(self, spectrum: NDArray) -> NDArray:
         if self.factor == 1:

@@ -10,7 +10,7 @@ from ..core.intake import Item
 from .patches import Floats
 
 _SAMPLE_PIXELS = 250_000
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Picture:
     def grey(self, window: tuple[slice, slice] = np.s_[:, :]) -> tuple[Floats, float]:
         """One channel at full contrast, and the value at which it is clipped."""
         low, span = self.contrast()
-        weights = _LUMA if self.is_rgb else np.full(len(low), 1 / len(low), np.float32)
+        weights = LUMA if self.is_rgb else np.full(len(low), 1 / len(low), np.float32)
         grey = sum(
             weight * self.scaled(self.channels[(*window, index)], low[index], span[index])
             for index, weight in enumerate(weights)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.pixels import resize
-from .patches import Floats, cut, grid
+from .patches import Floats, cut, grid, lengths
 from .search import PatchTree
 
 SIDE = 7
@@ -43,7 +43,7 @@ def find_pairs(image: Floats) -> Pairs:
         if min(image.shape[:2]) * scale >= SIDE
     ]
     shapes, centres, means, darkest = map(np.concatenate, zip(*parts, strict=True))
-    length = np.sqrt(np.einsum("ij,ij->i", shapes, shapes))
+    length = lengths(shapes)
     usable = np.flatnonzero(length > LEAST_CONTRAST * np.sqrt(shapes.shape[1]))
     if not len(usable):
         return Pairs.none(image.shape[2])

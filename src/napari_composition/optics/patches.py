@@ -30,6 +30,11 @@ def cut(image: Floats, corners: Indices, side: int) -> tuple[Floats, Floats]:
     return _cut(pixels, corners, footprint(image.shape, side).astype(np.uint64))
 
 
+def lengths(patches: Floats) -> Floats:
+    """The Euclidean length of each row."""
+    return np.sqrt(np.einsum("ij,ij->i", patches, patches))
+
+
 class Collage:
     """A weighted average of overlapping patches."""
 

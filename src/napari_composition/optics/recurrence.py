@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .fourier import shrink
-from .patches import Collage, Floats, cut, grid
+from .patches import Collage, Floats, cut, grid, lengths
 from .search import PatchTree
 
 SCALE = 0.75
@@ -27,18 +27,20 @@ def compose_across_scales(image: Floats) -> Composition:
 
 
 def recurrence_map(image: Floats) -> Floats:
-    """How well each patch recurs at a third of the scale, relative to its own scale.
+    """At half size, how well each patch recurs in the full image, against at its own scale.
 
-    Blurred patches are plain, and so match well anywhere. What gives them away is that they
-    match better at their own scale: this is near 1 where the image is sharp, and lower if not.
+    Reducing sharpens, so a blurred image lacks the patches of its own reduced copy.
     """
-    # Turned round, so that no patch finds itself.
-    own = _compose(image, image[::-1, ::-1], flat=FLAT / 4).mismatch
-    return own / _compose(image, shrink(image, 1 / 3), flat=FLAT / 4, step=1).mismatch
+    small = shrink(image, 0.5)
+    turned = small[::-1, ::-1]  # so that no patch finds itself
+    own = _compose(small, turned, side=7, flat=FLAT / 10, step=1).mismatch
+    return own / _compose(small, image, side=7, flat=FLAT / 10).mismatch
 
 
-def _compose(image: Floats, source: Floats, *, flat: float = FLAT, step: int = 2) -> Composition:
-    side = min(SIDE, *source.shape)
+def _compose(
+    image: Floats, source: Floats, *, side: int = SIDE, flat: float = FLAT, step: int = 2
+) -> Composition:
+    side = min(side, *source.shape)
     pool, _ = cut(source, grid(source.shape, side, step), side)
     contrast = _norms(pool)
     busy = contrast >= np.median(contrast)
@@ -59,4 +61,4 @@ def _compose(image: Floats, source: Floats, *, flat: float = FLAT, step: int = 2
 
 
 def _norms(patches: Floats) -> Floats:
-    return np.sqrt(np.einsum("ij,ij->i", patches, patches)) + np.float32(1e-5)
+    return lengths(patches) + np.float32(1e-5)

@@ -11,14 +11,16 @@ from ..core.pixels import resize
 from .denoise import denoise, noise_level
 from .fourier import Frame, gradient_energy
 from .intensities import Picture
+from .lights import remove_lights
 from .patches import Floats
 
 NOISE_FLOOR = 0.007  # of the contrast: no real blur is uniform or known well enough to go lower
 KERNEL_ERROR = 0.006
 SCHEDULE = np.geomspace(12, 1.2, 8).tolist()  # the denoiser's strength, in noise levels
 _TILE = 640
+_FEW_PIXELS = 8
 
-# Restores one channel of one tile, given the noise level and the level at which it is clipped.
+# Restores a tile (h, w, 1 or 3), given its noise level and the level at which it is clipped.
 Method = Callable[[Floats, float, float], Floats]
 
 
@@ -30,13 +32,11 @@ def invert(
     check: Callable[[], None],
     *,
     factor: int = 1,
-    guess: Callable[[Floats], Floats] | None = None,
 ) -> Floats:
-    """Alternate between agreeing with the observation and denoising, ever more gently.
-
-    `guess` may improve on the estimate halfway.
-    """
+    """Alternate between agreeing with the observation and denoising, ever more gently."""
     frame = Frame(observed, blur, factor=factor, ceiling=ceiling)
+    is_clipped = np.count_nonzero(observed >= ceiling) > _FEW_PIXELS
+    lights = remove_lights(frame, ceiling, check) if is_clipped else 0
     # An error in the kernel acts as noise with the image's own spectrum. Allowing for it at the
     # low frequencies, where that is strongest, is what keeps ripples away from edges.
     error = KERNEL_ERROR * gradient_energy(observed) / noise**2
@@ -45,16 +45,14 @@ def invert(
     caution *= 0.3 + 0.1 * frame.roughness
     for step, level in enumerate(SCHEDULE):
         check()
-        if guess and step == len(SCHEDULE) - 2:
-            sharp = guess(sharp)
         sharp = frame.solve(denoise(sharp, 2 * level * noise, step), caution / level**2, 3)
-    return sharp[frame.inside]
+    return (sharp + lights)[frame.inside]
 
 
 def restore_tiles(
     job: Job, picture: Picture, method: Method, reach: int, share: float, factor: int = 1
 ) -> NDArray:
-    """Apply `method` to each channel in tiles that overlap by `reach`. Alpha is only resized."""
+    """Apply `method` in tiles that overlap by `reach`. Alpha is only resized."""
     height, width, count = picture.channels.shape
     restored = np.empty(
         (height * factor, width * factor, *picture.pixels.shape[2:]), picture.pixels.dtype
@@ -70,18 +68,20 @@ def restore_tiles(
         share=0,
     )
     tile = max(_TILE // factor, 4 * reach)
-    pieces = list(product(_spans(height, tile), _spans(width, tile), range(count)))
+    groups = [slice(0, 3)] if picture.is_rgb else [slice(c, c + 1) for c in range(count)]
+    pieces = list(product(_spans(height, tile), _spans(width, tile), groups))
 
     def work(index: int) -> None:
-        (top, bottom), (left, right), channel = pieces[index]
+        (top, bottom), (left, right), group = pieces[index]
         above, before = min(top, reach), min(left, reach)
         window = picture.channels[top - above : bottom + reach, left - before : right + reach]
-        observed = picture.scaled(window[..., channel], low[channel], span[channel])
-        ceiling = (picture.ceiling - low[channel]) / span[channel]
-        sharp = method(observed, noises[channel], float(ceiling))
-        target = planes[top * factor : bottom * factor, left * factor : right * factor, channel]
+        darkest, contrast = low[group.start], span[group.start]
+        observed = picture.scaled(window[..., group], darkest, contrast)
+        ceiling = float((picture.ceiling - darkest) / contrast)
+        sharp = method(observed, float(np.mean(noises[group])), ceiling)
+        target = planes[top * factor : bottom * factor, left * factor : right * factor, group]
         sharp = sharp[above * factor :, before * factor :][: target.shape[0], : target.shape[1]]
-        target[:] = picture.stored(sharp * span[channel] + low[channel])
+        target[:] = picture.stored(sharp * contrast + darkest)
 
     job.map(work, len(pieces), share=share)
     return restored
@@ -97,7 +97,8 @@ def deconvolve_picture(
 
     def method(observed: Floats, noise: float, ceiling: float) -> Floats:
         noise = float(np.hypot(noise, NOISE_FLOOR)) / strength
-        return invert(observed, blur, noise, ceiling, job.check)
+        planes = np.moveaxis(observed, -1, 0)
+        return np.dstack([invert(plane, blur, noise, ceiling, job.check) for plane in planes])
 
     return restore_tiles(job, picture, method, 2 * max(blur.shape) + 8, share)
 

@@ -1,22 +1,24 @@
 """What the three methods' results and views have in common."""
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.util import montage
 
 from ..core.errors import InputError
 from ..core.files import TIFF_SUFFIXES, write_image
+from ..core.pixels import resize, to_rgb8
 from ..core.result import Result
 from ..core.saving import file_stems
 from ..core.views import Figure, Planes, View
 
 Value = TypeVar("Value")
 _KERNEL_CELL = 96
-_KERNEL_ROWS = 12
+_KERNELS_SHOWN = 18
 
 
 class Restored(Result):
@@ -31,6 +33,11 @@ class Restored(Result):
     def image(self) -> NDArray:
         """The result for the one image, or a stack of them if several of one size were given."""
         return self._one_or_stack(self.restored, "restored")
+
+    @property
+    def notes(self) -> list[str]:
+        """For each image, why it was changed less than one might expect, or an empty string."""
+        return [""] * len(self.images)
 
     def _one_or_stack(self, values: Sequence[NDArray], plural: str) -> NDArray:
         if len(values) == 1:
@@ -50,12 +57,12 @@ class Restored(Result):
 
 
 class RestoredWithKernel(Restored):
-    """A result whose stage "kernel" holds, for each image, something with a `.kernel`."""
+    """A result that also has a blur kernel for each image."""
 
     @property
+    @abstractmethod
     def kernels(self) -> list[NDArray]:
         """The convolution kernel of each image. Each sums to 1."""
-        return [found.kernel for found in self.values["kernel"]]
 
     @property
     def kernel(self) -> NDArray:
@@ -74,25 +81,32 @@ def result_view(name: str, values: Mapping[str, Any]) -> View:
     """The restored pictures, over their inputs."""
     pictures = values["result"]
     zoom = len(pictures[0]) // values["images"][0].shape[0]
-    return Planes(name, "image", pictures.__getitem__, visible=True, zoom=zoom)
+    is_uniform = all(item.is_rgb for item in values["images"]) and all(
+        picture.shape[2:] in ((), (3,), (4,)) and picture.dtype == pictures[0].dtype
+        for picture in pictures
+    )
+    if is_uniform:
+        style = {"rgb": any(picture.ndim == 3 for picture in pictures)}
+        return Planes(name, "image", pictures.__getitem__, style, visible=True, zoom=zoom)
+
+    def composite(index: int) -> NDArray:
+        """One layer holds neither unrelated channels nor several dtypes."""
+        return to_rgb8(pictures[index], is_rgb=values["images"][index].is_rgb)
+
+    return Planes(name, "image", composite, {"rgb": True}, visible=True, zoom=zoom)
 
 
-def kernel_sheet(name: str, rows: Callable[[], Sequence[Sequence[NDArray]]]) -> View:
-    """Kernels side by side, each at full brightness: one row for each of the first images."""
+def kernel_sheet(name: str, kernels: Sequence[NDArray]) -> View:
+    """The first kernels in rows of three, each at full size and brightness."""
+
+    def cell(kernel: NDArray) -> NDArray:
+        side = max(kernel.shape) + 2
+        square = np.pad(kernel / kernel.max(), [((side - n) // 2,) * 2 for n in kernel.shape])
+        return resize(square, (_KERNEL_CELL, _KERNEL_CELL), nearest=True)
 
     def draw() -> NDArray:
-        shown = rows()[:_KERNEL_ROWS]
-        sheet = np.zeros((len(shown), _KERNEL_CELL, max(map(len, shown)), _KERNEL_CELL), np.float32)
-        for row, kernels in enumerate(shown):
-            for column, kernel in enumerate(kernels):
-                side = max(kernel.shape) + 2
-                square = np.pad(
-                    kernel / kernel.max(), [((side - n) // 2,) * 2 for n in kernel.shape]
-                )
-                cell = cv2.resize(
-                    square, (_KERNEL_CELL,) * 2, interpolation=cv2.INTER_NEAREST_EXACT
-                )
-                sheet[row, :, column] = cell
-        return sheet.reshape(len(shown) * _KERNEL_CELL, -1)
+        cells = np.stack([cell(kernel) for kernel in kernels[:_KERNELS_SHOWN]])
+        layout = (-(-len(cells) // 3), min(3, len(cells)))
+        return montage(cells, fill=0, grid_shape=layout, padding_width=2)
 
     return Figure(name, draw, {"colormap": "inferno", "contrast_limits": (0, 1)}, visible=True)

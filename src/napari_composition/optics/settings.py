@@ -1,6 +1,6 @@
 """The settings of dehazing, deblurring and upscaling. Imports nothing heavy."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from ..core.settings import Settings, TaskSettings, setting
 
@@ -69,3 +69,24 @@ class DehazeSettings(TaskSettings):
     airlight: Settings = Settings()
     transmission: Veil = Veil()
     result: Clearing = Clearing()
+
+
+class Optics(Settings):
+    recurrence: bool = setting(
+        True, "Find the kernel from patch recurrence. Else a typical one is assumed.", advanced=True
+    )
+
+
+class Enlarging(Sharpening):
+    factor: Literal[2, 3, 4] = setting(2, "How many times larger each side becomes.")
+    recurrence: bool = setting(
+        True, "Add the detail that the image's own patches show at a larger scale.", advanced=True
+    )
+
+
+class UpscaleSettings(TaskSettings):
+    """Enlarge an image with the detail that recurs in it across scales."""
+
+    task: ClassVar[str] = "upscale"
+    kernel: Optics = Optics()
+    result: Enlarging = Enlarging()

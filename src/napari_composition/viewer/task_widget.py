@@ -1,6 +1,6 @@
 """The widget of any task. A subclass names its task, and adds only what is special to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,6 +15,7 @@ from ..core.stages import Runner, Task
 from .exports import Exports
 from .eyes import Eyes
 from .form import SettingsForm
+from .frame import Frame
 from .layers import unwrapped
 from .parts import Note, column, scrolling
 from .picker import SourcePicker
@@ -119,6 +120,21 @@ class TaskWidget(QWidget):
         is_known = self.session.result is not None and self.picker.source == self.session.source
         if is_known or self.session.is_running:
             self._rerun.start(_SETTLE_MILLISECONDS if self.session.is_running else 0)
+
+    def show_input(self, then: Callable[[Frame], None]) -> None:
+        """Bring the chosen images into view, so that the user can mark them before a run."""
+
+        def show(frame: Frame) -> None:
+            self.session.writer.write_input(frame)
+            then(frame)
+
+        if (source := self.picker.source) is None:
+            self.status.say("Open some images first.")
+        elif self.session.frame and source == self.session.source:
+            show(self.session.frame)
+        else:
+            self.picker.settle()
+            self.errands.submit(source.read, show, self.status.complain)
 
     def cancel(self) -> None:
         self._rerun.stop()

@@ -85,17 +85,10 @@ class CosegmentWidget(TaskWidget):
 
     def _add_hints(self) -> None:
         def add(frame: Frame) -> None:
-            self.session.writer.write_input(frame)
             self.hints.start_painting(frame)
             self.status.say("Paint a few strokes on the object, and a few on the background.")
 
-        if (source := self.picker.source) is None:
-            self.status.say("Open some images first.")
-        elif self.session.frame and source == self.session.source:
-            add(self.session.frame)
-        else:
-            self.picker.settle()
-            self.errands.submit(source.read, add, self.status.complain)
+        self.show_input(add)
 
     def _free_the_mouse(self) -> None:
         if self.tabs.currentWidget() is self.explain:

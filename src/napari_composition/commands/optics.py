@@ -1,0 +1,68 @@
+"""The dehaze, deblur and upscale subcommands."""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from ..optics.settings import DeblurSettings, DehazeSettings, UpscaleSettings
+from .command import Command
+
+if TYPE_CHECKING:
+    from ..core.intake import Collection
+
+
+class RestoringCommand(Command):
+    def compute(self, *arguments: Any) -> Any:
+        runner, result = super().compute(*arguments)
+        for note in filter(None, result.notes):  # type: ignore[attr-defined]
+            print(f"note: {note}", file=sys.stderr)
+        return runner, result
+
+
+class DehazeCommand(RestoringCommand):
+    def __init__(self) -> None:
+        super().__init__(DehazeSettings, "napari_composition.optics.dehaze:DEHAZE", sample="fog")
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        text = "The colour of the haze, from 0 to 1 in each channel, in place of the estimate."
+        parser.add_argument("--airlight", type=float, nargs="+", metavar="VALUE", help=text)
+
+    def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
+        return {"given_airlight": tuple(getattr(options, "airlight", None) or ()) or None}
+
+
+class DeblurCommand(RestoringCommand):
+    def __init__(self) -> None:
+        super().__init__(DeblurSettings, "napari_composition.optics.deblur:DEBLUR", sample="shake")
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--region",
+            type=int,
+            nargs=4,
+            metavar=("TOP", "LEFT", "BOTTOM", "RIGHT"),
+            help="Estimate the kernel inside this rectangle.",
+        )
+        text = "Estimate one kernel, on the image of this index (from 0), and use it for all."
+        parser.add_argument("--reference", type=int, metavar="INDEX", help=text)
+
+    def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
+        region = tuple(getattr(options, "region", None) or ()) or None
+        return {"region": region, "reference": getattr(options, "reference", None)}
+
+
+class UpscaleCommand(RestoringCommand):
+    def __init__(self) -> None:
+        task = "napari_composition.optics.upscale:UPSCALE"
+        super().__init__(UpscaleSettings, task, sample="thumbnail")
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--factor",
+            dest="result.factor",
+            type=int,
+            default=SUPPRESS,
+            metavar="{2,3,4}",
+            help="Short for --result.factor.",
+        )

@@ -1,0 +1,45 @@
+"""Takes what is brighter than white out of a frame. A smooth prior cannot hold it, and rings."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import fft
+
+from .fourier import Frame
+from .patches import Floats
+
+_ROUNDS = 50
+_PEDESTAL = 0.01
+_DAZZLING, _GLARE = 2.5, 0.05  # in units of white
+
+
+def remove_lights(frame: Frame, ceiling: float, check: Callable[[], None]) -> Floats:
+    """Subtract the blurred lights from the frame, and return the sharp ones.
+
+    They come from an accelerated Richardson-Lucy, whose positivity gathers a streak into its
+    source. Under the glare of the brightest, the scene is marked as unknown.
+    """
+
+    def blurred(image: Floats, transfer: Floats = frame.transfer) -> Floats:
+        return frame.image(transfer * fft.rfft2(image))
+
+    observed, back = frame.observed.clip(0, None) + _PEDESTAL, frame.transfer.conj()
+    sharp = ahead = observed
+    for turn in range(_ROUNDS):
+        check()
+        predicted = blurred(ahead).clip(1e-3, None)
+        ratio = observed / predicted
+        ratio[frame.unknown & (predicted > frame.least)] = 1
+        sharp, before = ahead * blurred(ratio, back).clip(1e-3, None), sharp
+        ahead = sharp * (sharp / (before + 1e-12)).clip(0.5, 2) ** (turn / (turn + 3))
+
+    clipped = frame.observed >= ceiling
+    frame.observed[clipped] = np.maximum(blurred(sharp) - _PEDESTAL, frame.observed)[clipped]
+    lights = (sharp - ceiling).clip(0, None)
+    streaks = blurred(lights)
+    frame.observed -= streaks
+    frame.least -= streaks
+    dazzled = blurred((sharp - _DAZZLING * ceiling).clip(0, None)) > _GLARE * ceiling
+    frame.unknown |= dazzled
+    frame.least[dazzled] = -np.inf
+    return lights

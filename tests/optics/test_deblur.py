@@ -1,0 +1,115 @@
+from functools import partial
+
+import cv2
+import numpy as np
+import pytest
+from scipy import ndimage
+from skimage import data
+from skimage.metrics import peak_signal_noise_ratio
+
+import napari_composition as nc
+from napari_composition.optics import kernels, restore, verdict
+from napari_composition.optics.recurrence import recurrence_map
+from napari_composition.optics.samples import shake_kernel, shaken
+
+psnr = partial(peak_signal_noise_ratio, data_range=255)
+KERNEL = shake_kernel(15)
+SHARP = np.ascontiguousarray(data.astronaut()[20:276, 100:356, 1])
+BLURRED = shaken(SHARP, KERNEL)
+
+
+def likeness(kernel, truth):
+    """The normalised correlation at the best shift."""
+    overlap = cv2.matchTemplate(np.pad(kernel, len(truth)), truth, cv2.TM_CCORR).max()
+    return overlap / np.linalg.norm(kernel) / np.linalg.norm(truth)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return nc.deblur(BLURRED)
+
+
+def test_the_kernel_is_found_the_right_way_round(result):
+    assert result.kernel.sum() == pytest.approx(1)
+    assert (
+        likeness(result.kernel, KERNEL) > 0.85 > likeness(result.kernel, KERNEL[::-1, ::-1].copy())
+    )
+    assert psnr(SHARP, result.image) > psnr(SHARP, BLURRED) + 3
+    assert result.notes == [""]
+
+
+def test_deblurring_raises_the_recurrence_across_scales(result):
+    before, after = (recurrence_map(np.float32(image / 255)) for image in (BLURRED, result.image))
+    assert np.median(after) > np.median(before) + 0.05
+
+
+@pytest.mark.parametrize("sharp", [SHARP, data.brick()[:256, :256], data.gravel()[:200, :200]])
+def test_a_sharp_image_comes_back_as_it_is_with_a_note(sharp):
+    result = nc.deblur(sharp)
+    assert np.array_equal(result.image, sharp)
+    assert result.kernel.shape == (1, 1)
+    assert result.notes[0]
+
+
+def test_the_verdict_takes_the_true_kernel_and_refuses_wrong_ones():
+    evidence = partial(verdict.evidence, np.float32(BLURRED / 255), recurrence=True)
+    wrong = (KERNEL[::-1, ::-1], KERNEL.T, kernels.enlarge(KERNEL, 2))
+    assert evidence(KERNEL) > verdict.LEAST_EVIDENCE > max(map(evidence, wrong))
+
+
+def test_a_region_of_one_image_gives_the_kernel_for_a_stack():
+    stack = np.stack([np.hstack([SHARP, SHARP]), np.hstack([SHARP, BLURRED])])
+    result = nc.deblur(stack, region=(0, 256, 999, 999), reference=1)
+    assert result.image.shape == stack.shape
+    assert np.array_equal(*result.kernel)
+    assert likeness(result.kernels[0], KERNEL) > 0.85
+
+
+def test_deconvolving_is_good_up_to_the_border():
+    blurred, sharp = BLURRED[30:-30, 30:-30], SHARP[30:-30, 30:-30]
+    restored = nc.deconvolve(blurred, 7 * KERNEL)
+    rim = np.pad(np.zeros(np.subtract(sharp.shape, 20), bool), 10, constant_values=True)
+    assert psnr(sharp, restored) > psnr(sharp, blurred) + 8
+    assert psnr(sharp[rim], restored[rim]) > psnr(sharp[rim], blurred[rim]) + 4
+
+
+def test_clipped_lights_do_not_ring():
+    scene = SHARP * 0.5
+    lights = np.zeros(scene.shape, bool)
+    lights[40::60, 40::60] = True
+    scene[ndimage.binary_dilation(lights, iterations=3)] = 3000
+    blurred = shaken(scene, KERNEL)
+    around = ~ndimage.binary_dilation(lights, iterations=12)
+    restored = nc.deconvolve(blurred, KERNEL)
+    unaware = restore.invert(np.float32(blurred / 255), KERNEL, 0.008, np.inf, lambda: None) * 255
+    assert (
+        psnr(scene[around], restored[around] * 1.0)
+        > psnr(scene[around], unaware[around] * np.float64(1)) + 5
+    )
+    assert psnr(scene[around], restored[around] * 1.0) > 30
+
+
+def test_tiles_leave_no_seams(monkeypatch):
+    whole = nc.deconvolve(BLURRED, KERNEL)
+    monkeypatch.setattr(restore, "_TILE", 100)
+    tiled = nc.deconvolve(BLURRED, KERNEL)
+    assert 44 < psnr(whole[16:-16, 16:-16], tiled[16:-16, 16:-16]) < np.inf
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (partial(nc.deblur, SHARP[:30]), "too small to show its blur"),
+        (partial(nc.deblur, SHARP, region=(0, 0, 20, 300)), "The region in image is 20 x 256"),
+        (partial(nc.deblur, SHARP, region=(1, 2)), "region must be"),
+        (partial(nc.deblur, np.pad(SHARP, 60), region=(0, 0, 60, 60)), "no edges"),
+        (partial(nc.deblur, SHARP, reference=1), "images are 0 to 0"),
+        (partial(nc.deconvolve, SHARP, np.ones(5)), "2D array"),
+        (partial(nc.deconvolve, SHARP, np.zeros((3, 3))), "sum must be above 0"),
+        (partial(nc.deconvolve, SHARP, np.full((3, 3), np.nan)), "finite"),
+        (partial(nc.deconvolve, SHARP, np.ones((300, 300))), "larger than"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(nc.InputError, match=message):
+        call()

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from skimage import data
+from skimage.metrics import peak_signal_noise_ratio as psnr
+
+import napari_composition as nc
+from napari_composition.optics.pairs import find_pairs
+from napari_composition.optics.samples import FOG_AIRLIGHT, foggy_motorcycle
+
+CLEAR, FOGGY = data.stereo_motorcycle()[0][::2, ::2], foggy_motorcycle()[::2, ::2]
+
+
+def veiled(picture, transmission, airlight):
+    transmission = np.asarray(transmission)[..., None]
+    return np.uint8(picture * transmission + 255 * np.array(airlight) * (1 - transmission))
+
+
+def test_fog_is_removed_and_its_colour_found():
+    result = nc.dehaze(FOGGY)
+    assert np.linalg.norm(result.airlight - FOG_AIRLIGHT) < 0.15  # a pale scene, with no sky
+    assert psnr(CLEAR, result.image) > psnr(CLEAR, FOGGY) + 4
+    assert result.transmission.shape == FOGGY.shape[:2]
+    assert result.transmission[:40].mean() < result.transmission[-40:].mean() - 0.1
+
+
+def test_pairs_across_two_depths_give_the_ratio_of_their_transmissions():
+    scene = np.hstack([veiled(CLEAR, t, FOG_AIRLIGHT) for t in (0.9, 0.27)])
+    pairs = find_pairs(np.float32(scene / 255))
+    near, far = pairs.centres[..., 1].T
+    across = (near < 0.5) & (far > 0.5) & (pairs.correlation > 0.98)
+    assert across.sum() > 100
+    assert np.median(pairs.ratio[across]) == pytest.approx(0.3, abs=0.02)
+
+
+def test_grey_fog_is_removed():
+    result = nc.dehaze(FOGGY[..., 1])
+    assert result.airlight == pytest.approx([FOG_AIRLIGHT[1]], abs=0.08)
+    assert psnr(CLEAR[..., 1], result.image) > psnr(CLEAR[..., 1], FOGGY[..., 1]) + 6
+
+
+def test_a_clear_photograph_is_spared_unless_the_user_insists():
+    result = nc.dehaze(CLEAR)
+    assert np.abs(result.image - CLEAR.astype(int)).mean() < 1
+    assert "little haze" in result.notes[0]
+    forced = nc.dehaze(CLEAR, settings={"transmission": {"spare_clear": False}})
+    assert np.abs(forced.image - CLEAR.astype(int)).mean() > 3
+
+
+def test_the_noise_of_a_sky_is_not_stretched():
+    noise = np.random.default_rng(0).normal(0, 1, (150, *FOGGY.shape[1:]))
+    sky = np.uint8(255 * np.array(FOG_AIRLIGHT) + noise)
+    cleared = nc.dehaze(np.vstack([sky, FOGGY])).image
+    assert cleared[:120].std((0, 1)).max() < 2.5
+
+
+def test_red_comes_back_under_water():
+    submerged = veiled(
+        CLEAR * (0.3, 0.9, 1), np.linspace(0.3, 0.7, len(CLEAR))[:, None], (0.05, 0.5, 0.7)
+    )
+    plain = nc.dehaze(submerged, settings={"result": {"water_colour": 0}}).image
+    assert psnr(CLEAR, nc.dehaze(submerged).image) > psnr(CLEAR, plain) + 2
+
+
+def test_a_given_airlight_is_used_and_strength_zero_changes_nothing():
+    result = nc.dehaze(FOGGY, airlight=FOG_AIRLIGHT, settings={"result": {"strength": 0}})
+    assert result.airlight == pytest.approx(FOG_AIRLIGHT)
+    assert np.array_equal(result.image, FOGGY)
+
+
+@pytest.mark.parametrize("airlight", [0.5, (200, 200, 200), (0.5, np.nan, 0.5), "red"])
+def test_a_bad_airlight_is_named(airlight):
+    with pytest.raises(nc.InputError, match="needs 3 value"):
+        nc.dehaze(FOGGY[:40, :40], airlight=airlight)

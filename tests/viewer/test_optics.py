@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from skimage import data
+
+import napari_composition as nc
+from napari_composition.optics.samples import foggy_motorcycle, shake_kernel, shaken
+
+FOGGY = foggy_motorcycle()[::4, ::4]
+BLURRED = shaken(data.camera()[60:220, 160:340], shake_kernel(11))
+
+
+@pytest.fixture
+def open_widget(model, qapp, settle):
+    from napari_composition.viewer import optics
+
+    made = []
+
+    def make(title):
+        made.append(getattr(optics, f"{title}Widget")(model))
+        return made[-1]
+
+    yield make
+    for widget in made:
+        widget.cancel()
+        settle(widget)
+        widget.close()
+
+
+@pytest.mark.parametrize("method", [nc.dehaze, nc.deblur, nc.upscale])
+@pytest.mark.parametrize(
+    "images", [FOGGY, BLURRED, [FOGGY, BLURRED * np.uint16(9)], FOGGY[..., :2]]
+)
+def test_every_layer_can_be_drawn(method, images, model):
+    result = method(images)
+    layers = nc.show(result, model)
+    for layer in layers:
+        layer.visible = True
+        assert np.asarray(layer.data).any(), layer.name
+    (main,) = (layer for layer in layers if layer.metadata["is_result"])
+    np.testing.assert_allclose(
+        main.extent.step[-2:] * len(result.restored[0]), len(result.images[0].read())
+    )
+
+
+def test_a_picked_airlight_replaces_the_estimate_until_it_is_cleared(model, open_widget, settle):
+    model.add_image(FOGGY, scale=(2, 2), translate=(50, 0))
+    widget = open_widget("Dehaze")
+    widget.run()
+    first = settle(widget)
+    widget.marker.start_button.click()
+    widget.marker.layer.add((10, 20))
+    picked = settle(widget)
+    assert picked.airlight == pytest.approx(np.median(FOGGY[8:13, 18:23], (0, 1)) / 255)
+    assert picked.values["pairs"] is first.values["pairs"]
+    assert np.array_equal(np.asarray(model.layers["dehazed"].data), picked.image)
+    assert widget.script_arguments(picked)["airlight"].code.startswith("airlight = (0.")
+    widget.marker.clear_button.click()
+    assert np.array_equal(settle(widget).image, first.image)
+
+
+def test_a_rectangle_gives_one_kernel_and_strength_keeps_it(model, open_widget, settle):
+    stack = np.stack([BLURRED[::-1], BLURRED])
+    model.add_image(stack, colormap="green", contrast_limits=(10, 200))
+    widget = open_widget("Deblur")
+    widget.marker.start_button.click()
+    settle(widget)
+    widget.marker.layer.add_rectangles([[1, 10, 5], [1, 10, 170], [1, 150, 170], [1, 150, 5]])
+    widget.shared.setChecked(True)
+    widget.run()
+    first = settle(widget)
+    assert np.array_equal(
+        first.image, nc.deblur(stack, region=(10, 5, 151, 171), reference=1).image
+    )
+    shown = model.layers["deblurred"]
+    assert (shown.colormap.name, list(shown.contrast_limits)) == ("green", [10, 200])
+
+    widget.form.controls["result.strength"].value = 2
+    second = settle(widget)
+    assert second.values["kernel"] is first.values["kernel"]
+    assert not np.array_equal(second.image, first.image)
+
+
+def test_the_widget_says_why_it_left_an_image_alone(model, open_widget, settle):
+    model.add_image(data.coins()[:150, :150], name="coins")
+    widget = open_widget("Deblur")
+    widget.run()
+    (note,) = settle(widget).notes
+    assert "coins" in note
+    assert widget.status.note.text() == note
