@@ -21,9 +21,17 @@ def query_levels(pyramid: Pyramid) -> range:
 
 
 def collaborate(
-    job: Job, settings: Regions, pyramids: list[Pyramid], rarity: list[NDArray]
+    job: Job,
+    settings: Regions,
+    pyramids: list[Pyramid],
+    rarity: list[NDArray],
+    leads: NDArray | None = None,
 ) -> list[list[Visit]]:
-    """Each image's visits: first to random partners, then to its partners' partners."""
+    """Each image's visits: first to random partners, then to its partners' partners.
+
+    `leads` names partners for each image to try before random ones. The aim is then to compare
+    partners, so all searches start from one level.
+    """
     count = len(pyramids)
     advised = round(settings.partners * settings.advice / _ADVISED_ROUNDS)
     visits: list[list[Visit]] = [[] for _ in pyramids]
@@ -34,9 +42,11 @@ def collaborate(
 
         def work(index: int) -> list[tuple[Visit, float]]:
             rng, pyramid = job.rng(number, index), pyramids[index]
-            levels = query_levels(pyramid)
+            levels = query_levels(pyramid) if leads is None else [min(1, len(pyramid.shapes) - 1)]
             past = [(done.partner, done.level) for done in visits[index]]
             advice = Counter(other for friend in friends[index] for other in friends[friend])
+            if leads is not None and not number:
+                advice = Counter(leads[index].tolist())
             found = []
             for partner in _choose(index, count, size, advice, {p for p, _ in past}, rng):
                 # Levels take turns, and a partner that is seen again is seen from a new level.

@@ -23,6 +23,20 @@ def setting(default: Any, description: str, *, advanced: bool = False, **limits:
     )
 
 
+def redefault(settings: type[BaseModel], name: str, default: Any) -> Any:
+    """A setting as another class declares it, but with a default of its own."""
+    info = settings.model_fields[name]
+    limits = {
+        end: getattr(rule, end)
+        for rule in info.metadata
+        for end in ("ge", "le")
+        if hasattr(rule, end)
+    }
+    return Field(
+        default, description=info.description, json_schema_extra=info.json_schema_extra, **limits
+    )
+
+
 class Settings(BaseModel):
     """The settings of one stage."""
 

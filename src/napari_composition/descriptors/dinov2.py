@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -102,4 +103,5 @@ def _describe(model: Any, rgb: NDArray, tokens: int) -> Pyramid:
     # Attention picks out a few spots. Sharing it among like tokens spreads it over the object.
     likeness = np.exp((vectors @ vectors.T - 1) / _LIKENESS_WIDTH)
     salience = (salience + likeness @ salience / likeness.sum(1)) / 2
-    return Pyramid.of([vectors.reshape(*shape, -1) * _GAIN], salience=salience.reshape(shape))
+    pyramid = Pyramid.of([vectors.reshape(*shape, -1) * _GAIN], salience=salience.reshape(shape))
+    return replace(pyramid, summary=output.last_hidden_state[0, 0].float().cpu().numpy().copy())

@@ -21,6 +21,7 @@ class Pyramid:
     salience: NDArray | None = (
         None  # where a network looked, on the finest grid; learned kinds only
     )
+    summary: NDArray | None = None  # a network's one vector for the whole image
 
     @classmethod
     def of(
