@@ -20,7 +20,13 @@ def test_fog_is_removed_and_its_colour_found():
     assert np.linalg.norm(result.airlight - FOG_AIRLIGHT) < 0.15  # a pale scene, with no sky
     assert psnr(CLEAR, result.image) > psnr(CLEAR, FOGGY) + 4
     assert result.transmission.shape == FOGGY.shape[:2]
-    assert result.transmission[:40].mean() < result.transmission[-40:].mean() - 0.1
+
+
+def test_the_transmission_follows_the_depth():
+    scene = data.coffee()[::2, ::2]
+    truth = np.tile(np.linspace(0.15, 0.9, scene.shape[1]), (len(scene), 1))
+    result = nc.dehaze(veiled(scene, truth, FOG_AIRLIGHT))
+    assert np.abs(result.transmission - truth).mean() < 0.08
 
 
 def test_pairs_across_two_depths_give_the_ratio_of_their_transmissions():

@@ -9,6 +9,7 @@ from .patches import Floats
 
 IDENTITY = np.ones((1, 1), np.float32)
 _FIT_STEPS = 40
+_MOST_PIECES = 10
 _STRAY_MASS = 0.04
 
 
@@ -37,7 +38,10 @@ def trim(blur: Floats, faint: float, margin: int) -> Floats:
 
     As the margin moves with the kernel, the kernel finds its own size.
     """
-    strong = blur > faint * blur.max()
+    # A path has few pieces. Many are the noise of a fit to too few edges: cut above it.
+    while ndimage.label(strong := blur > faint * blur.max(), np.ones((3, 3)))[1] > _MOST_PIECES:
+        if (faint := 1.25 * faint) > 0.8:
+            break
     parts, count = ndimage.label(ndimage.binary_dilation(strong), np.ones((3, 3)))
     mass = np.bincount(parts.ravel(), blur.ravel(), count + 1)
     mass[0] = 0

@@ -14,7 +14,7 @@ from scipy import fft
 
 from ..core.threads import kernel
 from . import kernels
-from .fourier import Frame, gather, gradient_energy, gradients, shrink
+from .fourier import Frame, gather, gradients, shrink
 from .patches import Floats
 from .recurrence import compose_across_scales
 
@@ -27,7 +27,7 @@ COLLAGE_WEIGHT = 0.01  # lambda 1
 RIDGE, ROUGHNESS = 0.02, 0.004  # lambda 2, and the same on the kernel's curvature
 EDGE_COST_COARSE, EDGE_COST_FINE = 1.4, 0.55  # in mean squared gradients
 FINE_LEVELS = 5  # over which the coarse weights turn into the fine ones
-DOUBT = 0.2
+DOUBT = 0.2  # how much of the misfit is put down to the sharp image's variance
 FAINT = 0.04  # of the kernel's peak
 LEAST_MISMATCH = 0.03
 _DIRECTIONS = 12
@@ -80,7 +80,7 @@ def _refine(
 ) -> Floats:
     fineness = max(0.0, 1 - level / FINE_LEVELS)
     edge_cost = EDGE_COST_COARSE * (EDGE_COST_FINE / EDGE_COST_COARSE) ** fineness
-    edge_cost *= gradient_energy(image)
+    edge_cost *= _busy_energy(image)
     frame = Frame(image, blur, ceiling=ceiling)
     for turn in range(ROUNDS if level else LAST_ROUNDS):
         check()
@@ -94,8 +94,16 @@ def _refine(
             trust = _balanced(trust, sharp)
         if recurrence:
             sharp = frame.solve(collage, COLLAGE_WEIGHT * frame.roughness, 0)
-        blur = _refit(frame, _keep_edges(frame, sharp, edge_cost), trust, blur, fineness)
+        cost = edge_cost * (0.5 if turn >= ROUNDS else 1)  # the last rounds take in fainter edges
+        blur = _refit(frame, _keep_edges(frame, sharp, cost), trust, blur, fineness)
     return blur
+
+
+def _busy_energy(image: Floats) -> float:
+    """The mean squared gradient, not thinned out by an empty background."""
+    down, across = np.diff(image, axis=0)[:, 1:], np.diff(image, axis=1)[1:]
+    energy = cv2.blur(down * down + across * across, (min(image.shape) // 6,) * 2)
+    return max(float(energy.mean()), 0.5 * float(np.average(energy, weights=energy + 1e-20)))
 
 
 def _balanced(trust: Floats, sharp: Floats) -> Floats:
