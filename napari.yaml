@@ -13,9 +13,15 @@ contributions:
     - id: napari-composition.coins
       title: Open the coins sample
       python_name: napari_composition.viewer.sample_data:coins
-    - id: napari-composition.motorcycle
-      title: Open the motorcycle sample
-      python_name: napari_composition.viewer.sample_data:motorcycle
+    - id: napari-composition.cluster
+      title: Cluster
+      python_name: napari_composition.viewer.collections:ClusterWidget
+    - id: napari-composition.similarity
+      title: Similarity
+      python_name: napari_composition.viewer.collections:SimilarityWidget
+    - id: napari-composition.assortment
+      title: Open the assortment sample
+      python_name: napari_composition.viewer.sample_data:assortment
     - id: napari-composition.dehaze
       title: Dehaze
       python_name: napari_composition.viewer.optics:DehazeWidget
@@ -34,10 +40,22 @@ contributions:
     - id: napari-composition.thumbnail
       title: Open the thumbnail sample
       python_name: napari_composition.viewer.sample_data:thumbnail
+    - id: napari-composition.detect
+      title: Detect
+      python_name: napari_composition.viewer.detect:DetectWidget
+    - id: napari-composition.hearts
+      title: Open the hearts sample
+      python_name: napari_composition.viewer.sample_data:hearts
   # A widget's display name is its task's title.
   widgets:
     - command: napari-composition.cosegment
       display_name: Co-segment
+    - command: napari-composition.cluster
+      display_name: Cluster
+    - command: napari-composition.similarity
+      display_name: Similarity
+    - command: napari-composition.detect
+      display_name: Detect
     - command: napari-composition.dehaze
       display_name: Dehaze
     - command: napari-composition.deblur
@@ -45,12 +63,17 @@ contributions:
     - command: napari-composition.upscale
       display_name: Upscale
   menus:
+    napari/layers/classify:
+      - command: napari-composition.cluster
+      - command: napari-composition.similarity
     napari/layers/filter:
       - command: napari-composition.dehaze
       - command: napari-composition.deblur
       - command: napari-composition.upscale
     napari/layers/segment:
       - command: napari-composition.cosegment
+    napari/layers/annotate:
+      - command: napari-composition.detect
   sample_data:
     - command: napari-composition.cups
       key: cups
@@ -58,9 +81,9 @@ contributions:
     - command: napari-composition.coins
       key: coins
       display_name: Coins (one image of many objects)
-    - command: napari-composition.motorcycle
-      key: motorcycle
-      display_name: Motorcycle (two views)
+    - command: napari-composition.assortment
+      key: assortment
+      display_name: Assortment (for Cluster and Similarity)
     - command: napari-composition.fog
       key: fog
       display_name: Fog (for Dehaze)
@@ -70,3 +93,6 @@ contributions:
     - command: napari-composition.thumbnail
       key: thumbnail
       display_name: Thumbnail (for Upscale)
+    - command: napari-composition.hearts
+      key: hearts
+      display_name: Hearts (for Detect)

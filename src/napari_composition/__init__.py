@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from .optics.settings import DehazeSettings as DehazeSettings
     from .optics.settings import UpscaleSettings as UpscaleSettings
     from .optics.upscale import upscale as upscale
+    from .recognise.cluster.settings import ClusterSettings as ClusterSettings
+    from .recognise.cluster.task import cluster as cluster
+    from .recognise.detect.settings import DetectSettings as DetectSettings
+    from .recognise.detect.task import detect as detect
+    from .recognise.similarity.settings import SimilaritySettings as SimilaritySettings
+    from .recognise.similarity.task import similarity as similarity
     from .segment.cosegment import cosegment as cosegment
     from .segment.settings import CosegmentSettings as CosegmentSettings
     from .viewer.layers import show as show
@@ -22,6 +28,10 @@ __version__ = version("napari-composition")
 
 # Imported on first use, so that `--help` and plugin discovery stay quick.
 _HOMES = {
+    "cluster": "recognise.cluster.task",
+    "ClusterSettings": "recognise.cluster.settings",
+    "similarity": "recognise.similarity.task",
+    "SimilaritySettings": "recognise.similarity.settings",
     "cosegment": "segment.cosegment",
     "CosegmentSettings": "segment.settings",
     "deblur": "optics.deblur",
@@ -31,6 +41,8 @@ _HOMES = {
     "DehazeSettings": "optics.settings",
     "upscale": "optics.upscale",
     "UpscaleSettings": "optics.settings",
+    "detect": "recognise.detect.task",
+    "DetectSettings": "recognise.detect.settings",
     "show": "viewer.layers",
 }
 __all__ = ["InputError", *_HOMES]

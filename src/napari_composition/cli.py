@@ -34,9 +34,11 @@ def _parser() -> ArgumentParser:
         summary = command.settings.__doc__
         # The full list of settings in the usage line would bury every error message.
         usage = "%(prog)s IMAGES... [--out DIR] [--view] [options]"
+        name = command.settings.task
+        aliases = [name.replace("_", "-")] if "_" in name else []
         command.declare(
             subcommands.add_parser(
-                command.settings.task, help=summary, description=summary, usage=usage
+                name, aliases=aliases, help=summary, description=summary, usage=usage
             )
         )
     demo.declare(subcommands.add_parser("demo", help=demo.SUMMARY, description=demo.SUMMARY))

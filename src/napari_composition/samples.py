@@ -9,6 +9,7 @@ from skimage import data, draw
 from .core.intake import Collection, array_items
 from .core.pixels import resize
 from .optics import samples as degraded
+from .recognise.detect.sample import heart_scenes
 
 Ellipse = tuple[int, int, int, int]  # the centre's row and column, then the two radii
 CutOut = tuple[NDArray[np.uint8], NDArray[np.float32]]  # colours and opacity
@@ -51,10 +52,31 @@ def cup_scenes(seed: int = 1) -> dict[str, tuple[NDArray[np.uint8], NDArray[np.b
     return collages
 
 
+def assortment(seed: int = 0) -> dict[str, NDArray[np.uint8]]:
+    """Collages of four objects, five of each, shuffled. Each is named after its object."""
+    rng = np.random.default_rng(seed)
+    objects = {
+        "cup": _cut_out(data.coffee(), (226, 278, 162, 200), (112, 290, 95, 117)),
+        "cat": _cut_out(data.chelsea(), (150, 235, 140, 135)),
+        "astronaut": _cut_out(data.astronaut(), (115, 226, 105, 90)),
+        "wheel": _cut_out(data.stereo_motorcycle()[0], (372, 598, 85, 85)),
+    }
+    collages = {}
+    for number in rng.permutation(20):
+        name = list(objects)[number % 4]
+        blotches = [rng.normal(0, 18, (side, side, 3)).astype(np.float32) for side in rng.integers(3, 40, 3)]
+        ground = rng.uniform(70, 170, 3) + sum(resize(part, (240, 300)) for part in blotches)
+        picture = ground.clip(0, 255).astype(np.uint8)
+        _paste(picture, objects[name], rng.uniform(0.45, 0.56), tuple(rng.uniform(0.42, 0.58, 2)))
+        collages[f"{name} {number // 4 + 1}"] = picture
+    return collages
+
+
 SAMPLES: Mapping[str, Callable[[], Mapping[str, NDArray]]] = {
     "cups": lambda: {name: picture for name, (picture, _) in cup_scenes().items()},
+    "assortment": assortment,
     "coins": lambda: {"coins": data.coins()},
-    "motorcycle": lambda: dict(zip(("left", "right"), data.stereo_motorcycle()[:2], strict=True)),
+    "hearts": lambda: {name: picture for name, (picture, _) in heart_scenes().items()},
     "fog": lambda: {"fog": degraded.foggy_motorcycle()},
     "shake": lambda: {"shake": degraded.shaken(data.astronaut(), degraded.shake_kernel())},
     "thumbnail": lambda: {"thumbnail": degraded.thumbnail(data.coffee())},

@@ -95,6 +95,16 @@ class Command:
         return self.settings.coerce(options.settings, **changes)
 
 
+def add_descriptors_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--descriptors",
+        dest="descriptors.kind",
+        default=SUPPRESS,
+        metavar="KIND",
+        help="Short for --descriptors.kind. Use dinov2 for learned descriptors.",
+    )
+
+
 def check_destination(folder: Path, *, overwrite: bool) -> None:
     """Refuse now what saving would refuse after all the work."""
     folder = folder.expanduser().absolute()

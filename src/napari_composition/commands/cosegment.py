@@ -1,13 +1,13 @@
 """The cosegment subcommand, and its hint files."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError
 from ..segment.settings import CosegmentSettings
-from .command import Command
+from .command import Command, add_descriptors_option
 
 if TYPE_CHECKING:
     from ..core.intake import Collection
@@ -19,13 +19,7 @@ class CosegmentCommand(Command):
         super().__init__(CosegmentSettings, task, sample="cups")
 
     def add_options(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "--descriptors",
-            dest="descriptors.kind",
-            default=SUPPRESS,
-            metavar="KIND",
-            help="Short for --descriptors.kind. Use dinov2 for learned descriptors.",
-        )
+        add_descriptors_option(parser)
         parser.add_argument(
             "--hints",
             type=Path,

@@ -14,7 +14,7 @@ from .task_widget import TaskWidget
 def open_sample(task: Task, key: str) -> None:
     viewer, widget = _open(task)
     viewer.open_sample(PLUGIN, key)
-    widget.run()
+    widget.demonstrate()
     napari.run()
 
 

@@ -5,9 +5,12 @@ import textwrap
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from inspect import signature
 from pprint import pformat
 
 from numpy.typing import NDArray
+
+import napari_composition as nc
 
 from .. import samples
 from ..core.intake import Placement
@@ -31,12 +34,14 @@ def write_script(result: Result, source: Source, extras: Mapping[str, Argument])
     arguments = [_images(result, source), *extras.values()]
     imports = {"import napari_composition as nc", *(i for a in arguments for i in a.imports)}
     settings = pformat(result.settings.model_dump(mode="json"), width=88, sort_dicts=False)
-    keywords = "".join(f"{name}={name}, " for name in extras)
+    first = next(iter(signature(getattr(nc, task)).parameters))  # may come before the images
+    given = [first, "images"] if first in extras else ["images"]
+    given += [f"{name}={name}" for name in extras if name != first]
     paragraphs = [
         "\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
         *(argument.code for argument in arguments),
         "settings = {\n" + textwrap.indent(f" {settings[1:-1]},", "   ") + "\n}",
-        f"result = nc.{task}(images, {keywords}settings=settings, progress=True)\n"
+        f"result = nc.{task}({', '.join(given)}, settings=settings, progress=True)\n"
         f"result.save({f'{task}-results'!r})",
     ]
     return "\n\n".join(paragraphs) + "\n"

@@ -121,6 +121,15 @@ class TaskWidget(QWidget):
         if is_known or self.session.is_running:
             self._rerun.start(_SETTLE_MILLISECONDS if self.session.is_running else 0)
 
+    def run_on_mark(self) -> None:
+        """Run even on new input, since the user has just marked something in it."""
+        if not self._is_closed:
+            self._rerun.start(0)
+
+    def demonstrate(self) -> None:
+        """Run on the task's sample, which is open, with any further inputs that it needs."""
+        self.run()
+
     def show_input(self, then: Callable[[Frame], None]) -> None:
         """Bring the chosen images into view, so that the user can mark them before a run."""
 

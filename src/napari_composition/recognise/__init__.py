@@ -1,0 +1,1 @@
+"""Recognition by composition: similarity, clustering, detection and irregularities."""

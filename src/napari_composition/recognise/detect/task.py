@@ -1,0 +1,71 @@
+"""Detection: its stages, and the public call."""
+
+from typing import Any
+
+from ...core.intake import as_collection
+from ...core.progress import ProgressLike
+from ...core.settings import SettingsLike
+from ...core.stages import Stage, Task
+from . import boxes, views
+from .result import Detections
+from .settings import DetectSettings, StructureKind
+from .sweep import sweep
+from .template import as_template
+
+_INPUTS = ("images", "template", "descriptors")
+DETECT = Task(
+    "Detect",
+    DetectSettings,
+    (
+        # Only settles how to describe: the descriptors of many images would not fit in memory.
+        Stage(
+            "descriptors",
+            "Descriptors",
+            lambda job, settings, *_: settings.model_copy(),
+            ("images", "template"),
+            views.show_descriptors,
+            0.01,
+            seeded=False,
+        ),
+        Stage("likelihood", "Likelihood", sweep, _INPUTS, views.show_likelihood, seeded=False),
+        Stage(
+            "candidates",
+            "Candidates",
+            boxes.choose,
+            (*_INPUTS, "likelihood"),
+            lambda _: [],
+            0.2,
+            seeded=False,
+        ),
+        Stage("boxes", "Boxes", boxes.keep, ("candidates",), views.show_boxes, 0.01, seeded=False),
+    ),
+    Detections,
+)
+
+
+def detect(
+    template: Any,
+    target: Any,
+    descriptors: StructureKind | None = None,
+    *,
+    settings: SettingsLike = None,
+    seed: int | None = None,
+    progress: ProgressLike = None,
+) -> Detections:
+    """Find every instance of a template, across changes of colour, texture and size.
+
+    Parameters
+    ----------
+    template
+        An array or a file, cut closely round the object. A picture of two values is a sketch.
+    target
+        An image, or a folder, a stack or a list of images.
+    descriptors
+        "self-similarity+hog" (the default), "self-similarity", "hog" or "dinov2".
+    settings, seed, progress
+        As for `cosegment`, with `DetectSettings`. Detection draws no random numbers.
+    """
+    chosen = DetectSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
+    return DETECT.run(
+        chosen, progress, template=as_template(template), images=as_collection(target)
+    )

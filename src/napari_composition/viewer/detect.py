@@ -1,0 +1,50 @@
+"""Plugins > Composition > Detect."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from napari.components import ViewerModel
+
+from ..core.result import Result
+from ..core.stages import Runner
+from ..recognise.detect.sample import heart_sketch
+from ..recognise.detect.task import DETECT
+from ..recognise.detect.template import as_template
+from .detect_template import TemplatePicker
+from .script import Argument, packed
+from .session import ExtraInputs
+from .table import TablePanel
+from .task_widget import TaskWidget
+
+
+class DetectWidget(TaskWidget):
+    task = DETECT
+    opened = ("likelihood", "boxes")
+    advice = "Too many boxes, or too few? Move the threshold."
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self.template = TemplatePicker(self)
+        self.tools.addWidget(self.template)
+        self.table = TablePanel(
+            self,
+            "The best boxes come first. Click a row to see its image.",
+            lambda result: (result.table(), result.indices),
+        )
+        self.tabs.addTab(self.table, "Boxes")
+
+    def extra_inputs(self) -> ExtraInputs:
+        read = self.template.reader()
+        return lambda _: {"template": read()}
+
+    def script_arguments(self, result: Result) -> dict[str, Argument]:
+        array = packed(result.values["template"].pixels)
+        return {"template": Argument(f"template = {array.code}", array.imports)}
+
+    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
+        self.template.give("from the command line", result.values["template"])
+        super().adopt(runner, result, paths)
+
+    def demonstrate(self) -> None:
+        self.template.give("sketch of a heart", as_template(heart_sketch()))
+        super().demonstrate()

@@ -1,0 +1,115 @@
+import csv
+import itertools
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+import napari_composition as nc
+from napari_composition.cli import main
+from napari_composition.core.pixels import resize
+from napari_composition.recognise.detect import cues, ensemble
+from napari_composition.recognise.detect.boxes import overlaps
+from napari_composition.recognise.detect.sample import heart_scenes, heart_sketch
+
+SCENE = resize(data.astronaut(), (200, 200))
+BOX = np.array([20, 60, 76, 116])
+FACE = SCENE[20:76, 60:116]
+
+
+def slow_match(template, weights, target):
+    scores = np.zeros(np.subtract(target.shape[:3], weights.shape) + 1)
+    for place, member in itertools.product(np.ndindex(scores.shape), np.ndindex(weights.shape)):
+        t, y, x = np.add(place, member)
+        scores[place] += weights[member] * max(
+            template[member] @ target[t, y + v, x + u] - ensemble.BENDING[[abs(v), abs(u)]].sum()
+            for v, u in itertools.product(range(-2, 3), repeat=2)
+            if 0 <= y + v < target.shape[1] and 0 <= x + u < target.shape[2]
+        )
+    return scores / weights.sum()
+
+
+def test_the_ensemble_matches_its_oracle_in_space_and_time_across_strips(monkeypatch):
+    monkeypatch.setattr(ensemble, "_STRIP_CELLS", 1)
+    rng = np.random.default_rng(0)
+    template, target = rng.random((2, 3, 2, 4), "f4"), rng.random((3, 20, 5, 4), "f4")
+    weights = rng.random((2, 3, 2)) * (rng.random((2, 3, 2)) > 0.3)
+    expected = slow_match(template, weights, target)
+    np.testing.assert_allclose(ensemble.match(template, weights, target), expected, atol=1e-5)
+
+
+def test_describing_in_strips_changes_nothing(monkeypatch):
+    whole = cues.describe(SCENE, (50, 50), "self-similarity+hog")
+    monkeypatch.setattr(cues, "_STRIP_CELLS", 1)
+    for one, other in zip(
+        whole, cues.describe(SCENE, (50, 50), "self-similarity+hog"), strict=True
+    ):
+        np.testing.assert_array_equal(one, other)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        FACE,
+        np.roll(255 - FACE, 1, 2),
+        FACE[..., 1].astype(np.uint16) * 200,
+        FACE / 255,
+        resize(FACE, (36, 36)),
+        resize(FACE, (90, 90)),
+    ],
+    ids=["same", "recoloured", "grey 16-bit", "float", "smaller", "larger"],
+)
+def test_a_template_is_found_whatever_its_look(template):
+    result = nc.detect(template, SCENE)
+    assert overlaps(BOX, result.boxes)[0] > 0.7
+    assert result.map.shape == SCENE.shape[:2]
+    peak = np.unravel_index(result.map.argmax(), result.map.shape)
+    assert np.abs(np.subtract(peak, (48, 88))).max() < 8
+
+
+def test_an_outline_finds_filled_textured_shapes_in_clutter_in_many_images():
+    pictures, truths = zip(*heart_scenes(seed=5).values(), strict=True)
+    result = nc.detect(heart_sketch(), pictures[:2])
+    assert (np.diff(result.scores) <= 0).all()
+    for index, truth in enumerate(truths[:2]):
+        best = result.boxes[result.indices == index][:3]
+        assert all(overlaps(box, best).max() > 0.5 for box in truth)
+
+
+def test_one_coin_counts_them_all_and_the_best_box_outlasts_any_threshold():
+    coins = data.coins()
+    assert len(nc.detect(coins[168:218, 18:68], coins).boxes) == 24
+    assert len(nc.detect(FACE, SCENE, settings={"boxes": {"threshold": 1}}).boxes) == 1
+
+
+def test_colour_decides_between_like_shapes():
+    scene = np.hstack([SCENE[..., ::-1], SCENE])
+    assert overlaps(np.add(BOX, (0, 200, 0, 200)), nc.detect(FACE, scene).boxes)[0] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("template", "cause"),
+    [
+        (np.full((30, 30), 7), "flat"),
+        (data.camera(), "larger than"),
+        (FACE[:3], "at least 6"),
+        (np.full((30, 30), np.nan), "NaN"),
+        (np.stack([FACE, FACE]), "one image"),
+        (None, "not an array"),
+    ],
+)
+def test_impossible_templates_are_refused(template, cause):
+    with pytest.raises(nc.InputError, match=cause):
+        nc.detect(template, SCENE)
+
+
+def test_the_command_saves_the_boxes(tmp_path):
+    Image.fromarray(SCENE).save(path := tmp_path / "scene.png")
+    arguments = ["detect", path, "--template", path, "--box", *BOX, "--out", tmp_path / "out"]
+    assert main(list(map(str, arguments))) == 0
+    with (tmp_path / "out" / "boxes.csv").open(encoding="utf-8-sig") as file:
+        best = next(csv.DictReader(file))
+    sides = [float(best[side]) for side in ("top", "left", "bottom", "right")]
+    np.testing.assert_allclose(sides, BOX, atol=3)
+    assert (tmp_path / "out" / "maps" / "scene.tif").exists()
