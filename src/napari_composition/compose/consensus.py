@@ -45,12 +45,19 @@ def link(
     voters = np.empty(costs.shape, np.int32)
     for row, visit in enumerate(visits):
         voters[row] = starts[visit.partner] + visit.fetch(labels[visit.partner], centres)
+    return ballot(voters, costs, starts[-1])
+
+
+def ballot(
+    voters: NDArray[np.int32], costs: NDArray, total: int, sharpness: float = _SHARPNESS
+) -> sparse.csr_array:
+    """(patches, total): weights that sum to 1, for the cheapest of (candidates, patches) voters."""
     best = np.argsort(costs.T, axis=1)[:, :_LINKS]
-    weights = np.exp(-_SHARPNESS * np.take_along_axis(costs.T, best, 1))
+    weights = np.exp(-sharpness * np.take_along_axis(costs.T, best, 1))
     weights /= weights.sum(1, keepdims=True)
-    rows = np.arange(len(centres) + 1, dtype=np.int32) * best.shape[1]
+    rows = np.arange(len(best) + 1, dtype=np.int32) * best.shape[1]
     columns = np.take_along_axis(voters.T, best, 1)
-    return sparse.csr_array((weights.ravel(), columns.ravel(), rows), (len(centres), starts[-1]))
+    return sparse.csr_array((weights.ravel(), columns.ravel(), rows), (len(best), total))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from . import dense, dinov2
 from .pyramid import Pyramid
 from .settings import Descriptors, WorkingCopies
 
-_PIXELS_PER_TOKEN = 85  # of the working copy: 770 tokens at the default size
+PIXELS_PER_TOKEN = 85  # of the working copy: 770 tokens at the default size
 
 
 def read_rgb(item: Item) -> NDArray[np.uint8]:
@@ -26,7 +26,12 @@ def read_rgb(item: Item) -> NDArray[np.uint8]:
 def principal_axes(pyramids: list[Pyramid], count: int) -> NDArray[np.float32]:
     """(values, count): the directions in which the collection's descriptors vary most."""
     step = 1 + sum(len(pyramid.vectors) for pyramid in pyramids) // 4000
-    sample = np.concatenate([pyramid.vectors[::step] for pyramid in pyramids]).astype(np.float32)
+    return main_axes(np.concatenate([pyramid.vectors[::step] for pyramid in pyramids]), count)
+
+
+def main_axes(rows: NDArray, count: int) -> NDArray[np.float32]:
+    """(values, count): the same for any table of vectors."""
+    sample = rows.astype(np.float32)
     sample -= sample.mean(0)
     return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, : -count - 1 : -1])
 
@@ -45,7 +50,7 @@ def _describe(
     if settings.kind != "dinov2":
         return job.map(lambda index: dense.describe(copies[index], settings.kind), len(copies))
     with dinov2.network(job, settings.model) as describe:
-        tokens = [copy[..., 0].size // _PIXELS_PER_TOKEN for copy in copies]
+        tokens = [copy[..., 0].size // PIXELS_PER_TOKEN for copy in copies]
         return job.map(lambda index: describe(read_rgb(images[index]), tokens[index]), len(images))
 
 

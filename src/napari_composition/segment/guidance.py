@@ -53,7 +53,7 @@ def guide(
             job.check()
             before = evidence[index]
             if isinstance(before, LargeObjects):
-                evidence[index] = _obey(before, strokes)
+                evidence[index] = obey(before, strokes)
             examples.append(Example.of(index, strokes, before, evidence[index]))
     tints = _tints(job, evidence, copies, examples)
 
@@ -73,7 +73,7 @@ def agreement(hinted: list[tuple[Strokes, NDArray]]) -> float:
     return min(shares, default=1.0)
 
 
-def _obey(evidence: LargeObjects, strokes: Strokes) -> LargeObjects:
+def obey(evidence: LargeObjects, strokes: Strokes) -> LargeObjects:
     """Marked objects stay and unmarked ones go. Segments should hold the object strokes alone."""
     patches, segments = evidence.patches, evidence.segments
     signs = strokes.signs(patches.labels.shape)

@@ -16,7 +16,7 @@ from .evidence import SpotField
 from .patches import Patches
 from .settings import Masks
 from .spots import tidy
-from .strokes import OBJECT, Hints
+from .strokes import OBJECT, Hints, Strokes
 from .voting import Verdict
 
 _COLOUR_WEIGHT, _COLOUR_LIMIT = 0.6, 4.0
@@ -50,38 +50,55 @@ def cut(
         if verdict.absent[index]:
             return np.zeros(item.shape, bool)
 
-        def pinned(log_odds: NDArray) -> NDArray:
-            return log_odds + _CERTAIN * strokes.signs(log_odds.shape) if strokes else log_odds
-
         full, small = read_rgb(item), copies[index]
-        shapes = graphcut.ladder(small.shape, item.shape)
-        if isinstance(evidence, SpotField):
-            rgb = resize(full, shapes[-1])
-            log_odds = pinned(verdict.picture(index, rgb) + shift)
-            smoothness = _SPOT_SMOOTHNESS * settings.smoothness
-            free = np.abs(log_odds) < min(3 * smoothness, 3.9)
-            mask = tidy(graphcut.cut_pixels(to_lab(rgb), log_odds, log_odds > 0, free, smoothness))
-        else:
+        if not isinstance(evidence, SpotField):
             by_patch = verdict.rounds[-1][index] + shift + _GROWTH
-            if strokes:
-                by_patch = by_patch + evidence.patches.pool(pinned(np.zeros(small.shape[:2])))
-            mask, colours = _cut_coarsely(evidence.patches, small, by_patch, joint, settings)
-            for number, shape in enumerate(shapes):
-                job.check()
-                rgb, zoom = resize(full, shape), shape[0] / len(small)
-                log_odds = evidence.patches.paint(by_patch, shape) + colours.take(colour_bins(rgb))
-                mask = graphcut.stretch_mask(mask, shape)
-                free = graphcut.band(
-                    mask, _LATER_BAND if number else max(2, round(_FIRST_BAND * zoom))
-                )
-                smoothness = _PIXEL_SMOOTHNESS * settings.smoothness * zoom
-                mask = graphcut.cut_pixels(to_lab(rgb), pinned(log_odds), mask, free, smoothness)
-        mask = graphcut.stretch_mask(mask, item.shape)
-        return np.where(strokes.labels > 0, strokes.labels == OBJECT, mask) if strokes else mask
+            return outline(job, settings, evidence.patches, by_patch, small, full, strokes, joint)
+        rgb = resize(full, graphcut.ladder(small.shape, item.shape)[-1])
+        log_odds = _pinned(verdict.picture(index, rgb) + shift, strokes)
+        smoothness = _SPOT_SMOOTHNESS * settings.smoothness
+        free = np.abs(log_odds) < min(3 * smoothness, 3.9)
+        mask = tidy(graphcut.cut_pixels(to_lab(rgb), log_odds, log_odds > 0, free, smoothness))
+        return finished(mask, item.shape, strokes)
 
     return job.map(
         work, len(images), share=1 if joint is None else 0.8, preview=("masks", as_labels)
     )
+
+
+def outline(
+    job: Job,
+    settings: Masks,
+    patches: Patches,
+    by_patch: NDArray,
+    small: NDArray[np.uint8],
+    full: NDArray[np.uint8],
+    strokes: Strokes | None,
+    joint: NDArray | None,
+) -> NDArray[np.bool_]:
+    """The mask at the size of `full`, from log odds for the patches of its working copy."""
+    if strokes:
+        by_patch = by_patch + patches.pool(_pinned(np.zeros(small.shape[:2]), strokes))
+    mask, colours = _cut_coarsely(patches, small, by_patch, joint, settings)
+    for number, shape in enumerate(graphcut.ladder(small.shape, full.shape[:2])):
+        job.check()
+        rgb, zoom = resize(full, shape), shape[0] / len(small)
+        log_odds = patches.paint(by_patch, shape) + colours.take(colour_bins(rgb))
+        mask = graphcut.stretch_mask(mask, shape)
+        free = graphcut.band(mask, _LATER_BAND if number else max(2, round(_FIRST_BAND * zoom)))
+        smoothness = _PIXEL_SMOOTHNESS * settings.smoothness * zoom
+        mask = graphcut.cut_pixels(to_lab(rgb), _pinned(log_odds, strokes), mask, free, smoothness)
+    return finished(mask, full.shape[:2], strokes)
+
+
+def finished(mask: NDArray, shape: tuple[int, ...], strokes: Strokes | None) -> NDArray[np.bool_]:
+    """The mask at full size, where strokes have the last word."""
+    mask = graphcut.stretch_mask(mask, shape)
+    return np.where(strokes.labels > 0, strokes.labels == OBJECT, mask) if strokes else mask
+
+
+def _pinned(log_odds: NDArray, strokes: Strokes | None) -> NDArray:
+    return log_odds + _CERTAIN * strokes.signs(log_odds.shape) if strokes else log_odds
 
 
 def as_labels(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:

@@ -18,9 +18,14 @@ def enclosure(patches: Patches) -> NDArray[np.float32]:
     return np.sqrt(distances / max(distances.max(), 1e-6))
 
 
-def geodesic(patches: Patches, sources: NDArray) -> NDArray[np.float32]:
-    """The least contrast on a path from any source. Steps as faint as noise are nearly free."""
-    contrasts = patches.contrasts()
+def geodesic(
+    patches: Patches, sources: NDArray, contrasts: NDArray | None = None
+) -> NDArray[np.float32]:
+    """The least contrast on a path from any source. Steps as faint as noise are nearly free.
+
+    `contrasts`, one for each pair of patches, replace those of colour.
+    """
+    contrasts = patches.contrasts() if contrasts is None else contrasts
     costs = np.maximum(contrasts - np.percentile(contrasts, 30), 0) + 0.05
     graph = sparse.csr_array((costs, tuple(patches.pairs.T)), (len(patches),) * 2)
     return csgraph.dijkstra(graph, False, sources, min_only=True).astype(np.float32)

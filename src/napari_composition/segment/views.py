@@ -14,8 +14,8 @@ from .scene import Scene
 from .voting import Verdict
 
 Values = Mapping[str, Any]
-_HEAT = {"colormap": "magma", "contrast_limits": (0, 1), "opacity": 0.75}
-_MASK_COLOURS = {1: "#{:02x}{:02x}{:02x}".format(*OBJECT_COLOUR), None: "transparent"}
+HEAT = {"colormap": "magma", "contrast_limits": (0, 1), "opacity": 0.75}
+MASK_COLOURS = {1: "#{:02x}{:02x}{:02x}".format(*OBJECT_COLOUR), None: "transparent"}
 _SHOWN_SEGMENTS = 150
 
 
@@ -33,9 +33,7 @@ def show_soup(values: Values) -> list[View]:
 def show_likelihood(values: Values) -> list[View]:
     guess, copies = values["likelihood"], values["copies"]
     first = Verdict(guess, [guess.log_odds], np.zeros(len(copies), bool))
-    return [
-        Planes("first likelihood", "image", lambda i: expit(first.picture(i, copies[i])), _HEAT)
-    ]
+    return [Planes("first likelihood", "image", lambda i: expit(first.picture(i, copies[i])), HEAT)]
 
 
 def show_consensus(values: Values) -> list[View]:
@@ -45,11 +43,11 @@ def show_consensus(values: Values) -> list[View]:
     def draw(index: int) -> NDArray:
         return expit([verdict.picture(index, copies[index], step) for step in range(steps)])
 
-    return [Planes("consensus", "image", draw, _HEAT, steps=steps)]
+    return [Planes("consensus", "image", draw, HEAT, steps=steps)]
 
 
 def show_masks(values: Values) -> list[View]:
-    style = {"colormap": _MASK_COLOURS, "opacity": 0.5}
+    style = {"colormap": MASK_COLOURS, "opacity": 0.5}
     return [
         Figure("contact sheet", lambda: overview(values), {"rgb": True}),
         Planes(

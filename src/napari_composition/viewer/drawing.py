@@ -18,7 +18,7 @@ from ..core.views import Figure, Marks, Planes, View
 from .frame import Frame
 
 _LARGEST_LABEL = 2**16 - 1  # napari compiles kernels of its own for wider labels
-_SIDE_FIGURE_HEIGHT, _SIDE_FIGURE_GAP = 0.35, 0.03  # of the images' height and width
+_SIDE_FIGURE_GAP = 0.03  # of the images' width
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,10 @@ def _as_rgb8(item: Item) -> NDArray[np.uint8]:
 
 
 def _filled(view: Planes, frame: Frame) -> NDArray:
-    planes = [fitted(view.draw(index), view, item) for index, item in enumerate(frame.images)]
-    data = np.zeros((*frame.lead, *frame.size), planes[0].dtype)
-    for index, plane in enumerate(planes):
-        frame.crop(data, index)[:] = plane
+    dtype = fitted(view.draw(0), view, frame.images[0]).dtype
+    data = np.zeros((*frame.lead, *frame.size), dtype)
+    for index, item in enumerate(frame.images):
+        frame.crop(data, index)[:] = fitted(view.draw(index), view, item)
     return data
 
 
@@ -125,7 +125,7 @@ def _figure(view: Figure, frame: Frame, picture: NDArray) -> Drawing:
     """A visible figure stands beside the images. A hidden one covers them when it is shown."""
     (height, width), geometry = frame.size, frame.geometry.plane()
     if view.visible:
-        zoom = len(picture) / (height * _SIDE_FIGURE_HEIGHT)
+        zoom = len(picture) / (height * view.height)
         corner = (0, width * (1 + _SIDE_FIGURE_GAP))
         return Drawing("image", picture, geometry.keywords(zoom, corner))
     zoom = max(picture.shape[0] / height, picture.shape[1] / width)
