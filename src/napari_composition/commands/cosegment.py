@@ -13,10 +13,8 @@ if TYPE_CHECKING:
     from ..core.intake import Collection
 
 
-class CosegmentCommand(Command):
-    def __init__(self) -> None:
-        task = "napari_composition.segment.cosegment:COSEGMENT"
-        super().__init__(CosegmentSettings, task, sample="cups")
+class HintedCommand(Command):
+    """A task that takes descriptors and hints."""
 
     def add_options(self, parser: ArgumentParser) -> None:
         add_descriptors_option(parser)
@@ -33,6 +31,12 @@ class CosegmentCommand(Command):
 
         folder = getattr(options, "hints", None)
         return {"hints": as_hints(folder and _read_hints(folder.expanduser(), images), images)}
+
+
+class CosegmentCommand(HintedCommand):
+    def __init__(self) -> None:
+        task = "napari_composition.segment.cosegment:COSEGMENT"
+        super().__init__(CosegmentSettings, task, sample="cups")
 
 
 def _read_hints(folder: Path, images: "Collection") -> list[Any]:

@@ -1,6 +1,6 @@
 """A video is a collection whose items are its frames, in order and of one size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -24,13 +24,22 @@ def as_video(video: Any) -> Collection:
         axes = guess_axes(video.shape)
         check_one_time_axis(video.shape, axes)
         return checked(tuple(array_items(video, "frame", axes)))
-    if isinstance(video, str | PathLike) and Path(video).suffix.lower() in files.TIFF_SUFFIXES:
-        check_one_time_axis(*files.read_layout(Path(video).expanduser()))
+    check_stacks(video if isinstance(video, list | tuple) else [video])
     return checked(as_collection(video))
 
 
 def is_video_file(source: Any) -> bool:
     return isinstance(source, str | PathLike) and Path(source).suffix.lower() in VIDEO_SUFFIXES
+
+
+def check_stacks(sources: Iterable[Any]) -> None:
+    """Refuse TIFF files whose planes run through both time and depth."""
+    for source in sources:
+        if (
+            isinstance(source, str | PathLike)
+            and Path(source).suffix.lower() in files.TIFF_SUFFIXES
+        ):
+            check_one_time_axis(*files.read_layout(Path(source).expanduser()))
 
 
 def check_one_time_axis(shape: tuple[int, ...], axes: str) -> None:
@@ -48,6 +57,8 @@ def checked(frames: Collection, least: int = 2, purpose: str = "A video") -> Col
         found = "is a single frame" if len(frames) == 1 else f"has only {len(frames)}"
         name = frames[0].path.name if frames[0].rate and frames[0].path else "this"
         raise InputError(f"{purpose} needs at least {least} frames, but {name} {found}.")
+    if len({item.path for item in frames if item.rate}) > 1:
+        raise InputError("These are several video files. Give one at a time.")
     first = frames[0]
     if odd := next((item for item in frames if item.shape != first.shape), None):
         raise InputError(

@@ -1,7 +1,7 @@
 """Click a pixel and see why: the shared regions over it, each beside its partner."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from ..task_widget import TaskWidget
 
 Card = tuple[NDArray[np.uint8], str, int]  # a picture, its caption, and the image that it leads to
+Answer = Callable[
+    [Any, int, tuple[float, float]], tuple[str, list[Card]]
+]  # for a result and a spot
 
 _TILE, _GAP = (116, 156), 4
 _DRAG_PIXELS = 4
@@ -29,9 +32,9 @@ _INVITATION = "Click anywhere on the image to see which parts of other images ma
 class ExplainPanel(QWidget):
     """Answers clicks while it is the open tab."""
 
-    def __init__(self, owner: "TaskWidget") -> None:
+    def __init__(self, owner: "TaskWidget", answer: Answer) -> None:
         super().__init__()
-        self._owner = owner
+        self._owner, self._answer = owner, answer
         self._asked: tuple[int, tuple[float, float]] | None = None
         self.note = Note("Run first. Then click on the image to see the evidence at that spot.")
         self.cards = QListWidget()
@@ -53,7 +56,7 @@ class ExplainPanel(QWidget):
         session = self._owner.session
         if session.result is None or session.frame is None:
             return
-        result = cast(Cosegmentation, session.result)
+        result = session.result
         self._asked = asked = session.frame.locate(position)
 
         def show(answer: tuple[str, list[Card]]) -> None:
@@ -61,7 +64,7 @@ class ExplainPanel(QWidget):
                 self._show(*answer)
 
         self._owner.errands.submit(
-            lambda: _answer(result, *asked), show, lambda error: self._show(str(error), [])
+            lambda: self._answer(result, *asked), show, lambda error: self._show(str(error), [])
         )
 
     def _on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
@@ -94,19 +97,19 @@ class ExplainPanel(QWidget):
             frame.go_to(self._owner.viewer, card.data(Qt.ItemDataRole.UserRole))
 
 
-def _answer(
+def explain_regions(
     result: Cosegmentation, index: int, point: tuple[float, float]
 ) -> tuple[str, list[Card]]:
     row, column = (round(at) for at in point)
     regions = result.explain(index, (row, column))
     copies, item = result.values["copies"], result.images[index]
     spot = ((row + 0.5) / item.shape[0], (column + 0.5) / item.shape[1])
-    rebuilt = _pair(_tile(copies[index], spot=spot), _tile(result.puzzle(index)))
+    rebuilt = pair(tile(copies[index], spot=spot), tile(result.puzzle(index)))
     cards = [(rebuilt, "The image, and its puzzle of matching pieces", index)]
     for region in regions:
-        own = _tile(copies[index], region.mask, spot)
-        theirs = _tile(copies[region.partner], region.partner_mask)
-        cards.append((_pair(own, theirs), _caption(region, result), region.partner))
+        own = tile(copies[index], region.mask, spot)
+        theirs = tile(copies[region.partner], region.partner_mask)
+        cards.append((pair(own, theirs), _caption(region, result), region.partner))
     verdict = "object" if result.masks[index][row, column] else "background"
     better = sum(region.affinity > 0 for region in regions)
     text = (
@@ -122,7 +125,7 @@ def _caption(region: SharedRegion, result: Cosegmentation) -> str:
     return f"{name}: affinity {region.affinity:.0f}{', mirrored' if region.mirrored else ''}"
 
 
-def _tile(
+def tile(
     rgb: NDArray[np.uint8], mask: NDArray | None = None, spot: tuple[float, float] | None = None
 ) -> NDArray[np.uint8]:
     zoom = min(_TILE[0] / rgb.shape[0], _TILE[1] / rgb.shape[1])
@@ -137,5 +140,5 @@ def _tile(
     return np.pad(picture, [*((side // 2, side - side // 2) for side in spare), (0, 0)])
 
 
-def _pair(left: NDArray[np.uint8], right: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def pair(left: NDArray[np.uint8], right: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.hstack([left, np.zeros((_TILE[0], _GAP, 3), np.uint8), right])

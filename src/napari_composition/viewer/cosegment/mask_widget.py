@@ -1,0 +1,85 @@
+"""What the widgets that make masks share: hints, painted corrections and the Explain tab."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from napari.components import ViewerModel
+from numpy.typing import NDArray
+
+from ...core.errors import InputError
+from ...core.result import Result
+from ...core.stages import Runner
+from ..frame import Frame
+from ..script import Argument, packed
+from ..session import ExtraInputs
+from ..task_widget import TaskWidget
+from .explain import Answer, ExplainPanel
+from .hints import HintsBar
+
+
+class MaskWidget(TaskWidget):
+    def __init__(self, napari_viewer: ViewerModel, answer: Answer) -> None:
+        super().__init__(napari_viewer)
+        self.hints = HintsBar(self.viewer)
+        self.tools.addWidget(self.hints)
+        self.hints.wanted.connect(self._add_hints)
+        self.hints.painted.connect(self.rerun_soon)
+        self.picker.changed.connect(self.hints.look_away)
+        self.session.finished.connect(self._line_up_hints)
+        self.explain = ExplainPanel(self, answer)
+        self.tabs.addTab(self.explain, "Explain")
+        self.tabs.currentChanged.connect(self._free_the_mouse)
+
+    def extra_inputs(self) -> ExtraInputs:
+        read = self.hints.reader()
+        return lambda frame: {"hints": read(frame)}
+
+    def script_arguments(self, result: Result) -> dict[str, Argument]:
+        hints = result.values["hints"]
+        arrays = {index: packed(strokes.labels) for index, strokes in enumerate(hints) if strokes}
+        if not arrays:
+            return {}
+        lines = [f"hints = [None] * {len(hints)}  # 1 object, 2 background"]
+        lines += [f"hints[{index}] = {array.code}" for index, array in arrays.items()]
+        return {"hints": Argument("\n".join(lines), next(iter(arrays.values())).imports)}
+
+    def result_on_view(self) -> Result:
+        """With the masks of the topmost visible masks layer, if the user has painted on it."""
+        result, writer = super().result_on_view(), self.session.writer
+        layers = [
+            layer
+            for layer in writer.layers("masks")
+            if writer.content(layer).frame.images == result.images
+        ]
+        layer = next((each for each in reversed(layers) if each.visible), writer.find("masks"))
+        if layer is None or layer not in layers or not writer.is_painted(layer):
+            return result
+        frame = writer.content(layer).frame
+        if layer.data.shape != (*frame.lead, *frame.size):
+            raise InputError(f"The layer {layer.name} no longer has the shape of its images.")
+        masks = [frame.crop(layer.data, index) > 0 for index in range(len(frame.images))]
+        return self.with_masks(result, masks)
+
+    def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
+        return replace(result, values={**result.values, "masks": masks})
+
+    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
+        if any(hints := result.values["hints"]):
+            self.hints.add(Frame.stacked(result.images), hints)
+        super().adopt(runner, result, paths)
+
+    def _add_hints(self) -> None:
+        def add(frame: Frame) -> None:
+            self.hints.start_painting(frame)
+            self.status.say("Paint a few strokes on the object, and a few on the background.")
+
+        self.show_input(add)
+
+    def _free_the_mouse(self) -> None:
+        if self.tabs.currentWidget() is self.explain:
+            self.hints.put_brush_down()
+
+    def _line_up_hints(self) -> None:
+        if self.session.frame:
+            self.hints.line_up(self.session.frame)
