@@ -100,7 +100,7 @@ def haze(root, recurrence):
 
 def upscale(root, recurrence):
     def luma(image):
-        return color.rgb2ycbcr(image)[8:-8, 8:-8, 0] / 255
+        return color.rgb2yuv(image)[8:-8, 8:-8, 0]
 
     settings = {stage: {"recurrence": recurrence} for stage in ("kernel", "result")}
     rows = []
@@ -140,7 +140,7 @@ def seconds(work, repeats):
 
 
 def speed(root, _):
-    np.all = np.all  # image-dehazer predates NumPy 2
+    vars(np)["alltrue"] = np.all  # image-dehazer predates NumPy 2
     import image_dehazer
 
     hazy = cv2.resize(read(sorted((root / "haze/real/hazy").iterdir())[0]), (1155, 866))

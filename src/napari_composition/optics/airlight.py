@@ -14,7 +14,7 @@ from .patches import Floats
 REGION = 45
 RATIO_TOLERANCE, COLOUR_TOLERANCE = 0.1, 0.08
 LARGEST_STEP = 0.1
-SKY_SIDE, SKY_DETAIL, SKY_COLOUR, SKY_SHARE = 41, 0.003, 0.35, 0.015
+SKY_SIDE, SKY_DETAIL, SKY_COLOUR, SKY_SHARE = 41, 0.0025, 0.35, 0.015
 
 
 def least_transmission(colours: Floats, airlight: NDArray) -> Floats:

@@ -14,7 +14,7 @@ from .transmission import LEAST, apply_transmission
 WORKING_PIXELS = 200_000
 WELL_EXPOSED = 0.7  # dimmer pictures are scaled up to this, as the thresholds are absolute
 DIMMEST_MEAN = 0.3
-LEAST_FOR_HUE = 0.2
+LEAST_FOR_HUE = 0.13
 _STRIP_PIXELS = 100_000
 
 

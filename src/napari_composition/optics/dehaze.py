@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -145,7 +146,11 @@ def _measure(job: Job, settings: Veil, paired: Paired, airlights: Sequence[Airli
 def _clear(
     job: Job, settings: Clearing, images: Collection, hazes: Sequence[Haze]
 ) -> list[NDArray]:
-    return job.map(lambda i: clear(Picture.read(images[i]), hazes[i], settings), len(images))
+    def work(index: int) -> NDArray:
+        return clear(Picture.read(images[index]), hazes[index], settings)
+
+    # One at a time: this step is quick, but holds several floats for every pixel.
+    return [job.call(partial(work, i), share=1 / len(images)) for i in range(len(images))]
 
 
 def _transmission(values: Mapping[str, Any], index: int) -> NDArray:

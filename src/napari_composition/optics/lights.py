@@ -10,7 +10,7 @@ from .patches import Floats
 
 _ROUNDS = 50
 _PEDESTAL = 0.01
-_DAZZLING, _GLARE = 2.5, 0.05  # in units of white
+_BRIGHT, _DAZZLING, _GLARE = 1.5, 2.5, 0.03  # in units of white
 
 
 def remove_lights(frame: Frame, ceiling: float, check: Callable[[], None]) -> Floats:
@@ -35,7 +35,7 @@ def remove_lights(frame: Frame, ceiling: float, check: Callable[[], None]) -> Fl
 
     clipped = frame.observed >= ceiling
     frame.observed[clipped] = np.maximum(blurred(sharp) - _PEDESTAL, frame.observed)[clipped]
-    lights = (sharp - ceiling).clip(0, None)
+    lights = (sharp - _BRIGHT * ceiling).clip(0, None)
     streaks = blurred(lights)
     frame.observed -= streaks
     frame.least -= streaks

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import pairwise, product
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +18,7 @@ from .patches import Floats
 NOISE_FLOOR = 0.007  # of the contrast: no real blur is uniform or known well enough to go lower
 KERNEL_ERROR = 0.006
 SCHEDULE = np.geomspace(12, 1.2, 8).tolist()  # the denoiser's strength, in noise levels
+FLAT = 0.3  # detail below this many noise levels is none
 _TILE = 640
 _FEW_PIXELS = 8
 
@@ -98,9 +100,19 @@ def deconvolve_picture(
     def method(observed: Floats, noise: float, ceiling: float) -> Floats:
         noise = float(np.hypot(noise, NOISE_FLOOR)) / strength
         planes = np.moveaxis(observed, -1, 0)
-        return np.dstack([invert(plane, blur, noise, ceiling, job.check) for plane in planes])
+        sharp = np.dstack([invert(plane, blur, noise, ceiling, job.check) for plane in planes])
+        return _calmed(sharp, observed, max(blur.shape), noise)
 
     return restore_tiles(job, picture, method, 2 * max(blur.shape) + 8, share)
+
+
+def _calmed(sharp: Floats, observed: Floats, side: int, noise: float) -> Floats:
+    """Where the blurred image is flat for a kernel's width around, any detail is ringing."""
+    smooth = cv2.GaussianBlur(observed, (0, 0), 1.5).reshape(observed.shape)
+    detail = smooth - cv2.GaussianBlur(observed, (0, 0), 4).reshape(observed.shape)
+    activity = cv2.blur(np.square(detail).mean(2), (side, side))
+    flat = np.exp(-np.square(activity / (FLAT * noise) ** 2))[..., None]
+    return sharp + flat * (smooth - sharp)
 
 
 def _spans(size: int, tile: int) -> list[tuple[int, int]]:

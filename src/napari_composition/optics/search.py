@@ -7,6 +7,7 @@ from ..core.threads import kernel
 from .patches import Floats, Indices
 
 _WINDOW = 64  # neighbours in tree order that one probe compares, all in vector registers
+_LEAF = 48
 _SPLIT_AXES = 12
 _SPLIT_SAMPLE = 48
 _BASIS_SAMPLE = 4096
@@ -18,17 +19,13 @@ class PatchTree:
     It draws no random numbers. Distances use the leading `components` only.
     """
 
-    def __init__(self, pool: Floats, *, leaf: int = _WINDOW * 3 // 4, components: int = 16) -> None:
+    def __init__(self, pool: Floats, *, components: int = 16) -> None:
         sample = pool[:: max(1, len(pool) // _BASIS_SAMPLE)].astype(np.float64)
         axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :components]
         self._basis = np.ascontiguousarray(axes.T, np.float32)
         self._keys = self._basis @ pool.T
-        depth = max(0, round(np.log2(len(pool) / leaf)))
+        depth = max(0, round(np.log2(len(pool) / _LEAF)))
         self._order, self._bounds, self._axes, self._splits = _build(self._keys, depth)
-
-    def groups(self) -> list[Indices]:
-        """The pool's rows, leaf by leaf."""
-        return [group for group in np.split(self._order, self._bounds[1:-1]) if len(group)]
 
     def nearest(self, queries: Floats, count: int = 1, probes: int = 2) -> tuple[Indices, Floats]:
         """For each query, `count` rows of the pool and their squared distances, nearest first.

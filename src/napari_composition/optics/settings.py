@@ -57,7 +57,7 @@ class Veil(Settings):
 class Clearing(Settings):
     strength: float = setting(1.0, "How much of the haze to remove.", ge=0, le=1.2)
     water_colour: float = setting(
-        0.7, "How much of the blue or green cast to remove from underwater pictures.", ge=0, le=1
+        0.6, "How much of the blue or green cast to remove from underwater pictures.", ge=0, le=1
     )
 
 

@@ -18,7 +18,7 @@ from .fourier import Frame, gather, gradients, shrink
 from .patches import Floats
 from .recurrence import compose_across_scales
 
-WINDOW = 768  # each level is estimated on this many pixels each way, at most
+WINDOW = 576  # each level is estimated on this many pixels each way, at most
 LEVEL_SCALE = 0.75
 COARSEST_SIDE = 48
 ROUNDS, LAST_ROUNDS, ROUNDS_PER_SEARCH = 5, 10, 5
@@ -47,7 +47,7 @@ def estimate(
         small = shrink(image, LEVEL_SCALE**level, spectrum)
         small = small[busiest(small, WINDOW)]
         # The edges in a window cannot tell a kernel that is nearly as large.
-        if max(blur.shape) < min(min(small.shape) / 2, WINDOW / 5):
+        if max(blur.shape) < min(min(small.shape) / 2, WINDOW / 4):
             blur = _refine(small, blur, level, ceiling, check, recurrence)
         history.append(blur := kernels.trim(blur, FAINT, margin=1))
     return history

@@ -25,8 +25,8 @@ def fit_transmission(image: Floats, airlight: NDArray, pairs: Pairs) -> Floats:
     bound = _bound(image, airlight)
     bound = resize(cv2.dilate(bound, np.ones((CELL, CELL))), shape, nearest=True)
     # The bound is only tight where something is dark. Pale objects are holes in it.
-    bound = bound**0.4 * ndimage.grey_closing(bound, 9) ** 0.6
-    likely = np.minimum(1.1 * bound**0.93, 1)  # few things are wholly black
+    bound = bound**0.25 * ndimage.grey_closing(bound, 9) ** 0.75
+    likely = np.minimum(1.06 * bound**0.93, 1)  # few things are wholly black
     colours = np.atleast_3d(resize(image, shape))
     target = np.maximum(likely, SKY * resize(sky(image, airlight), shape))
     cells = np.exp(_smooth(np.log(target), 1 / target, colours, pairs))
