@@ -46,6 +46,12 @@ contributions:
     - id: napari-composition.hearts
       title: Open the hearts sample
       python_name: napari_composition.viewer.sample_data:hearts
+    - id: napari-composition.segment_video
+      title: Segment video
+      python_name: napari_composition.viewer.video:SegmentVideoWidget
+    - id: napari-composition.passers_by
+      title: Open the passers-by sample
+      python_name: napari_composition.viewer.sample_data:passers_by
   # A widget's display name is its task's title.
   widgets:
     - command: napari-composition.cosegment
@@ -62,6 +68,8 @@ contributions:
       display_name: Deblur
     - command: napari-composition.upscale
       display_name: Upscale
+    - command: napari-composition.segment_video
+      display_name: Segment video
   menus:
     napari/layers/classify:
       - command: napari-composition.cluster
@@ -72,6 +80,7 @@ contributions:
       - command: napari-composition.upscale
     napari/layers/segment:
       - command: napari-composition.cosegment
+      - command: napari-composition.segment_video
     napari/layers/annotate:
       - command: napari-composition.detect
   sample_data:
@@ -96,3 +105,6 @@ contributions:
     - command: napari-composition.hearts
       key: hearts
       display_name: Hearts (for Detect)
+    - command: napari-composition.passers_by
+      key: passers_by
+      display_name: Passers-by (for Segment video)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .recognise.similarity.task import similarity as similarity
     from .segment.cosegment import cosegment as cosegment
     from .segment.settings import CosegmentSettings as CosegmentSettings
+    from .segment.video.settings import SegmentVideoSettings as SegmentVideoSettings
+    from .segment.video.task import segment_video as segment_video
     from .viewer.layers import show as show
 
 __version__ = version("napari-composition")
@@ -43,6 +45,8 @@ _HOMES = {
     "UpscaleSettings": "optics.settings",
     "detect": "recognise.detect.task",
     "DetectSettings": "recognise.detect.settings",
+    "SegmentVideoSettings": "segment.video.settings",
+    "segment_video": "segment.video.task",
     "show": "viewer.layers",
 }
 __all__ = ["InputError", *_HOMES]

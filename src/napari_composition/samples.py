@@ -10,6 +10,7 @@ from .core.intake import Collection, array_items
 from .core.pixels import resize
 from .optics import samples as degraded
 from .recognise.detect.sample import heart_scenes
+from .segment.video.samples import passers_by
 
 Ellipse = tuple[int, int, int, int]  # the centre's row and column, then the two radii
 CutOut = tuple[NDArray[np.uint8], NDArray[np.float32]]  # colours and opacity
@@ -64,7 +65,9 @@ def assortment(seed: int = 0) -> dict[str, NDArray[np.uint8]]:
     collages = {}
     for number in rng.permutation(20):
         name = list(objects)[number % 4]
-        blotches = [rng.normal(0, 18, (side, side, 3)).astype(np.float32) for side in rng.integers(3, 40, 3)]
+        blotches = [
+            rng.normal(0, 18, (side, side, 3)).astype(np.float32) for side in rng.integers(3, 40, 3)
+        ]
         ground = rng.uniform(70, 170, 3) + sum(resize(part, (240, 300)) for part in blotches)
         picture = ground.clip(0, 255).astype(np.uint8)
         _paste(picture, objects[name], rng.uniform(0.45, 0.56), tuple(rng.uniform(0.42, 0.58, 2)))
@@ -77,6 +80,7 @@ SAMPLES: Mapping[str, Callable[[], Mapping[str, NDArray]]] = {
     "assortment": assortment,
     "coins": lambda: {"coins": data.coins()},
     "hearts": lambda: {name: picture for name, (picture, _) in heart_scenes().items()},
+    "passers_by": lambda: {f"frame_{at:03d}": rgb for at, rgb in enumerate(passers_by()[0])},
     "fog": lambda: {"fog": degraded.foggy_motorcycle()},
     "shake": lambda: {"shake": degraded.shaken(data.astronaut(), degraded.shake_kernel())},
     "thumbnail": lambda: {"thumbnail": degraded.thumbnail(data.coffee())},

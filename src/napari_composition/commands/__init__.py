@@ -5,9 +5,11 @@ from .command import Command
 from .cosegment import CosegmentCommand
 from .detect import DetectCommand
 from .optics import DeblurCommand, DehazeCommand, UpscaleCommand
+from .video import SegmentVideoCommand
 
 COMMANDS: tuple[Command, ...] = (
     CosegmentCommand(),
+    SegmentVideoCommand(),
     ClusterCommand(),
     SimilarityCommand(),
     DetectCommand(),

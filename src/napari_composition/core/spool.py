@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile, gettempdir
 from threading import Lock
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from .errors import InputError
 from .job import Job
@@ -27,7 +27,7 @@ class Spool(Generic[Value]):
     @classmethod
     def of(
         cls, job: Job, work: Callable[[int], Value], count: int, *, share: float = 1.0
-    ) -> "Spool[Value]":
+    ) -> Self:
         """Like `job.map`."""
         spool = cls(count)
         job.map(lambda index: spool.store(index, work(index)), count, share=share)

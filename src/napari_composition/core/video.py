@@ -34,12 +34,9 @@ def is_video_file(source: Any) -> bool:
 
 def check_stacks(sources: Iterable[Any]) -> None:
     """Refuse TIFF files whose planes run through both time and depth."""
-    for source in sources:
-        if (
-            isinstance(source, str | PathLike)
-            and Path(source).suffix.lower() in files.TIFF_SUFFIXES
-        ):
-            check_one_time_axis(*files.read_layout(Path(source).expanduser()))
+    for path in (Path(source) for source in sources if isinstance(source, str | PathLike)):
+        if path.suffix.lower() in files.TIFF_SUFFIXES:
+            check_one_time_axis(*files.read_layout(path.expanduser()))
 
 
 def check_one_time_axis(shape: tuple[int, ...], axes: str) -> None:

@@ -1,0 +1,96 @@
+"""Jaccard, time and memory of video segmentation. Run with --help."""
+
+import resource
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+import tyro
+from cosegment_accuracy import strokes
+
+import napari_composition as nc
+from napari_composition.core.stages import Runner
+from napari_composition.core.threads import thread_count
+from napari_composition.core.video import as_video
+from napari_composition.core.video_files import USUAL_RATE, write_video
+from napari_composition.segment.strokes import as_hints
+from napari_composition.segment.video.task import SEGMENT_VIDEO
+
+VARIANTS = {
+    "without distant votes": {"consensus": {"distant": 0}},
+    "saliency and the cut alone": {"consensus": {"rounds": 0}},
+}
+
+
+def sequences(data):
+    for folder in sorted((data / "davis").iterdir()):
+        truths = [cv2.imread(str(path), 0) > 0 for path in sorted((folder / "masks").iterdir())]
+        yield folder, truths
+
+
+def jaccard(masks, truths):
+    """The mean over the frames, without the first and the last."""
+    pairs = zip(masks, truths, strict=True)
+    return np.mean([((a & b).sum() + 1e-9) / ((a | b).sum() + 1e-9) for a, b in pairs][1:-1])
+
+
+def peer_seconds(frames):
+    """CPU time of OpenCV's DIS flow on one pair, with frames that are already read and grey."""
+    greys = [cv2.cvtColor(item.read(), cv2.COLOR_RGB2GRAY) for item in frames[:13]]
+    solver, start = (
+        cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM),
+        time.process_time(),
+    )
+    for first, second in pairwise(greys):
+        solver.calc(first, second, None)
+    return (time.process_time() - start) / (len(greys) - 1)
+
+
+def table(data: Path, /, descriptors: str = "hog+colour", parts: bool = True):
+    """Jaccard and CPU time on DAVIS; with `parts`, also with hints and with terms switched off."""
+    scores, seconds = {}, []
+    default = nc.SegmentVideoSettings.coerce(None, descriptors={"kind": descriptors})
+    nc.segment_video(as_video(next(sequences(data))[0] / "frames")[:3])  # loads the kernels
+    for folder, truths in sequences(data):
+        start, runner = time.process_time(), Runner(SEGMENT_VIDEO)
+        frames = as_video(folder / "frames")
+        runs = {"all together": (default, None)}
+        if parts:
+            runs |= {name: (default.coerce(default, **v), None) for name, v in VARIANTS.items()}
+            runs["first mask as hints"] = default, np.where(truths[0], 1, 2)
+            runs["six strokes as hints"] = default, strokes(truths[0], np.random.default_rng(0))
+        for name, (settings, first) in runs.items():
+            hints = as_hints([first] + [None] * (len(frames) - 1), frames)
+            masks = runner.run({"images": frames, "hints": hints}, settings).masks
+            if name == "all together":
+                seconds.append(((time.process_time() - start) / len(frames), peer_seconds(frames)))
+            scores.setdefault(name, []).append(jaccard(masks, truths))
+        print(folder.name, *(f"{each[-1]:.3f}" for each in scores.values()), flush=True)
+    for name, each in scores.items():
+        print(f"{name:28} {np.mean(each):.3f}")
+    own, peer = 1000 * np.mean(seconds, 0)
+    print(f"CPU time a frame: {own:.0f} ms; DIS flow {peer:.1f} ms; ratio {own / peer:.2f}")
+
+
+def long(data: Path, /, count: int = 2000):
+    """CPU time a frame and peak memory, on a 480p file that plays one sequence to and fro."""
+    frames = [item.read() for item in as_video(next(sequences(data))[0] / "frames")]
+    frames += frames[-2:0:-1]
+    nc.segment_video(frames[:3])
+    with tempfile.TemporaryDirectory() as folder:
+        for length in (50, count):
+            path = Path(folder) / f"{length}.mp4"
+            write_video(path, (frames[at % len(frames)] for at in range(length)), USUAL_RATE)
+            start = time.process_time()
+            nc.segment_video(path)
+            spent = (time.process_time() - start) / length
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+            print(f"{length} frames: {1000 * spent:.0f} ms a frame, peak {peak:.2f} GB", flush=True)
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(thread_count())
+    tyro.extras.subcommand_cli_from_dict({run.__name__: run for run in (table, long)})

@@ -1,0 +1,1 @@
+"""Video segmentation by non-local consensus voting (Faktor and Irani 2014)."""

@@ -1,0 +1,92 @@
+"""What `segment_video` returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from ...core.errors import InputError
+from ...core.files import write_image
+from ...core.job import Job
+from ...core.result import Result
+from ...core.saving import file_stems
+from ...core.sheet import outlined
+from ...core.tables import write_table
+from ...core.video_files import USUAL_RATE, write_video
+
+
+@dataclass(frozen=True)
+class Voter:
+    """A superpixel of another frame that voted for a spot."""
+
+    frame: int
+    mask: NDArray[np.bool_]  # on that frame's working copy
+    centre: tuple[float, float]  # (row, column), from 0 to 1
+    weight: float  # its share of the spot's matches
+    likelihood: float  # its own, after consensus
+
+
+class VideoSegmentation(Result):
+    """The moving objects in each frame."""
+
+    @property
+    def masks(self) -> Sequence[NDArray[np.bool_]]:
+        """One (H, W) mask a frame. `np.asarray(result.masks)` gives them as one array."""
+        return self.values["masks"]
+
+    def likelihood(self, index: int) -> NDArray[np.float32]:
+        """For one frame, from 0 to 1: after consensus and before the graph cut."""
+        patches = self.values["superpixels"].patches[index]
+        return expit(patches.paint(self.values["consensus"].final[index], self.images[0].shape))
+
+    def explain(self, index: int, point: tuple[float, float]) -> list[Voter]:
+        """The matches that voted for a (row, column) of one frame, the weightiest first."""
+        footage, shape = self.values["superpixels"], self.images[0].shape
+        place = (np.add(point, 0.5) / shape).tolist()
+        if not all(0 <= at < 1 for at in place):
+            raise InputError(f"The point {point} lies outside frames of {shape[0]} x {shape[1]}.")
+        labels = footage.patches[index].labels
+        own = labels[int(place[0] * labels.shape[0]), int(place[1] * labels.shape[1])]
+        row = self.values["matches"][index][[own]]
+        voters = []
+        for weight, number in sorted(zip(row.data, row.indices, strict=True), reverse=True):
+            frame, patch = footage.locate(number)
+            belief = float(expit(self.values["consensus"].final[frame][patch]))
+            theirs = footage.patches[frame]
+            y, x = theirs.centres[patch, 1:].tolist()
+            voters.append(Voter(frame, theirs.labels == patch, (y, x), float(weight), belief))
+        return voters
+
+    def write(self, folder: Path) -> None:
+        stems, masks, count = file_stems(self.images), self.masks, len(self.images)
+        shape, read = (count, *self.images[0].shape), self.values["superpixels"].read
+
+        def as_bytes(index: int) -> NDArray[np.uint8]:
+            return masks[index].view(np.uint8) * np.uint8(255)
+
+        def work(index: int) -> int:
+            write_image(folder / "masks" / f"{stems[index]}.png", mask := as_bytes(index))
+            if strokes := self.values["hints"][index]:
+                write_image(folder / "hints" / f"{stems[index]}.png", strokes.labels)
+            return np.count_nonzero(mask)
+
+        areas = Job().map(work, count)
+        write_table(folder / "frames.csv", {"frame": range(count), "name": stems, "pixels": areas})
+        tifffile.imwrite(
+            folder / "masks.tif",
+            map(as_bytes, range(count)),
+            shape=shape,
+            dtype=np.uint8,
+            photometric="minisblack",
+            compression="zlib",
+            metadata={"axes": "TYX"},
+        )
+        overlay = (outlined(read(index), masks[index]) for index in range(count))
+        write_video(folder / "overlay.mp4", overlay, self.images[0].rate or USUAL_RATE)
+
+    def __repr__(self) -> str:
+        return f"<VideoSegmentation of {len(self.images)} frames>"

@@ -1,0 +1,70 @@
+"""Video segmentation by non-local consensus voting: its stages, and the public call."""
+
+from dataclasses import replace
+from typing import Any
+
+from ...core.progress import ProgressLike
+from ...core.settings import SettingsLike
+from ...core.stages import Stage, Task
+from ...core.video import as_video
+from ...descriptors.settings import DescriptorKind
+from ..strokes import as_hints
+from . import footage, looks, masks, matches, motion, saliency, views, voting
+from .result import VideoSegmentation
+from .settings import SegmentVideoSettings
+
+# The name, title, work, needs, layers and cost of each stage. None draws random numbers.
+_STAGES: tuple[tuple[Any, ...], ...] = (
+    ("superpixels", "Superpixels", footage.divide, ("images",), views.show_superpixels, 1.2),
+    ("motion", "Motion", motion.measure, ("superpixels",), views.show_motion, 3.5),
+    ("saliency", "Saliency", saliency.guess, ("superpixels", "motion"), views.show_saliency, 0.2),
+    ("descriptors", "Descriptors", looks.describe, ("superpixels",), views.show_descriptors, 0.5),
+    ("matches", "Matches", matches.match, ("superpixels", "descriptors"), views.show_matches, 2),
+    (
+        "consensus", "Consensus", voting.vote,
+        ("superpixels", "motion", "saliency", "descriptors", "matches", "hints"),
+        views.show_consensus, 0.8,
+    ),
+    (
+        "masks", "Masks", masks.cut, ("images", "superpixels", "consensus", "hints"),
+        views.show_masks, 2,
+    ),
+)  # fmt: skip
+SEGMENT_VIDEO = Task(
+    "Segment video",
+    SegmentVideoSettings,
+    tuple(replace(Stage(*stage), seeded=False) for stage in _STAGES),
+    VideoSegmentation,
+)
+
+
+def segment_video(
+    video: Any,
+    descriptors: DescriptorKind | None = None,
+    hints: Any = None,
+    *,
+    settings: SettingsLike = None,
+    seed: int | None = None,
+    progress: ProgressLike = None,
+) -> VideoSegmentation:
+    """Find the objects that move against their background, in every frame.
+
+    Parameters
+    ----------
+    video
+        An array (T, H, W) or (T, H, W, C), a video file, a TIFF stack, or a folder of frames.
+    descriptors
+        "hog+colour" (the default), "hog", "colour", "self-similarity" or "dinov2".
+    hints
+        For each frame, None or an integer array of its size: 0 unknown, 1 object, 2 background.
+    settings
+        `SegmentVideoSettings`, a nested dict such as `{"masks": {"threshold": 0.4}}`, a settings
+        file or a saved run's folder. `descriptors` takes precedence over it.
+    seed
+        Has no effect: no stage draws random numbers.
+    progress
+        True for a bar in the terminal, or a function that is given each `Progress`.
+    """
+    chosen = SegmentVideoSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
+    frames = as_video(video)
+    return SEGMENT_VIDEO.run(chosen, progress, images=frames, hints=as_hints(hints, frames))
