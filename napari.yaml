@@ -52,6 +52,15 @@ contributions:
     - id: napari-composition.passers_by
       title: Open the passers-by sample
       python_name: napari_composition.viewer.sample_data:passers_by
+    - id: napari-composition.find_irregular
+      title: Find irregularities
+      python_name: napari_composition.viewer.irregular:IrregularWidget
+    - id: napari-composition.walls
+      title: Open the walls sample
+      python_name: napari_composition.viewer.sample_data:walls
+    - id: napari-composition.segment_at
+      title: Segment at a point
+      python_name: napari_composition.viewer.segment_at:SegmentAtWidget
   # A widget's display name is its task's title.
   widgets:
     - command: napari-composition.cosegment
@@ -62,6 +71,10 @@ contributions:
       display_name: Similarity
     - command: napari-composition.detect
       display_name: Detect
+    - command: napari-composition.find_irregular
+      display_name: Find irregularities
+    - command: napari-composition.segment_at
+      display_name: Segment at a point
     - command: napari-composition.dehaze
       display_name: Dehaze
     - command: napari-composition.deblur
@@ -81,6 +94,8 @@ contributions:
     napari/layers/segment:
       - command: napari-composition.cosegment
       - command: napari-composition.segment_video
+      - command: napari-composition.find_irregular
+      - command: napari-composition.segment_at
     napari/layers/annotate:
       - command: napari-composition.detect
   sample_data:
@@ -108,3 +123,6 @@ contributions:
     - command: napari-composition.passers_by
       key: passers_by
       display_name: Passers-by (for Segment video)
+    - command: napari-composition.walls
+      key: walls
+      display_name: Walls (for Find irregularities)

@@ -18,8 +18,12 @@ if TYPE_CHECKING:
     from .recognise.cluster.task import cluster as cluster
     from .recognise.detect.settings import DetectSettings as DetectSettings
     from .recognise.detect.task import detect as detect
+    from .recognise.irregular.settings import IrregularSettings as IrregularSettings
+    from .recognise.irregular.task import find_irregular as find_irregular
     from .recognise.similarity.settings import SimilaritySettings as SimilaritySettings
     from .recognise.similarity.task import similarity as similarity
+    from .segment.at_point.settings import SegmentAtSettings as SegmentAtSettings
+    from .segment.at_point.task import segment_at as segment_at
     from .segment.cosegment import cosegment as cosegment
     from .segment.settings import CosegmentSettings as CosegmentSettings
     from .segment.video.settings import SegmentVideoSettings as SegmentVideoSettings
@@ -47,6 +51,10 @@ _HOMES = {
     "DetectSettings": "recognise.detect.settings",
     "SegmentVideoSettings": "segment.video.settings",
     "segment_video": "segment.video.task",
+    "find_irregular": "recognise.irregular.task",
+    "IrregularSettings": "recognise.irregular.settings",
+    "segment_at": "segment.at_point.task",
+    "SegmentAtSettings": "segment.at_point.settings",
     "show": "viewer.layers",
 }
 __all__ = ["InputError", *_HOMES]

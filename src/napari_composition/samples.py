@@ -10,6 +10,7 @@ from .core.intake import Collection, array_items
 from .core.pixels import resize
 from .optics import samples as degraded
 from .recognise.detect.sample import heart_scenes
+from .recognise.irregular.sample import walls
 from .segment.video.samples import passers_by
 
 Ellipse = tuple[int, int, int, int]  # the centre's row and column, then the two radii
@@ -81,6 +82,7 @@ SAMPLES: Mapping[str, Callable[[], Mapping[str, NDArray]]] = {
     "coins": lambda: {"coins": data.coins()},
     "hearts": lambda: {name: picture for name, (picture, _) in heart_scenes().items()},
     "passers_by": lambda: {f"frame_{at:03d}": rgb for at, rgb in enumerate(passers_by()[0])},
+    "walls": lambda: {name: picture for name, (picture, _) in walls().items()},
     "fog": lambda: {"fog": degraded.foggy_motorcycle()},
     "shake": lambda: {"shake": degraded.shaken(data.astronaut(), degraded.shake_kernel())},
     "thumbnail": lambda: {"thumbnail": degraded.thumbnail(data.coffee())},

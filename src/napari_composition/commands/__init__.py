@@ -4,7 +4,9 @@ from .collections import ClusterCommand, SimilarityCommand
 from .command import Command
 from .cosegment import CosegmentCommand
 from .detect import DetectCommand
+from .irregular import IrregularCommand
 from .optics import DeblurCommand, DehazeCommand, UpscaleCommand
+from .segment_at import SegmentAtCommand
 from .video import SegmentVideoCommand
 
 COMMANDS: tuple[Command, ...] = (
@@ -13,6 +15,8 @@ COMMANDS: tuple[Command, ...] = (
     ClusterCommand(),
     SimilarityCommand(),
     DetectCommand(),
+    IrregularCommand(),
+    SegmentAtCommand(),
     DehazeCommand(),
     DeblurCommand(),
     UpscaleCommand(),

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import napari
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Labels, Layer
+from napari.layers import Layer
 from numpy.typing import NDArray
 
 from ..core.result import Result
@@ -200,7 +200,7 @@ class LayerWriter:
         active = self.viewer.layers.selection.active
         with arrange.keeping_zoom(self.viewer):
             self.viewer.add_layer(layer)
-        if isinstance(active, Labels) and active.mode != "pan_zoom":  # the user is painting
+        if active is not None and active.mode != "pan_zoom":  # the user is painting or marking
             self.viewer.layers.selection.active = active
         return layer
 

@@ -17,7 +17,7 @@ from .template import Template
 _PEAKS_PER_BOX = 20
 _SAME_OBJECT, _VOTE_WIDTH = 0.5, 0.05
 _TOKENS, _TOKEN_SIDE = 36, 14
-_JUDGED, _JUDGEMENT = 0.65, 0.5  # the network sees boxes with this share of the best score
+_JUDGEMENT = 0.5  # the network's share of a score
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ def choose(
     how: TemplateDescriptors,
     sweeps: list[Sweep],
 ) -> list[Found]:
-    found = job.map(lambda index: _thin(job, sweeps[index], settings), len(images), share=0.1)
+    most = min(settings.most, settings.judged) if how.kind == "dinov2" else settings.most
+    found = job.map(lambda i: _thin(job, sweeps[i], settings.overlap, most), len(images), share=0.1)
     if how.kind != "dinov2":
         return found
     with dinov2.network(job, how.model) as describe:
@@ -61,19 +62,19 @@ def keep(job: Job, settings: Boxes, candidates: list[Found]) -> list[Found]:
     ]
 
 
-def _thin(job: Job, sweep: Sweep, settings: Candidates) -> Found:
+def _thin(job: Job, sweep: Sweep, overlap: float, most: int) -> Found:
     """The best peak takes the mean box of its close rivals, which refines its size. And so on."""
-    order = np.argsort(-sweep.scores, kind="stable")[: max(settings.most, 100) * _PEAKS_PER_BOX]
+    order = np.argsort(-sweep.scores, kind="stable")[: max(most, 100) * _PEAKS_PER_BOX]
     boxes, scores = sweep.boxes[order], sweep.scores[order]
     chosen: list[NDArray] = []
     merits = []
-    while len(boxes) and len(chosen) < settings.most:
+    while len(boxes) and len(chosen) < most:
         job.check()
         shared = overlaps(boxes[0], boxes)
         votes = np.exp((scores - scores[0]) / _VOTE_WIDTH) * (shared > _SAME_OBJECT)
         chosen.append(votes @ boxes / votes.sum(dtype=float))
         merits.append(scores[0])
-        boxes, scores = boxes[shared <= settings.overlap], scores[shared <= settings.overlap]
+        boxes, scores = boxes[shared <= overlap], scores[shared <= overlap]
     return Found(np.array(chosen), as_likelihood(np.array(merits)))
 
 
@@ -92,10 +93,10 @@ def _judge(job: Job, describe: Callable, found: Found, small: NDArray, large: ND
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     wanted, likeness = tokens(small), []
-    boxes = found.boxes[found.scores >= _JUDGED * found.scores[0]]
+    boxes = found.boxes
     for top, left, bottom, right in np.rint(boxes).astype(int):
         products = wanted @ tokens(large[top:bottom, left:right]).T
         likeness.append((products.max(0).mean() + products.max(1).mean()) / 2)
-    scores = (1 - _JUDGEMENT) * found.scores[: len(boxes)] + _JUDGEMENT * np.square(likeness)
+    scores = (1 - _JUDGEMENT) * found.scores + _JUDGEMENT * np.square(likeness)
     order = np.argsort(-scores, kind="stable")
     return Found(boxes[order], scores[order])

@@ -10,7 +10,7 @@ from ...core.threads import inlined, kernel
 
 BENDING = np.array([0, 0.03, 0.1], np.float32)  # what a shift of 0, 1 or 2 cells costs a member
 _SAMPLE = 3000
-_SHRINKAGE = 2.0  # of the mean variance; directions with less than this are not stretched
+_SHRINKAGE = 0.3  # of the mean variance; directions with less than this are not stretched
 _FAINT = 0.3  # of the mean energy; commonplace descriptors stay short, and so count little
 _STRIP_CELLS = 40_000
 

@@ -40,6 +40,9 @@ class Candidates(Settings):
         0.2, "Of two boxes with a higher intersection over union, one is dropped.", ge=0, le=0.9
     )
     most: int = setting(1000, "The most boxes in one image.", ge=1, le=100_000)
+    judged: int = setting(
+        25, "The same for dinov2, whose network must see each box.", ge=1, le=10_000
+    )
 
 
 class Boxes(Settings):

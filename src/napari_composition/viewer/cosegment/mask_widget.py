@@ -1,24 +1,21 @@
 """What the widgets that make masks share: hints, painted corrections and the Explain tab."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from napari.components import ViewerModel
-from numpy.typing import NDArray
 
-from ...core.errors import InputError
 from ...core.result import Result
 from ...core.stages import Runner
 from ..frame import Frame
+from ..paintable import PaintableWidget
 from ..script import Argument, packed
 from ..session import ExtraInputs
-from ..task_widget import TaskWidget
 from .explain import Answer, ExplainPanel
 from .hints import HintsBar
 
 
-class MaskWidget(TaskWidget):
+class MaskWidget(PaintableWidget):
     def __init__(self, napari_viewer: ViewerModel, answer: Answer) -> None:
         super().__init__(napari_viewer)
         self.hints = HintsBar(self.viewer)
@@ -43,26 +40,6 @@ class MaskWidget(TaskWidget):
         lines = [f"hints = [None] * {len(hints)}  # 1 object, 2 background"]
         lines += [f"hints[{index}] = {array.code}" for index, array in arrays.items()]
         return {"hints": Argument("\n".join(lines), next(iter(arrays.values())).imports)}
-
-    def result_on_view(self) -> Result:
-        """With the masks of the topmost visible masks layer, if the user has painted on it."""
-        result, writer = super().result_on_view(), self.session.writer
-        layers = [
-            layer
-            for layer in writer.layers("masks")
-            if writer.content(layer).frame.images == result.images
-        ]
-        layer = next((each for each in reversed(layers) if each.visible), writer.find("masks"))
-        if layer is None or layer not in layers or not writer.is_painted(layer):
-            return result
-        frame = writer.content(layer).frame
-        if layer.data.shape != (*frame.lead, *frame.size):
-            raise InputError(f"The layer {layer.name} no longer has the shape of its images.")
-        masks = [frame.crop(layer.data, index) > 0 for index in range(len(frame.images))]
-        return self.with_masks(result, masks)
-
-    def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
-        return replace(result, values={**result.values, "masks": masks})
 
     def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
         if any(hints := result.values["hints"]):

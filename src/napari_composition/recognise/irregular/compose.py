@@ -1,0 +1,105 @@
+"""What it costs to compose each cell from the references, or from far parts of its own image."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...compose.affinity import Affinity, surprise
+from ...compose.pieces import Composition
+from ...compose.regions import Visit, visit
+from ...core.intake import Collection, Item
+from ...core.job import Job
+from .cues import Cue
+from .settings import Composing
+
+_TRIES, _LEAST_SAMPLES, _LEAST_SEARCHES = 700, 12, 8  # tries are shared among the searches
+_NEIGHBOURS = 8
+_EASY = 0.3  # of the mean cost; keeps flat places from setting an impossible standard
+
+
+@dataclass(frozen=True)
+class Composer:
+    """Images are numbered from 0 to `count`, and the references after them."""
+
+    settings: Composing
+    count: int
+    seed: int
+    cue: Cue
+    looks: NDArray = field(repr=False)  # each image's mean descriptor
+    originals: NDArray = field(repr=False)  # equal for images that have the same pixels
+
+    def partners(self, index: int) -> NDArray[np.intp]:
+        """The most alike of the references other than itself, or else itself."""
+        others = self.count + np.flatnonzero(self.originals[self.count :] != self.originals[index])
+        distances = np.square(self.looks[others] - self.looks[index]).sum(1)
+        nearest = others[np.argsort(distances, kind="stable")[: self.settings.partners]]
+        return nearest if len(nearest) else np.array([index])
+
+    def visits(self, index: int, job: Job) -> list[Visit]:
+        partners = self.partners(index)
+        partners = np.resize(partners, max(len(partners), _LEAST_SEARCHES))
+        rng, found = Job(self.seed).rng(index), []
+        for partner in partners.tolist():
+            job.check()
+            found.append(
+                visit(
+                    self.cue.pyramids, index, 0, partner, rng,
+                    samples=max(_LEAST_SAMPLES, _TRIES // len(partners)),
+                    mirror=self.settings.mirror, exclusion=self.settings.surroundings,
+                )
+            )  # fmt: skip
+        return found
+
+    def puzzle(self, index: int, copies: list[NDArray]) -> NDArray[np.uint8]:
+        """Searches again, since the matches of all images would not fit in memory."""
+        visits = self.visits(index, Job())
+        gains = Affinity([-surprise(one.field.errors).reshape(one.regions.shape) for one in visits])
+        return Composition(copies, [visits] * (index + 1), [gains] * (index + 1)).puzzle(index)
+
+
+@dataclass(frozen=True)
+class Costs:
+    composer: Composer
+    grids: list[NDArray[np.float32]]  # (H, W) for each image, then for each reference
+
+
+def compose(
+    job: Job, settings: Composing, images: Collection, references: Collection, cues: list[Cue]
+) -> list[Costs]:
+    first: dict[Item, int] = {}
+    originals = np.array([first.setdefault(item, len(first)) for item in images + references])
+    costs = []
+    for cue in cues:
+        looks = np.array([pyramid.vectors.mean(0) for pyramid in cue.pyramids])
+        composer = Composer(settings, len(images), job.seed, cue, looks, originals)
+        costs.append(_costs(job, composer, 1 / len(cues)))
+    return costs
+
+
+def _costs(job: Job, composer: Composer, share: float) -> Costs:
+    settings, count, cue, looks = composer.settings, composer.count, composer.cue, composer.looks
+    starts = np.cumsum([0, *(pyramid.starts[1] for pyramid in cue.pyramids)])
+
+    def work(index: int) -> tuple[NDArray, NDArray | None]:
+        """The least cost of each cell, and its best matches among the cells of all images."""
+        visits = composer.visits(index, job)
+        sizes = np.array([np.bincount(v.regions.ravel())[v.regions.ravel()] for v in visits])
+        costs = np.array([v.field.errors for v in visits]) * (1 + settings.pieces / np.sqrt(sizes))
+        grid = costs.min(0).astype(np.float32).reshape(visits[0].regions.shape[1:])
+        if not cue.is_relative:
+            return grid, None
+        places = np.array([starts[v.partner] + v.field.rows for v in visits])
+        return grid, np.take_along_axis(places, np.argsort(costs, 0)[:_NEIGHBOURS], 0)
+
+    grids, matches = zip(*job.map(work, len(looks), share=share), strict=True)
+    if not cue.is_relative:
+        return Costs(composer, list(grids))
+    # A poor match says little where the references match each other as poorly.
+    usual = np.concatenate([grid.ravel() for grid in grids])
+    floor = usual[starts[count] :].mean() if len(looks) > count else None
+    relative = [
+        grid / (usual[best].mean(0).reshape(grid.shape) + _EASY * (floor or grid.mean()) + 100)
+        for grid, best in zip(grids, matches, strict=True)
+    ]
+    return Costs(composer, relative)

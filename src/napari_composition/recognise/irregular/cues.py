@@ -1,0 +1,73 @@
+"""The descriptors that faults are sought with. Each cue is composed by itself."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.intake import Collection
+from ...core.job import Job
+from ...core.pixels import resize
+from ...descriptors import colour, hog
+from ...descriptors.dense import CELL
+from ...descriptors.pyramid import Pyramid
+from ...descriptors.settings import Descriptors
+from ...descriptors.stages import DESCRIPTORS
+from .settings import Cues
+
+_WIDTHS = (1, 2, 4)  # of the contrast filters, in pixels
+_FAINTEST = 0.7  # Lab units
+_CONTRAST_GAIN, _HOG_GAIN = 40, 250
+_TONE = np.array([0.02, 0.05, 0.05], np.float32)
+_FILTERS = 7
+# Mirroring swaps the two diagonals, which come first for each width.
+_MIRROR = np.arange(_FILTERS * len(_WIDTHS) + 3)
+_MIRROR[:-3:_FILTERS] += 1
+_MIRROR[1:-3:_FILTERS] -= 1
+
+
+@dataclass(frozen=True)
+class Cue:
+    pyramids: list[Pyramid]  # of the images, then of the references
+    blur: float  # of its map, in cells
+    peak: float  # how many times higher a regular image's map peaks than its costs' upper decile
+    is_relative: bool  # to how well the matched places can be composed themselves
+
+
+def describe(
+    job: Job, settings: Cues, images: Collection, references: Collection, copies: list[NDArray]
+) -> list[Cue]:
+    if settings.kind != "contrast+hog":
+        shared = Descriptors(kind=settings.kind, model=settings.model)
+        pyramids = DESCRIPTORS.run(job, shared, images + references, copies)
+        return [Cue(pyramids, 0.3 if settings.kind == "dinov2" else 0.8, 2.0, False)]
+
+    def work(index: int) -> list[Pyramid]:
+        lab = colour.to_lab(copies[index])
+        half, quarter = (
+            resize(lab, tuple(max(3, round(side * scale / CELL)) * CELL for side in lab.shape[:2]))
+            for scale in (0.5, 0.25)
+        )
+        edges = (hog.describe(level, CELL)[None] * _HOG_GAIN for level in (half, quarter))
+        return [_contrast(half), *(Pyramid.of([grid], hog.MIRROR) for grid in edges)]
+
+    fine, middle, wide = map(list, zip(*job.map(work, len(copies)), strict=True))
+    return [Cue(fine, 0.5, 3.0, False), Cue(middle, 0.8, 1.3, True), Cue(wide, 1.0, 0.8, True)]
+
+
+def _contrast(lab: NDArray[np.float32]) -> Pyramid:
+    """Unlike a HOG, this keeps the strength of a mark, and whether it is dark or bright."""
+    grid = (2 * len(lab) // CELL, 2 * lab.shape[1] // CELL)
+    parts = []
+    for width in _WIDTHS:
+        smooth = cv2.GaussianBlur(lab, (0, 0), width)
+        spots = smooth - cv2.GaussianBlur(lab, (0, 0), 2 * width)
+        light, hue = spots[..., 0], np.hypot(spots[..., 1], spots[..., 2])
+        across, down = (cv2.Sobel(smooth[..., 0], -1, *way) * width / 8 for way in ((1, 0), (0, 1)))
+        diagonals = 0.7 * (across + down), 0.7 * (across - down)
+        for response in (*diagonals, across, down, 2 * light.clip(0), 2 * light.clip(max=0), hue):
+            energy = resize(cv2.GaussianBlur(response * response, (0, 0), 2), grid)
+            parts.append(np.log(np.sqrt(energy) + _FAINTEST))
+    tone = (resize(lab, grid) - (50, 0, 0)) * _TONE
+    return Pyramid.of([np.dstack([*parts, tone])[None] * _CONTRAST_GAIN], _MIRROR)

@@ -1,0 +1,82 @@
+"""What `find_irregular` returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.files import write_image
+from ...core.intake import Collection
+from ...core.job import Job
+from ...core.pixels import resize
+from ...core.result import Result
+from ...core.saving import file_stems
+from ...core.sheet import contact_sheet, outlined
+from ...core.tables import write_table
+from .settings import Flagging
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Each image's map and mask at its own size. They are computed when asked for."""
+
+    threshold: float
+    images: Collection
+    grids: list[NDArray[np.float32]]
+
+    @classmethod
+    def of(cls, job: Job, settings: Flagging, images: Collection, grids: list[NDArray]) -> "Flags":
+        return cls(settings.threshold, images, grids)
+
+    def map(self, index: int) -> NDArray[np.float32]:
+        return resize(self.grids[index], self.images[index].shape)
+
+    def mask(self, index: int) -> NDArray[np.bool_]:
+        return self.map(index) > self.threshold
+
+
+class Irregularities(Result):
+    """Lists have one entry an image, at that image's size."""
+
+    @cached_property
+    def maps(self) -> list[NDArray[np.float32]]:
+        """0 is an ordinary place, and 1 about the worst place of a regular image."""
+        return Job().map(self.values["masks"].map, len(self.images))
+
+    @cached_property
+    def masks(self) -> list[NDArray[np.bool_]]:
+        return Job().map(self._mask, len(self.images))
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        """The peak of each image's map."""
+        return np.array([grid.max() for grid in self.values["irregularity"]], float)
+
+    def table(self) -> dict[str, NDArray]:
+        """A row for each image, as columns that `pandas.DataFrame` takes."""
+        areas = Job().map(lambda index: np.count_nonzero(self._mask(index)), len(self.images))
+        names = np.array(self.names, object)
+        return {"image": names, "score": self.scores.round(3), "flagged_pixels": np.array(areas)}
+
+    def write(self, folder: Path) -> None:
+        stems, copies = file_stems(self.images), self.values["copies"]
+
+        def work(index: int) -> None:
+            mask = self._mask(index).view(np.uint8) * np.uint8(255)
+            write_image(folder / "masks" / f"{stems[index]}.png", mask)
+            write_image(folder / "maps" / f"{stems[index]}.tif", self.values["masks"].map(index))
+
+        Job().map(work, len(stems))
+        write_table(folder / "images.csv", self.table())
+        sheet = contact_sheet(
+            lambda index: outlined(copies[index], self._mask(index)),
+            [item.shape for item in self.images],
+            [f"{score:.2f} {name}" for score, name in zip(self.scores, self.names, strict=True)],
+        )
+        write_image(folder / "overview.png", sheet)
+
+    def _mask(self, index: int) -> NDArray[np.bool_]:
+        painted = self.values.get("painted")
+        return painted[index] if painted else self.values["masks"].mask(index)

@@ -1,0 +1,100 @@
+"""Irregularities by composition (Boiman and Irani 2007): the stages, and the public call."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...core.intake import Collection, as_collection
+from ...core.progress import ProgressLike
+from ...core.settings import SettingsLike
+from ...core.stages import Stage, Task
+from ...core.views import Planes, View
+from ...descriptors.stages import COPIES, DESCRIPTORS
+from ...segment.views import HEAT, MASK_COLOURS
+from . import compose, cues, maps
+from .result import Flags, Irregularities
+from .settings import CueKind, IrregularSettings
+
+Values = Mapping[str, Any]
+
+
+def _show_puzzle(values: Values) -> list[View]:
+    composer, copies = values["regions"][0].composer, values["copies"]
+    return [Planes("puzzle", "image", lambda i: composer.puzzle(i, copies), {"rgb": True})]
+
+
+def _show_maps(values: Values) -> list[View]:
+    style = {**HEAT, "contrast_limits": (0, 3)}
+    return [Planes("irregularity", "image", values["irregularity"].__getitem__, style)]
+
+
+def _show_masks(values: Values) -> list[View]:
+    style = {"colormap": MASK_COLOURS, "opacity": 0.4}
+    return [Planes("masks", "labels", values["masks"].mask, style, visible=True)]
+
+
+FIND_IRREGULAR = Task(
+    "Find irregularities",
+    IrregularSettings,
+    (
+        Stage(
+            "copies",
+            COPIES.title,
+            lambda job, settings, images, others: COPIES.run(job, settings, images + others),
+            ("images", "references"),
+            lambda _: [],
+            0.2,
+            seeded=False,
+        ),
+        Stage(
+            "descriptors",
+            DESCRIPTORS.title,
+            cues.describe,
+            ("images", "references", "copies"),
+            lambda values: DESCRIPTORS.show({"descriptors": values["descriptors"][0].pyramids}),
+            0.3,
+            seeded=False,
+        ),
+        Stage(
+            "regions",
+            "Composition",
+            compose.compose,
+            ("images", "references", "descriptors"),
+            _show_puzzle,
+        ),
+        Stage("irregularity", "Irregularity", maps.calibrate, ("regions",), _show_maps, 0.05),
+        Stage("masks", "Masks", Flags.of, ("images", "irregularity"), _show_masks, 0.01),
+    ),
+    Irregularities,
+)
+
+
+def as_references(references: Any) -> Collection:
+    return () if references is None else as_collection(references)
+
+
+def find_irregular(
+    images: Any,
+    references: Any = None,
+    descriptors: CueKind | None = None,
+    *,
+    settings: SettingsLike = None,
+    seed: int | None = None,
+    progress: ProgressLike = None,
+) -> Irregularities:
+    """Find what cannot be composed from large pieces of regular images.
+
+    Parameters
+    ----------
+    images
+        A folder, a file, an array, a stack of arrays, or a list of those, in any mix of sizes.
+    references
+        Images without faults, in the same forms. Without them, each image is composed from the
+        rest of itself, which finds what is salient.
+    descriptors
+        "contrast+hog" (the default), "dinov2", or another kind that `cosegment` takes.
+    settings, seed, progress
+        As for `cosegment`, with `IrregularSettings`.
+    """
+    chosen = IrregularSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
+    inputs = {"images": as_collection(images), "references": as_references(references)}
+    return FIND_IRREGULAR.run(chosen, progress, **inputs)

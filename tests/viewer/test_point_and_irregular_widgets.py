@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from skimage import data
+
+from napari_composition.recognise.irregular.sample import walls
+from napari_composition.viewer.script import write_script
+
+
+@pytest.fixture
+def rerun_script(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("napari.current_viewer", lambda: model)
+
+    def rerun(widget):
+        result, scope = widget.session.result, {}
+        exec(write_script(result, widget.session.source, widget.script_arguments(result)), scope)
+        return scope["result"]
+
+    return rerun
+
+
+def test_clicks_reuse_the_prepared_image_and_are_kept(model, qapp, settle, rerun_script):
+    from napari_composition.viewer.segment_at import SegmentAtWidget
+
+    model.add_image(data.coins(), scale=(0.5, 0.5))
+    widget = SegmentAtWidget(model)
+    widget.clicker.start_button.click()
+    settle(widget)
+    results = []
+    for point in ((186, 347), (54, 100)):
+        model.layers["point"].add(point)
+        results.append(settle(widget))
+        assert model.layers["masks"].data[point] == 1
+        assert model.layers.selection.active is model.layers["point"]
+        widget.keep_button.click()
+    assert results[0].values["regions"] is results[1].values["regions"]
+    np.testing.assert_array_equal(
+        model.layers["kept segments"].data, results[0].mask + 2 * results[1].mask
+    )
+    np.testing.assert_array_equal(rerun_script(widget).mask, results[1].mask)
+    model.layers["point"].add((900, 5))
+    settle(widget)
+    assert "outside" in widget.status.note.text()
+
+
+def test_references_a_live_threshold_and_painting(model, qapp, settle, rerun_script):
+    from napari_composition.viewer.irregular import IrregularWidget
+
+    model.add_image(walls()["sound"][0], name="good")
+    model.add_image(walls()["hole"][0], name="tested")
+    widget = IrregularWidget(model)
+    widget.references.setCurrentText("good")
+    widget.run()
+    first = settle(widget)
+    assert first.names == ["tested"]
+    assert [item.name for item in first.values["references"]] == ["good"]
+    assert model.layers["masks"].data[150, 90] == 1
+    np.testing.assert_array_equal(rerun_script(widget).maps[0], first.maps[0])
+
+    widget.form.controls["masks.threshold"].value = 4
+    second = settle(widget)
+    assert second.values["regions"] is first.values["regions"]
+    assert model.layers["masks"].data.sum() == second.masks[0].sum() < first.masks[0].sum()
+    model.layers["masks"].data[:5, :5] = 1
+    assert widget.result_on_view().masks[0].sum() == second.masks[0].sum() + 25
