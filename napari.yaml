@@ -61,6 +61,12 @@ contributions:
     - id: napari-composition.segment_at
       title: Segment at a point
       python_name: napari_composition.viewer.segment_at:SegmentAtWidget
+    - id: napari-composition.describe_video
+      title: Describe video
+      python_name: napari_composition.viewer.video:DescribeVideoWidget
+    - id: napari-composition.exercises
+      title: Open the exercises sample
+      python_name: napari_composition.viewer.sample_data:exercises
   # A widget's display name is its task's title.
   widgets:
     - command: napari-composition.cosegment
@@ -83,6 +89,8 @@ contributions:
       display_name: Upscale
     - command: napari-composition.segment_video
       display_name: Segment video
+    - command: napari-composition.describe_video
+      display_name: Describe video
   menus:
     napari/layers/classify:
       - command: napari-composition.cluster
@@ -126,3 +134,6 @@ contributions:
     - command: napari-composition.walls
       key: walls
       display_name: Walls (for Find irregularities)
+    - command: napari-composition.exercises
+      key: exercises
+      display_name: Exercises (for Describe video)

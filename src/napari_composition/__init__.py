@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .optics.settings import DehazeSettings as DehazeSettings
     from .optics.settings import UpscaleSettings as UpscaleSettings
     from .optics.upscale import upscale as upscale
+    from .recognise.actions.describe import describe_video as describe_video
     from .recognise.cluster.settings import ClusterSettings as ClusterSettings
     from .recognise.cluster.task import cluster as cluster
     from .recognise.detect.settings import DetectSettings as DetectSettings
@@ -55,6 +56,7 @@ _HOMES = {
     "IrregularSettings": "recognise.irregular.settings",
     "segment_at": "segment.at_point.task",
     "SegmentAtSettings": "segment.at_point.settings",
+    "describe_video": "recognise.actions.describe",
     "show": "viewer.layers",
 }
 __all__ = ["InputError", *_HOMES]

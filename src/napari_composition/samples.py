@@ -9,6 +9,7 @@ from skimage import data, draw
 from .core.intake import Collection, array_items
 from .core.pixels import resize
 from .optics import samples as degraded
+from .recognise.actions.samples import exercises
 from .recognise.detect.sample import heart_scenes
 from .recognise.irregular.sample import walls
 from .segment.video.samples import passers_by
@@ -81,12 +82,17 @@ SAMPLES: Mapping[str, Callable[[], Mapping[str, NDArray]]] = {
     "assortment": assortment,
     "coins": lambda: {"coins": data.coins()},
     "hearts": lambda: {name: picture for name, (picture, _) in heart_scenes().items()},
-    "passers_by": lambda: {f"frame_{at:03d}": rgb for at, rgb in enumerate(passers_by()[0])},
+    "passers_by": lambda: _frames(passers_by()[0]),
+    "exercises": lambda: _frames(exercises()),
     "walls": lambda: {name: picture for name, (picture, _) in walls().items()},
     "fog": lambda: {"fog": degraded.foggy_motorcycle()},
     "shake": lambda: {"shake": degraded.shaken(data.astronaut(), degraded.shake_kernel())},
     "thumbnail": lambda: {"thumbnail": degraded.thumbnail(data.coffee())},
 }
+
+
+def _frames(video: NDArray) -> dict[str, NDArray]:
+    return {f"frame_{number:03d}": frame for number, frame in enumerate(video)}
 
 
 def _tinted(grey: NDArray, *gains: float) -> NDArray[np.uint8]:

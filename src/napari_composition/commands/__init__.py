@@ -7,11 +7,12 @@ from .detect import DetectCommand
 from .irregular import IrregularCommand
 from .optics import DeblurCommand, DehazeCommand, UpscaleCommand
 from .segment_at import SegmentAtCommand
-from .video import SegmentVideoCommand
+from .video import DescribeVideoCommand, SegmentVideoCommand
 
 COMMANDS: tuple[Command, ...] = (
     CosegmentCommand(),
     SegmentVideoCommand(),
+    DescribeVideoCommand(),
     ClusterCommand(),
     SimilarityCommand(),
     DetectCommand(),

@@ -11,14 +11,17 @@ _ITERATIONS = 8
 
 
 def learn(tables: Sequence[NDArray], words: int, rng: np.random.Generator) -> NDArray[np.float32]:
-    """k-means words of a sample of all the tables' rows.
-
-    Lloyd's steps are written out because scikit-learn's sums depend on its thread count.
-    """
+    """k-means words of a sample of all the tables' rows."""
     per_table = -(-words * _SAMPLES_PER_WORD // len(tables))
     sample = np.concatenate([table[rng.integers(len(table), size=per_table)] for table in tables])
     sample = sample.astype(np.float32)
-    codebook = sample[rng.choice(len(sample), words, replace=False)]
+    return refine(sample, sample[rng.choice(len(sample), words, replace=False)])
+
+
+def refine(sample: NDArray[np.float32], codebook: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Lloyd's steps, in place. They are written out because scikit-learn's sums depend on its
+    number of threads."""
+    words = len(codebook)
     for _ in range(_ITERATIONS):
         word = nearest(sample, codebook)[0]
         rows = np.arange(len(sample))

@@ -30,6 +30,12 @@ def relative_costs(centres: NDArray, visits: Sequence[Visit]) -> NDArray[np.floa
     return costs
 
 
+def usual_costs(centres: NDArray, visits: Sequence[Visit]) -> NDArray[np.float32]:
+    """For each patch, the average that `relative_costs` takes away."""
+    under = {level: visit.cells(centres) for level, visit in {v.level: v for v in visits}.items()}
+    return surprise(np.stack([visit.field.errors[under[visit.level]] for visit in visits])).mean(0)
+
+
 def link(
     centres: NDArray,
     visits: Sequence[Visit],

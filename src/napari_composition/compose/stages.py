@@ -35,7 +35,7 @@ def _show_regions(values: Mapping[str, Any]) -> list[View]:
 
 def _show_affinities(values: Mapping[str, Any]) -> list[View]:
     composition = Composition.of(values)
-    style = {"colormap": "twilight_shifted", "contrast_limits": (-1.5, 1.5), "opacity": 0.7}
+    style = {"colormap": "viridis", "contrast_limits": (-2, 3), "opacity": 0.7}
     return [
         Planes("affinities", "image", composition.affinity_map, style),
         Planes("puzzle", "image", composition.puzzle, {"rgb": True}),

@@ -1,6 +1,6 @@
 """Reading and writing image files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -68,6 +68,21 @@ def write_image(path: Path, pixels: NDArray) -> None:
         tifffile.imwrite(path, pixels, compression="zlib")
     else:
         cv2.imencode(path.suffix, _swap_red_and_blue(np.atleast_3d(pixels)))[1].tofile(path)
+
+
+def write_stack(path: Path, draw: Callable[[int], NDArray], count: int) -> None:
+    """Write (H, W) planes as one TIFF with a time axis, holding one at a time."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    first = draw(0)
+    tifffile.imwrite(
+        path,
+        map(draw, range(count)),
+        shape=(count, *first.shape),
+        dtype=first.dtype,
+        photometric="minisblack",
+        compression="zlib",
+        metadata={"axes": "TYX"},
+    )
 
 
 def _swap_red_and_blue(pixels: NDArray) -> NDArray:

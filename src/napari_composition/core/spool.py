@@ -25,9 +25,7 @@ class Spool(Generic[Value]):
         self._lock = Lock()
 
     @classmethod
-    def of(
-        cls, job: Job, work: Callable[[int], Value], count: int, *, share: float = 1.0
-    ) -> Self:
+    def of(cls, job: Job, work: Callable[[int], Value], count: int, *, share: float = 1.0) -> Self:
         """Like `job.map`."""
         spool = cls(count)
         job.map(lambda index: spool.store(index, work(index)), count, share=share)

@@ -41,6 +41,8 @@ class Task(Generic[Outcome]):
     settings: type[TaskSettings]
     stages: tuple[Stage, ...]
     result: type[Outcome]
+    # Given the inputs and settings, refuses an impossible request before any work is done.
+    check: Callable[[Any, Any], None] | None = None
 
     @property
     def name(self) -> str:
@@ -73,6 +75,8 @@ class Runner(Generic[Outcome]):
 
         Inputs are compared by equality. "images", a collection, is one of them.
         """
+        if self.task.check:
+            self.task.check(inputs, settings)
         watcher = watcher or Watcher()
         keys: dict[str, Hashable] = dict(inputs)
         for stage in self.task.stages:

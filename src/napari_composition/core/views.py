@@ -33,6 +33,7 @@ class Figure:
     draw: Callable[[], NDArray]
     style: Mapping[str, Any] = field(default_factory=dict)
     visible: bool = False
+    height: float = 0.35  # against that of the images, beside which a visible figure stands
 
 
 @dataclass(frozen=True)

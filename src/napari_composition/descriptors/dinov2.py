@@ -48,6 +48,8 @@ def _fetch(job: Job, name: str) -> str:
     from huggingface_hub import snapshot_download
 
     class Bar(tqdm):
+        monitor_interval = 0  # a second monitor thread would race with tqdm's own
+
         def __init__(self, *args: Any, **options: Any) -> None:
             options.pop("name", None)
             super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})

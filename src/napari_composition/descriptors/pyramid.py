@@ -49,6 +49,11 @@ class Pyramid:
         return np.ascontiguousarray(np.concatenate(levels))
 
     @cached_property
+    def positions(self) -> NDArray[np.float32]:
+        """(y, x) of each row's centre, from 0 to 1."""
+        return ((self.places[:, 2:] + 0.5) / self.shapes[self.places[:, 0], 1:]).astype(np.float32)
+
+    @cached_property
     def starts(self) -> NDArray[np.int64]:
         """The row at which each level starts, then the number of rows."""
         return np.concatenate([[0], np.cumsum(self.shapes.prod(1))])

@@ -11,31 +11,50 @@ NOISE_VARIANCE = PATCH**2 * 3 * 2.0**2
 MIRROR = np.arange(RADII * ANGLES).reshape(RADII, ANGLES)[:, ::-1].ravel()
 
 
-def log_polar_bins(radius: int = RADIUS) -> NDArray[np.int64]:
+def log_polar_bins(
+    radius: int = RADIUS, angles: int = ANGLES, radii: int = RADII
+) -> NDArray[np.int64]:
     """The bin of each offset in the surround, or -1. Angles start straight down."""
     down, across = np.mgrid[-radius : radius + 1, -radius : radius + 1]
-    ring = np.searchsorted(np.geomspace(3, radius, RADII + 1), np.hypot(down, across)) - 1
-    sector = (np.arctan2(across, down) % (2 * np.pi) * ANGLES / (2 * np.pi)).astype(int)
+    ring = np.searchsorted(np.geomspace(3, radius, radii + 1), np.hypot(down, across)) - 1
+    sector = (np.arctan2(across, down) % (2 * np.pi) * angles / (2 * np.pi)).astype(int)
     # Offsets straight up or down lie between two bins, and would spoil the mirror symmetry.
-    sector = np.where(across < 0, ANGLES - 1 - sector[:, ::-1], sector)
-    return np.where((ring >= 0) & (ring < RADII) & (across != 0), ring * ANGLES + sector, -1)
+    sector = np.where(across < 0, angles - 1 - sector[:, ::-1], sector)
+    return np.where((ring >= 0) & (ring < radii) & (across != 0), ring * angles + sector, -1)
 
 
 def describe(lab: NDArray[np.float32], cell: int, radius: int = RADIUS) -> NDArray[np.float32]:
     """(rows, columns, 80): how well the patch at each cell recurs in each log-polar bin."""
-    margin = radius + PATCH // 2
-    planes = np.pad(lab.transpose(2, 0, 1), ((0, 0), (margin,) * 2, (margin,) * 2), mode="reflect")
-    shape = (len(lab) // cell, lab.shape[1] // cell)
-    best = np.full((*shape, RADII * ANGLES), np.inf, np.float32)
-    own_variance = np.empty(shape, np.float32)
-    _best_matches(np.ascontiguousarray(planes), cell, log_polar_bins(radius), best, own_variance)
-    likeness = np.exp(-best / np.maximum(own_variance, NOISE_VARIANCE)[..., None])
-    return likeness / np.maximum(likeness.max(2, keepdims=True), 0.05) / np.float32(5)
+    best, own_variance = least_differences(lab, lab, cell, log_polar_bins(radius), RADII * ANGLES)
+    return likeness(best, np.maximum(own_variance, NOISE_VARIANCE)) / np.float32(5)
+
+
+def least_differences(
+    picture: NDArray, surround: NDArray, cell: int, bins: NDArray, count: int
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """For each cell's patch: its least SSD to `surround` by bin, and its most within one pixel."""
+    margin = len(bins) // 2 + PATCH // 2
+    planes, others = (
+        np.ascontiguousarray(
+            np.pad(each.transpose(2, 0, 1), ((0, 0), (margin,) * 2, (margin,) * 2), mode="reflect")
+        )
+        for each in (picture, surround)
+    )
+    shape = (len(picture) // cell, picture.shape[1] // cell)
+    best, own_variance = np.full((*shape, count), np.inf, np.float32), np.empty(shape, np.float32)
+    _best_matches(planes, others, cell, bins, best, own_variance)
+    return best, own_variance
+
+
+def likeness(differences: NDArray, variance: NDArray) -> NDArray[np.float32]:
+    """Eq. 7, with each vector stretched up to 1."""
+    alike = np.exp(-differences / variance[..., None])
+    return alike / np.maximum(alike.max(-1, keepdims=True), 0.05)
 
 
 @kernel
 def _best_matches(
-    planes: NDArray, cell: int, bins: NDArray, best: NDArray, own_variance: NDArray
+    planes: NDArray, others: NDArray, cell: int, bins: NDArray, best: NDArray, own_variance: NDArray
 ) -> None:
     side, radius = len(bins), len(bins) // 2
     surface = np.empty((side, side), np.float32)
@@ -43,12 +62,13 @@ def _best_matches(
         for column in range(best.shape[1]):
             top, left = row * cell + cell // 2, column * cell + cell // 2
             surface[:] = 0
-            for plane in planes:
+            for number in range(len(planes)):
+                plane, other = planes[number], others[number]
                 for y in range(top, top + PATCH):
                     for x in range(left, left + PATCH):
                         value = plane[y + radius, x + radius]
                         for down in range(side):
-                            line, sums = plane[y + down, x : x + side], surface[down]
+                            line, sums = other[y + down, x : x + side], surface[down]
                             for across in range(side):
                                 sums[across] += (line[across] - value) ** 2
             worst_shift = np.float32(0)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..core.settings import Settings, setting
+from ..core.settings import Settings, redefault, setting
 
 DescriptorKind = Literal["hog+colour", "hog", "colour", "self-similarity", "dinov2"]
 
@@ -28,3 +28,9 @@ class Descriptors(Settings):
         "For dinov2: a model's name on huggingface.co, or a local folder that holds one.",
         advanced=True,
     )
+
+
+class ShapeDescriptors(Descriptors):
+    """For tasks that compare objects whatever their colours."""
+
+    kind: DescriptorKind = redefault(Descriptors, "kind", "hog")

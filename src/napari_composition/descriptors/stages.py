@@ -1,6 +1,6 @@
 """The first two stages of every task on images: working copies, and their descriptors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -54,8 +54,8 @@ def _describe(
         return job.map(lambda index: describe(read_rgb(images[index]), tokens[index]), len(images))
 
 
-def _show_descriptors(values: Mapping[str, Any]) -> list[View]:
-    pyramids = values["descriptors"]
+def colouring(pyramids: list[Pyramid]) -> Callable[[NDArray], NDArray[np.uint8]]:
+    """A function from descriptors to colours, which are alike where the descriptors are."""
 
     @cache
     def projection() -> tuple[NDArray, NDArray, NDArray]:
@@ -64,12 +64,18 @@ def _show_descriptors(values: Mapping[str, Any]) -> list[View]:
         low, high = np.percentile(sample, [1, 99], axis=0)
         return axes, low, np.maximum(high - low, 1)
 
-    def draw(index: int) -> NDArray[np.uint8]:
+    def draw(vectors: NDArray) -> NDArray[np.uint8]:
         axes, low, span = projection()
-        colours = (pyramids[index].grid()[0] @ axes - low) / span
+        colours = (vectors @ axes - low) / span
         return (np.clip(colours, 0, 1) * 255).astype(np.uint8)
 
-    return [Planes("descriptors", "image", draw, {"rgb": True})]
+    return draw
+
+
+def _show_descriptors(values: Mapping[str, Any]) -> list[View]:
+    pyramids = values["descriptors"]
+    draw = colouring(pyramids)
+    return [Planes("descriptors", "image", lambda i: draw(pyramids[i].grid()[0]), {"rgb": True})]
 
 
 COPIES = Stage("copies", "Working copies", _copy, ("images",), lambda _: [], 0.3, seeded=False)

@@ -13,10 +13,12 @@ from ..descriptors.pyramid import Pyramid
 from .colour_model import colour_bins, count_colours, log_ratio
 from .evidence import Evidence, LargeObjects
 from .patches import Patches
+from .priors import radius
 from .strokes import Hints, Strokes
 
 _UNDER_STROKE, _MARKED, _UNMARKED, _HELD = 8.0, 2.0, -4.0, 12.0
-_CORRECTION, _VERDICT, _COLOUR = 4.5, 2.0, 1.7
+_CORRECTION, _VERDICT, _COLOUR = 4.5, 2.0, 2.3
+_OUTSKIRTS, _MOST_BACKGROUNDS = 0.75, 30
 _CHANCE_REGION = 10  # cells that may agree by accident
 _SEARCHES, _SAMPLES, _MOST_EXAMPLES = 6, 80, 4
 
@@ -128,12 +130,21 @@ def _carry(
 def _tints(
     job: Job, evidence: list[Evidence], copies: list[NDArray], examples: list[Example]
 ) -> list[NDArray]:
-    """Log odds for the examples' colours, as far as the other images bear them out."""
-    counts = [
-        count_colours(colour_bins(copies[one.index]), one.verdict > 0, one.verdict < 0)
+    """Log odds against the colours of the background, as far as the other images bear them out."""
+
+    def outskirts(index: int) -> NDArray:
+        own = evidence[index]
+        outside = ((radius(own.patches) > _OUTSKIRTS) & (own.log_odds() < 0))[own.patches.labels]
+        return count_colours(colour_bins(copies[index]), np.zeros_like(outside), outside)
+
+    # What borders on a marked object may be more of it, so only sure background is counted:
+    # the outskirts of all images, and what the strokes rejected.
+    counts = [np.mean(job.map(outskirts, min(len(copies), _MOST_BACKGROUNDS), share=0), 0)]
+    counts += [
+        count_colours(colour_bins(copies[one.index]), one.verdict > 0, one.correction < 0)
         for one in examples
     ]
-    favour = log_ratio(np.sum(counts, 0)).clip(-4, 4)
+    favour = log_ratio(np.sum(counts, 0)).clip(-4, 0)
 
     def work(index: int) -> tuple[NDArray, float]:
         own = evidence[index]

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from ..compose.affinity import Affinity
-from ..compose.consensus import Electorate, link, relative_costs
+from ..compose.consensus import Electorate, link, relative_costs, usual_costs
 from ..compose.regions import Visit
 from ..core.job import Job
 from ..descriptors.pyramid import Pyramid
@@ -22,7 +22,7 @@ from .spots import Spots
 from .strokes import Hints
 from .weights import Weights, weights_for
 
-_FULL_TRUST = 0.2
+_FULL_TRUST, _ALIGNED_TRUST = 0.2, (0.6, 0.72)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class FirstGuess:
     starts: NDArray[np.intp]  # each image's first patch in the electorate, then their number
     partners: NDArray[np.intp]  # (images, visits)
     costs: list[NDArray[np.float32]]  # see `relative_costs`
-    peaks: NDArray[np.float64]  # by image: the gain of its best-matched patches
+    usual_costs: list[NDArray[np.float32]]
     weights: Weights
 
 
@@ -57,8 +57,9 @@ def estimate(
     recurrences = job.map(
         lambda i: Recurrence.of(scenes[i], visits[i], affinities[i]), count, share=0.3
     )
-    peaks = np.array([recurrence.peak for recurrence in recurrences])
-    least_gain = bar(peaks)
+    least_gain = bar(np.array([recurrence.peak for recurrence in recurrences]))
+    # Where objects are framed alike, the frame finds them. Density would only pick their core.
+    need = float(np.interp(trust, _ALIGNED_TRUST, (1, 0.25)))
 
     def affinity(index: int) -> NDArray:
         return settings.recurrence * weights.affinity * (recurrences[index].gains - least_gain)
@@ -71,7 +72,7 @@ def estimate(
             scene.segments,
             settings.prior * prior + affinity(index) + weights.bias,
             settings.prior * scene.segments.objectness
-            + settings.recurrence * weights.density * densities,
+            + settings.recurrence * weights.density * need * densities,
             settings.best_segments,
             weights,
         )
@@ -99,8 +100,9 @@ def estimate(
     if any(hints):
         evidence = guidance.guide(job, evidence, copies, pyramids, hints, settings.hints)
         log_odds = job.map(lambda index: evidence[index].log_odds(), count, share=0)
+    usual = job.map(lambda i: usual_costs(scenes[i].patches.centres, visits[i]), count, share=0)
     partners = np.array([[visit.partner for visit in own] for own in visits])
-    return FirstGuess(evidence, log_odds, electorate, starts, partners, costs, peaks, weights)
+    return FirstGuess(evidence, log_odds, electorate, starts, partners, costs, usual, weights)
 
 
 def _electorate(

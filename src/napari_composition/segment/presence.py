@@ -4,30 +4,34 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from .evidence import SpotField
 from .likelihood import FirstGuess
-from .recurrence import bar
 
-_LEAST_EXCESS = 0.3  # in log error
-_DEVIATIONS = 5.0
-_SUPPORT_WEIGHT, _LIMIT = 1.2, 1.8
+_OWN_WEIGHT, _SUPPORT_WEIGHT = 0.5, 0.6
+_DEVIATIONS = 3.0
 
 
 def find_absent(guess: FirstGuess, log_odds: list[NDArray]) -> NDArray[np.bool_]:
-    """The images from which the others' objects compose badly, and whose own gets few votes."""
+    """The images that stand out in three ways together: the others' objects compose badly from
+    them, their own object composes badly even from its best partners, and it gets few votes."""
+    # A field without spots is left empty by its lack of contrast, and an odd stain must pass.
+    if isinstance(guess.evidence[0], SpotField):
+        return np.zeros(len(log_odds), bool)
     beliefs = expit(2 * np.concatenate(log_odds))
     polls = np.split(guess.electorate.partners @ beliefs, guess.starts[1:-1])
-    fits, support = [], np.empty(len(log_odds))
+    count = len(log_odds)
+    fits, (usual, support) = np.empty(guess.partners.shape), np.empty((2, count))
     for index, belief in enumerate(np.split(beliefs, guess.starts[1:-1])):
         mass = belief * guess.evidence[index].patches.areas
-        mass /= mass.sum() + 1e-12
-        fits.append(guess.costs[index] @ mass)
+        mass /= mass.sum() + 1e-30
+        fits[index], usual[index] = guess.costs[index] @ mass, guess.usual_costs[index] @ mass
         support[index] = polls[index] @ mass
 
     partners = guess.partners.ravel()
-    visitors = np.bincount(partners, minlength=len(support))
-    excess = np.bincount(partners, np.ravel(fits), len(support)) / np.maximum(visitors, 1)
-    excess -= np.median(excess)
-    lack = excess / max(_LEAST_EXCESS, _DEVIATIONS * np.median(np.abs(excess)))
-    # Where the others hold copies of one object, an image's own must match nearly as well.
-    lack += np.maximum(bar(guess.peaks) + 1 - guess.peaks, 0) * min(bar(guess.peaks), 1)
-    return lack + _SUPPORT_WEIGHT * (1 - support / (np.median(support) + 1e-12)) >= _LIMIT
+    visitors = np.maximum(np.bincount(partners, minlength=count), 1)
+    as_source = np.bincount(partners, fits.ravel(), count) / visitors
+    own = usual + np.sort(fits)[:, : fits.shape[1] // 3].mean(1)
+    own = np.maximum(own - np.median(own), 0)  # bare background composes well, which is no merit
+    lack = as_source + _OWN_WEIGHT * own - _SUPPORT_WEIGHT * support / (np.median(support) + 1e-30)
+    lack -= np.median(lack)
+    return lack >= guess.weights.absence + _DEVIATIONS * np.median(np.abs(lack))

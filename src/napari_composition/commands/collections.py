@@ -1,0 +1,50 @@
+"""The cluster and similarity subcommands."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..core.errors import InputError
+from ..recognise.cluster.settings import ClusterSettings
+from ..recognise.similarity.settings import SimilaritySettings
+from .command import Command, add_descriptors_option
+
+if TYPE_CHECKING:
+    from ..core.intake import Collection
+
+
+class ClusterCommand(Command):
+    def __init__(self) -> None:
+        task = "napari_composition.recognise.cluster.task:CLUSTER"
+        super().__init__(ClusterSettings, task, sample="assortment")
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        add_descriptors_option(parser)
+        text = "Short for --clusters.count."
+        parser.add_argument(
+            "--clusters", dest="clusters.count", type=int, default=SUPPRESS, metavar="N", help=text
+        )
+
+
+class SimilarityCommand(Command):
+    def __init__(self) -> None:
+        task = "napari_composition.recognise.similarity.task:SIMILARITY"
+        super().__init__(SimilaritySettings, task, sample="assortment")
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        add_descriptors_option(parser)
+        text = "The image that the others are ranked against. The default is the first of them."
+        parser.add_argument("--query", type=Path, metavar="FILE", help=text)
+
+    def run(self, options: Namespace) -> None:
+        if options.query:
+            from ..core.intake import as_collection
+
+            if (count := len(as_collection(options.query))) != 1:
+                raise InputError(f"The query must be one image, but {options.query} holds {count}.")
+            options.images = [options.query, *options.images]
+        super().run(options)
+
+    def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
+        return {"query": 0}

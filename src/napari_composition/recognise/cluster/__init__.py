@@ -1,0 +1,1 @@
+"""Clustering by composition (the review's section 6)."""

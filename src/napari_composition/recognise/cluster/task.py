@@ -1,0 +1,182 @@
+"""Clustering: its stages, its result and the public call."""
+
+import shutil
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ...compose.collaboration import collaborate
+from ...compose.regions import Visit
+from ...compose.stages import RARITY, REGIONS
+from ...core.errors import InputError
+from ...core.files import write_image
+from ...core.intake import Collection, as_collection
+from ...core.job import Job, Watcher
+from ...core.progress import ProgressLike
+from ...core.result import Result
+from ...core.saving import file_stems
+from ...core.settings import SettingsLike
+from ...core.stages import Runner, Stage, Task
+from ...core.tables import write_table
+from ...descriptors.pyramid import Pyramid
+from ...descriptors.settings import DescriptorKind
+from ...descriptors.stages import COPIES, DESCRIPTORS
+from ...segment.cosegment import COSEGMENT
+from ...segment.settings import CosegmentSettings
+from ..actions import calls as of_videos
+from ..actions.intake import listed_videos
+from . import cuts, graph, signatures, views
+from .settings import ClusterSettings, Masks, WideSearch
+
+MAX_IMAGES = 20_000
+_LED_SHARE = 0.5
+
+
+class Clustered(Result):
+    """Clusters are numbered from 0, the largest first."""
+
+    settings: ClusterSettings
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        return self.values["clusters"].labels
+
+    @property
+    def links(self) -> sparse.csr_array:
+        """The symmetric affinities between each image and its best partners, from 0 to 1."""
+        return self.values["clusters"].links
+
+    @cached_property
+    def affinity(self) -> NDArray[np.float32]:
+        """`links` as a plain (images, images) array."""
+        return self.links.astype(np.float32).toarray()
+
+    @property
+    def masks(self) -> list[NDArray[np.bool_]] | None:
+        """With the setting `masks.cosegment`: what each image shares with its cluster."""
+        return self.values["masks"]
+
+    def table(self) -> dict[str, NDArray]:
+        """Each image's cluster, and the share of its affinity that stays within that."""
+        belonging = self.values["clusters"].belonging.round(3)
+        return {
+            "image": np.array(self.names, object),
+            "cluster": self.labels,
+            "belonging": belonging,
+        }
+
+    def write(self, folder: Path) -> None:
+        write_table(folder / "clusters.csv", self.table())
+        write_image(folder / "overview.png", views.sheet(self.values))
+        for index, (item, stem) in enumerate(
+            zip(self.images, file_stems(self.images), strict=True)
+        ):
+            own = folder / f"cluster_{self.labels[index]}"
+            if self.masks:
+                write_image(own / "masks" / f"{stem}.png", self.masks[index] * np.uint8(255))
+            if self.settings.export.sorted_copies and item.path:
+                own.mkdir(exist_ok=True)
+                shutil.copy2(item.path, own / f"{stem}{item.path.suffix}")
+            elif self.settings.export.sorted_copies:
+                write_image(own / f"{stem}.tif", item.read())
+
+
+def _check(inputs: Any, settings: Any) -> None:
+    images = len(inputs["images"])
+    if images < 2:
+        raise InputError("Clustering needs at least two images.")
+    if images > MAX_IMAGES:
+        raise InputError(f"{images:,} images are over clustering's limit of {MAX_IMAGES:,}.")
+    if (count := settings.clusters.count) > images:
+        raise InputError(f"{count} clusters were asked for, but there are only {images} images.")
+
+
+def _search(
+    job: Job, settings: WideSearch, pyramids: list[Pyramid], rarity: list[NDArray], signed: NDArray
+) -> list[list[Visit]]:
+    leads = signatures.most_alike(job, signed, round(settings.partners * _LED_SHARE))
+    if settings.partners >= len(pyramids):  # every image can meet every other
+        settings = settings.model_copy(update={"partners": max(len(pyramids) - 1, 3), "advice": 0})
+    return collaborate(job, settings, pyramids, rarity, leads)
+
+
+def _cosegment(
+    job: Job,
+    settings: Masks,
+    images: Collection,
+    clustering: cuts.Clustering,
+    pyramids: list[Pyramid],
+) -> list[NDArray] | None:
+    if not settings.cosegment:
+        return None
+    kind = {"kind": "dinov2"} if pyramids[0].is_learned else {}
+    chosen = CosegmentSettings.coerce({"descriptors": kind}, seed=job.seed)
+    masks: dict[int, NDArray] = {}
+    for label in np.unique(clustering.labels):
+        members = np.flatnonzero(clustering.labels == label).tolist()
+        inputs = {
+            "images": tuple(images[index] for index in members),
+            "hints": (None,) * len(members),
+        }
+        result = Runner(COSEGMENT).run(inputs, chosen, Watcher(cancel=job.watcher.cancel))
+        masks.update(zip(members, result.masks, strict=True))
+        job.advance(len(members) / len(images))
+    return [masks[index] for index in range(len(images))]
+
+
+CLUSTER = Task(
+    "Cluster",
+    ClusterSettings,
+    (
+        COPIES,
+        DESCRIPTORS,
+        RARITY,
+        Stage("signatures", "Signatures", signatures.sign, ("copies", "descriptors"), lambda _: []),
+        replace(REGIONS, run=_search, needs=("descriptors", "rarity", "signatures"), cost=5),
+        Stage(
+            "affinities",
+            "Affinities",
+            graph.weigh,
+            ("descriptors", "rarity", "signatures", "regions"),
+            lambda _: [],
+        ),
+        Stage("clusters", "Clusters", cuts.cut, ("affinities",), views.show_clusters, 0.5),
+        Stage(
+            "masks", "Masks", _cosegment, ("images", "clusters", "descriptors"), views.show_masks
+        ),
+        Stage("export", "Export", lambda *_: None, (), lambda _: [], 0.01),
+    ),
+    Clustered,
+    check=_check,
+)
+
+
+def cluster(
+    items: Any,
+    n_clusters: int | None = None,
+    descriptors: DescriptorKind | Literal["avi"] | None = None,
+    *,
+    settings: SettingsLike = None,
+    seed: int | None = None,
+    progress: ProgressLike = None,
+) -> Clustered:
+    """Sort images into groups, each of which can be composed from its own members.
+
+    `n_clusters` is estimated if it is left out. The other arguments are those of `cosegment`,
+    except that the default descriptors are "hog".
+
+    A list or a folder of videos is sorted by what happens in them, and gives `ClusteredVideos`.
+    """
+    if n_clusters is not None and n_clusters < 1:
+        raise InputError(f"n_clusters is {n_clusters}. Give at least 1, or None to estimate it.")
+    if videos := listed_videos(items, descriptors):
+        return of_videos.cluster(videos, n_clusters, (descriptors, settings, seed, progress))
+    chosen = ClusterSettings.coerce(
+        settings, seed=seed, descriptors={"kind": descriptors}, clusters={"count": n_clusters}
+    )
+    return CLUSTER.run(chosen, progress, images=as_collection(items))

@@ -1,0 +1,1 @@
+"""Similarity by composition (the review's section 5)."""

@@ -1,0 +1,86 @@
+"""The bits that are saved by describing the query as pieces of a reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...compose import codebook
+from ...compose.affinity import surprise
+from ...compose.collaboration import query_levels
+from ...compose.regions import Visit, visit
+from ...core.job import Job
+from ...descriptors.pyramid import Pyramid
+from .settings import Chance, Savings, Search
+
+_FREEDOM = 8  # independent values in a descriptor; the rest repeat those of its neighbours
+
+
+@dataclass(frozen=True)
+class Saved:
+    """For each reference: the bits saved at each of the query's finest cells, as (T, H, W), and
+    for each visit the bits that each of its cells saves."""
+
+    maps: list[NDArray[np.float32]]
+    gains: list[list[NDArray[np.float32]]]
+
+
+def chance(job: Job, settings: Chance, pyramids: list[Pyramid], query: int) -> NDArray[np.float32]:
+    """The query's rarity. Its own codebook keeps one reference from affecting another's bits."""
+    vectors = pyramids[query].vectors
+    return job.call(
+        lambda: codebook.nearest(vectors, codebook.learn([vectors], settings.words, job.rng()))[1]
+    )
+
+
+def search(job: Job, settings: Search, pyramids: list[Pyramid], query: int) -> list[list[Visit]]:
+    """For each image but the query, in order: a visit from each level of the query."""
+    references = [index for index in range(len(pyramids)) if index != query]
+
+    def work(number: int) -> list[Visit]:
+        return [
+            visit(
+                pyramids,
+                query,
+                level,
+                references[number],
+                job.rng(level),
+                samples=settings.samples,
+                mirror=settings.mirror,
+            )
+            for level in query_levels(pyramids[query])
+        ]
+
+    return job.map(work, len(references))
+
+
+def save(
+    job: Job,
+    settings: Savings,
+    pyramids: list[Pyramid],
+    query: int,
+    rarity: NDArray,
+    visits: list[list[Visit]],
+) -> Saved:
+    """A region saves what its matches beat chance by, less the bits that name its place.
+    Each cell takes the best region over it, or none."""
+    pyramid = pyramids[query]
+    finest = pyramid.shapes[0]
+    centres = (np.indices(finest).reshape(3, -1).T + 0.5) / finest
+
+    def gain(one: Visit) -> NDArray[np.float32]:
+        costs = surprise(pyramid.on_grid(rarity, one.level).ravel()) - surprise(one.field.errors)
+        regions = one.regions.ravel()
+        naming = settings.piece_cost * np.log2(2 * len(one.target.vectors))
+        bits = np.bincount(regions, costs) * _FREEDOM / 2 / np.log(2) - naming
+        return (bits / np.bincount(regions))[regions].reshape(one.regions.shape).astype(np.float32)
+
+    def work(number: int) -> tuple[NDArray, list[NDArray]]:
+        gains = [gain(one) for one in visits[number]]
+        spread = [
+            each.take(one.cells(centres)) for one, each in zip(visits[number], gains, strict=True)
+        ]
+        return np.maximum(np.max(spread, 0), 0).reshape(finest), gains
+
+    maps, gains = zip(*job.map(work, len(visits)), strict=True)
+    return Saved(list(maps), list(gains))

@@ -1,0 +1,77 @@
+"""Plugins > Composition > Cluster, and Similarity."""
+
+from napari.components import ViewerModel
+from numpy.typing import NDArray
+
+from ..core.result import Result
+from ..recognise.cluster.task import CLUSTER, Clustered
+from ..recognise.similarity.task import SIMILARITY, Similarity
+from .frame import Frame
+from .parts import button
+from .script import Argument
+from .session import ExtraInputs
+from .table import Columns, TablePanel
+from .task_widget import TaskWidget
+
+
+class ClusterWidget(TaskWidget):
+    task = CLUSTER
+    opened = ("clusters", "export")
+    advice = "Too many or too few clusters? Set their count."
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        tip = "Find the object that the images of each cluster share."
+        self.cosegment_button = button("Co-segment each cluster", tip, self._cosegment)
+        self.tools.addWidget(self.cosegment_button)
+        text = "Belonging is the share of an image's affinity that stays in its cluster."
+        self.members = TablePanel(self, text, _members)
+        self.tabs.addTab(self.members, "Clusters")
+
+    def _cosegment(self) -> None:
+        self.form.controls["masks.cosegment"].value = True
+        self.run()
+
+
+class SimilarityWidget(TaskWidget):
+    task = SIMILARITY
+    opened = ("descriptors",)
+    advice = "Open Ranking for the most similar images, or go to another and make it the query."
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self._query = 0
+        tip = "Rank all other images against the one on view. Until then the first is the query."
+        self.query_button = button("Use the image on view as the query", tip, self._choose_query)
+        self.tools.addWidget(self.query_button)
+        self.ranking = TablePanel(self, "The most similar first. Click a row to see it.", _ranking)
+        self.tabs.addTab(self.ranking, "Ranking")
+
+    def extra_inputs(self) -> ExtraInputs:
+        query = self._query
+        return lambda frame: {"query": query if query < len(frame.images) else 0}
+
+    def script_arguments(self, result: Result) -> dict[str, Argument]:
+        query = result.values["query"]
+        code = f"reference = list(as_collection(images))\nimages = reference.pop({query})  # query"
+        return {
+            "reference": Argument(
+                code, ("from napari_composition.core.intake import as_collection",)
+            )
+        }
+
+    def _choose_query(self) -> None:
+        def choose(frame: Frame) -> None:
+            self._query = frame.on_view(self.viewer)
+            self.run()
+
+        self.show_input(choose)
+
+
+def _members(result: Clustered) -> tuple[Columns, NDArray]:
+    order = result.values["clusters"].order
+    return {name: column[order] for name, column in result.table().items()}, order
+
+
+def _ranking(result: Similarity) -> tuple[Columns, NDArray]:
+    return result.table(), result.ranked_images

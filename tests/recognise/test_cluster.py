@@ -1,0 +1,78 @@
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import adjusted_rand_score
+
+import napari_composition as nc
+from napari_composition import samples
+from napari_composition.cli import main
+from napari_composition.recognise.cluster import signatures
+
+
+@pytest.fixture(scope="module")
+def assortment():
+    collages = samples.assortment()
+    return list(collages.values()), [name.split()[0] for name in collages]
+
+
+def test_objects_are_sorted_whatever_their_backgrounds_and_their_count_is_found(assortment):
+    images, kinds = assortment
+    result = nc.cluster(images)
+    assert adjusted_rand_score(kinds, result.labels) == 1
+    same = np.equal.outer(kinds, kinds)
+    assert np.array_equal(result.affinity, result.affinity.T)
+    assert result.affinity[same].sum() > 10 * result.affinity[~same].sum()
+
+
+def test_composition_sorts_them_even_if_their_signatures_say_nothing(assortment, monkeypatch):
+    monkeypatch.setattr(
+        signatures, "_embed", lambda job, describe, count, share: np.ones((count, 1))
+    )
+    images, kinds = assortment
+    assert adjusted_rand_score(kinds, nc.cluster(images, 4).labels) == 1
+    without = nc.cluster(images, 4, settings={"affinities": {"composition": 0}})
+    assert adjusted_rand_score(kinds, without.labels) < 0.5
+
+
+def test_a_large_collection_needs_neither_all_pairs_nor_all_landmarks(assortment, monkeypatch):
+    monkeypatch.setattr(signatures, "_LANDMARKS", 15)
+    monkeypatch.setattr("napari_composition.recognise.cluster.cuts._DENSE_LIMIT", 10)
+    images, kinds = assortment
+    result = nc.cluster(images, 4, settings={"regions": {"partners": 12}})
+    assert adjusted_rand_score(kinds, result.labels) > 0.85
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("count", "clusters"), [(2, 1), (2, 2), (3, 2), (5, 5), (7, 6)])
+@pytest.mark.parametrize("identical", [False, True])
+def test_as_many_clusters_come_back_as_were_asked_for(assortment, count, clusters, identical):
+    images = [assortment[0][0]] * count if identical else assortment[0][:count]
+    assert set(nc.cluster(images, clusters).labels) == set(range(clusters))
+
+
+@pytest.mark.parametrize(
+    ("count", "clusters", "cause"),
+    [(1, None, "at least two"), (3, 4, "only 3 images"), (3, 0, "at least 1"), (3, 1.5, "count")],
+)
+def test_impossible_requests_are_refused(assortment, count, clusters, cause):
+    with pytest.raises(nc.InputError, match=cause):
+        nc.cluster(assortment[0][:count], clusters)
+
+
+def test_the_command_sorts_a_folder_into_masked_objects(assortment, tmp_path):
+    (tmp_path / "in").mkdir()
+    for number, (image, kind) in enumerate(zip(*assortment, strict=True)):
+        if kind in ("cup", "cat"):
+            Image.fromarray(image).save(tmp_path / "in" / f"{kind}{number}.png")
+    options = ["--clusters", "2", "--masks.cosegment", "--export.sorted-copies"]
+    assert not main(["cluster", str(tmp_path / "in"), "--out", str(tmp_path / "out"), *options])
+    with (tmp_path / "out" / "clusters.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 10 and len({(row["image"][:3], row["cluster"]) for row in rows}) == 2
+    for row in rows:
+        folder = tmp_path / "out" / f"cluster_{row['cluster']}"
+        assert (folder / row["image"]).read_bytes() == (tmp_path / "in" / row["image"]).read_bytes()
+        mask = np.array(Image.open(folder / "masks" / row["image"])) > 0
+        assert mask[120, 150] and 0.1 < mask.mean() < 0.4
