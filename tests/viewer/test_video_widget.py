@@ -62,3 +62,19 @@ def test_time_and_depth_together_are_refused(widget, model, settle):
     widget.run()
     assert settle(widget) is None
     assert "3 x 2 planes" in widget.status.note.text()
+
+
+def test_describe_video_shows_what_its_script_computes(model, qapp, settle, tmp_path, monkeypatch):
+    from napari_composition.viewer.video import DescribeVideoWidget
+
+    widget = DescribeVideoWidget(model)
+    model.open_sample("napari-composition", "exercises")
+    widget.run()
+    result = settle(widget)
+    assert model.layers["descriptors"].data.shape == model.layers[0].data.shape
+    widget.exports.script_button.click()
+    settle(widget)
+    monkeypatch.chdir(tmp_path)
+    exec(qapp.clipboard().text(), {})
+    assert np.array_equal(np.load("describe_video-results/descriptors.npy"), result.descriptors)
+    widget.close()

@@ -1,10 +1,12 @@
-"""The segment_video subcommand."""
+"""The segment_video and describe_video subcommands."""
 
 from argparse import Namespace
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from ..recognise.actions.settings import DescribeVideoSettings
 from ..segment.video.settings import SegmentVideoSettings
+from .command import Command
 from .cosegment import HintedCommand
 
 if TYPE_CHECKING:
@@ -17,7 +19,21 @@ class SegmentVideoCommand(HintedCommand):
         super().__init__(SegmentVideoSettings, task, sample="passers_by")
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
-        from ..core.video import check_stacks
-
-        check_stacks(getattr(options, "images", ()))
+        _check_stacks(options)
         return super().extra_inputs(options, images)
+
+
+class DescribeVideoCommand(Command):
+    def __init__(self) -> None:
+        task = "napari_composition.recognise.actions.describe:DESCRIBE_VIDEO"
+        super().__init__(DescribeVideoSettings, task, sample="exercises")
+
+    def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
+        _check_stacks(options)
+        return {"lengths": (len(images),)}
+
+
+def _check_stacks(options: Namespace) -> None:
+    from ..core.video import check_stacks
+
+    check_stacks(getattr(options, "images", ()))

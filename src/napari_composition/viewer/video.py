@@ -1,6 +1,5 @@
-"""Plugins > Composition > Segment video."""
+"""Plugins > Composition > Segment video, and Describe video."""
 
-from collections.abc import Hashable
 from pathlib import Path
 
 from napari.components import ViewerModel
@@ -8,6 +7,7 @@ from qtpy.QtWidgets import QFileDialog
 
 from ..core.video import check_one_time_axis
 from ..core.video_files import VIDEO_SUFFIXES
+from ..recognise.actions.describe import DESCRIBE_VIDEO
 from ..segment.video.result import VideoSegmentation
 from ..segment.video.task import SEGMENT_VIDEO
 from .cosegment.explain import Card, pair, tile
@@ -15,6 +15,7 @@ from .cosegment.mask_widget import MaskWidget
 from .frame import Frame
 from .parts import button
 from .session import ExtraInputs
+from .task_widget import TaskWidget
 
 
 class SegmentVideoWidget(MaskWidget):
@@ -24,23 +25,39 @@ class SegmentVideoWidget(MaskWidget):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, explain_votes)
-        self.file_button = button("File…", "Use a video file, read frame by frame.", self._ask)
-        if layout := self.picker.layout():
-            layout.addWidget(self.file_button)
+        _offer_files(self)
 
     def extra_inputs(self) -> ExtraInputs:
         hints = super().extra_inputs()
+        return lambda frame: hints(_time_lapse(frame))
 
-        def read(frame: Frame) -> dict[str, Hashable]:
-            check_one_time_axis(frame.lead, "N" * len(frame.lead))
-            return hints(frame)
 
-        return read
+class DescribeVideoWidget(TaskWidget):
+    task = DESCRIBE_VIDEO
+    opened = ("descriptors",)
+    advice = "Like colours mean like descriptors. Play the video to see them change."
 
-    def _ask(self) -> None:
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        _offer_files(self)
+
+    def extra_inputs(self) -> ExtraInputs:
+        return lambda frame: {"lengths": (len(_time_lapse(frame).images),)}
+
+
+def _time_lapse(frame: Frame) -> Frame:
+    check_one_time_axis(frame.lead, "N" * len(frame.lead))
+    return frame
+
+
+def _offer_files(widget: TaskWidget) -> None:
+    def ask() -> None:
         kinds = f"Videos ({' '.join(f'*{suffix}' for suffix in sorted(VIDEO_SUFFIXES))})"
-        if path := QFileDialog.getOpenFileName(self, "Choose a video", "", kinds)[0]:
-            self.picker.choose_paths([Path(path)])
+        if path := QFileDialog.getOpenFileName(widget, "Choose a video", "", kinds)[0]:
+            widget.picker.choose_paths([Path(path)])
+
+    if layout := widget.picker.layout():
+        layout.addWidget(button("File…", "Use a video file, read frame by frame.", ask))
 
 
 def explain_votes(

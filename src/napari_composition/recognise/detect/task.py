@@ -1,11 +1,13 @@
 """Detection: its stages, and the public call."""
 
-from typing import Any
+from typing import Any, Literal
 
 from ...core.intake import as_collection
 from ...core.progress import ProgressLike
 from ...core.settings import SettingsLike
 from ...core.stages import Stage, Task
+from ..actions import calls as of_videos
+from ..actions.intake import is_video
 from . import boxes, views
 from .result import Detections
 from .settings import DetectSettings, StructureKind
@@ -46,7 +48,7 @@ DETECT = Task(
 def detect(
     template: Any,
     target: Any,
-    descriptors: StructureKind | None = None,
+    descriptors: StructureKind | Literal["avi"] | None = None,
     *,
     settings: SettingsLike = None,
     seed: int | None = None,
@@ -64,7 +66,11 @@ def detect(
         "self-similarity+hog" (the default), "self-similarity", "hog" or "dinov2".
     settings, seed, progress
         As for `cosegment`, with `DetectSettings`. Detection draws no random numbers.
+
+    A clip as the template is searched for in one video, and gives `ActionDetections`.
     """
+    if is_video(template) or descriptors == "avi":
+        return of_videos.detect(template, target, (descriptors, settings, seed, progress))
     chosen = DetectSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     return DETECT.run(
         chosen, progress, template=as_template(template), images=as_collection(target)

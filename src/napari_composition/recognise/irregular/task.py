@@ -1,7 +1,7 @@
 """Irregularities by composition (Boiman and Irani 2007): the stages, and the public call."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from ...core.intake import Collection, as_collection
 from ...core.progress import ProgressLike
@@ -10,6 +10,8 @@ from ...core.stages import Stage, Task
 from ...core.views import Planes, View
 from ...descriptors.stages import COPIES, DESCRIPTORS
 from ...segment.views import HEAT, MASK_COLOURS
+from ..actions import calls as of_videos
+from ..actions.intake import listed_videos
 from . import compose, cues, maps
 from .result import Flags, Irregularities
 from .settings import CueKind, IrregularSettings
@@ -75,7 +77,7 @@ def as_references(references: Any) -> Collection:
 def find_irregular(
     images: Any,
     references: Any = None,
-    descriptors: CueKind | None = None,
+    descriptors: CueKind | Literal["avi"] | None = None,
     *,
     settings: SettingsLike = None,
     seed: int | None = None,
@@ -94,7 +96,11 @@ def find_irregular(
         "contrast+hog" (the default), "dinov2", or another kind that `cosegment` takes.
     settings, seed, progress
         As for `cosegment`, with `IrregularSettings`.
+
+    A video file, or a list or a folder of videos, gives `IrregularBehaviour`.
     """
+    if videos := listed_videos(images, descriptors):
+        return of_videos.find_irregular(videos, references, (descriptors, settings, seed, progress))
     chosen = IrregularSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     inputs = {"images": as_collection(images), "references": as_references(references)}
     return FIND_IRREGULAR.run(chosen, progress, **inputs)

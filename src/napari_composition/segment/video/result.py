@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from ...core.errors import InputError
-from ...core.files import write_image
+from ...core.files import write_image, write_stack
 from ...core.job import Job
 from ...core.result import Result
 from ...core.saving import file_stems
@@ -63,7 +62,7 @@ class VideoSegmentation(Result):
 
     def write(self, folder: Path) -> None:
         stems, masks, count = file_stems(self.images), self.masks, len(self.images)
-        shape, read = (count, *self.images[0].shape), self.values["superpixels"].read
+        read = self.values["superpixels"].read
 
         def as_bytes(index: int) -> NDArray[np.uint8]:
             return masks[index].view(np.uint8) * np.uint8(255)
@@ -76,15 +75,7 @@ class VideoSegmentation(Result):
 
         areas = Job().map(work, count)
         write_table(folder / "frames.csv", {"frame": range(count), "name": stems, "pixels": areas})
-        tifffile.imwrite(
-            folder / "masks.tif",
-            map(as_bytes, range(count)),
-            shape=shape,
-            dtype=np.uint8,
-            photometric="minisblack",
-            compression="zlib",
-            metadata={"axes": "TYX"},
-        )
+        write_stack(folder / "masks.tif", as_bytes, count)
         overlay = (outlined(read(index), masks[index]) for index in range(count))
         write_video(folder / "overlay.mp4", overlay, self.images[0].rate or USUAL_RATE)
 

@@ -1,0 +1,1 @@
+"""Actions: describing, finding, comparing and clustering what happens in videos."""

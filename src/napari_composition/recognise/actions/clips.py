@@ -1,0 +1,108 @@
+"""The first two stages of every task on actions: small copies, and their descriptors."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import InputError
+from ...core.intake import Collection
+from ...core.job import Job
+from ...core.pixels import resize, shape_with_area
+from ...core.result import Result
+from ...core.stages import Stage
+from ...core.video import checked, rgb_reader
+from ...core.views import Planes, View
+from ...descriptors import space_time
+from ...descriptors.pyramid import Pyramid
+from ...descriptors.space_time import CELL, STEP
+from ...descriptors.stages import colouring
+from .settings import AnyKind, Clips
+
+Values = Mapping[str, Any]
+MAX_CLIP_PIXELS = 100_000_000
+
+
+def split(images: Collection, lengths: tuple[int, ...]) -> list[Collection]:
+    ends = np.cumsum(lengths)
+    return [images[end - length : end] for end, length in zip(ends, lengths, strict=True)]
+
+
+def name_of(frames: Collection, number: int) -> str:
+    path = frames[0].path
+    return f"video_{number:03d}" if path is None else (path if frames[0].rate else path.parent).name
+
+
+def shrink(job: Job, frames: Collection, area: float, share: float) -> NDArray[np.uint8]:
+    shape = shape_with_area(frames[0].shape, area, CELL)
+    if len(frames) > (most := MAX_CLIP_PIXELS // (shape[0] * shape[1])):
+        raise InputError(
+            f"{len(frames):,} frames are over the limit of {most:,} at this size. "
+            "Cut the video into parts, or lower the setting clips.size."
+        )
+    read = job.call(lambda: rgb_reader(frames))
+    return np.array(job.map(lambda at: resize(read(at), shape), len(frames), share=share))
+
+
+def check_lengths(inputs: Values, settings: Any) -> None:
+    kind = settings.descriptors.kind
+    for frames in split(inputs["images"], inputs["lengths"]):
+        checked(frames, space_time.LEAST_FRAMES[kind], f"The {kind} descriptor")
+
+
+def over_frames(values: Values, grid: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
+    """Draws any frame of the row, from a function that gives a video's (T, H, W) grid."""
+    starts = np.cumsum([0, *values["lengths"]])
+
+    def draw(index: int) -> NDArray:
+        number = int(np.searchsorted(starts, index, "right")) - 1
+        return grid(number)[(index - starts[number]) // STEP]
+
+    return draw
+
+
+def at_full_size(grid: NDArray, frames: Collection) -> NDArray[np.float32]:
+    """A (T, H, W) grid of cells, with a value for each frame and pixel."""
+    planes = (resize(grid[at // STEP], frames[0].shape) for at in range(len(frames)))
+    return np.fromiter(planes, np.dtype((np.float32, frames[0].shape)), len(frames))
+
+
+class VideoResult(Result):
+    """`images` holds the frames of all videos in a row, and `videos` those of each."""
+
+    @property
+    def videos(self) -> list[Collection]:
+        return split(self.images, self.values["lengths"])
+
+    @property
+    def names(self) -> list[str]:
+        return [name_of(frames, number) for number, frames in enumerate(self.videos)]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self.videos)} video(s)>"
+
+
+def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:
+    return [shrink(job, one, settings.size**2, 1 / len(lengths)) for one in split(images, lengths)]
+
+
+def _describe(job: Job, settings: AnyKind, clips: list[NDArray]) -> list[Pyramid]:
+    spans = np.linspace(*job.span, len(clips) + 1).tolist()
+    return [
+        space_time.describe(replace(job, span=(spans[at], spans[at + 1])), clip, settings.kind)
+        for at, clip in enumerate(clips)
+    ]
+
+
+def _show_descriptors(values: Values) -> list[View]:
+    pyramids = values["descriptors"]
+    vectors, colours = over_frames(values, lambda at: pyramids[at].grid()), colouring(pyramids)
+    return [Planes("descriptors", "image", lambda index: colours(vectors(index)), {"rgb": True})]
+
+
+CLIPS = Stage("clips", "Working copies", _copy, ("images", "lengths"), lambda _: [], seeded=False)
+DESCRIPTORS = Stage(
+    "descriptors", "Descriptors", _describe, ("clips",), _show_descriptors, seeded=False
+)

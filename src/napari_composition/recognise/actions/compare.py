@@ -1,0 +1,86 @@
+"""The similarity of videos: the bits that composing one from the others saves."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...compose.regions import visit
+from ...core.files import write_stack
+from ...core.job import Job
+from ...core.stages import Stage, Task
+from ...core.tables import write_table
+from ...core.views import Planes, View
+from ...descriptors.pyramid import Pyramid
+from .clips import CLIPS, DESCRIPTORS, Values, VideoResult, at_full_size, check_lengths, over_frames
+from .framing import Framed
+from .settings import CompareVideosSettings, Tries
+
+
+class VideoSimilarity(VideoResult):
+    """`videos` holds the query, then the references. Other lists count the references alone."""
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        """The bits that each reference saves by itself."""
+        return self.values["savings"][1].sum((1, 2, 3), np.float64)
+
+    @property
+    def bits(self) -> float:
+        """The bits saved by composing the query from all the references: the sum of `map`."""
+        return float(self.values["savings"][1].max(0).sum())
+
+    @property
+    def ranking(self) -> NDArray[np.intp]:
+        """The references' numbers, the most similar first."""
+        return np.argsort(-self.scores, kind="stable")
+
+    @cached_property
+    def map(self) -> NDArray[np.float32]:
+        """(T, H, W): the bits saved at each pixel of the query."""
+        stretched = at_full_size(_best(self.values), self.videos[0])
+        stretched *= self.bits / max(stretched.sum(dtype=np.float64), 1e-9)
+        return stretched
+
+    def write(self, folder: Path) -> None:
+        names, bits = np.array(self.names[1:], object), self.scores.round()
+        write_table(
+            folder / "ranking.csv", {"video": names[self.ranking], "bits": bits[self.ranking]}
+        )
+        write_stack(folder / "savings.tif", self.map.__getitem__, len(self.map))
+
+
+def _save(job: Job, settings: Tries, own: list[Pyramid]) -> tuple[Framed, NDArray]:
+    """The query's window, and the bits by reference and cell of it."""
+    framed = [
+        Framed.of(one, f"reference {at}" if at else "the query") for at, one in enumerate(own)
+    ]
+    pyramids = [one.pyramid for one in framed]
+
+    def work(number: int) -> NDArray:
+        found = visit(pyramids, 0, 0, number + 1, job.rng(number), samples=settings.samples)
+        return framed[0].bits(found)
+
+    return framed[0], np.array(job.map(work, len(own) - 1))
+
+
+def _best(values: Values) -> NDArray[np.float32]:
+    framed, bits = values["savings"]
+    return framed.in_clip(bits.max(0))
+
+
+def _show(values: Values) -> list[View]:
+    best, lengths = _best(values), values["lengths"]
+    draw = over_frames(values, lambda at: np.zeros((lengths[at], 1, 1), "f4") if at else best)
+    heat = {"colormap": "inferno", "contrast_limits": (0, float(best.max()) + 1), "opacity": 0.65}
+    return [Planes("bits saved", "image", draw, heat, visible=True)]
+
+
+COMPARE_VIDEOS = Task(
+    "Compare videos",
+    CompareVideosSettings,
+    (CLIPS, DESCRIPTORS, Stage("savings", "Savings", _save, ("descriptors",), _show)),
+    VideoSimilarity,
+    check=check_lengths,
+)

@@ -1,0 +1,47 @@
+"""Tells videos from images, for the calls that take either, and lines up their frames."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from natsort import natsorted, ns
+
+from ...core.axes import guess_axes
+from ...core.errors import InputError
+from ...core.files import IMAGE_SUFFIXES
+from ...core.video import as_video, is_video_file
+
+
+def is_video(source: Any) -> bool:
+    """A video file, or an array of several frames."""
+    if len(shape := getattr(source, "shape", ())) > 2:
+        axes = guess_axes(shape, single=True)
+        return any(size > 1 and axis == "N" for size, axis in zip(shape, axes, strict=True))
+    return is_video_file(source)
+
+
+def listed_videos(source: Any, descriptors: str | None = None) -> list[Any]:
+    """The videos in a list or a folder, or the one video. Empty where `source` means images.
+
+    A stack or a folder of pictures can be either, and is a video only with the AVI descriptor.
+    """
+    if isinstance(source, list | tuple):
+        return list(source) if descriptors == "avi" or any(map(is_video, source)) else []
+    if isinstance(source, str | PathLike) and (folder := Path(source).expanduser()).is_dir():
+        paths = natsorted(folder.glob("[!.]*"), alg=ns.IGNORECASE)
+        has_images = any(path.suffix.lower() in IMAGE_SUFFIXES for path in paths)
+        if (files := [*filter(is_video_file, paths)]) and (descriptors == "avi" or not has_images):
+            return files
+    return [source] if descriptors == "avi" or is_video_file(source) else []
+
+
+def as_inputs(videos: Sequence[Any]) -> dict[str, Any]:
+    """The frames of all videos in one row, as the viewer shows them, and each video's length."""
+    if not videos:
+        raise InputError("No videos were given.")
+    each = [as_video(video) for video in videos]
+    return {
+        "images": tuple(item for frames in each for item in frames),
+        "lengths": tuple(map(len, each)),
+    }
