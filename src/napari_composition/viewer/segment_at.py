@@ -26,12 +26,10 @@ _TIP = "Click near the middle of an object."
 
 
 class _Clicker(Marker):
-    """Each click runs at once, and replaces the one before."""
+    """Each click runs at once."""
 
     def _changed(self, event: Any) -> None:
         if event.action in ("added", "changed") and len(self.layer.data):
-            if len(self.layer.data) > 1:
-                self.layer.shown = np.arange(len(self.layer.data)) == len(self.layer.data) - 1
             self._owner.run_on_mark()
 
 

@@ -13,7 +13,7 @@ from ...core.job import Job
 from .cues import Cue
 from .settings import Composing
 
-_TRIES, _LEAST_SAMPLES, _LEAST_SEARCHES = 700, 12, 8  # tries are shared among the searches
+_LEAST_SAMPLES, _LEAST_SEARCHES = 12, 8
 _NEIGHBOURS = 8
 _EASY = 0.3  # of the mean cost; keeps flat places from setting an impossible standard
 
@@ -45,7 +45,7 @@ class Composer:
             found.append(
                 visit(
                     self.cue.pyramids, index, 0, partner, rng,
-                    samples=max(_LEAST_SAMPLES, _TRIES // len(partners)),
+                    samples=max(_LEAST_SAMPLES, self.cue.tries // len(partners)),
                     mirror=self.settings.mirror, exclusion=self.settings.surroundings,
                 )
             )  # fmt: skip

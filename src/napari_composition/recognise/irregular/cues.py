@@ -1,6 +1,6 @@
 """The descriptors that faults are sought with. Each cue is composed by itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -20,6 +20,7 @@ _WIDTHS = (1, 2, 4)  # of the contrast filters, in pixels
 _FAINTEST = 0.7  # Lab units
 _CONTRAST_GAIN, _HOG_GAIN = 40, 250
 _TONE = np.array([0.02, 0.05, 0.05], np.float32)
+_OVERALL_LOOK, _ASSISTING = 0.7, 0.7
 _FILTERS = 7
 # Mirroring swaps the two diagonals, which come first for each width.
 _MIRROR = np.arange(_FILTERS * len(_WIDTHS) + 3)
@@ -33,16 +34,26 @@ class Cue:
     blur: float  # of its map, in cells
     peak: float  # how many times higher a regular image's map peaks than its costs' upper decile
     is_relative: bool  # to how well the matched places can be composed themselves
+    tries: int = 700  # for each cell, shared among the searches
+    weight: float = 1.0
 
 
 def describe(
     job: Job, settings: Cues, images: Collection, references: Collection, copies: list[NDArray]
 ) -> list[Cue]:
-    if settings.kind != "contrast+hog":
-        shared = Descriptors(kind=settings.kind, model=settings.model)
-        pyramids = DESCRIPTORS.run(job, shared, images + references, copies)
-        return [Cue(pyramids, 0.3 if settings.kind == "dinov2" else 0.8, 2.0, False)]
+    if settings.kind == "contrast+hog":
+        return _contrast_and_edges(job, copies, 1)
+    shared = Descriptors(kind=settings.kind, model=settings.model)
+    pyramids = DESCRIPTORS.run(job, shared, images + references, copies)
+    if settings.kind != "dinov2":
+        return [Cue(pyramids, 0.8, 2.0, False)]
+    # Every token also tells of the whole image, which differs among regular images too.
+    local = [Pyramid.of([one.grid() - _OVERALL_LOOK * one.vectors.mean(0)]) for one in pyramids]
+    plain = [replace(cue, weight=_ASSISTING) for cue in _contrast_and_edges(job, copies, 0)]
+    return [*plain, Cue(local, 0.3, 2.0, False, tries=3000)]
 
+
+def _contrast_and_edges(job: Job, copies: list[NDArray], share: float) -> list[Cue]:
     def work(index: int) -> list[Pyramid]:
         lab = colour.to_lab(copies[index])
         half, quarter = (
@@ -52,7 +63,7 @@ def describe(
         edges = (hog.describe(level, CELL)[None] * _HOG_GAIN for level in (half, quarter))
         return [_contrast(half), *(Pyramid.of([grid], hog.MIRROR) for grid in edges)]
 
-    fine, middle, wide = map(list, zip(*job.map(work, len(copies)), strict=True))
+    fine, middle, wide = map(list, zip(*job.map(work, len(copies), share=share), strict=True))
     return [Cue(fine, 0.5, 3.0, False), Cue(middle, 0.8, 1.3, True), Cue(wide, 1.0, 0.8, True)]
 
 

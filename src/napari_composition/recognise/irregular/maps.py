@@ -21,7 +21,10 @@ def calibrate(job: Job, settings: Maps, costs: list[Costs]) -> list[NDArray[np.f
     scales = job.map(lambda cue: _scale(costs[cue], settings), len(costs), share=0.5)
 
     def work(index: int) -> NDArray[np.float32]:
-        grids = [scale(one.grids[index]) for scale, one in zip(scales, costs, strict=True)]
+        grids = [
+            one.composer.cue.weight * scale(one.grids[index])
+            for scale, one in zip(scales, costs, strict=True)
+        ]
         fine, *coarser = (resize(grid, grids[0].shape).clip(0) for grid in grids)
         # Coarse cues say how bad a fault is, but spill far beyond it. The fine one says where.
         guide = cv2.GaussianBlur(fine, (0, 0), 1) + 0.3

@@ -12,7 +12,7 @@ class Cues(Settings):
     kind: CueKind = setting(
         "contrast+hog",
         "What is compared. The default takes local contrast and colour for small faults, and "
-        "edges at two scales for wide ones. dinov2 is a pretrained network (an optional extra).",
+        "edges at two scales for wide ones. dinov2 adds a pretrained network (an optional extra).",
     )
     model: str = redefault(Descriptors, "model", Descriptors().model)
 
