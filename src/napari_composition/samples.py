@@ -68,9 +68,10 @@ def assortment(seed: int = 0) -> dict[str, NDArray[np.uint8]]:
     for number in rng.permutation(20):
         name = list(objects)[number % 4]
         blotches = [
-            rng.normal(0, 18, (side, side, 3)).astype(np.float32) for side in rng.integers(3, 40, 3)
+            rng.normal(0, 16, (side, side, 1)).repeat(3, 2).astype(np.float32)
+            for side in rng.integers(3, 40, 3)
         ]
-        ground = rng.uniform(70, 170, 3) + sum(resize(part, (240, 300)) for part in blotches)
+        ground = rng.uniform(90, 150, 3) + sum(resize(part, (240, 300)) for part in blotches)
         picture = ground.clip(0, 255).astype(np.uint8)
         _paste(picture, objects[name], rng.uniform(0.45, 0.56), tuple(rng.uniform(0.42, 0.58, 2)))
         collages[f"{name} {number // 4 + 1}"] = picture

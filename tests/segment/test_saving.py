@@ -57,6 +57,17 @@ def test_nothing_is_replaced_unasked(result, tmp_path):
     assert np.array_equal(Image.open(tmp_path / "masks" / "cell.png"), result.masks[1] * 255)
 
 
+def test_overwriting_a_run_leaves_none_of_its_files_and_all_of_the_users(result, tmp_path):
+    out = result.save(tmp_path / "run")
+    (out / "masks" / "notes.txt").write_text("mine")
+    record = json.loads((out / "settings.json").read_text())
+    record["files"].append("../in/cell.png")
+    (out / "settings.json").write_text(json.dumps(record))
+    nc.cosegment(tmp_path / "in" / "cell.png").save(out, overwrite=True)
+    assert {path.name for path in (out / "masks").iterdir()} == {"cell.png", "notes.txt"}
+    assert not (out / "hints" / "cell.png").exists() and (tmp_path / "in" / "cell.png").exists()
+
+
 def test_a_failed_save_leaves_nothing_behind(result, tmp_path):
     (tmp_path / "in" / "cell.tif").unlink()
     with pytest.raises(nc.InputError, match=r"cell\.tif"):

@@ -27,6 +27,13 @@ class ClusterWidget(TaskWidget):
         text = "Belonging is the share of an image's affinity that stays in its cluster."
         self.members = TablePanel(self, text, _members)
         self.tabs.addTab(self.members, "Clusters")
+        self._framed: Frame | None = None
+        self.session.finished.connect(self._bring_sheet_into_view)
+
+    def _bring_sheet_into_view(self) -> None:
+        if self._framed != self.session.frame:  # later runs leave the user's zoom alone
+            self._framed = self.session.frame
+            self.viewer.reset_view()
 
     def _cosegment(self) -> None:
         self.form.controls["masks.cosegment"].value = True

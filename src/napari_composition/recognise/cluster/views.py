@@ -58,7 +58,7 @@ def show_clusters(values: Values) -> list[View]:
 
 def show_masks(values: Values) -> list[View]:
     views: list[View] = [
-        Figure("contact sheet", lambda: sheet(values), {"rgb": True}, visible=True, height=2)
+        Figure("contact sheet", lambda: sheet(values), {"rgb": True}, visible=True, height=3)
     ]
     if masks := values["masks"]:
         style = {"colormap": MASK_COLOURS, "opacity": 0.5}
