@@ -37,6 +37,12 @@ def test_one_picture_in_any_form_gives_one_working_copy(variant):
     assert np.array_equal(working_copy(variant), working_copy(RGB))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_large_integer_images_are_stretched_like_floats(dtype):
+    picture = (data.astronaut() // 2 + 9).astype(dtype)
+    assert np.array_equal(working_copy(picture), working_copy(picture / 255))
+
+
 def test_one_picture_in_any_file_gives_one_working_copy(tmp_path):
     Image.fromarray(RGB).convert("RGBA").save(tmp_path / "alpha.PNG")
     Image.fromarray(RGB).save(tmp_path / "café noir.bmp")

@@ -43,9 +43,9 @@ def test_bits_are_saved_where_the_shared_part_is_even_if_it_is_mirrored():
     assert np.median(np.abs(result.puzzle() - query.astype(int))[:, :200]) < 15
 
 
-def test_the_query_is_one_image():
-    with pytest.raises(nc.InputError, match="one image, not 12"):
-        nc.similarity(np.random.default_rng(0).random((12, 40, 40)), data.coins())
+def test_the_query_is_one_image(cup_folder):
+    with pytest.raises(nc.InputError, match="one image, not 4"):
+        nc.similarity(cup_folder, data.coins())
 
 
 def test_the_command_ranks_a_folder(tmp_path):

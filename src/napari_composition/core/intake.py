@@ -61,7 +61,7 @@ class Item:
         if may_be_constant:
             return pixels
         colours = pixels[..., :3] if self.is_rgb and pixels.ndim == 3 else pixels
-        if (colours[1:] == colours[0]).all() and (colours[0] == colours[0, 0]).all():
+        if (colours[0] == colours[0, 0]).all() and (colours[1:] == colours[0]).all():
             raise InputError(f"{self.name} is constant: every pixel has the same value.")
         return pixels
 
