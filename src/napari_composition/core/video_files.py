@@ -31,15 +31,17 @@ class VideoFile:
             if not self._container.streams.video:
                 raise ValueError("it holds no video")
             self._stream = stream = self._container.streams.video[0]
-            packets = [
-                (packet.pts, packet.is_keyframe, packet.is_corrupt, packet.is_discard)
-                for packet in self._container.demux(stream)
-                if packet.size
-            ]
+            packets, end = [], 0.0  # the end is that of all streams, as sound may last longer
+            for packet in filter(lambda each: each.size, self._container.demux()):
+                if packet.pts is not None:
+                    end = max(end, (packet.pts + (packet.duration or 1)) * packet.time_base)
+                if packet.stream_index == stream.index:
+                    flags = (packet.is_keyframe, packet.is_corrupt, packet.is_discard)
+                    packets.append((packet.pts, *flags))
             self.rate = stream.guessed_rate or USUAL_RATE
             stamps = [stamp for stamp, *_, is_discarded in packets if not is_discarded]
             self.count = len(stamps)
-            if not stamps or any(packet[2] for packet in packets) or self._is_cut(packets):
+            if not stamps or any(packet[2] for packet in packets) or self._is_cut(end, packets):
                 raise ValueError(f"it is cut short or damaged; {self.count} frames are left")
             # Only these formats stamp each frame with its time on screen, which seeking needs.
             is_stamped = self._container.format.name.startswith(("mov", "matroska"))
@@ -78,18 +80,15 @@ class VideoFile:
             self._stream = self._container.streams.video[0]
             self._frames = self._container.decode(self._stream)
 
-    def _is_cut(self, packets: list[tuple]) -> bool:
+    def _is_cut(self, end: float, packets: list[tuple]) -> bool:
         """Whether the header promises more than the file holds."""
         stream, container = self._stream, self._container
         if container.format.name.startswith("mov"):
             return len(packets) < len(stream.index_entries)
-        stamps = [packet[0] for packet in packets if packet[0] is not None]
-        span = (max(stamps) + 1) * (stream.time_base or 0) if stamps else 0
-        held = max(len(packets) / self.rate, span + 1 / self.rate)
+        held = max(len(packets) / self.rate, end)
         if stream.frames:
-            return held < (stream.frames - 2) * (stream.time_base or 0)
-        is_alone = len(container.streams) == 1  # sound may outlast the picture
-        return is_alone and held < (container.duration or 0) / av.time_base - _MISSING_SECONDS
+            return held < (stream.frames - 2) * stream.time_base
+        return held < (container.duration or 0) / av.time_base - _MISSING_SECONDS
 
 
 def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], rate: Fraction) -> None:

@@ -47,6 +47,10 @@ def avi(job: Job, clip: NDArray[np.uint8]) -> NDArray[np.float32]:
     Vectors have length 1 where something happens, and shrink to 0 where nothing does.
     """
     changes = changes_over_time(job, clip)
+    return job.call(lambda: _normalised(changes))
+
+
+def _normalised(changes: NDArray[np.float32]) -> NDArray[np.float32]:
     totals = changes.mean(3, keepdims=True)
     # Both levels scale with the contrast, which therefore drops out.
     faint = _NOISE_MARGIN * np.median(totals) + _FULL_CHANGE * np.percentile(totals, 99.5)

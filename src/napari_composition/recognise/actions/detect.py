@@ -82,7 +82,8 @@ def _choose(
     corners = peaks[:, 1:] - sizes // 2
     boxes = np.hstack([(corners * cell).clip(0, shape), ((corners + sizes) * cell).clip(0, shape)])
     spans = (peaks[:, :1] * STEP - lengths[0] // 2 + (0, lengths[0])).clip(0, lengths[1])
-    rows, kept = np.column_stack([scores[tuple(peaks.T)], spans, boxes]), []
+    rows = np.column_stack([scores[tuple(peaks.T)], spans, boxes])
+    kept: list[NDArray] = []
     while len(rows) and (not kept or rows[0, 0] >= settings.threshold):
         kept.append(best := rows[0])
         shared = np.minimum(rows[:, 2], best[2]) - np.maximum(rows[:, 1], best[1])

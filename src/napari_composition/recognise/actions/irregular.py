@@ -44,7 +44,11 @@ class IrregularBehaviour(VideoResult):
         files = [f"maps/{number:03d}.tif" for number in range(len(self.scores))]
         for file, picture in zip(files, self.maps, strict=True):
             write_stack(folder / file, picture.__getitem__, len(picture))
-        table = {"video": self.names[: len(files)], "score": self.scores, "map": files}
+        table: dict[str, list | NDArray] = {
+            "video": self.names[: len(files)],
+            "score": self.scores,
+            "map": files,
+        }
         write_table(folder / "videos.csv", table)
 
 

@@ -1,9 +1,11 @@
 """Slides a template clip over a video, as an ensemble of descriptors that may slip in time."""
 
 from dataclasses import dataclass
+from functools import partial, reduce
 from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
@@ -17,6 +19,7 @@ _REACH = 2.6  # standard deviations of the template's activity; its still rim co
 _AXES = 6
 _PIECE, _MOST_PIECES = 10, 5  # the template is matched in pieces of this many steps
 _SIZE_STEP, _SQUEEZES = 1.22, (0.88, 1.14)
+_SHAPES = tuple(product(_SQUEEZES, (1, -1)))  # plain and mirrored
 _IN_ORDER = 0.2  # the share of a score that needs the pieces to keep their order
 
 
@@ -42,17 +45,16 @@ def sweep(job: Job, settings: Sizes, pyramids: list[Pyramid]) -> Sweep:
     margin = np.multiply(template.shape[1:3], zooms[-1] * max(_SQUEEZES) / 2) + 2
     padded = [fft.next_fast_len(int(side), True) for side in target.shape[1:3] + margin]
     spectra = job.call(lambda: fft.rfft2(target, padded, (1, 2)).transpose(1, 2, 0, 3).copy())
-    busy = np.square(target).sum(3)
-    busy = sum(busy[at : len(busy) - _PIECE + 1 + at] for at in range(_PIECE))
+    busy = sliding_window_view(np.square(target).sum(3), _PIECE, 0).sum(3)
 
-    def work(zoom: float, squeeze: float, facing: int) -> tuple[NDArray, tuple[int, ...]]:
+    def work(zoom: float, number: int) -> tuple[NDArray, tuple[int, ...]]:
+        squeeze, facing = _SHAPES[number]
         shaped = rescaled(template[:, :, ::facing], zoom / squeeze, zoom * squeeze)
         return _scores(job, shaped, spectra, padded, busy), shaped.shape[1:3]
 
     best = Sweep(np.zeros(target.shape[:3], "f4"), np.ones((*target.shape[:3], 2), np.int16))
-    shapes = list(product(_SQUEEZES, (1, -1)))
     for zoom in zooms:  # a few at a time, which bounds the memory
-        found = job.map(lambda at, z=zoom: work(z, *shapes[at]), len(shapes), share=1 / count)  # type: ignore[misc]
+        found = job.map(partial(work, zoom), len(_SHAPES), share=1 / count)
         for scores, size in found:
             better = scores > best.scores
             best.scores[better], best.sizes[better] = scores[better], size
@@ -73,7 +75,7 @@ def _scores(
         piece = template[start : start + _PIECE]
         own = float(np.square(piece).sum())
         each = spectra @ fft.rfft2(piece, padded, (1, 2)).conj().transpose(1, 2, 3, 0)
-        summed = sum(each[:, :, at : at + places, at] for at in range(_PIECE))
+        summed = reduce(np.add, (each[:, :, at : at + places, at] for at in range(_PIECE)))
         shared = fft.irfft2(np.moveaxis(summed, 2, 0), padded)
         shared = np.roll(shared, (height // 2, width // 2), (1, 2))[
             :, : busy.shape[1], : busy.shape[2]
@@ -83,4 +85,4 @@ def _scores(
         for share, slack in ((1 - _IN_ORDER, steps), (_IN_ORDER, 3)):
             total += share * own * ndimage.maximum_filter1d(likeness, slack, 0)[due]
         weight += own
-    return total / weight
+    return total / np.float32(weight)

@@ -11,7 +11,7 @@ from .ballots import beliefs_of
 from .looks import Looks
 from .saliency import Guess
 
-_WEIGHT, _NEUTRAL = 4.0, 0.6
+_WEIGHT, _NEUTRAL = 2.0, 0.6
 _TYPICAL = 99.5  # the percentile of the scores that stands for the object
 _SURVEYED = 200
 
@@ -27,7 +27,7 @@ def by_kind(job: Job, guess: Guess, looks: Looks, strength: float) -> Guess:
         table, beliefs = rows(index := surveyed[number]), beliefs_of(guess.log_odds[index])
         return guess.weights[index] * table.T @ np.column_stack([table, beliefs])
 
-    sums = np.sum(job.map(moments, len(surveyed), share=0), 0, np.float64)
+    sums = np.array(job.map(moments, len(surveyed), share=0), np.float64).sum(0)
     rule = np.linalg.solve(sums[:, :-1] + np.eye(len(sums)), sums[:, -1])
     top = np.percentile(np.concatenate([rows(index) @ rule for index in surveyed]), _TYPICAL)
 

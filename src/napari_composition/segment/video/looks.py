@@ -15,7 +15,7 @@ from ..patches import Patches
 from .footage import Footage
 
 _MEAN_COLOUR = np.array([0.012, 0.02, 0.02], np.float32)
-_OWN_COLOURS, _COLOURS_AROUND, _TEXTURE, _PLACE, _TOKENS = 0.5, 0.9, 0.8, 0.6, 0.6
+_OWN_COLOURS, _COLOURS_AROUND, _TEXTURE, _PLACE, _TOKENS = 0.5, 0.9, 0.8, 0.6, 0.45
 _LENGTH, _LEARNED_LENGTH = 32, 64
 _SURVEYED = 8
 

@@ -71,7 +71,7 @@ class VideoSegmentation(Result):
             write_image(folder / "masks" / f"{stems[index]}.png", mask := as_bytes(index))
             if strokes := self.values["hints"][index]:
                 write_image(folder / "hints" / f"{stems[index]}.png", strokes.labels)
-            return np.count_nonzero(mask)
+            return int(np.count_nonzero(mask))
 
         areas = Job().map(work, count)
         write_table(folder / "frames.csv", {"frame": range(count), "name": stems, "pixels": areas})

@@ -61,9 +61,12 @@ def guess(job: Job, settings: Saliency, footage: Footage, motion: Spool[Motion])
 
 def _liveliness(motion: Motion) -> NDArray:
     """The logarithm of a product, so that each cue can veto the others."""
-    enclosure = motion.enclosure + 0.1 * motion.enclosure.max() + 0.05
-    proof = np.maximum(motion.proof - 2 * np.percentile(motion.proof, 30), 0)  # noise has some too
-    return np.log(motion.speed + 0.1) + 0.5 * np.log(enclosure) + 0.75 * np.log(proof + 0.05)
+    # In a flat, noisy background the flow is random. Motion below that level tells nothing.
+    jitter = 1.5 * np.median(motion.speed)
+    speed = motion.speed + 0.1 + jitter
+    enclosure = motion.enclosure + 0.1 * motion.enclosure.max() + 0.05 + jitter
+    proof = np.maximum(motion.proof - 2 * np.percentile(motion.proof, 30), 0) + 0.05
+    return np.log(speed) + 0.5 * np.log(enclosure) + 0.75 * np.log(proof)
 
 
 def _novelty(patches: Patches, barrier: NDArray) -> float:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from ...core.settings import Settings, TaskSettings, setting
+from ...core.settings import Settings, TaskSettings, redefault, setting
 from ...descriptors.settings import Descriptors
 from ..settings import Masks
 
@@ -59,6 +59,8 @@ class Voting(Settings):
 
 
 class VideoMasks(Masks):
+    smoothness: float = redefault(Masks, "smoothness", 1.5)
+    colour_weight: float = redefault(Masks, "colour_weight", 2.0)
     colour_models: Literal["per image", "joint"] = setting(
         "joint", "Joint pools the colours of nearby frames.", advanced=True
     )
