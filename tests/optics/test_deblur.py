@@ -43,7 +43,9 @@ def test_deblurring_raises_the_recurrence_across_scales(result):
     assert np.median(after) > np.median(before) + 0.05
 
 
-@pytest.mark.parametrize("sharp", [SHARP, data.brick()[:256, :256], data.gravel()[:200, :200]])
+@pytest.mark.parametrize(
+    "sharp", [SHARP, data.chelsea(), data.brick()[:256, :256], data.gravel()[:200, :200]]
+)
 def test_a_sharp_image_comes_back_as_it_is_with_a_note(sharp):
     result = nc.deblur(sharp)
     assert np.array_equal(result.image, sharp)
@@ -52,9 +54,10 @@ def test_a_sharp_image_comes_back_as_it_is_with_a_note(sharp):
 
 
 def test_the_verdict_takes_the_true_kernel_and_refuses_wrong_ones():
-    evidence = partial(verdict.evidence, np.float32(BLURRED / 255), recurrence=True)
+    convinces = partial(verdict.is_convincing, np.float32(BLURRED / 255), recurrence=True)
     wrong = (KERNEL[::-1, ::-1], KERNEL.T, kernels.enlarge(KERNEL, 2))
-    assert evidence(KERNEL) > verdict.LEAST_EVIDENCE > max(map(evidence, wrong))
+    assert convinces(KERNEL)
+    assert not any(map(convinces, wrong))
 
 
 def test_a_region_of_one_image_gives_the_kernel_for_a_stack():

@@ -131,9 +131,7 @@ def _find_kernel(job: Job, settings: Shake, item: Item, region: Region | None) -
         blur, radius = kernels.recentre(history[-1]), kernels.radius(history[-1])
         if radius < settings.least_blur:
             return Blur(kernels.IDENTITY, history, f"{item.name} is sharp already.")
-        if not settings.verify or (
-            verdict.evidence(grey, blur, recurrence=settings.recurrence) > verdict.LEAST_EVIDENCE
-        ):
+        if not settings.verify or verdict.is_convincing(grey, blur, recurrence=settings.recurrence):
             return Blur(blur, history)
         if radius < _RUNAWAY_RADIUS:
             break

@@ -3,25 +3,37 @@
 import numpy as np
 from scipy import fft
 
+from .denoise import noise_level
 from .fourier import Frame, gradient_energy, gradients, shrink
+from .kernels import radius
 from .patches import Floats
 from .recurrence import compose_across_scales
 from .shake import busiest
 
-LEAST_EVIDENCE = 0.025
 _WINDOW = 400
 _SMOOTHING = 0.02
-_SHARP_ALREADY = 0.7  # a scene keeps about this much gradient energy, or less, at twice the scale
+_LEAST_EVIDENCE = 0.025
+# Gradient energy at full size over that at half size. A smooth image has 0.25.
+_DETAILED, _SHARP_ALREADY = 0.45, 0.7
 
 
-def evidence(image: Floats, blur: Floats, *, recurrence: bool) -> float:
+def is_convincing(image: Floats, blur: Floats, *, recurrence: bool) -> bool:
+    """Fur can pass for a small blur, so in an image with fine detail that needs more evidence."""
+    image = image[busiest(image, _WINDOW)]
+    noise = noise_level(image) ** 2
+    fine, coarse = gradient_energy(image) - 4 * noise, gradient_energy(shrink(image, 0.5)) - noise
+    extra = 0.14 / max(radius(blur), 1) if fine > _DETAILED * coarse else 0
+    return _evidence(image, blur, recurrence) > max(_LEAST_EVIDENCE, extra)
+
+
+def _evidence(image: Floats, blur: Floats, recurrence: bool) -> float:
     """How much likelier the image is once `blur` is removed. Above 0 speaks for the kernel.
 
     Removing a true blur makes the gradients sparser, and makes the patches recur better across
     scales. Any sharpening changes the latter, so it is held against a control: the same gain at
     every frequency, without the kernel's phase.
     """
-    frame = Frame(image[busiest(image, _WINDOW)], blur)
+    frame = Frame(image, blur)
     smoothing = _SMOOTHING * frame.roughness
     sharp = frame.solve(None, smoothing, 8)[frame.inside]
     if gradient_energy(sharp) >= _SHARP_ALREADY * gradient_energy(shrink(sharp, 0.5)):
