@@ -8,7 +8,7 @@ from ...descriptors.settings import ShapeDescriptors, WorkingCopies
 
 
 class SmallCopies(WorkingCopies):
-    size: int = redefault(WorkingCopies, "size", 176)
+    size: int = redefault(WorkingCopies, "size", 216)
 
 
 class Signatures(Settings):
