@@ -56,7 +56,7 @@ def sweep(
     def work(index: int, spread: Callable = lambda one, count: map(one, range(count))) -> Sweep:
         item, levels = images[index], defaultdict(list)
         for step in steps:  # sizes share a level of the target, which costs more than a template
-            zoom = base_zoom(template, how, item, 2 ** (max(step // 2, -1) / 2))
+            zoom = base_zoom(template, how, item, 2 ** (max(int(step / 2), -1) / 2))
             levels[zoom].append(2 ** (step / _STEPS_PER_OCTAVE))
         search = partial(_search_level, job, settings, how.kind, template, *template.beside(item))
         plans = list(levels.items())
