@@ -66,6 +66,8 @@ def _stretch(pixels: NDArray, low: float, high: float) -> NDArray[np.uint8]:
     if pixels.dtype in (np.uint8, np.uint16) and pixels.size > 2**17:  # a table is far quicker
         table = _stretch(np.arange(np.iinfo(pixels.dtype).max + 1)[None], low, high)[0]
         return cv2.LUT(pixels, table) if pixels.dtype == np.uint8 else table[pixels]
+    if pixels.dtype == np.uint8:  # a table of 256 values is much quicker
+        return cv2.LUT(np.ascontiguousarray(pixels), _stretch(np.arange(256.0), low, high))
     stretched = np.empty(pixels.shape, np.uint8)
     for top in range(0, len(pixels), 256):  # in strips, to spare a float copy of a large image
         strip = (pixels[top : top + 256] - low) * (255 / ((high - low) or 1))

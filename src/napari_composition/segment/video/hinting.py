@@ -100,4 +100,7 @@ def _spread(patches: Patches, looks: NDArray, unaided: NDArray, strokes: Strokes
     )
     spread = obey(evidence, strokes).log_odds()
     signs = np.sign(patches.pool(strokes.signs(patches.labels.shape)))
+    if (signs > 0).sum() <= 2 * (signs[unaided > 0] > 0).sum():
+        # The strokes mostly confirm what was found, and motion outlines that better than the soup.
+        spread = np.where(unaided > 0, 3 * spread, LOWEST)
     return (-LOWEST * np.where(signs == 0, np.tanh(spread), signs)).astype(np.float32)

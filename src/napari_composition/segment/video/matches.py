@@ -15,7 +15,7 @@ from .settings import Matches
 
 _NOISE = 0.02  # squared distances below this say nothing
 _SHARPNESS = 1.5
-_BATCH = 192  # keeps the table of distances in the cache
+_BATCH = 400  # keeps the table of distances in the cache
 
 
 def match(

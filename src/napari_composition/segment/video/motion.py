@@ -1,6 +1,7 @@
 """The motion stage: optical flow between frames, and the part of it that is not the camera's."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -86,8 +87,8 @@ def _compare(rgb: NDArray, patches: Patches, other: NDArray) -> tuple[NDArray, N
 
     # Flow spills over an object's edges, and is arbitrary in noise. Pixels are the judge.
     here, there = (cv2.GaussianBlur(each, (5, 5), 0.8) for each in (rgb, other))
-    grid = cv2.merge(list(np.indices(rgb.shape[:2], np.float32)[::-1]))
-    errors = _warp_errors(here, there, grid + flow)
+    grid = _grid(rgb.shape[:2])
+    errors = _warp_errors(here, there, places := grid + flow)
     carried = grid + _camera_flow(camera, rgb.shape)
     in_view = cv2.inRange(carried, (0, 0), (rgb.shape[1] - 1, rgb.shape[0] - 1)) > 0
     as_camera = np.where(in_view, _warp_errors(here, there, carried), errors)
@@ -96,7 +97,7 @@ def _compare(rgb: NDArray, patches: Patches, other: NDArray) -> tuple[NDArray, N
     speed = np.linalg.norm(own, axis=1)
     return (
         np.array([speed, enclosure, proof, np.linalg.norm(moves - own, axis=1)], np.float32),
-        grid + flow,
+        places,
         errors,
     )
 
@@ -123,6 +124,12 @@ def _flow(rgb: NDArray, other: NDArray) -> NDArray[np.float32]:
     solver.setGradientDescentIterations(12)
     solver.setVariationalRefinementIterations(2)
     return solver.calc(*(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (rgb, other)), None)
+
+
+@lru_cache(maxsize=1)
+def _grid(shape: tuple[int, int]) -> NDArray[np.float32]:
+    """Each pixel's own (x, y)."""
+    return cv2.merge(list(np.indices(shape, np.float32)[::-1]))
 
 
 def _terms(rows: NDArray, columns: NDArray) -> NDArray:
