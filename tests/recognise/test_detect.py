@@ -95,7 +95,7 @@ def test_colour_decides_between_like_shapes():
         (data.camera(), "larger than"),
         (FACE[:3], "at least 6"),
         (np.full((30, 30), np.nan), "NaN"),
-        (np.stack([FACE, FACE]), "one image"),
+        (np.zeros((0, 30)), "one image"),
         (None, "not an array"),
     ],
 )

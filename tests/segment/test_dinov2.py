@@ -40,3 +40,23 @@ def test_without_the_extra_the_message_says_how_to_install_it(scenes, monkeypatc
     monkeypatch.setattr(dinov2, "find_spec", lambda _: None)
     with pytest.raises(nc.InputError, match="pip install"):
         nc.cosegment(scenes.background(), "dinov2")
+
+
+@needs_extra
+def test_the_real_model_detects_finds_faults_and_segments_at_a_point(cups):
+    picture, cup = next(iter(cups.values()))
+    small = {"copies": {"size": 128}}
+    mask = nc.segment_at(picture, np.argwhere(cup).mean(0), "dinov2", settings=small).mask
+    assert (mask & cup).sum() > 0.7 * (mask | cup).sum()
+
+    few = {"candidates": {"judged": 3}}
+    plain, judged = (
+        nc.detect(picture[60:120, 120:190], picture, kind, settings=few)
+        for kind in (None, "dinov2")
+    )
+    np.testing.assert_allclose(judged.boxes[0], (60, 120, 120, 190), atol=4)
+    assert judged.scores[0] != plain.scores[0]
+
+    walls = samples.load("walls")
+    scores = nc.find_irregular(walls[2:], walls[3], "dinov2", settings=small).scores
+    assert scores[0] > 1.5 * scores[1]

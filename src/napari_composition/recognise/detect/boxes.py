@@ -17,7 +17,7 @@ from .template import Template
 _PEAKS_PER_BOX = 20
 _SAME_OBJECT, _VOTE_WIDTH = 0.5, 0.05
 _TOKENS, _TOKEN_SIDE = 36, 14
-_JUDGEMENT = 0.5  # the network's share of a score
+_JUDGEMENT = 0.3  # the network's share of a score
 
 
 @dataclass(frozen=True)

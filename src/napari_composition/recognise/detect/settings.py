@@ -47,7 +47,7 @@ class Candidates(Settings):
 
 class Boxes(Settings):
     threshold: float = setting(
-        0.4, "Boxes that score less are left out, except for the very best.", ge=0, le=1
+        0.36, "Boxes that score less are left out, except for the very best.", ge=0, le=1
     )
 
 

@@ -50,7 +50,7 @@ def describe(
     # Every token also tells of the whole image, which differs among regular images too.
     local = [Pyramid.of([one.grid() - _OVERALL_LOOK * one.vectors.mean(0)]) for one in pyramids]
     plain = [replace(cue, weight=_ASSISTING) for cue in _contrast_and_edges(job, copies, 0)]
-    return [*plain, Cue(local, 0.3, 2.0, False, tries=3000)]
+    return [*plain, Cue(local, 0.3, 2.0, False, tries=8000)]
 
 
 def _contrast_and_edges(job: Job, copies: list[NDArray], share: float) -> list[Cue]:
