@@ -110,6 +110,19 @@ def test_a_stroke_on_the_last_frame_chooses_an_object_beyond_the_window(clip, ru
     assert masks[16:][cup[16:]].mean() < 0.05
 
 
+def test_a_stroke_adds_an_object_that_never_moves():
+    frames = np.repeat(data.gravel()[None, :120, :200, None], 10, 0).repeat(3, 3)
+    frames[:, 15:60, 20:70] = data.coffee()[260:305, 130:180]
+    for time, frame in enumerate(frames):
+        frame[70:105, 90 + 4 * time : 130 + 4 * time] = data.chelsea()[90:125, 150:190]
+    hints = np.zeros(frames.shape[:3], np.uint8)
+    hints[0, 38, 30:60] = 1
+    for given, expected in ((None, 0), (hints, 1)):
+        last = nc.segment_video(frames, hints=given, settings=SMALL).masks[-1]
+        assert last[15:60, 20:70].mean() == pytest.approx(expected, abs=0.2)
+        assert last[:65, 80:].mean() < 0.02
+
+
 def test_voters_for_an_object_lie_on_it_in_other_frames(clip, run):
     result = run()
     point = np.argwhere(cv2.erode(clip[1][20].view(np.uint8), np.ones((21, 21))))[0]

@@ -85,4 +85,4 @@ def _scores(
         for share, slack in ((1 - _IN_ORDER, steps), (_IN_ORDER, 3)):
             total += share * own * ndimage.maximum_filter1d(likeness, slack, 0)[due]
         weight += own
-    return total / np.float32(weight)
+    return (total / weight).astype(np.float32)
