@@ -51,8 +51,8 @@ def peer(data: Path, /, sets: tuple[str, ...] = SETS, most: int = 30):
             masks, seconds = timed(Job().map, lambda i, of=images: grabcut(of[i]), len(images))
             theirs, count = theirs + seconds, count + len(images)
             scores.append(jaccards(masks, truths[:most]).mean())
-        print(f"{name:12} {1e3 * ours / count:.0f} ms; {theirs / ours:.1f}x; GrabCut "
-              f"{1e3 * theirs / count:.0f} ms, Jaccard {np.mean(scores):.3f}", flush=True)  # fmt: skip
+        times = f"{1e3 * ours / count:.0f} ms an image, GrabCut {1e3 * theirs / count:.0f} ms"
+        print(f"{name:12} {times}: {theirs / ours:.1f}x. GrabCut's Jaccard {np.mean(scores):.3f}")
 
 
 def scaling(data: Path, /, counts: tuple[int, ...] = (30, 300), enlarge: int = 1):

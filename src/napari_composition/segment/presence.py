@@ -20,7 +20,8 @@ def find_absent(guess: FirstGuess, log_odds: list[NDArray]) -> NDArray[np.bool_]
     beliefs = expit(2 * np.concatenate(log_odds))
     polls = np.split(guess.electorate.partners @ beliefs, guess.starts[1:-1])
     count = len(log_odds)
-    fits, (usual, support) = np.empty(guess.partners.shape), np.empty((2, count))
+    fits = np.empty(guess.partners.shape)
+    usual, support = np.empty((2, count))
     for index, belief in enumerate(np.split(beliefs, guess.starts[1:-1])):
         mass = belief * guess.evidence[index].patches.areas
         mass /= mass.sum() + 1e-30
@@ -30,7 +31,7 @@ def find_absent(guess: FirstGuess, log_odds: list[NDArray]) -> NDArray[np.bool_]
     partners = guess.partners.ravel()
     visitors = np.maximum(np.bincount(partners, minlength=count), 1)
     as_source = np.bincount(partners, fits.ravel(), count) / visitors
-    own = usual + np.sort(fits)[:, : fits.shape[1] // 3].mean(1)
+    own = usual + np.array_split(np.sort(fits), 3, axis=1)[0].mean(1)
     own = np.maximum(own - np.median(own), 0)  # bare background composes well, which is no merit
     lack = as_source + _OWN_WEIGHT * own - _SUPPORT_WEIGHT * support / (np.median(support) + 1e-30)
     lack -= np.median(lack)

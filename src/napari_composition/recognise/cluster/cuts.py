@@ -15,7 +15,7 @@ from .settings import Clusters
 
 _NEIGHBOURS = 12
 _MOST_ESTIMATED = 50
-_EXTRA_PARTS, _SMALLEST_PART = 1.6, 15
+_EXTRA_PARTS, _SMALLEST_PART = 2.2, 15
 _DENSE_LIMIT = 2000
 _TRIALS = 12
 _STEP_WEIGHT = 0.15
@@ -125,7 +125,6 @@ def _join(labels: NDArray, count: int, signatures: NDArray, pairs: tuple[NDArray
     for _ in range(parts - count):
         alive = np.unique(owners)
         means = totals[np.ix_(alive, alive)] / np.outer(sizes[alive], sizes[alive])
-        means /= np.outer(*[np.maximum(means.diagonal(), 0.01) ** 0.25] * 2)
         np.fill_diagonal(means, -np.inf)
         kept, lost = alive[list(np.unravel_index(means.argmax(), means.shape))]
         totals[kept] += totals[lost]

@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     from ..task_widget import TaskWidget
 
 Card = tuple[NDArray[np.uint8], str, int]  # a picture, its caption, and the image that it leads to
-Answer = Callable[
-    [Any, int, tuple[float, float]], tuple[str, list[Card]]
-]  # of a result, at a spot
+Answer = Callable[[Any, int, tuple[float, float]], tuple[str, list[Card]]]  # of a result, at a spot
 
 _TILE, _GAP = (116, 156), 4
 _DRAG_PIXELS = 4
