@@ -67,6 +67,24 @@ contributions:
     - id: napari-composition.exercises
       title: Open the exercises sample
       python_name: napari_composition.viewer.sample_data:exercises
+    - id: napari-composition.cluster_videos
+      title: Cluster videos
+      python_name: napari_composition.viewer.actions:ClusterVideosWidget
+    - id: napari-composition.compare_videos
+      title: Compare videos
+      python_name: napari_composition.viewer.actions:CompareVideosWidget
+    - id: napari-composition.detect_action
+      title: Detect an action
+      python_name: napari_composition.viewer.actions:DetectActionWidget
+    - id: napari-composition.irregular_behaviour
+      title: Find irregular behaviour
+      python_name: napari_composition.viewer.actions:IrregularBehaviourWidget
+    - id: napari-composition.clips
+      title: Open the clips sample
+      python_name: napari_composition.viewer.sample_data:clips
+    - id: napari-composition.search
+      title: Open the search sample
+      python_name: napari_composition.viewer.sample_data:search
   # A widget's display name is its task's title.
   widgets:
     - command: napari-composition.cosegment
@@ -91,6 +109,14 @@ contributions:
       display_name: Segment video
     - command: napari-composition.describe_video
       display_name: Describe video
+    - command: napari-composition.cluster_videos
+      display_name: Cluster videos
+    - command: napari-composition.compare_videos
+      display_name: Compare videos
+    - command: napari-composition.detect_action
+      display_name: Detect an action
+    - command: napari-composition.irregular_behaviour
+      display_name: Find irregular behaviour
   menus:
     napari/layers/classify:
       - command: napari-composition.cluster
@@ -137,3 +163,9 @@ contributions:
     - command: napari-composition.exercises
       key: exercises
       display_name: Exercises (for Describe video)
+    - command: napari-composition.clips
+      key: clips
+      display_name: Clips (for Cluster videos and Compare videos)
+    - command: napari-composition.search
+      key: search
+      display_name: Search (for Detect an action)

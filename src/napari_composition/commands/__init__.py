@@ -1,5 +1,6 @@
 """The subcommands. Nothing here imports Numba or Qt before a command runs."""
 
+from .actions import ACTION_COMMANDS
 from .collections import ClusterCommand, SimilarityCommand
 from .command import Command
 from .cosegment import CosegmentCommand
@@ -18,6 +19,7 @@ COMMANDS: tuple[Command, ...] = (
     DetectCommand(),
     IrregularCommand(),
     SegmentAtCommand(),
+    *ACTION_COMMANDS,
     DehazeCommand(),
     DeblurCommand(),
     UpscaleCommand(),

@@ -65,7 +65,9 @@ class Exports(QWidget):
         if result := self._owner.session.result:
             source, extras = self._owner.session.source, self._owner.script_arguments(result)
             self._owner.errands.submit(
-                lambda: write_script(result, source, extras), copy, self._status.complain
+                lambda: write_script(result, source, extras, self._owner.script_call),
+                copy,
+                self._status.complain,
             )
 
     def save_settings(self, path: Path) -> None:

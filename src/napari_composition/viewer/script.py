@@ -28,21 +28,27 @@ class Argument:
     imports: tuple[str, ...] = ()
 
 
-def write_script(result: Result, source: Source, extras: Mapping[str, Argument]) -> str:
-    """`extras` are further keyword arguments of the call, each under its variable's name."""
+def write_script(
+    result: Result, source: Source, extras: Mapping[str, Argument], call: str = ""
+) -> str:
+    """`extras` are further keyword arguments of the call, each under its variable's name.
+
+    `call` is the start of another call than the one that is named after the task.
+    """
     task = result.settings.task
     arguments = [_images(result, source), *extras.values()]
     imports = {"import napari_composition as nc", *(i for a in arguments for i in a.imports)}
     settings = pformat(result.settings.model_dump(mode="json"), width=88, sort_dicts=False)
-    first = next(iter(signature(getattr(nc, task)).parameters))  # may come before the images
-    given = [first, "images"] if first in extras else ["images"]
-    given += [f"{name}={name}" for name in extras if name != first]
+    if not call:
+        first = next(iter(signature(getattr(nc, task)).parameters))  # may come before the images
+        given = [first, "images"] if first in extras else ["images"]
+        given += [f"{name}={name}" for name in extras if name != first]
+        call = f"nc.{task}({', '.join(given)}"
     paragraphs = [
         "\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
         *(argument.code for argument in arguments),
         "settings = {\n" + textwrap.indent(f" {settings[1:-1]},", "   ") + "\n}",
-        f"result = nc.{task}({', '.join(given)}, settings=settings, progress=True)\n"
-        f"result.save({f'{task}-results'!r})",
+        f"result = {call}, settings=settings, progress=True)\nresult.save({f'{task}-results'!r})",
     ]
     return "\n\n".join(paragraphs) + "\n"
 

@@ -42,6 +42,7 @@ class TaskWidget(QWidget):
 
     task: ClassVar[Task]
     opened: ClassVar[tuple[str, ...]] = ()  # the stages whose sections start open
+    script_call: ClassVar[str] = ""  # see `write_script`
     advice: ClassVar[str] = "Change a setting to see its effect."  # shown after a run
 
     def __init__(self, napari_viewer: ViewerModel) -> None:

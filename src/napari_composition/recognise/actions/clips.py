@@ -31,8 +31,11 @@ def split(images: Collection, lengths: tuple[int, ...]) -> list[Collection]:
 
 
 def name_of(frames: Collection, number: int) -> str:
-    path = frames[0].path
-    return f"video_{number:03d}" if path is None else (path if frames[0].rate else path.parent).name
+    first = frames[0]
+    if first.path:
+        return (first.path if first.rate else first.path.parent).name
+    name = first.stem.rpartition("_")[0]  # that of its layer or stack
+    return f"video_{number:03d}" if name in ("", "frame", "image") else name
 
 
 def shrink(job: Job, frames: Collection, area: float, share: float) -> NDArray[np.uint8]:

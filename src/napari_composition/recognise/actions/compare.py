@@ -2,11 +2,13 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...compose.regions import visit
+from ...core.errors import InputError
 from ...core.files import write_stack
 from ...core.job import Job
 from ...core.stages import Stage, Task
@@ -77,10 +79,16 @@ def _show(values: Values) -> list[View]:
     return [Planes("bits saved", "image", draw, heat, visible=True)]
 
 
+def _check(inputs: Values, settings: Any) -> None:
+    if len(inputs["lengths"]) < 2:
+        raise InputError("Give the query and then at least one other video.")
+    check_lengths(inputs, settings)
+
+
 COMPARE_VIDEOS = Task(
     "Compare videos",
     CompareVideosSettings,
     (CLIPS, DESCRIPTORS, Stage("savings", "Savings", _save, ("descriptors",), _show)),
     VideoSimilarity,
-    check=check_lengths,
+    check=_check,
 )

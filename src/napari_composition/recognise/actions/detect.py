@@ -3,11 +3,13 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ...core.errors import InputError
 from ...core.intake import Collection
 from ...core.job import Job
 from ...core.stages import Stage, Task
@@ -111,6 +113,12 @@ def _show_boxes(values: Values) -> list[View]:
     return [Planes("boxes", "labels", draw, {"colormap": MASK_COLOURS, "opacity": 0.3}, True)]
 
 
+def _check(inputs: Values, settings: Any) -> None:
+    if (videos := len(inputs["lengths"])) != 2:
+        raise InputError(f"Give two videos, the template and then the target, not {videos}.")
+    check_lengths(inputs, settings)
+
+
 DETECT_ACTION = Task(
     "Detect an action",
     DetectActionSettings,
@@ -121,5 +129,5 @@ DETECT_ACTION = Task(
         Stage("boxes", "Boxes", _choose, ("images", "lengths", "likelihood"), _show_boxes, 0.1),
     ),
     ActionDetections,
-    check=check_lengths,
+    check=_check,
 )

@@ -1,6 +1,7 @@
 """Tells videos from images, for the calls that take either, and lines up their frames."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from natsort import natsorted, ns
 from ...core.axes import guess_axes
 from ...core.errors import InputError
 from ...core.files import IMAGE_SUFFIXES
+from ...core.intake import Collection, Item, as_collection
 from ...core.video import as_video, is_video_file
 
 
@@ -45,3 +47,22 @@ def as_inputs(videos: Sequence[Any]) -> dict[str, Any]:
         "images": tuple(item for frames in each for item in frames),
         "lengths": tuple(map(len, each)),
     }
+
+
+def separate(frames: Any) -> list[Collection]:
+    """The videos in a row of frames. Those of one file, layer or folder are numbered upwards."""
+
+    def place(item: Item) -> tuple[tuple[Any, str], int]:
+        name = item.stem.rstrip("0123456789")
+        origin = item.path.parent if item.path and not item.rate else item.path
+        return (origin, name), int(item.stem[len(name) :] or 0)
+
+    frames = as_collection(frames)
+    steps = enumerate(pairwise(map(place, frames)), 1)
+    starts = [at for at, (last, new) in steps if new[0] != last[0] or new[1] <= last[1]]
+    return [frames[start:end] for start, end in pairwise([0, *starts, len(frames)])]
+
+
+def row_inputs(frames: Collection) -> dict[str, Any]:
+    """The inputs besides "images", for the widgets and commands. The first video is examined."""
+    return {"lengths": as_inputs(separate(frames))["lengths"], "examined": 1}

@@ -48,3 +48,21 @@ def mosaic(clips: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:
 
 def exercises(seed: int = 0) -> NDArray[np.uint8]:
     return mosaic([exercise(action, seed) for action in ACTIONS])
+
+
+def clips() -> dict[str, NDArray[np.uint8]]:
+    """Two clips of each action, as named frames."""
+    return _named({f"{name} {take}": exercise(name, take) for take in (1, 2) for name in ACTIONS})
+
+
+def search() -> dict[str, NDArray[np.uint8]]:
+    """One clip, and then a scene in which one of four figures does the same."""
+    return _named({"jump": exercise("jump", 1), "scene": exercises()})
+
+
+def _named(videos: dict[str, NDArray]) -> dict[str, NDArray[np.uint8]]:
+    return {
+        f"{name}_{time:03d}": frame
+        for name, video in videos.items()
+        for time, frame in enumerate(video)
+    }

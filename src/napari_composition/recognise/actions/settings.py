@@ -60,7 +60,7 @@ class Tries(Settings):
 
 
 class CompareVideosSettings(ActionSettings):
-    """Measure how well the action in one video can be composed from that in others."""
+    """Measure how well the action in the first video can be composed from the others."""
 
     task: ClassVar[str] = "compare_videos"
 
@@ -68,7 +68,7 @@ class CompareVideosSettings(ActionSettings):
 
 
 class IrregularBehaviourSettings(ActionSettings):
-    """Find behaviour that cannot be composed from regular videos."""
+    """Find behaviour in the first video that cannot be composed from the other, regular ones."""
 
     task: ClassVar[str] = "irregular_behaviour"
 
@@ -87,7 +87,7 @@ class Boxes(Settings):
 
 
 class DetectActionSettings(ActionSettings):
-    """Find an action in a video, from one clip of it."""
+    """Find the action of the first video, a short clip, in the second."""
 
     task: ClassVar[str] = "detect_action"
 

@@ -1,0 +1,40 @@
+"""The subcommands that compare videos with each other."""
+
+from argparse import Namespace
+from collections.abc import Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..recognise.actions import settings
+from .command import Command
+
+if TYPE_CHECKING:
+    from ..core.intake import Collection
+
+
+class ActionCommand(Command):
+    """Each path is a video file, a stack, a folder of frames, or a folder of video files."""
+
+    def run(self, options: Namespace) -> None:
+        from ..recognise.actions.intake import listed_videos
+
+        options.images = [
+            Path(one) for path in options.images for one in listed_videos(path, "avi")
+        ]
+        super().run(options)
+
+    def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
+        from ..recognise.actions.intake import row_inputs
+
+        return row_inputs(images)
+
+
+_HOME = "napari_composition.recognise.actions"
+ACTION_COMMANDS = (
+    ActionCommand(settings.ClusterVideosSettings, f"{_HOME}.cluster:CLUSTER_VIDEOS", "clips"),
+    ActionCommand(settings.CompareVideosSettings, f"{_HOME}.compare:COMPARE_VIDEOS", "clips"),
+    ActionCommand(settings.DetectActionSettings, f"{_HOME}.detect:DETECT_ACTION", "search"),
+    ActionCommand(
+        settings.IrregularBehaviourSettings, f"{_HOME}.irregular:IRREGULAR_BEHAVIOUR", "clips"
+    ),
+)

@@ -1,0 +1,100 @@
+"""The widgets that compare videos with each other. The videos lie in a row on one slider."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from numpy.typing import NDArray
+from qtpy.QtWidgets import QFileDialog
+
+from ..core.result import Result
+from ..core.video_files import VIDEO_SUFFIXES
+from ..recognise.actions.cluster import CLUSTER_VIDEOS
+from ..recognise.actions.compare import COMPARE_VIDEOS
+from ..recognise.actions.detect import DETECT_ACTION
+from ..recognise.actions.intake import row_inputs
+from ..recognise.actions.irregular import IRREGULAR_BEHAVIOUR
+from .parts import button
+from .script import Argument
+from .session import ExtraInputs
+from .table import Columns, TablePanel
+from .task_widget import TaskWidget
+
+
+class ActionWidget(TaskWidget):
+    """Takes several time-lapse layers, or video files."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self._paths: list[Path] = []
+        tip = "Add files after those that you have added so far."
+        self.tools.addWidget(button("Add video files…", tip, self._add_files))
+        self.tools.addWidget(
+            button("Start a new list", "Forget the added files.", self._paths.clear)
+        )
+        self.table = TablePanel(self, "Click a row to go there.", self.tabulate)
+        self.tabs.addTab(self.table, "Results")
+
+    def tabulate(self, result: Any) -> tuple[Columns, NDArray]:
+        """The table's columns, and the frame that each row leads to."""
+        raise NotImplementedError
+
+    def extra_inputs(self) -> ExtraInputs:
+        return lambda frame: row_inputs(frame.images)
+
+    def script_arguments(self, result: Result) -> dict[str, Argument]:
+        source = "from napari_composition.recognise.actions.intake import separate"
+        return {"videos": Argument("videos = separate(images)", (source,))}
+
+    def _add_files(self) -> None:
+        kinds = f"Videos ({' '.join(f'*{s}' for s in sorted({*VIDEO_SUFFIXES, '.tif', '.tiff'}))})"
+        if paths := QFileDialog.getOpenFileNames(self, "Add videos", "", kinds)[0]:
+            self._paths.extend(map(Path, paths))
+            self.picker.choose_paths(self._paths)
+
+
+class ClusterVideosWidget(ActionWidget):
+    task = CLUSTER_VIDEOS
+    opened = ("clusters",)
+    advice = "Open Results for each video's cluster."
+    script_call = "nc.cluster(videos, descriptors='avi'"
+
+    def tabulate(self, result: Any) -> tuple[Columns, NDArray]:
+        order = np.argsort(result.labels, kind="stable")
+        return _by_video(result, order, cluster=result.labels[order])
+
+
+class CompareVideosWidget(ActionWidget):
+    task = COMPARE_VIDEOS
+    advice = "Open Results for the videos that are most like the first."
+    script_call = "nc.similarity(videos[0], videos[1:], 'avi'"
+
+    def tabulate(self, result: Any) -> tuple[Columns, NDArray]:
+        return _by_video(result, result.ranking + 1, bits=result.scores[result.ranking].round())
+
+
+class DetectActionWidget(ActionWidget):
+    task = DETECT_ACTION
+    opened = ("boxes",)
+    advice = "Open Results, and click a row to go to its box."
+    script_call = "nc.detect(*videos, 'avi'"
+
+    def tabulate(self, result: Any) -> tuple[Columns, NDArray]:
+        start, stop = np.transpose(result.spans)
+        columns = {"score": np.round(result.scores, 2), "start": start, "stop": stop}
+        return columns, result.values["lengths"][0] + (start + stop) // 2
+
+
+class IrregularBehaviourWidget(ActionWidget):
+    task = IRREGULAR_BEHAVIOUR
+    advice = "Play the first video: irregular behaviour glows."
+    script_call = "nc.find_irregular(videos[:1], videos[1:] or None, 'avi'"
+
+    def tabulate(self, result: Any) -> tuple[Columns, NDArray]:
+        return _by_video(result, np.arange(1), score=np.round(result.scores, 2))
+
+
+def _by_video(result: Any, order: NDArray, **columns: NDArray) -> tuple[Columns, NDArray]:
+    starts = np.cumsum([0, *result.values["lengths"]])
+    return {"video": np.array(result.names, object)[order], **columns}, starts[order]
