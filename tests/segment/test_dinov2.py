@@ -22,7 +22,7 @@ def test_the_real_model_finds_the_cups_by_name_and_from_a_folder(jaccard):
 
     images, truth = zip(*list(samples.cup_scenes().values())[:4], strict=True)
     result = nc.cosegment(images, "dinov2")
-    assert jaccard(result.masks, truth).mean() > 0.85
+    assert jaccard(result.masks, truth).min() > 0.85
     folder = snapshot_download(result.settings.descriptors.model, allow_patterns="config.json")
     local = nc.cosegment(images, "dinov2", settings={"descriptors": {"model": folder}})
     assert all(map(np.array_equal, local.masks, result.masks))

@@ -15,7 +15,7 @@ from ..descriptors.pyramid import Pyramid
 from . import guidance, priors
 from .evidence import Evidence, LargeObjects, SpotField, log_odds_of
 from .layout import choose_polarity
-from .recurrence import Recurrence, bar
+from .recurrence import Recurrence, bar, holds_a_copy, shortfall
 from .scene import Scene
 from .settings import Likelihood
 from .spots import Spots
@@ -36,6 +36,7 @@ class FirstGuess:
     partners: NDArray[np.intp]  # (images, visits)
     costs: list[NDArray[np.float32]]  # see `relative_costs`
     usual_costs: list[NDArray[np.float32]]
+    has_copy: NDArray[np.bool_]
     weights: Weights
 
 
@@ -57,12 +58,15 @@ def estimate(
     recurrences = job.map(
         lambda i: Recurrence.of(scenes[i], visits[i], affinities[i]), count, share=0.3
     )
-    least_gain = bar(np.array([recurrence.peak for recurrence in recurrences]))
+    peaks = np.array([recurrence.peak for recurrence in recurrences])
+    least_gain = bar(peaks)
     # Where objects are framed alike, the frame finds them. Density would only pick their core.
     need = float(np.interp(trust, _ALIGNED_TRUST, (1, 0.25)))
 
     def affinity(index: int) -> NDArray:
-        return settings.recurrence * weights.affinity * (recurrences[index].gains - least_gain)
+        gains = recurrences[index].gains
+        cue = weights.affinity * (gains - least_gain) - shortfall(gains, least_gain)
+        return settings.recurrence * cue
 
     def large(index: int) -> tuple[LargeObjects, NDArray]:
         scene, densities = scenes[index], recurrences[index].densities
@@ -102,7 +106,9 @@ def estimate(
         log_odds = job.map(lambda index: evidence[index].log_odds(), count, share=0)
     usual = job.map(lambda i: usual_costs(scenes[i].patches.centres, visits[i]), count, share=0)
     partners = np.array([[visit.partner for visit in own] for own in visits])
-    return FirstGuess(evidence, log_odds, electorate, starts, partners, costs, usual, weights)
+    return FirstGuess(
+        evidence, log_odds, electorate, starts, partners, costs, usual, holds_a_copy(peaks), weights
+    )
 
 
 def _electorate(

@@ -35,4 +35,5 @@ def find_absent(guess: FirstGuess, log_odds: list[NDArray]) -> NDArray[np.bool_]
     own = np.maximum(own - np.median(own), 0)  # bare background composes well, which is no merit
     lack = as_source + _OWN_WEIGHT * own - _SUPPORT_WEIGHT * support / (np.median(support) + 1e-30)
     lack -= np.median(lack)
-    return lack >= guess.weights.absence + _DEVIATIONS * np.median(np.abs(lack))
+    limit = guess.weights.absence + _DEVIATIONS * np.median(np.abs(lack))
+    return (lack >= limit) & ~guess.has_copy

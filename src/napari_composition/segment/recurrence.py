@@ -11,7 +11,7 @@ from .scene import Scene
 
 _PEAK_PERCENTILE = 98
 _ORDINARY_PEAK = 2.0  # what objects of one kind reach; only copies of one object go far higher
-_CEILING = 0.8
+_CEILING, _COPY_SHARE, _SHORTFALL = 0.8, 0.82, 3.0
 
 
 @dataclass(frozen=True)
@@ -44,3 +44,13 @@ class Recurrence:
 def bar(peaks: NDArray) -> float:
     """The gain that a patch must beat. Among true copies, a mere look-alike is not enough."""
     return max(float(np.median(peaks)) - _ORDINARY_PEAK, 0)
+
+
+def shortfall(gains: NDArray, least_gain: float) -> NDArray:
+    """Log odds against what falls far below the bar. Its matches are guesses, yet they vote."""
+    return _SHORTFALL * min(2 * least_gain, 1) * np.clip(least_gain / 2 + 0.5 - gains, 0, 1)
+
+
+def holds_a_copy(peaks: NDArray) -> NDArray[np.bool_]:
+    """Which images surely hold the object, where the collection shows copies of one."""
+    return (peaks > _COPY_SHARE * np.median(peaks)) & (bar(peaks) > 0)

@@ -82,7 +82,7 @@ class Sizes(Settings):
 
 class Boxes(Settings):
     threshold: float = setting(
-        0.6, "Boxes that score less are left out, except for the very best.", ge=0.05, le=1
+        0.8, "Boxes that score less are left out, except for the very best.", ge=0.05, le=1
     )
 
 
