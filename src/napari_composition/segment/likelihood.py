@@ -61,7 +61,7 @@ def estimate(
     peaks = np.array([recurrence.peak for recurrence in recurrences])
     least_gain = bar(peaks)
     # Where objects are framed alike, the frame finds them. Density would only pick their core.
-    need = float(np.interp(trust, _ALIGNED_TRUST, (1, 0.25)))
+    need = float(np.interp(trust, _ALIGNED_TRUST, (1, weights.aligned_density)))
 
     def affinity(index: int) -> NDArray:
         gains = recurrences[index].gains

@@ -32,6 +32,7 @@ class Weights:
     # The score of a segment.
     objectness: Objectness
     density: float
+    aligned_density: float  # the share of that which is left where objects are framed alike
     overlap: float
     # The log odds of a patch, from its evidence and from the segments over it.
     evidence: float
@@ -50,16 +51,18 @@ class Weights:
 HANDCRAFTED = Weights(
     enclosure=1.1, clutter=-0.25, centrality=5.5, radius=-0.4, low=0.3, salience=0.0,
     affinity=0.85, bias=-1.0,
-    objectness=Objectness(4.5, 1.75, -4.9, -1.9, 0.85, 0.5), density=7.0, overlap=7.0,
+    objectness=Objectness(4.5, 1.75, -4.9, -1.9, 0.85, 0.5), density=7.0, aligned_density=0.25,
+    overlap=7.0,
     evidence=0.7, soup=5.7, offset=-2.0,
     conviction=2.7, vote=4.9, turnout=6.5, neutral_turnout=0.32, segment_vote=4.0, absence=0.45,
 )  # fmt: skip
 LEARNED = Weights(
     enclosure=1.1, clutter=0.0, centrality=2.1, radius=1.8, low=0.0, salience=0.67,
     affinity=0.55, bias=-1.0,
-    objectness=Objectness(6.6, 1.4, -2.7, -0.2, 1.1, 0.85, 0.85), density=5.2, overlap=6.7,
+    objectness=Objectness(6.6, 1.4, -2.7, -0.2, 1.1, 0.85, 0.85), density=5.2, aligned_density=1.0,
+    overlap=6.7,
     evidence=1.0, soup=3.2, offset=-1.2,
-    conviction=3.5, vote=5.7, turnout=8.5, neutral_turnout=0.34, segment_vote=6.5, absence=0.6,
+    conviction=3.5, vote=5.7, turnout=8.5, neutral_turnout=0.34, segment_vote=6.5, absence=0.75,
 )  # fmt: skip
 
 
