@@ -71,11 +71,7 @@ def score(
         for visit in visits[index]:
             gain = chance[visit.level] - cost(visit.field.errors)
             if settings.robust:
-                regions = visit.regions.ravel()
-                gain += (
-                    _SIZE_BONUS
-                    * np.log(np.bincount(regions) / _NEUTRAL_SIZE, dtype=np.float32)[regions]
-                )
+                gain += _SIZE_BONUS * np.log(visit.region_sizes() / _NEUTRAL_SIZE, dtype=np.float32)
             gains.append(
                 np.where(visit.field.rows == NO_MATCH, 0, gain).reshape(visit.regions.shape)
             )

@@ -20,6 +20,11 @@ class Visit:
     field: Field
     regions: NDArray[np.int32]  # (T, H, W): each cell's region, numbered from 0
 
+    def region_sizes(self) -> NDArray[np.intp]:
+        """For each flat cell, the number of cells in its region."""
+        regions = self.regions.ravel()
+        return np.bincount(regions)[regions]
+
     def cells(self, points: NDArray) -> NDArray[np.intp]:
         """The flat cell under each (t, y, x) point. Coordinates run from 0 to 1."""
         places = (points * self.regions.shape).astype(np.intp)

@@ -1,6 +1,6 @@
 """Settings of the stages that find and score shared regions."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from ..core.settings import Settings, setting
 
@@ -30,6 +30,12 @@ class Regions(Settings):
         ge=0,
         le=0.9,
     )
+
+    def once_each(self, count: int) -> Self:
+        """For comparing `count` items: where each can meet every other, it does so just once."""
+        if self.partners < count:
+            return self
+        return self.model_copy(update={"partners": max(count - 1, 3), "advice": 0})
 
 
 class Affinities(Settings):

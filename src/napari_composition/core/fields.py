@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
-from .settings import Settings, TaskSettings
+from .settings import Settings, TaskSettings, limits_of
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,7 @@ def fields(settings: type[Settings]) -> list[Field]:
     for name, info in settings.model_fields.items():
         if isinstance(info.default, Settings):
             continue
-        low, high = (
-            next((getattr(rule, end) for rule in info.metadata if hasattr(rule, end)), None)
-            for end in ("ge", "le")
-        )
+        low, high = map(limits_of(info).get, ("ge", "le"))
         extra = info.json_schema_extra
         advanced = isinstance(extra, dict) and bool(extra["advanced"])
         found.append(

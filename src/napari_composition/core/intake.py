@@ -60,10 +60,13 @@ class Item:
             raise InputError(f"{self.name} has NaN or infinite values. Replace them first.")
         if may_be_constant:
             return pixels
-        colours = pixels[..., :3] if self.is_rgb and pixels.ndim == 3 else pixels
+        colours = self.without_alpha(pixels)
         if (colours[0] == colours[0, 0]).all() and (colours[1:] == colours[0]).all():
             raise InputError(f"{self.name} is constant: every pixel has the same value.")
         return pixels
+
+    def without_alpha(self, pixels: NDArray) -> NDArray:
+        return pixels[..., :3] if self.is_rgb and pixels.ndim == 3 else pixels
 
 
 Collection = tuple[Item, ...]

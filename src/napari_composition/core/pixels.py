@@ -23,6 +23,11 @@ def resize(picture: NDArray, shape: tuple[int, ...], *, nearest: bool = False) -
     return cv2.resize(picture, (width, height), interpolation=method)
 
 
+def stretch_mask(mask: NDArray[np.bool_], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """The mask at another size, without stairs in its outline."""
+    return resize(mask.view(np.uint8) * np.uint8(255), shape) > 127
+
+
 def shape_with_area(shape: tuple[int, ...], area: float, multiple: int = 1) -> tuple[int, int]:
     """A shape of about that many pixels, in the same proportions, with sides of `multiple`."""
     factor = np.sqrt(area / (shape[0] * shape[1])) / multiple
@@ -63,11 +68,11 @@ def _range(pixels: NDArray) -> tuple[float, float]:
 
 
 def _stretch(pixels: NDArray, low: float, high: float) -> NDArray[np.uint8]:
-    if pixels.dtype in (np.uint8, np.uint16) and pixels.size > 2**17:  # a table is far quicker
-        table = _stretch(np.arange(np.iinfo(pixels.dtype).max + 1)[None], low, high)[0]
-        return cv2.LUT(pixels, table) if pixels.dtype == np.uint8 else table[pixels]
-    if pixels.dtype == np.uint8:  # a table of 256 values is much quicker
+    # A table of all values is far quicker, once there are more pixels than values.
+    if pixels.dtype == np.uint8:
         return cv2.LUT(np.ascontiguousarray(pixels), _stretch(np.arange(256.0), low, high))
+    if pixels.dtype == np.uint16 and pixels.size > 2**17:
+        return _stretch(np.arange(65536.0)[None], low, high)[0][pixels]
     stretched = np.empty(pixels.shape, np.uint8)
     for top in range(0, len(pixels), 256):  # in strips, to spare a float copy of a large image
         strip = (pixels[top : top + 256] - low) * (255 / ((high - low) or 1))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from .errors import InputError
 
@@ -26,15 +27,14 @@ def setting(default: Any, description: str, *, advanced: bool = False, **limits:
 def redefault(settings: type[BaseModel], name: str, default: Any) -> Any:
     """A setting as another class declares it, but with a default of its own."""
     info = settings.model_fields[name]
-    limits = {
-        end: getattr(rule, end)
-        for rule in info.metadata
-        for end in ("ge", "le")
-        if hasattr(rule, end)
-    }
-    return Field(
-        default, description=info.description, json_schema_extra=info.json_schema_extra, **limits
-    )
+    extra = info.json_schema_extra
+    return Field(default, description=info.description, json_schema_extra=extra, **limits_of(info))
+
+
+def limits_of(info: FieldInfo) -> dict[str, Any]:
+    """The `ge` and `le` that a setting was declared with."""
+    ends = ((rule, end) for rule in info.metadata for end in ("ge", "le"))
+    return {end: getattr(rule, end) for rule, end in ends if hasattr(rule, end)}
 
 
 class Settings(BaseModel):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from .pixels import resize
+from .pixels import resize, stretch_mask
 
 OBJECT_COLOUR = (0, 229, 255)  # rare in photographs and in stains
 _SHEET_SIDE, _LARGEST_TILE, _SMALLEST_TILE = 4000, 280, 24
@@ -16,7 +16,7 @@ _CAPTION, _GAP = 16, 4
 
 def outlined(rgb: NDArray[np.uint8], mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """The picture with all but the mask dimmed, and a line round the mask."""
-    inside = resize(mask.view(np.uint8) * np.uint8(255), rgb.shape) > 127
+    inside = stretch_mask(mask, rgb.shape)
     picture = np.where(inside[..., None], rgb, rgb // 3)
     rim = (cv2.dilate(inside.view(np.uint8), np.ones((3, 3), np.uint8)) > 0) & ~inside
     picture[rim] = OBJECT_COLOUR

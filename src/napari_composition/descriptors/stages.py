@@ -36,12 +36,12 @@ def main_axes(rows: NDArray, count: int) -> NDArray[np.float32]:
     return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, : -count - 1 : -1])
 
 
-def _copy(job: Job, settings: WorkingCopies, images: Collection) -> list[NDArray[np.uint8]]:
-    def shrink(index: int) -> NDArray[np.uint8]:
-        item = images[index]
-        return resize(read_rgb(item), shape_with_area(item.shape, settings.size**2, dense.CELL))
+def working_copy(rgb: NDArray[np.uint8], settings: WorkingCopies) -> NDArray[np.uint8]:
+    return resize(rgb, shape_with_area(rgb.shape, settings.size**2, dense.CELL))
 
-    return job.map(shrink, len(images))
+
+def _copy(job: Job, settings: WorkingCopies, images: Collection) -> list[NDArray[np.uint8]]:
+    return job.map(lambda index: working_copy(read_rgb(images[index]), settings), len(images))
 
 
 def _describe(

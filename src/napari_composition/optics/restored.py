@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from ..core.result import Result
 from ..core.saving import file_stems
 from ..core.views import Figure, Planes, View
 
-Value = TypeVar("Value")
 _KERNEL_CELL = 96
 _KERNELS_SHOWN = 18
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.pixels import resize, shape_with_area
+from ..core.pixels import shape_with_area
 from ..core.threads import kernel
 from .maxflow import min_cut
 from .patches import Patches
@@ -53,11 +53,6 @@ def ladder(start: tuple[int, ...], full: tuple[int, int]) -> list[tuple[int, int
             0, shape_with_area(full, max(shapes[0][0] * shapes[0][1] / 9, start[0] * start[1]))
         )
     return shapes
-
-
-def stretch_mask(mask: NDArray[np.bool_], shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """The mask at another size, without stairs in its outline."""
-    return resize(mask.view(np.uint8) * np.uint8(255), shape) > 127
 
 
 def _mean_square_step(lab: NDArray) -> float:

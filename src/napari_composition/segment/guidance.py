@@ -116,8 +116,7 @@ def _carry(
         example = examples[number]
         for level in np.resize(query_levels(pyramids[index]), _SEARCHES):
             found = visit(pyramids, index, level, example.index, rng, samples=_SAMPLES)
-            regions = found.regions.ravel()
-            sizes = np.bincount(regions)[regions[found.cells(patches.centres)]]
+            sizes = found.region_sizes()[found.cells(patches.centres)]
             certainty = np.log(np.maximum(sizes / _CHANCE_REGION, 1))
             correction, verdict = (
                 found.fetch(picture[None], patches.centres)

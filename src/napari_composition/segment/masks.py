@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from ..core.intake import Collection
 from ..core.job import Job
-from ..core.pixels import resize
+from ..core.pixels import resize, stretch_mask
 from ..descriptors.colour import to_lab
 from ..descriptors.stages import read_rgb
 from . import graphcut
@@ -84,7 +84,7 @@ def outline(
         job.check()
         rgb, zoom = resize(full, shape), shape[0] / len(small)
         log_odds = patches.paint(by_patch, shape) + colours.take(colour_bins(rgb))
-        mask = graphcut.stretch_mask(mask, shape)
+        mask = stretch_mask(mask, shape)
         free = graphcut.band(mask, _LATER_BAND if number else max(2, round(_FIRST_BAND * zoom)))
         smoothness = _PIXEL_SMOOTHNESS * settings.smoothness * zoom
         mask = graphcut.cut_pixels(to_lab(rgb), _pinned(log_odds, strokes), mask, free, smoothness)
@@ -93,7 +93,7 @@ def outline(
 
 def finished(mask: NDArray, shape: tuple[int, ...], strokes: Strokes | None) -> NDArray[np.bool_]:
     """The mask at full size, where strokes have the last word."""
-    mask = graphcut.stretch_mask(mask, shape)
+    mask = stretch_mask(mask, shape)
     return np.where(strokes.labels > 0, strokes.labels == OBJECT, mask) if strokes else mask
 
 

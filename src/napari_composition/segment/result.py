@@ -46,7 +46,7 @@ class Cosegmentation(Result):
     @cached_property
     def confidences(self) -> NDArray[np.float64]:
         """From 0 to 1. Review the images with the lowest first."""
-        return confidences(self.values["consensus"], self.values["copies"], self.masks)
+        return confidences(self.values["consensus"], self.masks)
 
     @property
     def hints(self) -> list[NDArray[np.uint8] | None]:
@@ -64,7 +64,7 @@ class Cosegmentation(Result):
         def work(index: int) -> dict[str, NDArray]:
             item = self.images[index]
             pixels = item.read()
-            colours = pixels[..., :3] if item.is_rgb and pixels.ndim == 3 else pixels
+            colours = item.without_alpha(pixels)
             labels, place = self.values["objects"](index), item.placement
             table = measure(labels, colours, scale or place.scale, translate or place.translate)
             rows = len(table["label"])

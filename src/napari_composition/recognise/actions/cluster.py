@@ -47,8 +47,7 @@ def _link(
 ) -> Graph:
     count, videos = len(own), split(images, lengths)
     framed = job.map(lambda at: Framed.of(own[at], name_of(videos[at], at)), count, share=0)
-    if settings.partners >= count:  # every video can meet every other
-        settings = settings.model_copy(update={"partners": max(count - 1, 3), "advice": 0})
+    settings = settings.once_each(count)
     pyramids = [one.pyramid for one in framed]
     visits = collaborate(job, settings, pyramids, [energy(one.vectors) for one in pyramids])
     bits = np.array([[framed[at].bits(one).sum() for one in visits[at]] for at in range(count)])

@@ -74,9 +74,7 @@ def _savings(pyramid: Pyramid, rarity: NDArray, visits: list[Visit]) -> NDArray:
     """How much more of an image each partner composes, in rare and large regions, than most do."""
     level = visits[0].level
     costs = surprise(np.stack([visit.field.errors for visit in visits]))
-    sizes = np.log(
-        [np.bincount(visit.regions.ravel()).take(visit.regions.ravel()) for visit in visits]
-    )
+    sizes = np.log([visit.region_sizes() for visit in visits])
     here = pyramid.on_grid(pyramid.positions, level).reshape(-1, 2)
     there = np.stack([visit.target.positions.take(visit.field.rows, 0) for visit in visits])
     # One true copy among the partners widens a cell's spread, which must not count against it.

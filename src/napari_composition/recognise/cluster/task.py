@@ -100,9 +100,7 @@ def _search(
     job: Job, settings: WideSearch, pyramids: list[Pyramid], rarity: list[NDArray], signed: NDArray
 ) -> list[list[Visit]]:
     leads = signatures.most_alike(job, signed, round(settings.partners * _LED_SHARE))
-    if settings.partners >= len(pyramids):  # every image can meet every other
-        settings = settings.model_copy(update={"partners": max(len(pyramids) - 1, 3), "advice": 0})
-    return collaborate(job, settings, pyramids, rarity, leads)
+    return collaborate(job, settings.once_each(len(pyramids)), pyramids, rarity, leads)
 
 
 def _cosegment(

@@ -84,7 +84,7 @@ def _costs(job: Job, composer: Composer, share: float) -> Costs:
     def work(index: int) -> tuple[NDArray, NDArray | None]:
         """The least cost of each cell, and its best matches among the cells of all images."""
         visits = composer.visits(index, job)
-        sizes = np.array([np.bincount(v.regions.ravel())[v.regions.ravel()] for v in visits])
+        sizes = np.array([v.region_sizes() for v in visits])
         costs = np.array([v.field.errors for v in visits]) * (1 + settings.pieces / np.sqrt(sizes))
         grid = costs.min(0).astype(np.float32).reshape(visits[0].regions.shape[1:])
         if not cue.is_relative:

@@ -73,7 +73,7 @@ class Segment(Result):
         write_image(folder / "masks" / f"{stem}.png", self.mask.view(np.uint8) * np.uint8(255))
         write_image(folder / "overview.png", outlined(self.values["copies"].small, self.mask))
         pixels, place = item.read(), item.placement
-        colours = pixels[..., :3] if item.is_rgb and pixels.ndim == 3 else pixels
+        colours = item.without_alpha(pixels)
         table = measure(self.mask.astype(np.int32), colours, place.scale, place.translate)
         about = {"image": item.name, "unit": place.unit, "point_row": row, "point_column": column}
         rows = {name: np.full(len(table["label"]), value, object) for name, value in about.items()}

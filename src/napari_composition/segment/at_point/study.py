@@ -32,8 +32,8 @@ class Study:
 
         def search(number: int) -> tuple[NDArray, NDArray]:
             one = visit(pyramids, 0, 0, 0, job.rng(number), samples=_SAMPLES)
-            cells, regions = one.cells(patches.centres), one.regions.ravel()
-            merit = _SIZE_POWER * np.log(np.bincount(regions)[regions])
+            cells = one.cells(patches.centres)
+            merit = _SIZE_POWER * np.log(one.region_sizes())
             merit -= _SHARPNESS * surprise(one.field.errors)
             return one.fetch(patches.labels[None], patches.centres), merit[cells]
 

@@ -10,7 +10,7 @@ from ...core.job import Job
 from ...core.pixels import resize, shape_with_area
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.settings import Descriptors, WorkingCopies
-from ...descriptors.stages import COPIES, DESCRIPTORS, read_rgb
+from ...descriptors.stages import COPIES, DESCRIPTORS, read_rgb, working_copy
 from .settings import Windows
 from .study import Study
 
@@ -28,7 +28,8 @@ class Picture:
 
     @classmethod
     def of(cls, job: Job, settings: WorkingCopies, item: Item, _index: int) -> "Picture":
-        return cls(job.call(lambda: read_rgb(item)), COPIES.run(job, settings, (item,))[0])
+        full = job.call(lambda: read_rgb(item))
+        return cls(full, job.call(lambda: working_copy(full, settings), share=1))
 
 
 @dataclass(frozen=True)
