@@ -1,8 +1,28 @@
-"""The two ways in which a run ends early."""
+"""The ways in which a run ends early."""
+
+from collections.abc import Hashable, Mapping
+
+_NAMED = 10
 
 
 class InputError(ValueError):
     """Something that the user can mend. The message names the cause and is shown as it is."""
+
+
+class BadImages(InputError):
+    """Some images cannot be used, but a run could go on without them.
+
+    `faults` has a message for each, under its `Item`, or its `Path` if it has no readable header.
+    """
+
+    def __init__(self, faults: Mapping[Hashable, str]) -> None:
+        super().__init__(faults)
+        self.faults = dict(faults)
+
+    def __str__(self) -> str:
+        messages = list(self.faults.values())
+        more = [f"And {len(messages) - _NAMED} more."] * (len(messages) > _NAMED)
+        return "\n".join(messages[:_NAMED] + more)
 
 
 class Cancelled(Exception):
