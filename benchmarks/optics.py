@@ -24,7 +24,7 @@ MAX_SHIFT = 12
 
 
 def read(path):
-    return read_pixels(path)[..., :3].squeeze()
+    return np.atleast_3d(read_pixels(path))[..., :3].squeeze()
 
 
 def decibels(error):

@@ -59,7 +59,7 @@ def test_odd_images_keep_their_layout_and_stay_finite(name, extra, channels, dty
     restored = METHODS[name](image)
     zoom = 2 if name == "upscale" else 1
     assert restored.shape == (rows.shape[0] * zoom, rows.shape[1] * zoom, *channels)
-    assert restored.dtype == image.dtype
+    assert restored.dtype == image.dtype.newbyteorder("=")
     assert np.isfinite(restored).all()
     assert restored.min() >= min(0, image.min())
 

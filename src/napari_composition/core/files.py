@@ -1,94 +1,117 @@
-"""Reading and writing image files."""
+"""Finding, reading and writing image files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
-import tifffile
 from natsort import natsorted, ns
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
 
+from .axes import lead_shape
 from .errors import InputError
+from .item import Item
+from .limits import checked_size
+from .orientation import as_stored
+from .photo_files import open_photo, write_photo
+from .stack import Stack
+from .tiff_files import open_tiff
+from .tiff_writing import write_tiff
+from .zarr_files import open_zarr
 
-TIFF_SUFFIXES = {".tif", ".tiff"}
-IMAGE_SUFFIXES = TIFF_SUFFIXES | {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".gif"}
+TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf8"}
+_PHOTO_SUFFIXES = ".png .jpg .jpeg .jpe .jfif .bmp .webp .gif .jp2 .pgm .ppm .pnm"
+IMAGE_SUFFIXES = TIFF_SUFFIXES | set(_PHOTO_SUFFIXES.split())
+# Images that cannot be read. They are listed all the same, so that none is lost without a word.
+_FOREIGN = (
+    ".heic .heif .avif .jxl .psd .xcf .tga .pcx .exr .hdr .j2k .pbm "
+    ".dng .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw .raw "
+    ".czi .lsm .zvi .nd2 .lif .lof .oib .oif .oir .vsi .ims .ics .dv .r3d .stk .ipl .sld "
+    ".svs .ndpi .scn .mrxs .qptiff .bif .dm3 .dm4 .mrc .emd .ser .dcm .nii .nrrd .mha .fits .fit"
+)
+FOREIGN_SUFFIXES = set(_FOREIGN.split())
+
+
+def is_zarr(path: Path) -> bool:
+    """A Zarr folder, or an array or image inside one."""
+    marks = ("zarr.json", ".zarray", ".zgroup")
+    return path.is_dir() and any((path / mark).exists() for mark in marks)
 
 
 def list_images(folder: Path) -> list[Path]:
-    """The folder's image files in natural order, without hidden ones."""
+    """The folder's images in natural order, without hidden ones."""
     with reading(folder):
-        paths = [
-            path
-            for path in folder.iterdir()
-            if path.suffix.lower() in IMAGE_SUFFIXES
-            and not path.name.startswith(".")
-            and not path.is_dir()
-        ]
+        paths = [path for path in folder.iterdir() if _is_image(path)]
     if not paths:
         raise InputError(f"No images in {folder}. Looked for {', '.join(sorted(IMAGE_SUFFIXES))}.")
-    return natsorted(paths, key=lambda path: (path.stem, path.suffix), alg=ns.IGNORECASE)
+    # Names that count as equal, such as 1 and 01, keep one order on every file system.
+    return natsorted(sorted(paths), key=lambda path: (path.stem, path.suffix), alg=ns.IGNORECASE)
 
 
-def read_layout(path: Path) -> tuple[tuple[int, ...], str]:
-    """The shape and axes of what `read_pixels` will return, from the header alone."""
+def _is_image(path: Path) -> bool:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if path.name.startswith("."):
+        return False
+    if path.is_dir():
+        return suffix == ".zarr"
+    return suffix in IMAGE_SUFFIXES or suffix in FOREIGN_SUFFIXES
+
+
+def open_stacks(path: Path, axes: str | None = None, data: bytes | None = None) -> list[Stack]:
+    """What a file holds, from its header alone. `data` stands in for a file on another machine."""
+    suffix, source = path.suffix.lower(), path if data is None else data
     with reading(path):
-        if path.suffix.lower() in TIFF_SUFFIXES:
-            with tifffile.TiffFile(path) as tiff:
-                return tiff.series[0].shape, tiff.series[0].axes
-        with Image.open(path) as image:
-            width, height = image.size
-            # Pillow decodes a whole PNG in search of EXIF data, unless it is asked like this.
-            turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) > 4
-            if turned and not image.has_transparency_data:
-                height, width = width, height
-        return (height, width, 3), "YXS"
+        if suffix in TIFF_SUFFIXES:
+            stacks = open_tiff(source, axes)
+        elif suffix in FOREIGN_SUFFIXES or suffix == ".gz":
+            raise InputError(f"{suffix} files are not supported. Export it as TIFF or PNG")
+        elif data is None and path.is_dir():
+            stacks = [open_zarr(path, axes)]
+        else:
+            stacks = [open_photo(source)]
+    return [replace(stack, read=_naming(path, stack.read)) for stack in stacks]
 
 
 def read_pixels(path: Path) -> NDArray:
-    """The file's pixels in its own bit depth, upright, with colours in RGB(A) order."""
+    """All images of a file at once, upright and in their own bit depth, with channels last."""
+    stack, *others = open_stacks(path)
+    if others:
+        raise InputError(f"{path.name} holds {1 + len(others)} series of images, not one.")
+    checked_size(stack.shape, stack.axes, path.name, least=1)
+    planes = np.array([stack.read(number) for number in range(stack.count)])
+    return planes.reshape(lead_shape(stack.shape, stack.axes) + planes.shape[1:])
+
+
+def fingerprint(path: Path) -> tuple[Hashable, ...]:
+    """Changes whenever the file does, or any file of a Zarr folder."""
     with reading(path):
-        if path.suffix.lower() in TIFF_SUFFIXES:
-            return tifffile.imread(path)
-        with Image.open(path) as image:
-            has_alpha = image.has_transparency_data
-        flags = cv2.IMREAD_UNCHANGED if has_alpha else cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-        if pixels is None:
-            raise ValueError("its pixel data is damaged")
-        return _swap_red_and_blue(np.atleast_3d(pixels))
+        states = [each.stat() for each in ([path, *path.rglob("*")] if path.is_dir() else [path])]
+    return path, max(state.st_mtime_ns for state in states), sum(state.st_size for state in states)
 
 
-def write_image(path: Path, pixels: NDArray) -> None:
-    """Write (H, W) or (H, W, C) pixels as a TIFF or a PNG, by the path's suffix."""
+def write_image(
+    path: Path, pixels: NDArray, like: Item | None = None, *, is_labels: bool = False
+) -> None:
+    """Write (H, W) or (H, W, C) pixels as a TIFF or a PNG, by the path's suffix.
+
+    `like` is the image that they cover. They are stored turned as its file is, under the same
+    EXIF tag, so that the two line up whether or not a program heeds that tag.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix in TIFF_SUFFIXES:
-        tifffile.imwrite(path, pixels, compression="zlib")
+        write_tiff(path, [pixels], {}, like, is_labels=is_labels)
     else:
-        cv2.imencode(path.suffix, _swap_red_and_blue(np.atleast_3d(pixels)))[1].tofile(path)
+        orientation = like.origin.orientation if like else 1
+        write_photo(path, as_stored(pixels, orientation), orientation)
 
 
-def write_stack(path: Path, draw: Callable[[int], NDArray], count: int) -> None:
+def write_stack(
+    path: Path, draw: Callable[[int], NDArray], count: int, like: Item | None = None
+) -> None:
     """Write (H, W) planes as one TIFF with a time axis, holding one at a time."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    first = draw(0)
-    tifffile.imwrite(
-        path,
-        map(draw, range(count)),
-        shape=(count, *first.shape),
-        dtype=first.dtype,
-        photometric="minisblack",
-        compression="zlib",
-        metadata={"axes": "TYX"},
-    )
-
-
-def _swap_red_and_blue(pixels: NDArray) -> NDArray:
-    if pixels.shape[2] < 3:
-        return pixels
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+    write_tiff(path, map(draw, range(count)), {"T": count}, like)
 
 
 @contextmanager
@@ -96,8 +119,14 @@ def reading(path: Path) -> Iterator[None]:
     """Whatever goes wrong inside becomes an `InputError` that names the file."""
     try:
         yield
-    except Image.UnidentifiedImageError:
-        raise InputError(f"Cannot read {path}: it is damaged, or not an image.") from None
     except Exception as error:  # each decoder has exception types of its own
-        reason = getattr(error, "strerror", None) or error
+        reason = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise InputError(f"Cannot read {path}: {reason}.") from None
+
+
+def _naming(path: Path, read: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
+    def named(number: int) -> NDArray:
+        with reading(path):
+            return read(number)
+
+    return named

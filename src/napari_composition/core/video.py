@@ -1,6 +1,7 @@
 """A video is a collection whose items are its frames, in order and of one size."""
 
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import files
-from .axes import guess_axes
+from .axes import lead_shape
 from .errors import InputError
 from .intake import Collection, Item, array_items, as_collection
 from .pixels import to_rgb8, value_ranges
@@ -18,33 +19,41 @@ from .video_files import VIDEO_SUFFIXES
 _SURVEYED_FRAMES = 9
 
 
-def as_video(video: Any) -> Collection:
+def as_video(video: Any, axes: str | None = None) -> Collection:
     """Take an array (T, H, W[, C]), a video file, a TIFF stack, a folder or a list of frames."""
-    if hasattr(video, "shape") and not isinstance(video, Item):
-        axes = guess_axes(video.shape)
-        check_one_time_axis(video.shape, axes)
-        return checked(tuple(array_items(video, "frame", axes)))
-    check_stacks(video if isinstance(video, list | tuple) else [video])
-    return checked(as_collection(video))
+    is_array = hasattr(video, "shape") and not isinstance(video, Item)
+    frames = tuple(array_items(video, "frame", axes)) if is_array else as_collection(video, axes)
+    return checked(frames)
 
 
 def is_video_file(source: Any) -> bool:
     return isinstance(source, str | PathLike) and Path(source).suffix.lower() in VIDEO_SUFFIXES
 
 
-def check_stacks(sources: Iterable[Any]) -> None:
+def check_stacks(sources: Iterable[Any], axes: str | None = None) -> None:
     """Refuse TIFF files whose planes run through both time and depth."""
     for path in (Path(source) for source in sources if isinstance(source, str | PathLike)):
         if path.suffix.lower() in files.TIFF_SUFFIXES:
-            check_one_time_axis(*files.read_layout(path.expanduser()))
+            _check_one_way(as_collection(path, axes))
+
+
+def _check_one_way(frames: Collection) -> None:
+    """Planes that were picked from a larger stack may run along any one of its axes."""
+    for _, group in groupby(
+        frames, lambda item: (item.origin.path, item.origin.name, item.origin.lead)
+    ):
+        origins = [item.origin for item in group]
+        if len(lead := origins[0].lead) > 1:
+            places = np.unravel_index([origin.plane for origin in origins], lead)
+            check_one_time_axis(tuple(len(set(along)) for along in places), "N" * len(lead))
 
 
 def check_one_time_axis(shape: tuple[int, ...], axes: str) -> None:
-    counts = [n for n, axis in zip(shape, axes, strict=True) if axis not in "YXCS" and n > 1]
+    counts = [size for size in lead_shape(shape, axes) if size > 1]
     if len(counts) > 1:
         raise InputError(
             f"A video has one axis of frames, but this has {' x '.join(map(str, counts))} planes. "
-            "Choose one plane for each time, project over z, or move channels to the last axis."
+            "Choose one plane for each time, project over z, or give the axes, such as TCYX."
         )
 
 
@@ -56,6 +65,7 @@ def checked(frames: Collection, least: int = 2, purpose: str = "A video") -> Col
         raise InputError(f"{purpose} needs at least {least} frames, but {name} {found}.")
     if len({item.path for item in frames if item.rate}) > 1:
         raise InputError("These are several video files. Give one at a time.")
+    _check_one_way(frames)
     first = frames[0]
     if odd := next((item for item in frames if item.shape != first.shape), None):
         raise InputError(

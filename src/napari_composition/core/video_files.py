@@ -14,11 +14,19 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 from .files import reading
+from .limits import MAX_ITEMS, MAX_PIXELS, PIXEL_LIMIT
+from .stack import Stack
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".ogv"}
 USUAL_RATE = Fraction(25)
 _RECENT = 16  # threads ask for frames slightly out of order, and going back means a seek
 _MISSING_SECONDS = 0.5
+
+
+def open_video(path: Path) -> Stack:
+    video = VideoFile(path)
+    shape, interval = (video.count, *video.shape, 3), float(1 / video.rate)
+    return Stack(shape, "TYXS", video.read, interval=interval, rate=video.rate)
 
 
 class VideoFile:
@@ -31,6 +39,8 @@ class VideoFile:
             if not self._container.streams.video:
                 raise ValueError("it holds no video")
             self._stream = stream = self._container.streams.video[0]
+            if stream.width * stream.height > MAX_PIXELS:
+                raise ValueError(f"its frames are {stream.height} x {stream.width}, {PIXEL_LIMIT}")
             packets, end = [], 0.0  # the end is that of all streams, as sound may last longer
             for packet in filter(lambda each: each.size, self._container.demux()):
                 if packet.pts is not None:
@@ -38,6 +48,8 @@ class VideoFile:
                 if packet.stream_index == stream.index:
                     flags = (packet.is_keyframe, packet.is_corrupt, packet.is_discard)
                     packets.append((packet.pts, *flags))
+                    if len(packets) > MAX_ITEMS:
+                        raise ValueError(f"it is over the limit of {MAX_ITEMS:,} frames")
             self.rate = stream.guessed_rate or USUAL_RATE
             stamps = [stamp for stamp, *_, is_discarded in packets if not is_discarded]
             self.count = len(stamps)

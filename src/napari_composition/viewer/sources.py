@@ -11,7 +11,7 @@ from napari.components import ViewerModel
 from napari.layers import Image
 from napari_builtins.io import magic_imread
 
-from ..core.axes import channels_last, guess_axes, plane_indices
+from ..core.axes import channels_last, guess_axes, plane_index
 from ..core.files import IMAGE_SUFFIXES
 from ..core.intake import Collection, Item, Placement, array_items, as_collection
 from ..core.pixels import resize, to_rgb8
@@ -102,10 +102,9 @@ def _over(layer: Image, images: Collection) -> Frame | None:
     frame = Frame(images, lead, Geometry.of(layer), False, (layer,))
     if frame.size != size:
         return None
-    indices = plane_indices(data.shape, axes)
     for index in {0, len(images) - 1}:
         item = images[index]
-        shown = channels_last(np.asarray(data[indices[index]]), axes)
+        shown = channels_last(np.asarray(data[plane_index(data.shape, axes, index)]), axes)
         if not _alike(shown[: item.shape[0], : item.shape[1]], item.read(may_be_constant=True)):
             return None
     return frame

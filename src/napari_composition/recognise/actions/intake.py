@@ -8,28 +8,31 @@ from typing import Any
 
 from natsort import natsorted, ns
 
-from ...core.axes import guess_axes
+from ...core.axes import axes_of, axes_within
 from ...core.errors import InputError
 from ...core.files import IMAGE_SUFFIXES
 from ...core.intake import Collection, Item, as_collection
 from ...core.video import as_video, is_video_file
 
 
-def is_video(source: Any) -> bool:
-    """A video file, or an array of several frames."""
+def is_video(source: Any, axes: str | None = None) -> bool:
+    """A video file, or an array of several frames, unless its axes say that they are depths."""
     if len(shape := getattr(source, "shape", ())) > 2:
-        axes = guess_axes(shape, single=True)
-        return any(size > 1 and axis == "N" for size, axis in zip(shape, axes, strict=True))
+        letters = axes_of(shape, axes and axes_within(axes, shape), "the array", single=True)
+        return any(size > 1 and axis in "TN" for size, axis in zip(shape, letters, strict=True))
     return is_video_file(source)
 
 
-def listed_videos(source: Any, descriptors: str | None = None) -> list[Any]:
+def listed_videos(
+    source: Any, descriptors: str | None = None, axes: str | None = None
+) -> list[Any]:
     """The videos in a list or a folder, or the one video. Empty where `source` means images.
 
     A stack or a folder of pictures can be either, and is a video only with the AVI descriptor.
     """
     if isinstance(source, list | tuple):
-        return list(source) if descriptors == "avi" or any(map(is_video, source)) else []
+        are_videos = descriptors == "avi" or any(is_video(each, axes) for each in source)
+        return list(source) if are_videos else []
     if isinstance(source, str | PathLike) and (folder := Path(source).expanduser()).is_dir():
         paths = natsorted(folder.glob("[!.]*"), alg=ns.IGNORECASE)
         has_images = any(path.suffix.lower() in IMAGE_SUFFIXES for path in paths)
@@ -38,11 +41,11 @@ def listed_videos(source: Any, descriptors: str | None = None) -> list[Any]:
     return [source] if descriptors == "avi" or is_video_file(source) else []
 
 
-def as_inputs(videos: Sequence[Any]) -> dict[str, Any]:
+def as_inputs(videos: Sequence[Any], axes: str | None = None) -> dict[str, Any]:
     """The frames of all videos in one row, as the viewer shows them, and each video's length."""
     if not videos:
         raise InputError("No videos were given.")
-    each = [as_video(video) for video in videos]
+    each = [as_video(video, axes) for video in videos]
     return {
         "images": tuple(item for frames in each for item in frames),
         "lengths": tuple(map(len, each)),

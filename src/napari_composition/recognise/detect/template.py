@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import files
-from ...core.axes import channels_last, guess_axes, plane_indices
+from ...core.axes import axes_of, axes_within, has_rgb
 from ...core.errors import InputError
-from ...core.intake import Item
+from ...core.intake import Item, finest
+from ...core.limits import checked_size
 from ...core.pixels import resize, to_rgb8
+from ...core.stack import Stack
 
 _MIN_SIDE = 6
 _SKETCH_MARGIN = 0.08  # of its size: an outline is only seen against what lies outside it
@@ -75,14 +77,17 @@ class Template:
         return np.outer(down, across).astype(np.float32)
 
 
-def as_template(source: Any, box: Sequence[float] | None = None) -> Template:
+def as_template(
+    source: Any, box: Sequence[float] | None = None, axes: str | None = None
+) -> Template:
     """From an array, a file or an item, or its part in a (top, left, bottom, right) box.
 
-    A picture of only two values is a sketch, and is cut down to its strokes.
+    A picture of only two values is a sketch, and is cut down to its strokes. `axes` may be
+    those of the stack that is searched.
     """
     if isinstance(source, Template):
         return source
-    pixels, is_rgb = _read(source)
+    pixels, is_rgb = _read(source, axes)
     if box is not None:
         top, left, bottom, right = np.rint(box).astype(int).clip(0)
         if top >= min(bottom, len(pixels)) or left >= min(right, pixels.shape[1]):
@@ -105,21 +110,25 @@ def as_template(source: Any, box: Sequence[float] | None = None) -> Template:
     return Template((hashlib.sha256(pixels.data).digest(), pixels.shape), is_rgb, pixels)
 
 
-def _read(source: Any) -> tuple[NDArray, bool]:
+def _read(source: Any, axes: str | None) -> tuple[NDArray, bool]:
     # Not through a collection, since a template may be smaller than any image.
     if isinstance(source, Item):
         return source.read(), source.is_rgb
     if isinstance(source, str | PathLike):
-        path = Path(source).expanduser()
-        axes, source = files.read_layout(path)[1], files.read_pixels(path)
+        stack, *others = files.open_stacks(path := Path(source).expanduser())
+        if axes and (own := axes_within(axes, stack.shape)):
+            stack, *others = files.open_stacks(path, own)
     elif hasattr(source, "shape"):
-        axes = guess_axes(source.shape, single=True)
+        own = axes and axes_within(axes, source.shape)
+        letters = axes_of(source.shape, own, "the template", single=True)
+        stack, others = Stack.of(finest(source), letters), []
     else:
         raise InputError(f"The template is a {type(source).__name__}, not an array or a path.")
-    planes = plane_indices(source.shape, axes)
-    if len(planes) != 1 or 0 in source.shape:
-        raise InputError(f"The template must be one image, but has shape {source.shape}.")
-    return channels_last(np.asarray(source[planes[0]]), axes), "C" not in axes
+    if others or stack.count != 1 or 0 in stack.shape:
+        found = f"holds {1 + len(others)} series" if others else f"has shape {stack.shape}"
+        raise InputError(f"The template must be one image, but {found}.")
+    checked_size(stack.shape, stack.axes, "The template", least=1)
+    return stack.read(0), has_rgb(stack.shape, stack.axes)
 
 
 def _check_size(pixels: NDArray) -> None:

@@ -1,0 +1,100 @@
+"""Writing TIFF files that Fiji and napari show with the right axes, size and colours."""
+
+import colorsys
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from .item import Item
+from .orientation import TAG, as_stored
+from .units import symbol
+
+_IMAGEJ_BYTES = 2**32 - 2**26
+_LABEL_COLOURS = 255
+
+
+def write_tiff(
+    path: Path,
+    planes: Iterable[NDArray],
+    lead: Mapping[str, int],
+    like: Item | None = None,
+    *,
+    is_labels: bool = False,
+) -> None:
+    """Write upright (H, W) or (H, W, C) planes, one for each place on the `lead` axes.
+
+    It is an ImageJ hyperstack if that format can hold the values and the order of the axes.
+    Otherwise it is an OME-TIFF, or a plain one if there are axes that neither knows.
+    """
+    orientation = like.origin.orientation if like else 1
+    planes = (as_stored(plane, orientation) for plane in planes)
+    first = next(planes)
+    channels = np.atleast_3d(first).shape[2]
+    is_rgb = channels in (3, 4) and (like is None or like.is_rgb)
+    sizes = {**lead, **({"C": channels} if channels > 1 and not is_rgb else {})}
+    axes = "".join(sizes) + ("YXS" if is_rgb else "YX")
+    shape = (*sizes.values(), *first.shape[: 3 if is_rgb else 2])
+    dtype = np.dtype(np.uint8) if first.dtype == bool else first.dtype
+    if is_labels:  # the largest label of a stack is not known yet
+        fits = dtype.itemsize <= 2 or (not lead and first.max() < 2**16)
+        dtype = np.dtype(np.uint16) if fits else dtype
+    is_large = math.prod(shape) * dtype.itemsize > _IMAGEJ_BYTES
+    is_imagej = (
+        axes == "".join(letter for letter in "TZCYXS" if letter in axes)
+        and (dtype.char == "B" and channels == 3 if is_rgb else dtype.char in "BHf")
+        and not is_large
+    )
+    is_ome = not is_imagej and set(axes) <= set("TZCYXS") and dtype.char in "bBhHiIfd"
+    options = _calibration(like, first.shape, is_ome) if like else {"metadata": {}}
+    options["metadata"]["axes"] = axes
+    if is_imagej and is_labels:
+        options["metadata"] |= {"min": 0, "max": max(_LABEL_COLOURS, int(first.max()))}
+        options["colormap"] = _label_colours()
+    elif is_imagej and "C" in axes:
+        options["metadata"]["mode"] = "composite"
+
+    def pages() -> Iterator[NDArray]:
+        for plane in chain([first], planes):
+            plane = plane.astype(dtype, casting="unsafe" if plane.dtype == first.dtype else "safe")
+            yield from [plane] if is_rgb else np.moveaxis(np.atleast_3d(plane), 2, 0)
+
+    with tifffile.TiffWriter(path, bigtiff=is_large, imagej=is_imagej, ome=is_ome) as tiff:
+        tiff.write(
+            pages(),
+            shape=shape,
+            dtype=dtype,
+            photometric="rgb" if is_rgb else "minisblack",
+            compression="zlib",
+            extratags=[(TAG, "H", 1, orientation, False)] * (orientation > 1),
+            **options,
+        )
+
+
+def _calibration(like: Item, shape: tuple[int, ...], is_ome: bool) -> dict[str, Any]:
+    """The writer's arguments for stored planes of this shape that cover the image."""
+    origin, unit = like.origin, symbol(like.placement.unit)
+    sides = np.multiply(like.placement.scale, like.shape)[:: -1 if origin.orientation > 4 else 1]
+    height, width = np.abs(sides / shape[:2]).tolist()
+    stated: dict[str, Any] = {"TimeIncrement" if is_ome else "finterval": origin.interval}
+    if unit and is_ome:
+        for axis, side in zip("ZYX", (origin.spacing, height, width), strict=True):
+            stated |= {f"PhysicalSize{axis}": side, f"PhysicalSize{axis}Unit": side and unit}
+    elif unit:  # ImageJ's header is ASCII
+        stated["unit"] = {"µm": "micron", "Å": "angstrom", "in": "inch"}.get(unit, unit)
+        stated["spacing"] = origin.spacing
+    options: dict[str, Any] = {"metadata": {key: value for key, value in stated.items() if value}}
+    if unit and not is_ome:
+        options |= {"resolution": (1 / width, 1 / height), "resolutionunit": "NONE"}
+    return options
+
+
+def _label_colours() -> NDArray[np.uint16]:
+    """Black for 0, then hues that are far from their neighbours'."""
+    hues = [colorsys.hsv_to_rgb(label * 0.618034 % 1, 0.7, 1) for label in range(_LABEL_COLOURS)]
+    return (np.array([(0, 0, 0), *hues]).T * 65535).astype(np.uint16)

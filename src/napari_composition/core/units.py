@@ -1,0 +1,56 @@
+"""Where pixels lie in the world, and the units of length that files use for that."""
+
+import math
+from dataclasses import dataclass
+
+# napari's name for each unit: its length in metres, OME's symbol, and other spellings.
+_UNITS: dict[str, tuple[float, str, *tuple[str, ...]]] = {
+    "angstrom": (1e-10, "Å", "\\u00c5", "\\u212b"),
+    "nanometer": (1e-9, "nm"),
+    "micrometer": (1e-6, "µm", "um", "μm", "micron", "\\u00b5m", "\\u03bcm"),
+    "millimeter": (1e-3, "mm"),
+    "centimeter": (1e-2, "cm"),
+    "inch": (0.0254, "in", "inche"),
+    "meter": (1.0, "m"),
+}
+_NAMES = {
+    spelling.lower(): name
+    for name, (_, *spellings) in _UNITS.items()
+    for spelling in (name, name.replace("meter", "metre"), *spellings)
+}
+Length = tuple[float | str | None, str | None]  # as a file states it: a number and a unit
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where an image's pixels lie in the user's own units, as (row, column)."""
+
+    scale: tuple[float, float] = (1.0, 1.0)
+    translate: tuple[float, float] = (0.0, 0.0)
+    unit: str = "pixel"
+
+
+def calibration(height: Length, width: Length, depth: Length) -> tuple[Placement, float | None]:
+    """A voxel's sides in the unit of its width: a placement, and the distance between planes."""
+    unit = _name(width[1])
+    down, across, deep = (converted(length, unit) for length in (height, width, depth))
+    if not (unit and across):
+        return Placement(), None
+    return Placement((down or across, across), unit=unit), deep
+
+
+def converted(length: Length, unit: str | None) -> float | None:
+    """The length in that unit, or None where it is missing or makes no sense."""
+    own = _name(length[1])
+    if not (own and unit in _UNITS and length[0] and 0 < float(length[0]) < math.inf):
+        return None
+    return float(length[0]) * (_UNITS[own][0] / _UNITS[unit][0])
+
+
+def symbol(unit: str) -> str | None:
+    """The unit as OME writes it, if it is a known one."""
+    return _UNITS[name][1] if (name := _name(unit)) else None
+
+
+def _name(unit: str | None) -> str | None:
+    return _NAMES.get(str(unit).strip().lower().removesuffix("s"))
