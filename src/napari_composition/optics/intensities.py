@@ -80,7 +80,8 @@ class Picture:
     def stored(self, values: NDArray) -> NDArray:
         """Values in the image's own units, as its dtype."""
         dtype = self.pixels.dtype
+        if dtype.kind == "f":  # clipped last, since a narrower type would round the bounds
+            return np.clip(values.astype(dtype, copy=False), self.black, self.white)
         # The largest 64-bit integers round up to floats that no longer fit.
         top = self.white if self.white < 2**53 else np.nextafter(self.white, 0)
-        values = np.clip(values, self.black, top)
-        return (values if dtype.kind == "f" else np.rint(values)).astype(dtype)
+        return np.rint(np.clip(values, self.black, top)).astype(dtype)
