@@ -80,7 +80,7 @@ def test_an_image_may_not_match_itself_nearby():
     rng = np.random.default_rng(2)
     pyramid = Pyramid.of([noise(rng, 1, 32, 32)])
     found = visit([pyramid], 0, 0, 0, rng, samples=200)
-    shifts = pyramid.places[found.field.rows] - pyramid.places
+    shifts = pyramid.levels.places[found.field.rows] - pyramid.levels.places
     assert np.hypot(shifts[:, 2], shifts[:, 3]).min() >= 32 / 16
     nowhere = search(pyramid.grid(), pyramid, rng, exclusion=2.0)
     assert (nowhere.rows == NO_MATCH).all()

@@ -1,11 +1,14 @@
 """How much better than chance each shared region matches (the paper's eq. 4)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.job import Job
+from ..core.spool import Spool
 from ..descriptors.pyramid import Pyramid
 from .regions import Visit
 from .search import NO_MATCH, search
@@ -37,44 +40,48 @@ def surprise(errors: NDArray) -> NDArray[np.float32]:
 def score(
     job: Job,
     settings: Affinities,
-    pyramids: list[Pyramid],
+    pyramids: Sequence[Pyramid],
     rarity: list[NDArray],
-    visits: list[list[Visit]],
-) -> list[Affinity]:
+    visits: Sequence[list[Visit]],
+) -> Sequence[Affinity]:
     """The gains of every match of every image."""
     # One image alone is its own partner, so it cannot stand for chance as well.
     use_own = settings.chance != "codebook" and len(pyramids) > 1
-    # Learned descriptors turn rarity over: the shared object is what the collection explains
-    # best. For them, chance is the same everywhere.
-    is_flat = use_own and pyramids[0].is_learned
     typical = np.float32(np.mean([rare.mean() for rare in rarity]) + _ERROR_FLOOR)
+    work = partial(_score, job, settings, use_own, typical)
+    return Spool.spread(job, work, range(len(pyramids)), pyramids, rarity, visits)
 
+
+def _score(
+    job: Job,
+    settings: Affinities,
+    use_own: bool,
+    typical: np.float32,
+    index: int,
+    pyramid: Pyramid,
+    rarity: NDArray,
+    visits: list[Visit],
+) -> Affinity:
     def cost(errors: NDArray) -> NDArray[np.float32]:
-        return (
-            surprise(errors) - np.log(typical)
-            if settings.robust
-            else errors.astype(np.float32) / typical
-        )
+        if settings.robust:
+            return surprise(errors) - np.log(typical)
+        return errors.astype(np.float32) / typical
 
-    def work(index: int) -> Affinity:
-        pyramid, rng = pyramids[index], job.rng(index)
-        chance = {}
-        for level in sorted({visit.level for visit in visits[index]}):
-            chance[level] = cost(pyramid.on_grid(rarity[index], level).ravel())
-            if is_flat:
-                chance[level][:] = 0
-            elif use_own:
-                own = search(pyramid.grid(level), pyramid, rng, exclusion=_OWN_EXCLUSION)
-                own_cost = np.where(own.rows == NO_MATCH, chance[level], cost(own.errors))
-                chance[level] = _CODEBOOK_SHARE * chance[level] + _OWN_SHARE * own_cost
-        gains = []
-        for visit in visits[index]:
-            gain = chance[visit.level] - cost(visit.field.errors)
-            if settings.robust:
-                gain += _SIZE_BONUS * np.log(visit.region_sizes() / _NEUTRAL_SIZE, dtype=np.float32)
-            gains.append(
-                np.where(visit.field.rows == NO_MATCH, 0, gain).reshape(visit.regions.shape)
-            )
-        return Affinity(gains)
-
-    return job.map(work, len(pyramids))
+    rng, chance = job.rng(index), {}
+    for level in sorted({visit.level for visit in visits}):
+        chance[level] = cost(pyramid.on_grid(rarity, level).ravel())
+        # Learned descriptors turn rarity over: the shared object is what the collection explains
+        # best. For them, chance is the same everywhere.
+        if use_own and pyramid.is_learned:
+            chance[level][:] = 0
+        elif use_own:
+            own = search(pyramid.grid(level), pyramid, rng, exclusion=_OWN_EXCLUSION)
+            own_cost = np.where(own.rows == NO_MATCH, chance[level], cost(own.errors))
+            chance[level] = _CODEBOOK_SHARE * chance[level] + _OWN_SHARE * own_cost
+    gains = []
+    for visit in visits:
+        gain = chance[visit.level] - cost(visit.field.errors)
+        if settings.robust:
+            gain += _SIZE_BONUS * np.log(visit.region_sizes() / _NEUTRAL_SIZE, dtype=np.float32)
+        gains.append(np.where(visit.field.rows == NO_MATCH, 0, gain).reshape(visit.regions.shape))
+    return Affinity(gains)

@@ -41,3 +41,7 @@ def nearest(vectors: NDArray, codebook: NDArray) -> tuple[NDArray[np.intp], NDAr
     word = distances.argmin(1)
     least = distances[np.arange(len(word)), word] + np.einsum("ij,ij->i", vectors, vectors)
     return word, np.maximum(least, 0)
+
+
+def rarity(vectors: NDArray, codebook: NDArray) -> NDArray[np.float32]:
+    return nearest(vectors, codebook)[1]

@@ -15,25 +15,20 @@ _SHARPNESS = 4.0  # a match with twice the error has a sixteenth of the vote
 _FLOOR = 0.05  # keeps one vote of zero from overruling all the others
 
 
-def relative_costs(centres: NDArray, visits: Sequence[Visit]) -> NDArray[np.float32]:
-    """(visits, patches): how much worse each partner matches a patch than partners do on average.
+def relative_costs(centres: NDArray, visits: Sequence[Visit]) -> tuple[NDArray, NDArray]:
+    """How much worse each partner matches a patch than partners do on average, as (visits,
+    patches), and that average for each patch.
 
     `centres` are one image's patches, as (t, y, x) from 0 to 1.
     """
-    costs = np.empty((len(visits), len(centres)), np.float32)
-    # Fine levels always match more closely than coarse ones, so each level is its own contest.
-    for level in {visit.level for visit in visits}:
-        rows = [row for row, visit in enumerate(visits) if visit.level == level]
-        errors = np.stack([visits[row].field.errors for row in rows])
-        contest = surprise(errors[:, visits[rows[0]].cells(centres)])
-        costs[rows] = contest - contest.mean(0)
-    return costs
-
-
-def usual_costs(centres: NDArray, visits: Sequence[Visit]) -> NDArray[np.float32]:
-    """For each patch, the average that `relative_costs` takes away."""
     under = {level: visit.cells(centres) for level, visit in {v.level: v for v in visits}.items()}
-    return surprise(np.stack([visit.field.errors[under[visit.level]] for visit in visits])).mean(0)
+    costs = surprise(np.stack([visit.field.errors[under[visit.level]] for visit in visits]))
+    usual = costs.mean(0)
+    # Fine levels always match more closely than coarse ones, so each level is its own contest.
+    for level in under:
+        rows = [row for row, visit in enumerate(visits) if visit.level == level]
+        costs[rows] -= costs[rows].mean(0)
+    return costs, usual
 
 
 def link(
@@ -72,6 +67,18 @@ class Electorate:
 
     neighbours: sparse.csr_array
     partners: sparse.csr_array
+
+    @classmethod
+    def of(
+        cls, neighbours: Sequence[sparse.csr_array], partners: Sequence[sparse.csr_array]
+    ) -> "Electorate":
+        """From each image's rows. SciPy's `block_diag` would take a bulky detour."""
+        total, start, shifted = partners[0].shape[1], 0, []
+        for own in neighbours:
+            entries = own.data, own.indices + start, own.indptr
+            shifted.append(sparse.csr_array(entries, (own.shape[0], total)))
+            start += own.shape[0]
+        return cls(sparse.vstack(shifted, "csr"), sparse.vstack(partners, "csr"))
 
     def consensus(self, likelihood: NDArray) -> NDArray:
         """Eq. 7: the geometric mean of what the neighbours and the partners believe."""

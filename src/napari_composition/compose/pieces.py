@@ -1,6 +1,6 @@
 """Shows the evidence: the shared regions behind a pixel, and an image rebuilt from others."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,9 +33,9 @@ class SharedRegion:
 class Composition:
     """The regions that still images share, drawn on their working copies."""
 
-    copies: list[NDArray[np.uint8]]
-    visits: list[list[Visit]]
-    affinities: list[Affinity]
+    copies: Sequence[NDArray[np.uint8]]
+    visits: Sequence[list[Visit]]
+    affinities: Sequence[Affinity]
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Composition":

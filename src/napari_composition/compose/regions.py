@@ -1,12 +1,13 @@
 """Reads shared regions out of a field of matches: neighbours whose matches agree."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.threads import kernel
-from ..descriptors.pyramid import Pyramid
+from ..descriptors.pyramid import Levels, Pyramid
 from .search import Field, search
 
 
@@ -16,7 +17,7 @@ class Visit:
 
     partner: int
     level: int
-    target: Pyramid
+    target: Levels
     field: Field
     regions: NDArray[np.int32]  # (T, H, W): each cell's region, numbered from 0
 
@@ -46,7 +47,7 @@ class Visit:
 
 
 def visit(
-    pyramids: list[Pyramid],
+    pyramids: Sequence[Pyramid] | Mapping[int, Pyramid],
     index: int,
     level: int,
     partner: int,
@@ -60,10 +61,11 @@ def visit(
     query, target = pyramids[index].grid(level), pyramids[partner]
     barred = exclusion if partner == index else 0.0
     field = search(query, target, rng, samples=samples, mirror=mirror, exclusion=barred)
-    return Visit(partner, level, target, field, group(field, query.shape[:3], target))
+    levels = target.levels
+    return Visit(partner, level, levels, field, group(field, query.shape[:3], levels))
 
 
-def group(field: Field, shape: tuple[int, ...], target: Pyramid) -> NDArray[np.int32]:
+def group(field: Field, shape: tuple[int, ...], target: Levels) -> NDArray[np.int32]:
     """Join neighbouring cells that match the same level, with shifts at most one cell apart."""
     regions = np.full(len(field.rows), -1, np.int32)
     _group(field.rows, field.mirrored, shape, target.places, np.empty_like(regions), regions)

@@ -37,7 +37,7 @@ def search(
     `1 - exp(-samples * r)`. Where the target is the query's own pyramid, `exclusion` bars
     matches closer than that share of its size.
     """
-    shape = query.shape[:3]
+    shape, levels = query.shape[:3], target.levels
     query = query.reshape(-1, query.shape[3])
     versions = np.stack([query, query[:, target.mirror]]) if mirror else query[None]
     field = Field(
@@ -46,8 +46,8 @@ def search(
         np.full(len(query), _WORST),
     )
     _search(
-        np.ascontiguousarray(versions), shape, target.vectors, target.shapes, target.starts,
-        target.places, samples, sweeps, exclusion, rng.integers(2**63, dtype=np.uint64),
+        np.ascontiguousarray(versions), shape, target.vectors, levels.shapes, levels.starts,
+        levels.places, samples, sweeps, exclusion, rng.integers(2**63, dtype=np.uint64),
         field.rows, field.mirrored, field.errors,
     )  # fmt: skip
     return field

@@ -1,12 +1,14 @@
 """The stages from descriptors to scored regions, and their layers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.job import Job
+from ..core.lazy import Lazy
 from ..core.stages import Stage
 from ..core.views import Planes, View
 from ..descriptors.pyramid import Pyramid
@@ -16,10 +18,10 @@ from .pieces import Composition
 from .settings import Rarity
 
 
-def _rarity(job: Job, settings: Rarity, pyramids: list[Pyramid]) -> list[NDArray[np.float32]]:
-    tables = [pyramid.vectors for pyramid in pyramids]
+def _rarity(job: Job, settings: Rarity, pyramids: Sequence[Pyramid]) -> list[NDArray[np.float32]]:
+    tables = Lazy(lambda index: pyramids[index].vectors, len(pyramids))
     words = job.call(lambda: codebook.learn(tables, settings.words, job.rng()), share=0.3)
-    return job.map(lambda index: codebook.nearest(tables[index], words)[1], len(tables), share=0.7)
+    return job.spread(partial(codebook.rarity, codebook=words), tables, share=0.7)
 
 
 def _show_rarity(values: Mapping[str, Any]) -> list[View]:

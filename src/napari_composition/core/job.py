@@ -1,20 +1,32 @@
 """What a running stage may ask for: parallel work, progress, cancelling and random numbers."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
-from threading import Event
-from typing import TypeVar
+from functools import partial
+from itertools import count as counter
+from queue import Empty, SimpleQueue
+from threading import Event, local
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import Cancelled
-from .threads import pool
+from .. import __version__
+from .errors import BadImages, Cancelled, InputError
+from .intake import Item
+from .journal import Journal
+from .parcels import open_parcel, parcels
+from .threads import pool, thread_count
 from .views import View
 
 Value = TypeVar("Value")
+Preview = tuple[str, Callable[[Any], NDArray]]
+# Work on its way: the indices that it covers, its load, and the future list of their values.
+Order = tuple[list[int], float, Future]
 _CANCEL_POLL_SECONDS = 0.05
+_QUEUED_A_THREAD = 16
+_BYTES_ON_THEIR_WAY, _PARCELS_ON_THEIR_WAY = 512 * 2**20, 2000
 
 
 @dataclass(frozen=True)
@@ -31,24 +43,47 @@ def _ignore(*_: object) -> None:
 
 @dataclass(frozen=True)
 class Watcher:
-    """How a caller follows and stops a run. Callbacks come on the thread that started it."""
+    """How a caller follows, stops and places a run. Callbacks come on the thread that began it."""
 
     on_progress: Callable[[Progress], None] = _ignore
     on_stage: Callable[[str, Sequence[View]], None] = _ignore  # also for stages from the cache
     on_preview: Callable[[str, int, NDArray], None] = _ignore  # view name, image index, picture
     focus: int = 0  # the image on view, which is worked on first
     cancel: Event = field(default_factory=Event)
+    executor: Executor | None = None
+    journal: Journal | None = None
+
+
+class _Piece(local):
+    """Set on a pool thread: the parts done of the pieces in work, and the index of its own."""
+
+    parts: dict[int, float] | None = None
+    index = 0
+
+
+_PIECE = _Piece()
+
+
+@dataclass(frozen=True)
+class _Fault:
+    message: str
 
 
 @dataclass
 class Job:
-    """Handed to each stage."""
+    """Handed to each stage. On a worker, it has only its seed."""
 
     seed: int = 0
     watcher: Watcher = field(default_factory=Watcher)
     title: str = ""
     span: tuple[float, float] = (0.0, 1.0)  # this stage's part of the whole run
+    key: bytes = b""  # of all that this stage depends on, for the journal
+    _calls: Iterator[int] = field(default_factory=counter)
     _done: float = 0.0
+    _shown: float = 0.0  # with the pieces that are partly done
+
+    def __reduce__(self) -> tuple:
+        return Job, (self.seed,)
 
     def rng(self, *stream: int) -> np.random.Generator:
         """Random numbers that depend on the seed and `stream` alone, never on the thread."""
@@ -60,11 +95,13 @@ class Job:
             raise Cancelled
 
     def advance(self, share: float, note: str = "") -> None:
-        """Count a further `share` of this stage as done."""
+        """Count a further `share` of this stage as done or, within a piece, of that piece."""
         self.check()
-        self._done = min(1.0, self._done + share)
-        start, end = self.span
-        self.watcher.on_progress(Progress(note or self.title, start + (end - start) * self._done))
+        if _PIECE.parts is None or note:
+            self._done += share
+            self._report(self._done, note)
+        else:
+            _PIECE.parts[_PIECE.index] += share
 
     def map(
         self,
@@ -72,32 +109,182 @@ class Job:
         count: int,
         *,
         share: float = 1.0,
-        preview: tuple[str, Callable[[Value], NDArray]] | None = None,
+        preview: Preview | None = None,
+        at_once: int | None = None,
     ) -> list[Value]:
-        """`[work(0), ..., work(count - 1)]` on the pool, as `share` of this stage.
+        """`[work(0), ..., work(count - 1)]` on this machine's pool, as `share` of this stage.
 
         `preview` names a view and draws it from one value, so that the image on view is shown
-        before the others are done. `work` must not call `map`: it would wait for its own pool.
+        before the others are done. `at_once` bounds the pieces that are in work together.
         """
-        focus = self.watcher.focus
-        order = sorted(range(count), key=lambda index: index != focus)
-        futures = {index: pool().submit(work, index) for index in order}
-        try:
-            for index, future in futures.items():
-                value = self._result(future)
-                if preview and index == focus:
-                    self.watcher.on_preview(preview[0], index, preview[1](value))
-                self.advance(share / count)
-        finally:
-            for future in futures.values():
-                future.cancel()
-        return [futures[index].result() for index in range(count)]
+        values = self._here(work, self._focused(count), share / max(count, 1), at_once)
+        return _in_order(self._previewed(values, preview), count)
 
     def call(self, work: Callable[[], Value], *, share: float = 0.0) -> Value:
         """Run one long step on the pool, so that cancelling need not wait for it."""
         return self.map(lambda _: work(), 1, share=share)[0]
 
-    def _result(self, future: Future[Value]) -> Value:
-        while not wait([future], _CANCEL_POLL_SECONDS).done:
-            self.check()
-        return future.result()
+    def spread(self, work: Callable[..., Value], *columns: Sequence, **options: Any) -> list[Value]:
+        """The values of `each`, in order."""
+        return _in_order(self.each(work, *columns, **options), len(columns[0]))
+
+    def each(
+        self,
+        work: Callable[..., Value],
+        *columns: Sequence,
+        share: float = 1.0,
+        preview: Preview | None = None,
+        at_once: int | None = None,
+    ) -> Iterator[tuple[int, Value]]:
+        """Each index with `work(column[index], ...)`, as they finish, on the run's executor if any.
+
+        `work` and its arguments must pickle, and so hold no more than one piece needs. Its values
+        go into the journal. If the first column holds images, all that fail are reported together.
+        The options are those of `map`.
+        """
+        watcher, count = self.watcher, len(columns[0])
+        is_inner, unit = _PIECE.parts is not None, share / max(count, 1)
+        journal = None if is_inner else watcher.journal
+        call = None if is_inner else next(self._calls)
+        todo = []
+        for index in self._focused(count):
+            if journal is not None and (self.key, call, index) in journal:
+                yield index, journal[self.key, call, index]
+                self.advance(unit)
+            else:
+                todo.append(index)
+
+        def arguments(index: int) -> tuple:
+            return tuple(column[index] for column in columns)
+
+        attempt, faults = partial(_attempt, work), {}
+        if watcher.executor and not is_inner:
+            values = self._gather(_sent(watcher.executor, attempt, arguments, todo, at_once), unit)
+        else:
+            values = self._here(lambda index: attempt(*arguments(index)), todo, unit, at_once)
+        for index, value in self._previewed(values, preview):
+            if isinstance(value, _Fault):
+                faults[index] = value.message
+                continue
+            yield index, value
+            if journal is not None:
+                journal[self.key, call, index] = value
+        if faults:
+            raise BadImages({columns[0][index]: faults[index] for index in sorted(faults)})
+
+    def _focused(self, count: int) -> list[int]:
+        return sorted(range(count), key=lambda index: index != self.watcher.focus)
+
+    def _previewed(
+        self, values: Iterator[tuple[int, Value]], preview: Preview | None
+    ) -> Iterator[tuple[int, Value]]:
+        for index, value in values:
+            if preview and index == self.watcher.focus and not isinstance(value, _Fault):
+                self.watcher.on_preview(preview[0], index, preview[1](value))
+            yield index, value
+
+    def _here(
+        self,
+        work: Callable[[int], Value],
+        indices: Sequence[int],
+        unit: float,
+        at_once: int | None = None,
+    ) -> Iterator[tuple[int, Value]]:
+        if _PIECE.parts is not None:
+            return self._within_piece(work, indices, unit)
+        parts: dict[int, float] = {}
+        most = min(at_once or np.inf, _QUEUED_A_THREAD * thread_count())
+        orders = (
+            ([index], 1 / most, pool().submit(_as_piece, work, index, parts)) for index in indices
+        )
+        return self._gather(orders, unit, parts)
+
+    def _within_piece(
+        self, work: Callable[[int], Value], indices: Sequence[int], unit: float
+    ) -> Iterator[tuple[int, Value]]:
+        """Idle threads may help. This one does the rest itself, so it never waits for a queue."""
+        offers = {index: pool().submit(_as_piece, work, index, {}) for index in indices[1:]}
+        try:
+            for index in indices:
+                if index not in offers or offers[index].cancel():
+                    offers.pop(index, None)
+                    yield index, _as_piece(work, index, {})[0]
+                    self.advance(unit)
+            for index, offer in offers.items():
+                yield index, offer.result()[0]
+                self.advance(unit)
+        finally:
+            for offer in offers.values():
+                offer.cancel()
+
+    def _gather(
+        self, orders: Iterator[Order], unit: float, parts: dict[int, float] | None = None
+    ) -> Iterator[tuple[int, Any]]:
+        """Places orders while their loads add up to less than 1, and yields their values."""
+        open_orders: dict[Future, tuple[list[int], float]] = {}
+        finished: SimpleQueue[Future] = SimpleQueue()
+        load, parts = 0.0, {} if parts is None else parts
+        try:
+            while True:
+                self.check()
+                if load < 0.9999 and (order := next(orders, None)):
+                    open_orders[order[2]], load = order[:2], load + order[1]
+                    order[2].add_done_callback(finished.put)
+                    continue
+                if not open_orders:
+                    return
+                try:
+                    future = finished.get(timeout=_CANCEL_POLL_SECONDS)
+                except Empty:
+                    if begun := sum(min(part, 1) for part in parts.copy().values()):
+                        self._report(self._done + unit * begun)
+                    continue
+                indices, weight = open_orders.pop(future)
+                load -= weight
+                for index, value in zip(indices, future.result(), strict=True):
+                    yield index, value
+                    parts.pop(index, None)
+                    self.advance(unit)
+        finally:
+            for future in open_orders:
+                future.cancel()
+
+    def _report(self, done: float, note: str = "") -> None:
+        self._shown = max(self._shown, min(done, 1.0))
+        start, end = self.span
+        self.watcher.on_progress(Progress(note or self.title, start + (end - start) * self._shown))
+
+
+def _sent(
+    executor: Executor,
+    work: Callable[..., Any],
+    arguments: Callable[[int], tuple],
+    indices: Sequence[int],
+    at_once: int | None,
+) -> Iterator[Order]:
+    for held, parcel in parcels(work, arguments, indices, at_once or len(indices)):
+        load = max(len(parcel) / _BYTES_ON_THEIR_WAY, 1 / _PARCELS_ON_THEIR_WAY)
+        yield held, load, executor.submit(open_parcel, __version__, parcel, len(held))
+
+
+def _as_piece(work: Callable[[int], Value], index: int, parts: dict[int, float]) -> list[Value]:
+    outer = _PIECE.parts, _PIECE.index
+    _PIECE.parts, _PIECE.index, parts[index] = parts, index, 0.0
+    try:
+        return [work(index)]
+    finally:
+        _PIECE.parts, _PIECE.index = outer
+
+
+def _attempt(work: Callable[..., Value], *arguments: Any) -> Value | _Fault:
+    try:
+        return work(*arguments)
+    except InputError as error:
+        if not isinstance(arguments[0], Item):
+            raise
+        return _Fault(str(error))
+
+
+def _in_order(entries: Iterator[tuple[int, Value]], count: int) -> list[Value]:
+    values = dict(entries)
+    return [values[index] for index in range(count)]

@@ -1,27 +1,32 @@
-"""A list that moves to a temporary file once it is large, so that long videos fit in memory."""
+"""A list that goes on in a temporary file once it is large, so that any input fits in memory."""
 
 import pickle
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from tempfile import SpooledTemporaryFile, gettempdir
+from functools import cached_property
+from tempfile import TemporaryFile, gettempdir
 from threading import Lock
-from typing import Generic, Self, TypeVar
+from typing import IO, Any, ClassVar, Self, TypeVar
 
 from .errors import InputError
 from .job import Job
+from .lazy import Lazy
 
 Value = TypeVar("Value")
-_BYTES_IN_MEMORY = 48 * 2**20
+BYTES_IN_MEMORY = 128 * 2**20
 
 
-class Spool(Generic[Value]):
-    """Any thread may store or fetch an entry. What is fetched is a copy."""
+class Spool(Lazy[Value]):
+    """Any thread may store or fetch an entry. What is fetched must not be changed."""
+
+    room: ClassVar[int] = 1  # times `BYTES_IN_MEMORY`
 
     def __init__(self, count: int) -> None:
-        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._spans = [(0, 0)] * count
+        self._indices = range(count)
+        self._kept: dict[int, Value] = {}
+        self._spans: dict[int, tuple[int, int]] = {}
+        self._room = self.room * BYTES_IN_MEMORY
         self._lock = Lock()
 
     @classmethod
@@ -31,20 +36,48 @@ class Spool(Generic[Value]):
         job.map(lambda index: spool.store(index, work(index)), count, share=share)
         return spool
 
+    @classmethod
+    def spread(
+        cls, job: Job, work: Callable[..., Value], *columns: Sequence, **options: Any
+    ) -> Self:
+        """Like `job.spread`."""
+        spool = cls(len(columns[0]))
+        for index, value in job.each(work, *columns, **options):
+            spool.store(index, value)
+        return spool
+
     def store(self, index: int, value: Value) -> None:
+        if self._room > 0:
+            self._kept[index] = value
+            size = _size_of(value)
+            with self._lock:
+                self._room -= size
+            return
         data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         with self._lock, _needing_room():
             self._spans[index] = self._file.seek(0, 2), self._file.write(data)
+            self._file.flush()
 
-    def __getitem__(self, index: int) -> Value:
+    def _make(self, index: int) -> Value:
+        if index in self._kept:
+            return self._kept[index]
+        start, size = self._spans[index]
         with self._lock:
-            start, size = self._spans[index]
             self._file.seek(start)
             data = self._file.read(size)
         return pickle.loads(data)
 
-    def __len__(self) -> int:
-        return len(self._spans)
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
+
+
+def _size_of(value: object) -> int:
+    arrays: list[pickle.PickleBuffer] = []  # these are not copied
+    rest = pickle.dumps(value, 5, buffer_callback=arrays.append)
+    return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
 @contextmanager

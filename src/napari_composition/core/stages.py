@@ -1,15 +1,17 @@
 """A task is a short list of stages. The runner caches each one under what it depends on."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from threadpoolctl import threadpool_limits
-
+from .errors import InputError
 from .job import Job, Watcher
+from .journal import digest
 from .progress import ProgressLike, reporting
 from .result import Result
 from .settings import TaskSettings
+from .threads import one_blas_thread
 from .views import View
 
 Outcome = TypeVar("Outcome", bound=Result)
@@ -48,10 +50,21 @@ class Task(Generic[Outcome]):
     def name(self) -> str:
         return self.settings.task
 
-    def run(self, settings: TaskSettings, progress: ProgressLike, **inputs: Hashable) -> Outcome:
+    def run(
+        self,
+        settings: TaskSettings,
+        progress: ProgressLike,
+        executor: Executor | None = None,
+        **inputs: Hashable,
+    ) -> Outcome:
         """Run once, from a script."""
+        if executor is not None and not isinstance(executor, Executor):
+            raise InputError(
+                f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}. "
+                "A Dask client gives one with client.get_executor()."
+            )
         with reporting(progress) as report:
-            return Runner(self).run(inputs, settings, Watcher(on_progress=report))
+            return Runner(self).run(inputs, settings, Watcher(report, executor=executor))
 
 
 class Runner(Generic[Outcome]):
@@ -78,27 +91,21 @@ class Runner(Generic[Outcome]):
         if self.task.check:
             self.task.check(inputs, settings)
         watcher = watcher or Watcher()
-        keys: dict[str, Hashable] = dict(inputs)
-        for stage in self.task.stages:
-            own = getattr(settings, stage.name)
-            keys[stage.name] = (
-                stage.seeded and settings.seed,
-                own,
-                *(keys[name] for name in stage.needs),
-            )
+        keys = self._keys(inputs, settings, lambda *parts: parts)
+        digests = {} if watcher.journal is None else self._keys(inputs, settings, digest)
         self._cache = {name: kept for name, kept in self._cache.items() if kept[0] == keys[name]}
         total = sum(stage.cost for stage in self.task.stages if stage.name not in self._cache)
 
         values: dict[str, Any] = dict(inputs)
         views: dict[str, Sequence[View]] = {}
         done = 0.0
-        # The pool fills the cores. More threads inside BLAS would only fight it, and would make
-        # sums depend on the number of cores.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             for stage in self.task.stages:
                 if stage.name not in self._cache:
                     span = (done / total, (done := done + stage.cost) / total)
-                    job = Job(settings.seed, watcher, stage.title, span)
+                    job = Job(
+                        settings.seed, watcher, stage.title, span, digests.get(stage.name, b"")
+                    )
                     job.advance(0)
                     needs = [values[name] for name in stage.needs]
                     value = stage.run(job, getattr(settings, stage.name), *needs)
@@ -108,3 +115,12 @@ class Runner(Generic[Outcome]):
                 views[stage.name] = stage.show(dict(values))
                 watcher.on_stage(stage.name, views[stage.name])
         return self.task.result(settings, values, views)
+
+    def _keys(
+        self, inputs: Mapping[str, Hashable], settings: TaskSettings, join: Callable[..., Any]
+    ) -> dict[str, Any]:
+        keys = {name: join(value) for name, value in inputs.items()}
+        for stage in self.task.stages:
+            own, seed = getattr(settings, stage.name), stage.seeded and settings.seed
+            keys[stage.name] = join(stage.name, seed, own, *(keys[name] for name in stage.needs))
+        return keys

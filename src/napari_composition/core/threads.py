@@ -1,11 +1,15 @@
 """The one thread pool. Kernels release the GIL, so threads use every core."""
 
 import os
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import TypeVar, cast
 
 import numba
+from threadpoolctl import threadpool_limits
 
 Function = TypeVar("Function")
 
@@ -29,6 +33,32 @@ def thread_count() -> int:
 def pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_count(), thread_name_prefix="composition")
 
+
+class SharedLimit:
+    """A process-wide setting that holds from the first run's start to the last run's end."""
+
+    def __init__(self, impose: Callable[[], Callable[[], object]]) -> None:
+        self._impose = impose  # gives the function that lifts it again
+        self._lock, self._users = Lock(), 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._lift = self._impose()
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._lift()
+
+
+# The pool fills the cores. More threads inside BLAS would only fight it, and would make sums
+# depend on the number of cores.
+one_blas_thread = SharedLimit(lambda: threadpool_limits(1, "blas").restore_original_limits)
 
 if hasattr(os, "register_at_fork"):  # a forked child inherits the pool, but not its threads
     os.register_at_fork(after_in_child=pool.cache_clear)

@@ -3,10 +3,11 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -16,32 +17,57 @@ from tqdm import tqdm
 from ..core.errors import InputError
 from ..core.job import Job
 from ..core.pixels import resize, shape_with_area
+from ..core.threads import SharedLimit
 from .pyramid import Pyramid
 
 _GAIN = 400
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 _LIKENESS_WIDTH = 0.12  # in cosine distance
+_FOLDERS: dict[str, str] = {}  # where each model was last found
+_LOADING = Lock()
+
+
+@dataclass(frozen=True)
+class Network:
+    """From an RGB image and a number of tokens to their descriptors. Workers load their own."""
+
+    name: str
+
+    def __call__(self, rgb: NDArray, tokens: int) -> Pyramid:
+        with _LOADING:
+            model = _load(_FOLDERS.get(self.name) or _find(Job(), self.name))
+        with _one_thread():
+            return replace(_describe(model, rgb, tokens), model=self.name)
 
 
 @contextmanager
-def network(job: Job, name: str) -> Iterator[Callable[[NDArray, int], Pyramid]]:
-    """A function from an RGB image and a number of tokens to their descriptors."""
+def network(job: Job, name: str) -> Iterator[Network]:
+    job.advance(0, "Loading the model")
+    job.call(lambda: _load(_find(job, name)))
+    with _one_thread():
+        yield Network(name)
+
+
+def _limit_threads() -> Callable[[], None]:
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # one image a core is quicker than all cores on one image
+    return lambda: torch.set_num_threads(threads)
+
+
+_one_thread = SharedLimit(_limit_threads)
+
+
+def _find(job: Job, name: str) -> str:
     if not (find_spec("torch") and find_spec("transformers")):
         raise InputError(
             "The dinov2 descriptors need torch and transformers. Install them with "
             'pip install ".[dinov2]" in the plugin\'s folder, or pip install torch transformers.'
         )
-    job.advance(0, "Loading the model")
-    model = job.call(lambda: _load(_fetch(job, name)))
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # one image a core is quicker than all cores on one image
-    try:
-        yield lambda rgb, tokens: _describe(model, rgb, tokens)
-    finally:
-        torch.set_num_threads(threads)
+    _FOLDERS[name] = _fetch(job, name)
+    return _FOLDERS[name]
 
 
 def _fetch(job: Job, name: str) -> str:

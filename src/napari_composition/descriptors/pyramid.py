@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,33 +12,13 @@ ALIGNMENT = 32  # rows are padded to whole vector registers
 
 
 @dataclass(frozen=True)
-class Pyramid:
-    """The (t, y, x) grids of one image or clip, finest first. Each grid spans all of it."""
+class Levels:
+    """Where the rows of a pyramid lie. Pyramids of one shape share this."""
 
-    vectors: NDArray[np.int8]  # (cells of all levels, values)
     shapes: NDArray[np.int32]  # (levels, 3)
-    mirror: NDArray[np.intp]  # reorders a vector into that of the mirrored patch
-    salience: NDArray | None = (
-        None  # where a network looked, on the finest grid; learned kinds only
-    )
-    summary: NDArray | None = None  # a network's one vector for the whole image
 
-    @classmethod
-    def of(
-        cls,
-        grids: Sequence[NDArray],
-        mirror: NDArray | None = None,
-        salience: NDArray | None = None,
-    ) -> "Pyramid":
-        """From grids of shape (T, H, W, values) with values from -127 to 127."""
-        length = grids[0].shape[-1]
-        rows = np.concatenate([grid.reshape(-1, length) for grid in grids])
-        vectors = np.zeros((len(rows), length + -length % ALIGNMENT), np.int8)
-        vectors[:, :length] = np.clip(np.rint(rows), -127, 127)
-        order = np.arange(vectors.shape[1])
-        if mirror is not None:
-            order[:length] = mirror
-        return cls(vectors, np.array([grid.shape[:3] for grid in grids], np.int32), order, salience)
+    def __reduce__(self) -> tuple:
+        return levels_of, (self.shapes.tobytes(),)
 
     @cached_property
     def places(self) -> NDArray[np.int16]:
@@ -58,6 +38,46 @@ class Pyramid:
         """The row at which each level starts, then the number of rows."""
         return np.concatenate([[0], np.cumsum(self.shapes.prod(1))])
 
+
+@lru_cache(maxsize=128)
+def levels_of(shapes: bytes) -> Levels:
+    return Levels(np.frombuffer(shapes, np.int32).reshape(-1, 3).copy())
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """The (t, y, x) grids of one image or clip, finest first. Each grid spans all of it."""
+
+    vectors: NDArray[np.int8]  # (cells of all levels, values)
+    shapes: NDArray[np.int32]  # (levels, 3)
+    mirror: NDArray[np.intp]  # reorders a vector into that of the mirrored patch
+    salience: NDArray | None = (
+        None  # where a network looked, on the finest grid; learned kinds only
+    )
+    summary: NDArray | None = None  # a network's one vector for the whole image
+    model: str = ""  # that network's name
+
+    @classmethod
+    def of(
+        cls,
+        grids: Sequence[NDArray],
+        mirror: NDArray | None = None,
+        salience: NDArray | None = None,
+    ) -> "Pyramid":
+        """From grids of shape (T, H, W, values) with values from -127 to 127."""
+        length = grids[0].shape[-1]
+        rows = np.concatenate([grid.reshape(-1, length) for grid in grids])
+        vectors = np.zeros((len(rows), length + -length % ALIGNMENT), np.int8)
+        vectors[:, :length] = np.clip(np.rint(rows), -127, 127)
+        order = np.arange(vectors.shape[1])
+        if mirror is not None:
+            order[:length] = mirror
+        return cls(vectors, np.array([grid.shape[:3] for grid in grids], np.int32), order, salience)
+
+    @property
+    def levels(self) -> Levels:
+        return levels_of(self.shapes.tobytes())
+
     @property
     def is_learned(self) -> bool:
         return self.salience is not None
@@ -68,5 +88,5 @@ class Pyramid:
 
     def on_grid(self, table: NDArray, level: int = 0) -> NDArray:
         """One level's part of a table that has a row for each descriptor."""
-        start, end = self.starts[level : level + 2]
+        start, end = self.levels.starts[level : level + 2]
         return table[start:end].reshape(*self.shapes[level], *table.shape[1:])

@@ -3,11 +3,14 @@
 A clip is (T, H, W, 3) bytes. Both kinds describe every `STEP`th frame, in cells of `CELL` pixels.
 """
 
+from collections.abc import Callable, Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.job import Job
+from ..core.lazy import Only
 from . import self_similarity
 from .colour import to_lab
 from .pyramid import Pyramid
@@ -24,21 +27,34 @@ LENGTHS = {"avi": AVI_LENGTH, "self-similarity": SELF_SIMILARITY_LENGTH}
 LEAST_FRAMES = {"avi": 2 * max(LAGS) * max(SLOWDOWNS) + 1, "self-similarity": 7}
 _NOISE = 2.0**2  # squared grey levels
 _NOISE_MARGIN, _FULL_CHANGE = 4.0, 0.1  # against the clip's median and its strongest changes
+Frames = Sequence[NDArray[np.uint8]]
 GAINS = {"avi": 127, "self-similarity": 60}
 
 
 def describe(job: Job, clip: NDArray[np.uint8], kind: str) -> Pyramid:
     """A pyramid of one level."""
-    times = range(0, len(clip), STEP)
     if kind == "avi":
         return Pyramid.of([avi(job, clip) * GAINS[kind]])
 
-    def work(number: int) -> NDArray[np.int8]:
-        return np.rint(self_similarity_at(clip, times[number]) * GAINS[kind]).astype(np.int8)
-
     order = np.arange(SELF_SIMILARITY_LENGTH)
     order[:_RING_BINS] = order[:_RING_BINS].reshape(-1, _ANGLES)[:, ::-1].ravel()
-    return Pyramid.of([np.array(job.map(work, len(times)))], order)
+    reach = max(_TIMES) + _PATCH_FRAMES // 2
+    return Pyramid.of([_at_each_time(job, _self_similarity_bytes, clip, reach)], order)
+
+
+def _self_similarity_bytes(clip: Frames, time: int) -> NDArray[np.int8]:
+    return np.rint(self_similarity_at(clip, time) * GAINS["self-similarity"]).astype(np.int8)
+
+
+def _at_each_time(
+    job: Job, work: Callable[[Frames, int], NDArray], clip: NDArray, reach: int
+) -> NDArray:
+    """`work` may look `reach` frames each way."""
+    frames, times = list(clip), range(0, len(clip), STEP)
+    windows = [
+        Only(frames, range(max(at - reach, 0), min(at + reach + 1, len(clip)))) for at in times
+    ]
+    return np.array(job.spread(work, windows, times))
 
 
 def avi(job: Job, clip: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -60,27 +76,29 @@ def _normalised(changes: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def changes_over_time(job: Job, clip: NDArray[np.uint8]) -> NDArray[np.float32]:
     """(times, rows, columns, 18): mean squared differences of 5 x 5 patches, averaged by cell."""
-    size = (clip.shape[2] // CELL, clip.shape[1] // CELL)
+    reach = max(LAGS) * max(SLOWDOWNS) + max(SLOWDOWNS) // 2
+    return _at_each_time(job, _changes_at, clip, reach)
 
-    def slowed(time: int, slowdown: int) -> NDArray:
+
+def _changes_at(clip: Frames, time: int) -> NDArray[np.float32]:
+    size = (clip[time].shape[1] // CELL, clip[time].shape[0] // CELL)
+
+    def slowed(middle: int, slowdown: int) -> NDArray:
         """The frame as it would be at a lower rate. The clip's ends are held."""
-        around = np.arange(time - slowdown // 2, time + slowdown // 2 + 1).clip(0, len(clip) - 1)
-        return clip[around].mean(0, dtype=np.float32)
+        around = range(middle - slowdown // 2, middle + slowdown // 2 + 1)
+        return np.array([clip[min(max(at, 0), len(clip) - 1)] for at in around]).mean(0, np.float32)
 
-    def work(number: int) -> NDArray[np.float32]:
-        maps = []
-        for slowdown in SLOWDOWNS:
-            now = slowed(number * STEP, slowdown)
-            for lag in LAGS:
-                squares = np.square(slowed(number * STEP + lag * slowdown, slowdown) - now)
-                by_patch = cv2.blur(cv2.transform(squares, np.full((1, 3), 1 / 3)), (PATCH, PATCH))
-                maps.append(cv2.resize(by_patch, size, interpolation=cv2.INTER_AREA))
-        return np.maximum(np.stack(maps, 2), 0)
-
-    return np.array(job.map(work, -(-len(clip) // STEP)))
+    maps = []
+    for slowdown in SLOWDOWNS:
+        now = slowed(time, slowdown)
+        for lag in LAGS:
+            squares = np.square(slowed(time + lag * slowdown, slowdown) - now)
+            by_patch = cv2.blur(cv2.transform(squares, np.full((1, 3), 1 / 3)), (PATCH, PATCH))
+            maps.append(cv2.resize(by_patch, size, interpolation=cv2.INTER_AREA))
+    return np.maximum(np.stack(maps, 2), 0)
 
 
-def self_similarity_at(clip: NDArray[np.uint8], time: int) -> NDArray[np.float32]:
+def self_similarity_at(clip: Frames, time: int) -> NDArray[np.float32]:
     """(rows, columns, 182): how well each 5 x 5 x 3 patch recurs in each log-log-polar bin."""
 
     def slab(middle: int) -> NDArray[np.float32]:

@@ -1,7 +1,7 @@
 """The first two stages of every task on images: working copies, and their descriptors."""
 
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from ..core.intake import Collection, Item
 from ..core.job import Job
+from ..core.memory import READING_BYTES, at_once
 from ..core.pixels import resize, shape_with_area, to_rgb8
+from ..core.spool import Spool
 from ..core.stages import Stage
 from ..core.views import Planes, View
 from . import dense, dinov2
@@ -19,11 +21,15 @@ from .settings import Descriptors, WorkingCopies
 PIXELS_PER_TOKEN = 85  # of the working copy: 770 tokens at the default size
 
 
+class _Pyramids(Spool[Pyramid]):
+    room = 6  # every image is searched from many others
+
+
 def read_rgb(item: Item) -> NDArray[np.uint8]:
     return to_rgb8(item.read(), is_rgb=item.is_rgb)
 
 
-def principal_axes(pyramids: list[Pyramid], count: int) -> NDArray[np.float32]:
+def principal_axes(pyramids: Sequence[Pyramid], count: int) -> NDArray[np.float32]:
     """(values, count): the directions in which the collection's descriptors vary most."""
     step = 1 + sum(len(pyramid.vectors) for pyramid in pyramids) // 4000
     return main_axes(np.concatenate([pyramid.vectors[::step] for pyramid in pyramids]), count)
@@ -40,21 +46,32 @@ def working_copy(rgb: NDArray[np.uint8], settings: WorkingCopies) -> NDArray[np.
     return resize(rgb, shape_with_area(rgb.shape, settings.size**2, dense.CELL))
 
 
-def _copy(job: Job, settings: WorkingCopies, images: Collection) -> list[NDArray[np.uint8]]:
-    return job.map(lambda index: working_copy(read_rgb(images[index]), settings), len(images))
+def _copy(job: Job, settings: WorkingCopies, images: Collection) -> Spool[NDArray[np.uint8]]:
+    work = partial(_read_copy, settings=settings)
+    return Spool.spread(job, work, images, at_once=at_once(images, READING_BYTES))
+
+
+def _read_copy(item: Item, settings: WorkingCopies) -> NDArray[np.uint8]:
+    return working_copy(read_rgb(item), settings)
 
 
 def _describe(
-    job: Job, settings: Descriptors, images: Collection, copies: list[NDArray]
-) -> list[Pyramid]:
+    job: Job, settings: Descriptors, images: Collection, copies: Sequence[NDArray]
+) -> Spool[Pyramid]:
     if settings.kind != "dinov2":
-        return job.map(lambda index: dense.describe(copies[index], settings.kind), len(copies))
+        work = partial(dense.describe, kind=settings.kind)
+        return _Pyramids.spread(job, work, copies)
     with dinov2.network(job, settings.model) as describe:
         tokens = [copy[..., 0].size // PIXELS_PER_TOKEN for copy in copies]
-        return job.map(lambda index: describe(read_rgb(images[index]), tokens[index]), len(images))
+        work = partial(_describe_learned, describe=describe)
+        return _Pyramids.spread(job, work, images, tokens, at_once=at_once(images, READING_BYTES))
 
 
-def colouring(pyramids: list[Pyramid]) -> Callable[[NDArray], NDArray[np.uint8]]:
+def _describe_learned(item: Item, tokens: int, describe: dinov2.Network) -> Pyramid:
+    return describe(read_rgb(item), tokens)
+
+
+def colouring(pyramids: Sequence[Pyramid]) -> Callable[[NDArray], NDArray[np.uint8]]:
     """A function from descriptors to colours, which are alike where the descriptors are."""
 
     @cache

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.job import Job
 from ..core.pixels import resize, shape_with_area
 from .intensities import Picture
 from .patches import Floats
@@ -56,7 +57,7 @@ class Haze:
         return np.maximum(1 - self.amount * strength * (1 - full), LEAST)
 
 
-def clear(picture: Picture, haze: Haze, settings: Clearing) -> NDArray:
+def clear(job: Job, picture: Picture, haze: Haze, settings: Clearing) -> NDArray:
     """The picture without its haze, in its own dtype."""
     cleared = picture.pixels.copy()
     if not haze.amount * settings.strength:
@@ -78,13 +79,17 @@ def clear(picture: Picture, haze: Haze, settings: Clearing) -> NDArray:
     transmission = haze.transmission(image, settings.strength)
     target = np.atleast_3d(cleared)[..., : image.shape[2]]
     rows = max(1, _STRIP_PIXELS // image.shape[1])
-    for strip in (slice(top, top + rows) for top in range(0, len(image), rows)):
+
+    def clear_strip(number: int) -> None:
+        strip = slice(number * rows, (number + 1) * rows)
         radiance = _radiance(image[strip], transmission[strip], haze.airlight)
         radiance += fill * radiance[..., green, None]
         radiance *= (1 + lift) / (1 + lift * _brightness(radiance))
         target[strip] = picture.stored(
             radiance * ((picture.white - picture.black) / gain) + picture.black
         )
+
+    job.map(clear_strip, -(-len(image) // rows))
     return cleared
 
 

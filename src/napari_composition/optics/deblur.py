@@ -1,18 +1,23 @@
 """Blind deblurring, and deconvolution with a known kernel."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from operator import index as as_index
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..core.checking import check_images
 from ..core.errors import InputError
 from ..core.intake import Collection, Item, array_items, as_collection
 from ..core.job import Job
+from ..core.memory import at_once
 from ..core.progress import ProgressLike
 from ..core.settings import SettingsLike
+from ..core.spool import Spool
 from ..core.stages import Stage, Task
 from ..core.views import Planes, View
 from . import kernels, shake, verdict
@@ -21,7 +26,7 @@ from .intensities import Picture
 from .patches import Floats
 from .recurrence import recurrence_map
 from .restore import deconvolve_picture
-from .restored import Restored, RestoredWithKernel, kernel_sheet, result_view
+from .restored import WORKING_BYTES, Restored, RestoredWithKernel, kernel_sheet, result_view
 from .settings import DeblurSettings, DeconvolveSettings, Shake, Sharpening
 
 Region = tuple[int, int, int, int]  # top, left, bottom, right
@@ -59,6 +64,7 @@ def deblur(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> Deblurred:
     """Remove an unknown blur from an image, or from each one of a stack or folder.
 
@@ -70,6 +76,7 @@ def deblur(
     return DEBLUR.run(
         DeblurSettings.coerce(settings, seed=seed),
         progress,
+        executor,
         images=as_collection(image),
         region=None if region is None else tuple(round(edge) for edge in region),
         reference=None if reference is None else as_index(reference),
@@ -83,6 +90,7 @@ def deconvolve(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> NDArray:
     """Remove a known blur. `kernel` is a convolution kernel with its centre at `size // 2`."""
     images = as_collection(image)
@@ -99,20 +107,24 @@ def deconvolve(
             raise InputError(f"The kernel {blur.shape} is larger than {item.name} {item.shape}.")
     known = Blur((blur / blur.sum()).astype(np.float32), [])
     chosen = DeconvolveSettings.coerce(settings, seed=seed)
-    return _DECONVOLVE.run(chosen, progress, images=images, kernel=(known,) * len(images)).image
+    return _DECONVOLVE.run(
+        chosen, progress, executor, images=images, kernel=(known,) * len(images)
+    ).image
 
 
 def _find_kernels(
     job: Job, settings: Shake, images: Collection, region: Region | None, reference: int | None
 ) -> list[Blur]:
+    work = partial(_find_kernel, job=job, settings=settings, region=region)
     if reference is None:
-        return job.map(lambda i: _find_kernel(job, settings, images[i], region), len(images))
+        check_images(job, images)
+        return job.spread(work, images, at_once=at_once(images, WORKING_BYTES))
     if not 0 <= reference < len(images):
         raise InputError(f"reference is {reference}, but the images are 0 to {len(images) - 1}.")
-    return [job.call(lambda: _find_kernel(job, settings, images[reference], region))] * len(images)
+    return job.spread(work, [images[reference]]) * len(images)
 
 
-def _find_kernel(job: Job, settings: Shake, item: Item, region: Region | None) -> Blur:
+def _find_kernel(item: Item, job: Job, settings: Shake, region: Region | None) -> Blur:
     top, left, bottom, right = np.maximum(region or (0, 0, *item.shape), 0)
     grey, ceiling = Picture.read(item).grey(np.s_[top:bottom, left:right])
     where = f"The region in {item.name}" if region else item.name
@@ -140,11 +152,13 @@ def _find_kernel(job: Job, settings: Shake, item: Item, region: Region | None) -
 
 def _sharpen(
     job: Job, settings: Sharpening, images: Collection, blurs: Sequence[Blur]
-) -> list[NDArray]:
-    return [
-        deconvolve_picture(job, Picture.read(item), blur.kernel, settings.strength, 1 / len(images))
-        for item, blur in zip(images, blurs, strict=True)
-    ]
+) -> Sequence[NDArray]:
+    work = partial(_sharpen_one, job=job, strength=settings.strength)
+    return Spool.spread(job, work, images, blurs, at_once=at_once(images, WORKING_BYTES))
+
+
+def _sharpen_one(item: Item, blur: Blur, job: Job, strength: float) -> NDArray:
+    return deconvolve_picture(job, Picture.read(item), blur.kernel, strength)
 
 
 def _recurrence_view(name: str, item_at: Callable[[int], Item]) -> View:

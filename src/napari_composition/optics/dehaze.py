@@ -1,6 +1,7 @@
 """Blind dehazing."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,11 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..core.errors import InputError
 from ..core.files import write_image
-from ..core.intake import Collection, as_collection
+from ..core.intake import Collection, Item, as_collection
 from ..core.job import Job
+from ..core.memory import at_once
 from ..core.progress import ProgressLike
 from ..core.saving import file_stems
 from ..core.settings import Settings, SettingsLike
+from ..core.spool import Spool
 from ..core.stages import Stage, Task
 from ..core.tables import write_table
 from ..core.views import Marks, Planes, View
@@ -24,7 +27,7 @@ from .clearing import Haze, Scene, clear
 from .haziness import haziness, submersion
 from .intensities import Picture
 from .pairs import Pairs, find_pairs
-from .restored import Restored, result_view
+from .restored import WORKING_BYTES, Restored, result_view
 from .settings import Clearing, DehazeSettings, Pairing, Veil
 from .transmission import fit_transmission
 
@@ -89,6 +92,7 @@ def dehaze(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> Dehazed:
     """Remove haze from an image, or from each one of a stack or folder.
 
@@ -97,6 +101,7 @@ def dehaze(
     return DEHAZE.run(
         DehazeSettings.coerce(settings, seed=seed),
         progress,
+        executor,
         images=as_collection(image),
         given_airlight=None if airlight is None else tuple(np.ravel(airlight).tolist()),
     )
@@ -106,51 +111,58 @@ Paired = Sequence[tuple[Scene, Pairs]]
 
 
 def _pair(job: Job, settings: Pairing, images: Collection) -> Paired:
-    def work(index: int) -> tuple[Scene, Pairs]:
-        scene = Scene.of(Picture.read(images[index]))
-        return scene, find_pairs(scene.small) if settings.recurrence else Pairs.none(
-            scene.small.shape[2]
-        )
+    work = partial(_pair_one, settings=settings)
+    return Spool.spread(job, work, images, at_once=at_once(images, WORKING_BYTES))
 
-    return job.map(work, len(images))
+
+def _pair_one(item: Item, settings: Pairing) -> tuple[Scene, Pairs]:
+    scene = Scene.of(Picture.read(item))
+    if not settings.recurrence:
+        return scene, Pairs.none(scene.small.shape[2])
+    return scene, find_pairs(scene.small)
 
 
 def _find_airlights(
     job: Job, _: Settings, paired: Paired, given: tuple[float, ...] | None
 ) -> list[Airlight]:
-    def work(index: int) -> Airlight:
-        scene, pairs = paired[index]
-        colour, weights = estimate_airlight(scene.small, pairs)
-        if given is None:
-            return Airlight(colour / scene.gain, weights)
-        if len(given) != len(colour) or not all(
-            isinstance(v, float | int) and 0 <= v <= 1 for v in given
-        ):
-            raise InputError(f"The airlight needs {len(colour)} value(s) from 0 to 1, not {given}.")
-        return Airlight(np.array(given, np.float32), weights)
-
-    return job.map(work, len(paired))
+    return job.spread(partial(_find_airlight, given), paired)
 
 
-def _measure(job: Job, settings: Veil, paired: Paired, airlights: Sequence[Airlight]) -> list[Haze]:
-    def work(index: int) -> Haze:
-        scene, pairs = paired[index]
-        airlight = airlights[index].colour * scene.gain
-        water = submersion(scene.small, airlight) if scene.is_rgb else 0.0
-        amount = max(water, haziness(scene.small, airlight)) if settings.spare_clear else 1.0
-        return Haze(scene, airlight, fit_transmission(scene.small, airlight, pairs), amount, water)
+def _find_airlight(given: tuple[float, ...] | None, paired: tuple[Scene, Pairs]) -> Airlight:
+    scene, pairs = paired
+    colour, weights = estimate_airlight(scene.small, pairs)
+    if given is None:
+        return Airlight(colour / scene.gain, weights)
+    if len(given) != len(colour) or not all(
+        isinstance(v, float | int) and 0 <= v <= 1 for v in given
+    ):
+        raise InputError(f"The airlight needs {len(colour)} value(s) from 0 to 1, not {given}.")
+    return Airlight(np.array(given, np.float32), weights)
 
-    return job.map(work, len(paired))
+
+def _measure(
+    job: Job, settings: Veil, paired: Paired, airlights: Sequence[Airlight]
+) -> Sequence[Haze]:
+    return Spool.spread(job, partial(_measure_one, settings), paired, airlights)
+
+
+def _measure_one(settings: Veil, paired: tuple[Scene, Pairs], found: Airlight) -> Haze:
+    scene, pairs = paired
+    airlight = found.colour * scene.gain
+    water = submersion(scene.small, airlight) if scene.is_rgb else 0.0
+    amount = max(water, haziness(scene.small, airlight)) if settings.spare_clear else 1.0
+    return Haze(scene, airlight, fit_transmission(scene.small, airlight, pairs), amount, water)
 
 
 def _clear(
     job: Job, settings: Clearing, images: Collection, hazes: Sequence[Haze]
-) -> list[NDArray]:
-    def work(index: int) -> NDArray:
-        return clear(Picture.read(images[index]), hazes[index], settings)
+) -> Sequence[NDArray]:
+    work = partial(_clear_one, job=job, settings=settings)
+    return Spool.spread(job, work, images, hazes, at_once=at_once(images, WORKING_BYTES))
 
-    # One at a time: this step is quick, but holds several floats for every pixel.
-    return [job.call(partial(work, i), share=1 / len(images)) for i in range(len(images))]
+
+def _clear_one(item: Item, haze: Haze, job: Job, settings: Clearing) -> NDArray:
+    return clear(job, Picture.read(item), haze, settings)
 
 
 def _transmission(values: Mapping[str, Any], index: int) -> NDArray:

@@ -52,7 +52,7 @@ def invert(
 
 
 def restore_tiles(
-    job: Job, picture: Picture, method: Method, reach: int, share: float, factor: int = 1
+    job: Job, picture: Picture, method: Method, reach: int, factor: int = 1
 ) -> NDArray:
     """Apply `method` in tiles that overlap by `reach`. Alpha is only resized."""
     height, width, count = picture.channels.shape
@@ -85,25 +85,22 @@ def restore_tiles(
         sharp = sharp[above * factor :, before * factor :][: target.shape[0], : target.shape[1]]
         target[:] = picture.stored(sharp * contrast + darkest)
 
-    job.map(work, len(pieces), share=share)
+    job.map(work, len(pieces))
     return restored
 
 
-def deconvolve_picture(
-    job: Job, picture: Picture, blur: Floats, strength: float, share: float
-) -> NDArray:
+def deconvolve_picture(job: Job, picture: Picture, blur: Floats, strength: float) -> NDArray:
     """The picture without the blur. Above 1, `strength` gives more detail and more noise."""
     if np.count_nonzero(blur) == 1 and blur[blur.shape[0] // 2, blur.shape[1] // 2]:
-        job.advance(share)
         return picture.pixels.copy()
 
     def method(observed: Floats, noise: float, ceiling: float) -> Floats:
         noise = float(np.hypot(noise, NOISE_FLOOR)) / strength
         planes = np.moveaxis(observed, -1, 0)
-        sharp = np.dstack([invert(plane, blur, noise, ceiling, job.check) for plane in planes])
-        return _calmed(sharp, observed, max(blur.shape), noise)
+        sharp = job.map(lambda c: invert(planes[c], blur, noise, ceiling, job.check), len(planes))
+        return _calmed(np.dstack(sharp), observed, max(blur.shape), noise)
 
-    return restore_tiles(job, picture, method, 2 * max(blur.shape) + 8, share)
+    return restore_tiles(job, picture, method, 2 * max(blur.shape) + 8)
 
 
 def _calmed(sharp: Floats, observed: Floats, side: int, noise: float) -> Floats:

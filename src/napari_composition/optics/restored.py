@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from skimage.util import montage
 
 from ..core.errors import InputError
 from ..core.files import TIFF_SUFFIXES, write_image
+from ..core.memory import listed
 from ..core.pixels import resize, to_rgb8
 from ..core.result import Result
 from ..core.saving import file_stems
@@ -18,15 +21,23 @@ from ..core.views import Figure, Planes, View
 
 _KERNEL_CELL = 96
 _KERNELS_SHOWN = 18
+WORKING_BYTES = 60  # a pixel
 
 
 class Restored(Result):
     """The result of a task whose last stage, "result", holds one picture for each image."""
 
-    @property
+    @cached_property
     def restored(self) -> list[NDArray]:
         """The result for each image, in that image's dtype and range."""
-        return self.values["result"]
+        pictures = self.values["result"]
+        return listed(
+            pictures, self.images, pictures[0].nbytes / prod(self.images[0].shape), "picture"
+        )
+
+    def picture(self, index: int) -> NDArray:
+        """One of `restored`, without the memory that all of them take."""
+        return vars(self).get("restored", self.values["result"])[index]
 
     @property
     def image(self) -> NDArray:

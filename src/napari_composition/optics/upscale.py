@@ -1,16 +1,21 @@
 """Blind super-resolution."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
-from ..core.intake import Collection, as_collection
+from ..core.checking import check_images
+from ..core.errors import BadImages
+from ..core.intake import Collection, Item, as_collection
 from ..core.job import Job
+from ..core.memory import at_once
 from ..core.progress import ProgressLike
 from ..core.settings import SettingsLike
+from ..core.spool import Spool
 from ..core.stages import Stage, Task
 from ..core.views import View
 from . import lens
@@ -18,7 +23,7 @@ from .enlarge import NOISE_FLOOR, enlarge
 from .intensities import Picture
 from .patches import Floats
 from .restore import restore_tiles
-from .restored import RestoredWithKernel, kernel_sheet, result_view
+from .restored import WORKING_BYTES, RestoredWithKernel, kernel_sheet, result_view
 from .settings import Enlarging, Optics, UpscaleSettings
 from .shake import busiest
 
@@ -41,43 +46,52 @@ def upscale(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> Upscaled:
     """Enlarge an image, or each one of a stack or folder, 2 (the default), 3 or 4 times."""
     chosen = UpscaleSettings.coerce(settings, seed=seed, result={"factor": factor})
-    return UPSCALE.run(chosen, progress, images=as_collection(image))
+    return UPSCALE.run(chosen, progress, executor, images=as_collection(image))
+
+
+def _check(inputs: Mapping[str, Any], settings: UpscaleSettings) -> None:
+    factor = settings.result.factor
+    if faults := {
+        item: f"At {factor} times, {item.name} would be over {MAX_RESULT_PIXELS // 10**6} "
+        "megapixels. Crop it, or choose a smaller factor."
+        for item in inputs["images"]
+        if item.shape[0] * item.shape[1] * factor**2 > MAX_RESULT_PIXELS
+    }:
+        raise BadImages(faults)
 
 
 def _find_lenses(job: Job, settings: Optics, images: Collection) -> list[NDArray]:
-    def work(index: int) -> NDArray:
-        grey, _ = Picture.read(images[index]).grey()
-        return lens.estimate_covariance(grey[busiest(grey, lens.WINDOW)].copy(), job.check)
+    check_images(job, images)
+    if not settings.recurrence:
+        return [lens.TYPICAL] * len(images)
+    return job.spread(partial(_find_lens, job=job), images, at_once=at_once(images, WORKING_BYTES))
 
-    return job.map(work, len(images)) if settings.recurrence else [lens.TYPICAL] * len(images)
+
+def _find_lens(item: Item, job: Job) -> NDArray:
+    grey, _ = Picture.read(item).grey()
+    return lens.estimate_covariance(grey[busiest(grey, lens.WINDOW)].copy(), job.check)
 
 
 def _enlarge(
     job: Job, settings: Enlarging, images: Collection, lenses: Sequence[NDArray]
-) -> list[NDArray]:
+) -> Sequence[NDArray]:
+    work = partial(_enlarge_one, job=job, settings=settings)
+    return Spool.spread(job, work, images, lenses, at_once=at_once(images, WORKING_BYTES))
+
+
+def _enlarge_one(item: Item, covariance: NDArray, job: Job, settings: Enlarging) -> NDArray:
     factor = settings.factor
-    for item in images:
-        if item.shape[0] * item.shape[1] * factor**2 > MAX_RESULT_PIXELS:
-            raise InputError(
-                f"At {factor} times, {item.name} would be over {MAX_RESULT_PIXELS // 10**6} "
-                "megapixels. Crop it, or choose a smaller factor."
-            )
+    blur = lens.gaussian(covariance, factor)
 
-    def one(index: int) -> NDArray:
-        blur = lens.gaussian(lenses[index], factor)
+    def method(observed: Floats, noise: float, _: float) -> Floats:
+        noise = float(np.hypot(noise, NOISE_FLOOR)) / settings.strength
+        return enlarge(observed, blur, factor, noise, job.check, recurrence=settings.recurrence)
 
-        def method(observed: Floats, noise: float, _: float) -> Floats:
-            noise = float(np.hypot(noise, NOISE_FLOOR)) / settings.strength
-            return enlarge(observed, blur, factor, noise, job.check, recurrence=settings.recurrence)
-
-        return restore_tiles(
-            job, Picture.read(images[index]), method, _OVERLAP, 1 / len(images), factor
-        )
-
-    return [one(index) for index in range(len(images))]
+    return restore_tiles(job, Picture.read(item), method, _OVERLAP, factor)
 
 
 def _kernels(values: Mapping[str, Any]) -> list[NDArray]:
@@ -107,4 +121,5 @@ UPSCALE = Task(
         ),
     ),
     Upscaled,
+    check=_check,
 )

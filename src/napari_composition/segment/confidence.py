@@ -1,5 +1,7 @@
 """How far each mask can be trusted."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
@@ -7,7 +9,7 @@ from scipy.special import expit
 from .voting import Verdict
 
 
-def confidences(verdict: Verdict, masks: list[NDArray]) -> NDArray[np.float64]:
+def confidences(verdict: Verdict, masks: Sequence[NDArray]) -> NDArray[np.float64]:
     """For each image, from 0 to 1: how well its mask agrees with its likelihood and with the
     other images' votes. An image that was left empty for lack of the object gets 0."""
     guess = verdict.guess

@@ -1,5 +1,6 @@
 """Co-segmentation by composition (Faktor and Irani 2013): its stages, and the public call."""
 
+from concurrent.futures import Executor
 from typing import Any
 
 from ..compose.stages import AFFINITIES, RARITY, REGIONS
@@ -71,6 +72,7 @@ def cosegment(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> Cosegmentation:
     """Find the object that the images share, or the objects that recur in one image.
 
@@ -89,7 +91,11 @@ def cosegment(
         The same seed gives the same result, on any number of threads. The default is 0.
     progress
         True for a bar in the terminal, or a function that is given each `Progress`.
+    executor
+        Any `concurrent.futures.Executor`, over whose workers the images are spread.
     """
     chosen = CosegmentSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     collection = as_collection(images)
-    return COSEGMENT.run(chosen, progress, images=collection, hints=as_hints(hints, collection))
+    return COSEGMENT.run(
+        chosen, progress, executor, images=collection, hints=as_hints(hints, collection)
+    )

@@ -42,6 +42,9 @@ class LargeObjects:
         )
         return weights.evidence * self.for_patches + weights.soup * soup + weights.offset
 
+    def picture(self, by_patch: NDArray, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return self.patches.paint(by_patch, rgb.shape)
+
     def plus(self, cue: NDArray[np.floating], segment_weight: float = 1.0) -> Self:
         """With further log odds for each patch. A segment gains the mean of its patches'."""
         means = self.segments.sums(cue * self.patches.areas) / self.segments.areas
@@ -71,7 +74,13 @@ class SpotField:
     def log_odds(self) -> NDArray[np.floating]:
         return self.contrast + self.for_patches
 
-    def plus(self, cue: NDArray[np.floating], segment_weight: float = 1.0) -> Self:
+    def picture(self, by_patch: NDArray, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return self.spots.log_odds(rgb) + self.patches.paint(by_patch - self.contrast, rgb.shape)
+
+    def plus(
+        self,
+        cue: NDArray[np.floating],
+    ) -> Self:
         """A cue can only tell against spots: those for which it is far below the usual."""
         mass = expit(self.contrast) * self.patches.areas
         shortfall = cue - mass @ cue / mass.sum() + _SPOT_VETO

@@ -1,5 +1,6 @@
 """Spreads the user's strokes over their own image, and carries them to the other images."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -43,8 +44,8 @@ class Example:
 def guide(
     job: Job,
     evidence: list[Evidence],
-    copies: list[NDArray],
-    pyramids: list[Pyramid],
+    copies: Sequence[NDArray],
+    pyramids: Sequence[Pyramid],
     hints: Hints,
     strength: float,
 ) -> list[Evidence]:
@@ -101,7 +102,7 @@ def obey(evidence: LargeObjects, strokes: Strokes) -> LargeObjects:
 
 def _carry(
     index: int,
-    pyramids: list[Pyramid],
+    pyramids: Sequence[Pyramid],
     patches: Patches,
     examples: list[Example],
     rng: np.random.Generator,
@@ -127,7 +128,7 @@ def _carry(
 
 
 def _tints(
-    job: Job, evidence: list[Evidence], copies: list[NDArray], examples: list[Example]
+    job: Job, evidence: list[Evidence], copies: Sequence[NDArray], examples: list[Example]
 ) -> list[NDArray]:
     """Log odds against the colours of the background, as far as the other images bear them out."""
 

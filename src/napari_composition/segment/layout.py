@@ -1,6 +1,6 @@
 """Decides whether the images show large objects or fields of spots."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ _CONTRADICTED, _CONFIRMED = 0.25, 0.5
 def choose_polarity(
     job: Job,
     settings: Likelihood,
-    copies: list[NDArray],
+    copies: Sequence[NDArray],
     trust: float,
     hints: Hints,
     large_objects: Callable[[int], NDArray],

@@ -1,5 +1,6 @@
 """The first likelihood: affinities, the soup, priors and hints come together (eqs. 5 and 6)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,10 @@ from scipy import sparse
 from scipy.special import expit
 
 from ..compose.affinity import Affinity
-from ..compose.consensus import Electorate, link, relative_costs, usual_costs
+from ..compose.consensus import Electorate, link, relative_costs
 from ..compose.regions import Visit
 from ..core.job import Job
+from ..core.spool import Spool
 from ..descriptors.pyramid import Pyramid
 from . import guidance, priors
 from .evidence import Evidence, LargeObjects, SpotField, log_odds_of
@@ -34,7 +36,7 @@ class FirstGuess:
     electorate: Electorate
     starts: NDArray[np.intp]  # each image's first patch in the electorate, then their number
     partners: NDArray[np.intp]  # (images, visits)
-    costs: list[NDArray[np.float32]]  # see `relative_costs`
+    costs: Sequence[NDArray[np.float32]]  # see `relative_costs`
     usual_costs: list[NDArray[np.float32]]
     has_copy: NDArray[np.bool_]
     weights: Weights
@@ -43,21 +45,19 @@ class FirstGuess:
 def estimate(
     job: Job,
     settings: Likelihood,
-    copies: list[NDArray],
-    pyramids: list[Pyramid],
-    visits: list[list[Visit]],
-    affinities: list[Affinity],
+    copies: Sequence[NDArray],
+    pyramids: Sequence[Pyramid],
+    visits: Sequence[list[Visit]],
+    affinities: Sequence[Affinity],
     scenes: list[Scene],
     hints: Hints,
 ) -> FirstGuess:
     count, weights = len(scenes), weights_for(pyramids[0])
     starts = np.cumsum([0] + [len(scene.patches) for scene in scenes])
-    electorate, costs = _electorate(job, scenes, visits, starts)
+    electorate, costs, usual, partners = _electorate(job, scenes, visits, starts)
     trust = _trust(scenes, electorate)
 
-    recurrences = job.map(
-        lambda i: Recurrence.of(scenes[i], visits[i], affinities[i]), count, share=0.3
-    )
+    recurrences = job.spread(Recurrence.of, scenes, visits, affinities, share=0.3)
     peaks = np.array([recurrence.peak for recurrence in recurrences])
     least_gain = bar(peaks)
     # Where objects are framed alike, the frame finds them. Density would only pick their core.
@@ -104,26 +104,27 @@ def estimate(
     if any(hints):
         evidence = guidance.guide(job, evidence, copies, pyramids, hints, settings.hints)
         log_odds = job.map(lambda index: evidence[index].log_odds(), count, share=0)
-    usual = job.map(lambda i: usual_costs(scenes[i].patches.centres, visits[i]), count, share=0)
-    partners = np.array([[visit.partner for visit in own] for own in visits])
     return FirstGuess(
         evidence, log_odds, electorate, starts, partners, costs, usual, holds_a_copy(peaks), weights
     )
 
 
 def _electorate(
-    job: Job, scenes: list[Scene], visits: list[list[Visit]], starts: NDArray
-) -> tuple[Electorate, list[NDArray]]:
+    job: Job, scenes: list[Scene], visits: Sequence[list[Visit]], starts: NDArray
+) -> tuple[Electorate, Sequence[NDArray], list[NDArray], NDArray]:
+    """Also each image's relative and usual costs, and its partners."""
     labels = [scene.patches.labels[None] for scene in scenes]
+    costs: Spool[NDArray] = Spool(len(scenes))
 
-    def work(index: int) -> tuple[sparse.csr_array, NDArray]:
-        centres = scenes[index].patches.centres
-        costs = relative_costs(centres, visits[index])
-        return link(centres, visits[index], costs, labels, starts), costs
+    def work(index: int) -> tuple[sparse.csr_array, NDArray, list[int]]:
+        centres, own = scenes[index].patches.centres, visits[index]
+        relative, usual = relative_costs(centres, own)
+        costs.store(index, relative)
+        return link(centres, own, relative, labels, starts), usual, [one.partner for one in own]
 
-    links, costs = zip(*job.map(work, len(scenes), share=0.3), strict=True)
-    neighbours = sparse.block_diag([scene.diffusion for scene in scenes], "csr")
-    return Electorate(neighbours, sparse.vstack(links, "csr")), list(costs)
+    links, usual, partners = zip(*job.map(work, len(scenes), share=0.3), strict=True)
+    electorate = Electorate.of([scene.diffusion for scene in scenes], links)
+    return electorate, costs, list(usual), np.array(partners)
 
 
 def _trust(scenes: list[Scene], electorate: Electorate) -> float:

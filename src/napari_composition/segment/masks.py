@@ -1,13 +1,20 @@
 """The final masks: graph cuts on the likelihood and on colour models, at the input's size."""
 
+from collections.abc import Sequence
+from functools import partial, reduce
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from ..core.intake import Collection
+from ..core.intake import Collection, Item
 from ..core.job import Job
+from ..core.lazy import Lazy
+from ..core.masks import MASK_PREVIEW, MaskSequence, Packed, pack
+from ..core.memory import at_once
 from ..core.pixels import resize, stretch_mask
+from ..core.spool import Spool
 from ..descriptors.colour import to_lab
 from ..descriptors.stages import read_rgb
 from . import graphcut
@@ -25,16 +32,17 @@ _GROWTH = 0.45  # offsets the cut's habit of trimming thin parts
 _FIRST_BAND, _LATER_BAND = 6, 3
 _FOUNDING = 2.0
 _CERTAIN = 20.0
+WORKING_BYTES = 20  # a pixel
 
 
 def cut(
     job: Job,
     settings: Masks,
     images: Collection,
-    copies: list[NDArray],
+    copies: Sequence[NDArray],
     verdict: Verdict,
     hints: Hints,
-) -> list[NDArray[np.bool_]]:
+) -> MaskSequence:
     shift = -np.float32(logit(settings.threshold))
 
     def first_colours(index: int) -> NDArray:
@@ -43,27 +51,44 @@ def cut(
 
     joint = None
     if settings.colour_models == "joint":
-        joint = log_ratio(np.sum(job.map(first_colours, len(images), share=0.2), 0))
+        joint = log_ratio(reduce(np.add, Spool.of(job, first_colours, len(images), share=0.2)))
 
-    def work(index: int) -> NDArray[np.bool_]:
-        item, strokes, evidence = images[index], hints[index], verdict.guess.evidence[index]
-        if verdict.absent[index]:
-            return np.zeros(item.shape, bool)
+    def opinion(index: int) -> tuple[Patches | SpotField, NDArray] | None:
+        evidence = verdict.guess.evidence[index]
+        ground = evidence if isinstance(evidence, SpotField) else evidence.patches
+        return None if verdict.absent[index] else (ground, verdict.rounds[-1][index])
 
-        full, small = read_rgb(item), copies[index]
-        if not isinstance(evidence, SpotField):
-            by_patch = verdict.rounds[-1][index] + shift + _GROWTH
-            return outline(job, settings, evidence.patches, by_patch, small, full, strokes, joint)
-        rgb = resize(full, graphcut.ladder(small.shape, item.shape)[-1])
-        log_odds = _pinned(verdict.picture(index, rgb) + shift, strokes)
-        smoothness = _SPOT_SMOOTHNESS * settings.smoothness
-        free = np.abs(log_odds) < min(3 * smoothness, 3.9)
-        mask = tidy(graphcut.cut_pixels(to_lab(rgb), log_odds, log_odds > 0, free, smoothness))
-        return finished(mask, item.shape, strokes)
+    packed = Spool.spread(
+        job, partial(_cut_one, job=job, settings=settings, joint=joint),
+        images, copies, Lazy(opinion, len(images)), hints,
+        share=1 if joint is None else 0.8, preview=MASK_PREVIEW,
+        at_once=at_once(images, WORKING_BYTES),
+    )  # fmt: skip
+    return MaskSequence(packed)
 
-    return job.map(
-        work, len(images), share=1 if joint is None else 0.8, preview=("masks", as_labels)
-    )
+
+def _cut_one(
+    item: Item,
+    small: NDArray[np.uint8],
+    opinion: tuple[Patches | SpotField, NDArray] | None,
+    strokes: Strokes | None,
+    job: Job,
+    settings: Masks,
+    joint: NDArray | None,
+) -> Packed:
+    if opinion is None:
+        return pack(np.zeros(item.shape, bool))
+    (ground, by_patch), full = opinion, read_rgb(item)
+    shift = -np.float32(logit(settings.threshold))
+    if isinstance(ground, Patches):
+        by_patch = by_patch + shift + _GROWTH
+        return pack(outline(job, settings, ground, by_patch, small, full, strokes, joint))
+    rgb = resize(full, graphcut.ladder(small.shape, item.shape)[-1])
+    log_odds = _pinned(ground.picture(by_patch, rgb) + shift, strokes)
+    smoothness = _SPOT_SMOOTHNESS * settings.smoothness
+    free = np.abs(log_odds) < min(3 * smoothness, 3.9)
+    mask = tidy(graphcut.cut_pixels(to_lab(rgb), log_odds, log_odds > 0, free, smoothness))
+    return pack(finished(mask, item.shape, strokes))
 
 
 def outline(
@@ -99,10 +124,6 @@ def finished(mask: NDArray, shape: tuple[int, ...], strokes: Strokes | None) -> 
 
 def _pinned(log_odds: NDArray, strokes: Strokes | None) -> NDArray:
     return log_odds + _CERTAIN * strokes.signs(log_odds.shape) if strokes else log_odds
-
-
-def as_labels(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    return mask.view(np.uint8)
 
 
 def _cut_coarsely(

@@ -1,5 +1,6 @@
 """Numbers the separate objects in the masks, and measures them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -23,7 +24,7 @@ _SPLIT_AREA = 512**2  # larger clumps are split on a coarser grid
 class Instances:
     """The objects of each mask, numbered from 1. They are computed when asked for."""
 
-    masks: list[NDArray[np.bool_]]
+    masks: Sequence[NDArray[np.bool_]]
     split: bool
     min_area: int
 
@@ -36,7 +37,7 @@ class Instances:
         return (np.cumsum(kept) * kept).astype(np.int32).take(labels)
 
 
-def number(job: Job, settings: Objects, verdict: Verdict, masks: list[NDArray]) -> Instances:
+def number(job: Job, settings: Objects, verdict: Verdict, masks: Sequence[NDArray]) -> Instances:
     is_field = isinstance(verdict.guess.evidence[0], SpotField)
     split = is_field if settings.split == "auto" else settings.split == "yes"
     return Instances(masks, split, settings.min_area)

@@ -1,5 +1,7 @@
 """What `cosegment` returns."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from ..compose.pieces import Composition, SharedRegion
 from ..core.errors import InputError
 from ..core.files import write_image
 from ..core.job import Job
+from ..core.lazy import Lazy
+from ..core.memory import listed
 from ..core.pixels import resize
 from ..core.result import Result
 from ..core.saving import file_stems
@@ -25,28 +29,43 @@ Pair = tuple[float, float]
 class Cosegmentation(Result):
     """The shared object in each image. Lists have one entry an image, at that image's size."""
 
-    @property
+    @cached_property
     def masks(self) -> list[NDArray[np.bool_]]:
-        return self.values["masks"]
+        return listed(self.values["masks"], self.images, 1, "mask")
 
     @cached_property
     def likelihoods(self) -> list[NDArray[np.float32]]:
         """From 0 to 1, after consensus and before the graph cut."""
-        verdict, copies = self.values["consensus"], self.values["copies"]
-        return [
-            resize(expit(verdict.picture(index, copies[index])), item.shape).clip(0, 1)
-            for index, item in enumerate(self.images)
-        ]
+        return listed(Lazy(self.likelihood, len(self.images)), self.images, 4, "likelihood")
 
     @cached_property
     def instances(self) -> list[NDArray[np.int32]]:
         """The masks' separate objects, numbered from 1 in each image."""
-        return Job().map(self.values["objects"], len(self.images))
+        return listed(Lazy(self.objects, len(self.images)), self.images, 4, "objects")
+
+    def mask(self, index: int) -> NDArray[np.bool_]:
+        """One of `masks`, without the memory that all of them take."""
+        return self._masks[index]
+
+    def likelihood(self, index: int) -> NDArray[np.float32]:
+        """One of `likelihoods`."""
+        log_odds = self.values["consensus"].picture(index, self.values["copies"][index])
+        picture = resize(expit(log_odds), self.images[index].shape)
+        return picture.clip(0, 1, out=picture)
+
+    def objects(self, index: int) -> NDArray[np.int32]:
+        """One of `instances`."""
+        return replace(self.values["objects"], masks=self._masks)(index)
 
     @cached_property
     def confidences(self) -> NDArray[np.float64]:
         """From 0 to 1. Review the images with the lowest first."""
-        return confidences(self.values["consensus"], self.masks)
+        return confidences(self.values["consensus"], self._masks)
+
+    @property
+    def _masks(self) -> Sequence[NDArray[np.bool_]]:
+        """With any changes that the user has made in `masks`."""
+        return vars(self).get("masks", self.values["masks"])
 
     @property
     def hints(self) -> list[NDArray[np.uint8] | None]:

@@ -1,6 +1,8 @@
 """The soup stage: everything that is known about each image without the others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,11 +35,12 @@ class Scene:
 
 
 def analyse(
-    job: Job, settings: Soup, copies: list[NDArray], pyramids: list[Pyramid]
+    job: Job, settings: Soup, copies: Sequence[NDArray], pyramids: Sequence[Pyramid]
 ) -> list[Scene]:
     weights = weights_for(pyramids[0])
     axes = principal_axes(pyramids, _LEARNED_AXES) if pyramids[0].is_learned else None
-    return job.map(lambda i: _scene(copies[i], pyramids[i], axes, weights, settings), len(copies))
+    work = partial(_scene, axes=axes, weights=weights, settings=settings)
+    return job.spread(work, copies, pyramids)
 
 
 def _scene(

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ..core.masks import as_labels
 from ..core.sheet import OBJECT_COLOUR, contact_sheet, outlined
 from ..core.views import Figure, Planes, View
-from .masks import as_labels
 from .scene import Scene
 from .voting import Verdict
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from ..core.job import Job
-from .evidence import SpotField, log_odds_of
+from .evidence import log_odds_of
 from .likelihood import FirstGuess
 from .presence import find_absent
 from .settings import Consensus
@@ -29,11 +29,7 @@ class Verdict:
         self, index: int, rgb: NDArray[np.uint8], round_number: int = -1
     ) -> NDArray[np.float32]:
         """Log odds for each pixel of `rgb`, which is this image at any size."""
-        evidence, by_patch = self.guess.evidence[index], self.rounds[round_number][index]
-        if isinstance(evidence, SpotField):
-            shift = evidence.patches.paint(by_patch - evidence.contrast, rgb.shape)
-            return evidence.spots.log_odds(rgb) + shift
-        return evidence.patches.paint(by_patch, rgb.shape)
+        return self.guess.evidence[index].picture(self.rounds[round_number][index], rgb)
 
 
 def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Verdict:

@@ -1,5 +1,6 @@
 """What `cluster`, `similarity`, `detect` and `find_irregular` do when they are given videos."""
 
+from concurrent.futures import Executor
 from typing import Any
 
 from ...core.errors import InputError
@@ -12,7 +13,8 @@ from .detect import DETECT_ACTION
 from .intake import as_inputs, listed_videos
 from .irregular import IRREGULAR_BEHAVIOUR
 
-Options = tuple[str | None, SettingsLike, int | None, ProgressLike]  # as the public calls name them
+# As the public calls name them.
+Options = tuple[str | None, SettingsLike, int | None, ProgressLike, Executor | None]
 
 
 def cluster(videos: list[Any], count: int | None, options: Options) -> Any:
@@ -41,6 +43,6 @@ def _some(references: Any) -> list[Any]:
 
 
 def _run(task: Task, inputs: dict[str, Any], options: Options, **changes: Any) -> Any:
-    descriptors, settings, seed, progress = options
+    descriptors, settings, seed, progress, executor = options
     chosen = task.settings.coerce(settings, seed=seed, descriptors={"kind": descriptors}, **changes)
-    return task.run(chosen, progress, **inputs)
+    return task.run(chosen, progress, executor, **inputs)

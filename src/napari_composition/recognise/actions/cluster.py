@@ -1,5 +1,6 @@
 """Clusters of videos: the search and the cuts of images, over space-time regions."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def _check(inputs: Values, settings: Any) -> None:
 
 
 def _link(
-    job: Job, settings: Search, images: Collection, lengths: tuple[int, ...], own: list[Pyramid]
+    job: Job, settings: Search, images: Collection, lengths: tuple[int, ...], own: Sequence[Pyramid]
 ) -> Graph:
     count, videos = len(own), split(images, lengths)
     framed = job.map(lambda at: Framed.of(own[at], name_of(videos[at], at)), count, share=0)

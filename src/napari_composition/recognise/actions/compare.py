@@ -1,6 +1,7 @@
 """The similarity of videos: the bits that composing one from the others saves."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -53,18 +54,19 @@ class VideoSimilarity(VideoResult):
         write_stack(folder / "savings.tif", self.map.__getitem__, len(self.map))
 
 
-def _save(job: Job, settings: Tries, own: list[Pyramid]) -> tuple[Framed, NDArray]:
+def _save(job: Job, settings: Tries, own: Sequence[Pyramid]) -> tuple[Framed, NDArray]:
     """The query's window, and the bits by reference and cell of it."""
     framed = [
         Framed.of(one, f"reference {at}" if at else "the query") for at, one in enumerate(own)
     ]
-    pyramids = [one.pyramid for one in framed]
+    others = [one.pyramid for one in framed[1:]]
+    work = partial(_bits, job, settings, framed[0])
+    return framed[0], np.array(job.spread(work, range(len(others)), others))
 
-    def work(number: int) -> NDArray:
-        found = visit(pyramids, 0, 0, number + 1, job.rng(number), samples=settings.samples)
-        return framed[0].bits(found)
 
-    return framed[0], np.array(job.map(work, len(own) - 1))
+def _bits(job: Job, settings: Tries, query: Framed, number: int, other: Pyramid) -> NDArray:
+    found = visit([query.pyramid, other], 0, 0, 1, job.rng(number), samples=settings.samples)
+    return query.bits(found)
 
 
 def _best(values: Values) -> NDArray[np.float32]:

@@ -1,5 +1,6 @@
 """The descriptors of one video, for their own sake."""
 
+from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -50,10 +51,11 @@ def describe_video(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> VideoDescriptors:
     """The "avi" (the default) or space-time "self-similarity" descriptors of a video.
 
     The other arguments are those of `segment_video`, with `DescribeVideoSettings`.
     """
     chosen = DescribeVideoSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    return DESCRIBE_VIDEO.run(chosen, progress, **as_inputs([video]))
+    return DESCRIBE_VIDEO.run(chosen, progress, executor, **as_inputs([video]))

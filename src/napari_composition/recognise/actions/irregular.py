@@ -1,6 +1,7 @@
 """Irregular behaviour: space-time regions that no regular video holds."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import ndimage
 from ...compose.regions import visit
 from ...core.files import write_stack
 from ...core.job import Job
+from ...core.lazy import Only
 from ...core.stages import Stage, Task
 from ...core.tables import write_table
 from ...core.views import Planes, View
@@ -67,23 +69,29 @@ def _regions(pyramid: Pyramid) -> Pyramid:
     return Pyramid.of(grids, order[:, ::-1].ravel())
 
 
-def _compose(job: Job, settings: Tries, own: list[Pyramid], examined: int) -> list[NDArray]:
+def _compose(job: Job, settings: Tries, own: Sequence[Pyramid], examined: int) -> list[NDArray]:
     """Without references, each video is composed from the others and from the rest of itself."""
     regular = range(examined, len(own)) or range(examined)
     pyramids = job.map(lambda at: _regions(own[at]), len(own), share=0.2)
 
     def errors(index: int) -> NDArray[np.float32]:
-        def work(number: int) -> NDArray:
-            found = visit(
-                pyramids, index, 0, regular[number], job.rng(index, number),
-                samples=settings.samples, exclusion=_OWN_EXCLUSION,
-            )  # fmt: skip
-            each = found.field.errors.reshape(found.regions.shape) / (_AROUND * GAINS["avi"]) ** 2
-            return ndimage.gaussian_filter(each.clip(0, 1).astype(np.float32), _SMOOTHING)
-
-        return np.sqrt(np.min(job.map(work, len(regular), share=0.8 / examined), 0))
+        pairs = [Only(pyramids, (index, other)) for other in regular]
+        work = partial(_errors, job, settings, index)
+        found = job.spread(work, pairs, range(len(regular)), regular, share=0.8 / examined)
+        return np.sqrt(np.min(found, 0))
 
     return [errors(index) for index in range(examined)]
+
+
+def _errors(
+    job: Job, settings: Tries, index: int, pyramids: Sequence[Pyramid], number: int, other: int
+) -> NDArray:
+    found = visit(
+        pyramids, index, 0, other, job.rng(index, number),
+        samples=settings.samples, exclusion=_OWN_EXCLUSION,
+    )  # fmt: skip
+    each = found.field.errors.reshape(found.regions.shape) / (_AROUND * GAINS["avi"]) ** 2
+    return ndimage.gaussian_filter(each.clip(0, 1).astype(np.float32), _SMOOTHING)
 
 
 def _show(values: Values) -> list[View]:

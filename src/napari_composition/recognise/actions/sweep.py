@@ -1,5 +1,6 @@
 """Slides a template clip over a video, as an ensemble of descriptors that may slip in time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import product
@@ -31,7 +32,7 @@ class Sweep:
     sizes: NDArray[np.int16]  # (T, H, W, 2): its rows and columns
 
 
-def sweep(job: Job, settings: Sizes, pyramids: list[Pyramid]) -> Sweep:
+def sweep(job: Job, settings: Sizes, pyramids: Sequence[Pyramid]) -> Sweep:
     template, target = (one.grid()[..., :AVI_LENGTH] for one in pyramids)
     centre, spread = extent(pyramids[0], "the template")
     (top, left), (bottom, right) = np.rint([centre - _REACH * spread, centre + _REACH * spread + 1])

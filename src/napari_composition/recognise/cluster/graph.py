@@ -1,5 +1,6 @@
 """From each image's searches to a sparse graph of affinities between images."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,15 +58,12 @@ class Graph:
 def weigh(
     job: Job,
     settings: Affinities,
-    pyramids: list[Pyramid],
+    pyramids: Sequence[Pyramid],
     rarity: list[NDArray],
     signatures: NDArray,
-    visits: list[list[Visit]],
+    visits: Sequence[list[Visit]],
 ) -> Graph:
-    def work(index: int) -> NDArray:
-        return _savings(pyramids[index], rarity[index], visits[index])
-
-    savings = np.array(job.map(work, len(visits)), np.float32)
+    savings = np.array(job.spread(_savings, pyramids, rarity, visits), np.float32)
     partners = np.array([[visit.partner for visit in own] for own in visits])
     return Graph(signatures, partners, settings.composition * _SAVINGS_WEIGHT * savings)
 
@@ -75,7 +73,7 @@ def _savings(pyramid: Pyramid, rarity: NDArray, visits: list[Visit]) -> NDArray:
     level = visits[0].level
     costs = surprise(np.stack([visit.field.errors for visit in visits]))
     sizes = np.log([visit.region_sizes() for visit in visits])
-    here = pyramid.on_grid(pyramid.positions, level).reshape(-1, 2)
+    here = pyramid.on_grid(pyramid.levels.positions, level).reshape(-1, 2)
     there = np.stack([visit.target.positions.take(visit.field.rows, 0) for visit in visits])
     # One true copy among the partners widens a cell's spread, which must not count against it.
     spreads = costs.std(0) + 0.05

@@ -5,6 +5,8 @@ It sums up how the image's descriptors depart from a codebook, part by part of t
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from ...compose import codebook
 from ...compose.collaboration import query_levels
 from ...core.job import Job
+from ...core.lazy import picked
 from ...core.pixels import resize
 from ...descriptors import dense
 from ...descriptors.pyramid import Pyramid
@@ -60,24 +63,23 @@ class Residuals:
         return (np.sign(total) * np.sqrt(np.abs(total))).ravel()
 
 
-def sign(job: Job, settings: Signatures, copies: list[NDArray], pyramids: list[Pyramid]) -> NDArray:
+def sign(
+    job: Job, settings: Signatures, copies: Sequence[NDArray], pyramids: Sequence[Pyramid]
+) -> NDArray:
     """(images, values). The product of two rows is the images' likeness, in standard deviations."""
-    count = len(pyramids)
     if pyramids[0].summary is not None:
-        return _embed(job, lambda index: pyramids[index].summary, count, 1)
+        return _embed(job, np.asarray, [pyramid.summary for pyramid in pyramids], 1)
 
     residuals = job.call(lambda: Residuals.learn(pyramids, 48, 3, job.rng(0)))
     parts = [
-        _embed(job, lambda index: residuals(pyramids[index]), count, 0.6),
-        _embed(job, lambda index: _layout(pyramids[index]), count, 0.1) * np.sqrt(_LAYOUT_WEIGHT),
+        _embed(job, residuals, pyramids, 0.6),
+        _embed(job, _layout, pyramids, 0.1) * np.sqrt(_LAYOUT_WEIGHT),
     ]
     if settings.colour:
         tiny = [resize(rgb, (64, 64)) for rgb in copies]
-        colours = job.map(lambda index: dense.describe(tiny[index], "colour"), count, share=0.2)
+        colours = job.spread(partial(dense.describe, kind="colour"), tiny, share=0.2)
         tints = job.call(lambda: Residuals.learn(colours, 16, 2, job.rng(1)))
-        parts.append(
-            _embed(job, lambda index: tints(colours[index]), count, 0.1) * np.sqrt(settings.colour)
-        )
+        parts.append(_embed(job, tints, colours, 0.1) * np.sqrt(settings.colour))
     return np.hstack(parts).astype(np.float32)
 
 
@@ -99,14 +101,12 @@ def _layout(pyramid: Pyramid) -> NDArray[np.float32]:
     return resize(grid, (_LAYOUT_SIDE,) * 2).ravel()
 
 
-def _embed(job: Job, describe: Callable, count: int, share: float) -> NDArray[np.float32]:
+def _embed(job: Job, describe: Callable, sources: Sequence, share: float) -> NDArray[np.float32]:
     """Long vectors, on their main axes. The first axes are damped, lest they drown the rest."""
+    count = len(sources)
     chosen = np.sort(job.rng(2).permutation(count)[:_LANDMARKS])
-    known = job.map(
-        lambda number: _unit(describe(chosen[number])),
-        len(chosen),
-        share=share * len(chosen) / count,
-    )
+    work = partial(_direction, describe)
+    known = job.spread(work, picked(sources, chosen), share=share * len(chosen) / count)
     landmarks = np.array(known, np.float32)
     mean = landmarks.mean(0)
     landmarks -= mean
@@ -121,13 +121,17 @@ def _embed(job: Job, describe: Callable, count: int, share: float) -> NDArray[np
     if len(others := np.setdiff1d(np.arange(count), chosen)):
         axes = job.call(lambda: landmarks.T @ mixes)
         short[others] = job.map(
-            lambda number: (_unit(describe(others[number])) - mean) @ axes,
+            lambda number: (_unit(describe(sources[others[number]])) - mean) @ axes,
             len(others),
             share=share * len(others) / count,
         )
     short = _unit(short)
     spread = np.sqrt(np.square(short.T @ short).sum()) / count
     return short / np.sqrt(spread + 1e-9)
+
+
+def _direction(describe: Callable, source: Any) -> NDArray:
+    return _unit(describe(source))
 
 
 def _unit(vectors: NDArray) -> NDArray:

@@ -1,6 +1,8 @@
 """Clustering: its stages, its result and the public call."""
 
 import shutil
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,10 +19,14 @@ from ...core.errors import InputError
 from ...core.files import write_image
 from ...core.intake import Collection, as_collection
 from ...core.job import Job, Watcher
+from ...core.lazy import picked
+from ...core.masks import MaskSequence, Packed, pack
+from ...core.memory import listed
 from ...core.progress import ProgressLike
 from ...core.result import Result
 from ...core.saving import file_stems
 from ...core.settings import SettingsLike
+from ...core.spool import Spool
 from ...core.stages import Runner, Stage, Task
 from ...core.tables import write_table
 from ...descriptors.pyramid import Pyramid
@@ -56,10 +62,14 @@ class Clustered(Result):
         """`links` as a plain (images, images) array."""
         return self.links.astype(np.float32).toarray()
 
-    @property
+    @cached_property
     def masks(self) -> list[NDArray[np.bool_]] | None:
         """With the setting `masks.cosegment`: what each image shares with its cluster."""
-        return self.values["masks"]
+        return self.values["masks"] and listed(self.values["masks"], self.images, 1, "mask")
+
+    def mask(self, index: int) -> NDArray[np.bool_]:
+        """One of `masks`, without the memory that all of them take."""
+        return vars(self).get("masks", self.values["masks"])[index]
 
     def table(self) -> dict[str, NDArray]:
         """Each image's cluster, and the share of its affinity that stays within that."""
@@ -97,8 +107,12 @@ def _check(inputs: Any, settings: Any) -> None:
 
 
 def _search(
-    job: Job, settings: WideSearch, pyramids: list[Pyramid], rarity: list[NDArray], signed: NDArray
-) -> list[list[Visit]]:
+    job: Job,
+    settings: WideSearch,
+    pyramids: Sequence[Pyramid],
+    rarity: list[NDArray],
+    signed: NDArray,
+) -> Sequence[list[Visit]]:
     leads = signatures.most_alike(job, signed, round(settings.partners * _LED_SHARE))
     return collaborate(job, settings.once_each(len(pyramids)), pyramids, rarity, leads)
 
@@ -108,23 +122,24 @@ def _cosegment(
     settings: Masks,
     images: Collection,
     clustering: cuts.Clustering,
-    pyramids: list[Pyramid],
-) -> list[NDArray] | None:
+    pyramids: Sequence[Pyramid],
+) -> MaskSequence | None:
     if not settings.cosegment:
         return None
-    kind = {"kind": "dinov2"} if pyramids[0].is_learned else {}
-    chosen = CosegmentSettings.coerce({"descriptors": kind}, seed=job.seed)
-    masks: dict[int, NDArray] = {}
+    learned = {"kind": "dinov2", "model": pyramids[0].model} if pyramids[0].is_learned else {}
+    chosen = CosegmentSettings.coerce({"descriptors": learned}, seed=job.seed)
+    watcher = Watcher(
+        cancel=job.watcher.cancel, executor=job.watcher.executor, journal=job.watcher.journal
+    )
+    packed: Spool[Packed] = Spool(len(images))
     for label in np.unique(clustering.labels):
         members = np.flatnonzero(clustering.labels == label).tolist()
-        inputs = {
-            "images": tuple(images[index] for index in members),
-            "hints": (None,) * len(members),
-        }
-        result = Runner(COSEGMENT).run(inputs, chosen, Watcher(cancel=job.watcher.cancel))
-        masks.update(zip(members, result.masks, strict=True))
+        inputs = {"images": tuple(picked(images, members)), "hints": (None,) * len(members)}
+        masks = Runner(COSEGMENT).run(inputs, chosen, watcher).values["masks"]
+        for index, mask in zip(members, masks, strict=True):
+            packed.store(index, pack(mask))
         job.advance(len(members) / len(images))
-    return [masks[index] for index in range(len(images))]
+    return MaskSequence(packed)
 
 
 CLUSTER = Task(
@@ -162,6 +177,7 @@ def cluster(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> Clustered:
     """Sort images into groups, each of which can be composed from its own members.
 
@@ -173,8 +189,10 @@ def cluster(
     if n_clusters is not None and n_clusters < 1:
         raise InputError(f"n_clusters is {n_clusters}. Give at least 1, or None to estimate it.")
     if videos := listed_videos(items, descriptors):
-        return of_videos.cluster(videos, n_clusters, (descriptors, settings, seed, progress))
+        return of_videos.cluster(
+            videos, n_clusters, (descriptors, settings, seed, progress, executor)
+        )
     chosen = ClusterSettings.coerce(
         settings, seed=seed, descriptors={"kind": descriptors}, clusters={"count": n_clusters}
     )
-    return CLUSTER.run(chosen, progress, images=as_collection(items))
+    return CLUSTER.run(chosen, progress, executor, images=as_collection(items))

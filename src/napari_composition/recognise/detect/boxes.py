@@ -1,12 +1,13 @@
 """From overlapping peaks to one box for each object."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.intake import Collection
+from ...core.intake import Collection, Item
 from ...core.job import Job
 from ...core.pixels import resize, shape_with_area
 from ...descriptors import dinov2
@@ -41,18 +42,15 @@ def choose(
     images: Collection,
     template: Template,
     how: TemplateDescriptors,
-    sweeps: list[Sweep],
+    sweeps: Sequence[Sweep],
 ) -> list[Found]:
     most = min(settings.most, settings.judged) if how.kind == "dinov2" else settings.most
     found = job.map(lambda i: _thin(job, sweeps[i], settings.overlap, most), len(images), share=0.1)
     if how.kind != "dinov2":
         return found
     with dinov2.network(job, how.model) as describe:
-        return job.map(
-            lambda index: _judge(job, describe, found[index], *template.beside(images[index])),
-            len(images),
-            share=0.9,
-        )
+        work = partial(_judge, job=job, describe=describe, template=template)
+        return job.spread(work, images, found, share=0.9)
 
 
 def keep(job: Job, settings: Boxes, candidates: list[Found]) -> list[Found]:
@@ -83,8 +81,9 @@ def as_likelihood(scores: NDArray) -> NDArray[np.float32]:
     return np.tanh(1.2 * scores.clip(0)).astype(np.float32)
 
 
-def _judge(job: Job, describe: Callable, found: Found, small: NDArray, large: NDArray) -> Found:
+def _judge(item: Item, found: Found, job: Job, describe: Callable, template: Template) -> Found:
     """Tokens depend on their surroundings, so each box is cut out, just as the template was."""
+    small, large = template.beside(item)
     shape = shape_with_area(small.shape, _TOKENS * _TOKEN_SIDE**2, _TOKEN_SIDE)
 
     def tokens(rgb: NDArray) -> NDArray:

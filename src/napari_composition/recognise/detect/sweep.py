@@ -1,18 +1,22 @@
 """The likelihood stage: sweeps the template over each image, at each size."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.errors import InputError
+from ...core.checking import check_images
+from ...core.errors import BadImages
 from ...core.intake import Collection, Item
 from ...core.job import Job
+from ...core.memory import at_once
 from ...core.pixels import resize
+from ...core.spool import Spool
 from ...segment.colour_model import colour_bins, count_colours, log_ratio
 from . import cues
 from .ensemble import Chance, match
@@ -26,6 +30,7 @@ _COLOUR_LAYOUT, _COLOUR_RARITY, _COLOUR_TOLERANCE = 0.6, 0.12, 0.3
 _SHRINKING = 1.6  # fewer descriptors match more easily by chance, so small sizes cost more
 _COLOUR_NOISE = 100
 _LEAST_PEAK = 0.3  # of the highest in its map
+_WORKING_BYTES = 40  # a pixel
 
 
 @dataclass(frozen=True)
@@ -45,30 +50,40 @@ def base_zoom(template: Template, settings: TemplateDescriptors, item: Item, siz
 
 def sweep(
     job: Job, settings: Matching, images: Collection, template: Template, how: TemplateDescriptors
-) -> list[Sweep]:
+) -> Sequence[Sweep]:
+    check_images(job, images)
+    work = partial(_sweep_one, job=job, settings=settings, template=template, how=how)
+    return Spool.spread(job, work, images, at_once=at_once(images, _WORKING_BYTES))
+
+
+def check_sizes(inputs: Mapping[str, Any], _: Any) -> None:
+    shape, text = inputs["template"].shape, "The template ({} x {}) is larger than {} ({} x {})."
+    if faults := {
+        item: text.format(*shape, item.name, *item.shape)
+        for item in inputs["images"]
+        if (np.array(shape) > item.shape).any()
+    }:
+        raise BadImages(faults)
+
+
+def _sweep_one(
+    item: Item, job: Job, settings: Matching, template: Template, how: TemplateDescriptors
+) -> Sweep:
     low, high = np.log2([settings.smallest, settings.largest]) * _STEPS_PER_OCTAVE
-    steps = range(round(low), round(high) + 1)
-    for item in images:
-        if (np.array(template.shape) > item.shape).any():
-            sizes = (*template.shape, item.name, *item.shape)
-            raise InputError("The template ({} x {}) is larger than {} ({} x {}).".format(*sizes))
-
-    def work(index: int, spread: Callable = lambda one, count: map(one, range(count))) -> Sweep:
-        item, levels = images[index], defaultdict(list)
-        for step in steps:  # sizes share a level of the target, which costs more than a template
-            zoom = base_zoom(template, how, item, 2 ** (max(int(step / 2), -1) / 2))
-            levels[zoom].append(2 ** (step / _STEPS_PER_OCTAVE))
-        search = partial(_search_level, job, settings, how.kind, template, *template.beside(item))
-        plans = list(levels.items())
-        found = [one for part in spread(lambda n: search(*plans[n]), len(plans)) for one in part]
-        grid = cues.grid_shape(item.shape, base_zoom(template, how, item, 1))
-        return Sweep(
-            np.max([resize(one.map, grid) for one in found], 0),
-            np.concatenate([one.boxes for one in found]),
-            np.concatenate([one.scores for one in found]),
-        )
-
-    return [work(0, job.map)] if len(images) == 1 else job.map(work, len(images))
+    levels = defaultdict(list)
+    # Sizes share a level of the target, which costs more than a template.
+    for step in range(round(low), round(high) + 1):
+        zoom = base_zoom(template, how, item, 2 ** (max(int(step / 2), -1) / 2))
+        levels[zoom].append(2 ** (step / _STEPS_PER_OCTAVE))
+    search = partial(_search_level, job, settings, how.kind, template, *template.beside(item))
+    plans = list(levels.items())
+    found = [one for part in job.map(lambda n: search(*plans[n]), len(plans)) for one in part]
+    grid = cues.grid_shape(item.shape, base_zoom(template, how, item, 1))
+    return Sweep(
+        np.max([resize(one.map, grid) for one in found], 0),
+        np.concatenate([one.boxes for one in found]),
+        np.concatenate([one.scores for one in found]),
+    )
 
 
 def _search_level(

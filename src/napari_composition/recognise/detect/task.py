@@ -1,5 +1,6 @@
 """Detection: its stages, and the public call."""
 
+from concurrent.futures import Executor
 from typing import Any, Literal
 
 from ...core.intake import as_collection
@@ -11,7 +12,7 @@ from ..actions.intake import is_video
 from . import boxes, views
 from .result import Detections
 from .settings import DetectSettings, StructureKind
-from .sweep import sweep
+from .sweep import check_sizes, sweep
 from .template import as_template
 
 _INPUTS = ("images", "template", "descriptors")
@@ -42,6 +43,7 @@ DETECT = Task(
         Stage("boxes", "Boxes", boxes.keep, ("candidates",), views.show_boxes, 0.01, seeded=False),
     ),
     Detections,
+    check=check_sizes,
 )
 
 
@@ -53,6 +55,7 @@ def detect(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> Detections:
     """Find every instance of a template, across changes of colour, texture and size.
 
@@ -64,14 +67,14 @@ def detect(
         An image, or a folder, a stack or a list of images.
     descriptors
         "self-similarity+hog" (the default), "self-similarity", "hog" or "dinov2".
-    settings, seed, progress
+    settings, seed, progress, executor
         As for `cosegment`, with `DetectSettings`. Detection draws no random numbers.
 
     A clip as the template is searched for in one video, and gives `ActionDetections`.
     """
     if is_video(template) or descriptors == "avi":
-        return of_videos.detect(template, target, (descriptors, settings, seed, progress))
+        return of_videos.detect(template, target, (descriptors, settings, seed, progress, executor))
     chosen = DetectSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     return DETECT.run(
-        chosen, progress, template=as_template(template), images=as_collection(target)
+        chosen, progress, executor, template=as_template(template), images=as_collection(target)
     )

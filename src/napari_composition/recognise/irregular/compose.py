@@ -1,6 +1,8 @@
 """What it costs to compose each cell from the references, or from far parts of its own image."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,7 @@ from ...compose.pieces import Composition
 from ...compose.regions import Visit, visit
 from ...core.intake import Collection, Item
 from ...core.job import Job
+from ...core.lazy import Only
 from .cues import Cue
 from .settings import Composing
 
@@ -36,24 +39,12 @@ class Composer:
         nearest = others[np.argsort(distances, kind="stable")[: self.settings.partners]]
         return nearest if len(nearest) else np.array([index])
 
-    def visits(self, index: int, job: Job) -> list[Visit]:
-        partners = self.partners(index)
-        partners = np.resize(partners, max(len(partners), _LEAST_SEARCHES))
-        rng, found = Job(self.seed).rng(index), []
-        for partner in partners.tolist():
-            job.check()
-            found.append(
-                visit(
-                    self.cue.pyramids, index, 0, partner, rng,
-                    samples=max(_LEAST_SAMPLES, self.cue.tries // len(partners)),
-                    mirror=self.settings.mirror, exclusion=self.settings.surroundings,
-                )
-            )  # fmt: skip
-        return found
+    def cue_for(self, index: int, partners: NDArray) -> Cue:
+        return replace(self.cue, pyramids=Only(self.cue.pyramids, [index, *partners]))
 
-    def puzzle(self, index: int, copies: list[NDArray]) -> NDArray[np.uint8]:
+    def puzzle(self, index: int, copies: Sequence[NDArray]) -> NDArray[np.uint8]:
         """Searches again, since the matches of all images would not fit in memory."""
-        visits = self.visits(index, Job())
+        visits = _visits(Job(self.seed), self.settings, self.cue, index, self.partners(index))
         gains = Affinity([-surprise(one.field.errors).reshape(one.regions.shape) for one in visits])
         return Composition(copies, [visits] * (index + 1), [gains] * (index + 1)).puzzle(index)
 
@@ -78,28 +69,48 @@ def compose(
 
 
 def _costs(job: Job, composer: Composer, share: float) -> Costs:
-    settings, count, cue, looks = composer.settings, composer.count, composer.cue, composer.looks
-    starts = np.cumsum([0, *(pyramid.starts[1] for pyramid in cue.pyramids)])
-
-    def work(index: int) -> tuple[NDArray, NDArray | None]:
-        """The least cost of each cell, and its best matches among the cells of all images."""
-        visits = composer.visits(index, job)
-        sizes = np.array([v.region_sizes() for v in visits])
-        costs = np.array([v.field.errors for v in visits]) * (1 + settings.pieces / np.sqrt(sizes))
-        grid = costs.min(0).astype(np.float32).reshape(visits[0].regions.shape[1:])
-        if not cue.is_relative:
-            return grid, None
-        places = np.array([starts[v.partner] + v.field.rows for v in visits])
-        return grid, np.take_along_axis(places, np.argsort(costs, 0)[:_NEIGHBOURS], 0)
-
-    grids, matches = zip(*job.map(work, len(looks), share=share), strict=True)
+    count, cue, indices = composer.count, composer.cue, range(len(composer.looks))
+    starts = np.cumsum([0, *(pyramid.levels.starts[1] for pyramid in cue.pyramids)])
+    partners = job.map(composer.partners, len(indices), share=0)
+    cues = list(map(composer.cue_for, indices, partners))
+    work = partial(_least_costs, job, composer.settings, starts)
+    grids, matches = zip(*job.spread(work, cues, indices, partners, share=share), strict=True)
     if not cue.is_relative:
         return Costs(composer, list(grids))
     # A poor match says little where the references match each other as poorly.
     usual = np.concatenate([grid.ravel() for grid in grids])
-    floor = usual[starts[count] :].mean() if len(looks) > count else None
+    floor = usual[starts[count] :].mean() if len(indices) > count else None
     relative = [
         grid / (usual[best].mean(0).reshape(grid.shape) + _EASY * (floor or grid.mean()) + 100)
         for grid, best in zip(grids, matches, strict=True)
     ]
     return Costs(composer, relative)
+
+
+def _least_costs(
+    job: Job, settings: Composing, starts: NDArray, cue: Cue, index: int, partners: NDArray
+) -> tuple[NDArray, NDArray | None]:
+    """The least cost of each cell, and its best matches among the cells of all images."""
+    visits = _visits(job, settings, cue, index, partners)
+    sizes = np.array([v.region_sizes() for v in visits])
+    costs = np.array([v.field.errors for v in visits]) * (1 + settings.pieces / np.sqrt(sizes))
+    grid = costs.min(0).astype(np.float32).reshape(visits[0].regions.shape[1:])
+    if not cue.is_relative:
+        return grid, None
+    places = np.array([starts[v.partner] + v.field.rows for v in visits])
+    return grid, np.take_along_axis(places, np.argsort(costs, 0)[:_NEIGHBOURS], 0)
+
+
+def _visits(job: Job, settings: Composing, cue: Cue, index: int, partners: NDArray) -> list[Visit]:
+    partners = np.resize(partners, max(len(partners), _LEAST_SEARCHES))
+    rng, found = job.rng(index), []
+    for partner in partners.tolist():
+        job.check()
+        found.append(
+            visit(
+                cue.pyramids, index, 0, partner, rng,
+                samples=max(_LEAST_SAMPLES, cue.tries // len(partners)),
+                mirror=settings.mirror, exclusion=settings.surroundings,
+            )
+        )  # fmt: skip
+    return found

@@ -1,5 +1,6 @@
 """The descriptors that faults are sought with. Each cue is composed by itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -30,7 +31,7 @@ _MIRROR[1:-3:_FILTERS] -= 1
 
 @dataclass(frozen=True)
 class Cue:
-    pyramids: list[Pyramid]  # of the images, then of the references
+    pyramids: Sequence[Pyramid]  # of the images, then of the references
     blur: float  # of its map, in cells
     peak: float  # how many times higher a regular image's map peaks than its costs' upper decile
     is_relative: bool  # to how well the matched places can be composed themselves
@@ -39,7 +40,7 @@ class Cue:
 
 
 def describe(
-    job: Job, settings: Cues, images: Collection, references: Collection, copies: list[NDArray]
+    job: Job, settings: Cues, images: Collection, references: Collection, copies: Sequence[NDArray]
 ) -> list[Cue]:
     if settings.kind == "contrast+hog":
         return _contrast_and_edges(job, copies, 1)
@@ -53,18 +54,19 @@ def describe(
     return [*plain, Cue(local, 0.3, 2.0, False, tries=8000)]
 
 
-def _contrast_and_edges(job: Job, copies: list[NDArray], share: float) -> list[Cue]:
-    def work(index: int) -> list[Pyramid]:
-        lab = colour.to_lab(copies[index])
-        half, quarter = (
-            resize(lab, tuple(max(3, round(side * scale / CELL)) * CELL for side in lab.shape[:2]))
-            for scale in (0.5, 0.25)
-        )
-        edges = (hog.describe(level, CELL)[None] * _HOG_GAIN for level in (half, quarter))
-        return [_contrast(half), *(Pyramid.of([grid], hog.MIRROR) for grid in edges)]
-
-    fine, middle, wide = map(list, zip(*job.map(work, len(copies), share=share), strict=True))
+def _contrast_and_edges(job: Job, copies: Sequence[NDArray], share: float) -> list[Cue]:
+    fine, middle, wide = map(list, zip(*job.spread(_grids, copies, share=share), strict=True))
     return [Cue(fine, 0.5, 3.0, False), Cue(middle, 0.8, 1.3, True), Cue(wide, 1.0, 0.8, True)]
+
+
+def _grids(rgb: NDArray) -> list[Pyramid]:
+    lab = colour.to_lab(rgb)
+    half, quarter = (
+        resize(lab, tuple(max(3, round(side * scale / CELL)) * CELL for side in lab.shape[:2]))
+        for scale in (0.5, 0.25)
+    )
+    edges = (hog.describe(level, CELL)[None] * _HOG_GAIN for level in (half, quarter))
+    return [_contrast(half), *(Pyramid.of([grid], hog.MIRROR) for grid in edges)]
 
 
 def _contrast(lab: NDArray[np.float32]) -> Pyramid:

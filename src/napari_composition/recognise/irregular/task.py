@@ -1,6 +1,7 @@
 """Irregularities by composition (Boiman and Irani 2007): the stages, and the public call."""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from typing import Any, Literal
 
 from ...core.intake import Collection, as_collection
@@ -82,6 +83,7 @@ def find_irregular(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> Irregularities:
     """Find what cannot be composed from large pieces of regular images.
 
@@ -94,13 +96,15 @@ def find_irregular(
         rest of itself, which finds what is salient.
     descriptors
         "contrast+hog" (the default), "dinov2", or another kind that `cosegment` takes.
-    settings, seed, progress
+    settings, seed, progress, executor
         As for `cosegment`, with `IrregularSettings`.
 
     A video file, or a list or a folder of videos, gives `IrregularBehaviour`.
     """
     if videos := listed_videos(images, descriptors):
-        return of_videos.find_irregular(videos, references, (descriptors, settings, seed, progress))
+        return of_videos.find_irregular(
+            videos, references, (descriptors, settings, seed, progress, executor)
+        )
     chosen = IrregularSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     inputs = {"images": as_collection(images), "references": as_references(references)}
-    return FIND_IRREGULAR.run(chosen, progress, **inputs)
+    return FIND_IRREGULAR.run(chosen, progress, executor, **inputs)

@@ -1,6 +1,8 @@
 """The bits that are saved by describing the query as pieces of a reference."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,8 @@ from ...compose.affinity import surprise
 from ...compose.collaboration import query_levels
 from ...compose.regions import Visit, visit
 from ...core.job import Job
+from ...core.lazy import Only
+from ...core.spool import Spool
 from ...descriptors.pyramid import Pyramid
 from .settings import Chance, Savings, Search
 
@@ -25,42 +29,45 @@ class Saved:
     gains: list[list[NDArray[np.float32]]]
 
 
-def chance(job: Job, settings: Chance, pyramids: list[Pyramid], query: int) -> NDArray[np.float32]:
+def chance(
+    job: Job, settings: Chance, pyramids: Sequence[Pyramid], query: int
+) -> NDArray[np.float32]:
     """The query's rarity. Its own codebook keeps one reference from affecting another's bits."""
     vectors = pyramids[query].vectors
     return job.call(
-        lambda: codebook.nearest(vectors, codebook.learn([vectors], settings.words, job.rng()))[1]
+        lambda: codebook.rarity(vectors, codebook.learn([vectors], settings.words, job.rng()))
     )
 
 
-def search(job: Job, settings: Search, pyramids: list[Pyramid], query: int) -> list[list[Visit]]:
+def search(
+    job: Job, settings: Search, pyramids: Sequence[Pyramid], query: int
+) -> Sequence[list[Visit]]:
     """For each image but the query, in order: a visit from each level of the query."""
     references = [index for index in range(len(pyramids)) if index != query]
 
-    def work(number: int) -> list[Visit]:
-        return [
-            visit(
-                pyramids,
-                query,
-                level,
-                references[number],
-                job.rng(level),
-                samples=settings.samples,
-                mirror=settings.mirror,
-            )
-            for level in query_levels(pyramids[query])
-        ]
+    pairs = [Only(pyramids, (query, reference)) for reference in references]
+    return Spool.spread(job, partial(_search, job, settings, query), pairs, references)
 
-    return job.map(work, len(references))
+
+def _search(
+    job: Job, settings: Search, query: int, pyramids: Sequence[Pyramid], reference: int
+) -> list[Visit]:
+    return [
+        visit(
+            pyramids, query, level, reference, job.rng(level),
+            samples=settings.samples, mirror=settings.mirror,
+        )
+        for level in query_levels(pyramids[query])
+    ]  # fmt: skip
 
 
 def save(
     job: Job,
     settings: Savings,
-    pyramids: list[Pyramid],
+    pyramids: Sequence[Pyramid],
     query: int,
     rarity: NDArray,
-    visits: list[list[Visit]],
+    visits: Sequence[list[Visit]],
 ) -> Saved:
     """A region saves what its matches beat chance by, less the bits that name its place.
     Each cell takes the best region over it, or none."""
@@ -71,7 +78,7 @@ def save(
     def gain(one: Visit) -> NDArray[np.float32]:
         costs = surprise(pyramid.on_grid(rarity, one.level).ravel()) - surprise(one.field.errors)
         regions = one.regions.ravel()
-        naming = settings.piece_cost * np.log2(2 * len(one.target.vectors))
+        naming = settings.piece_cost * np.log2(2 * one.target.starts[-1])
         bits = np.bincount(regions, costs) * _FREEDOM / 2 / np.log(2) - naming
         return (bits / np.bincount(regions))[regions].reshape(one.regions.shape).astype(np.float32)
 

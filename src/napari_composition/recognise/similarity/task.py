@@ -1,6 +1,7 @@
 """Similarity: its stages, layers and result, and the public call."""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -58,7 +59,7 @@ class Similarity(Result):
     @property
     def ranking(self) -> NDArray[np.intp]:
         """The references' numbers, the most similar first."""
-        return np.argsort(-self.scores, kind="stable")
+        return _ranking(self.values)
 
     @property
     def ranked_images(self) -> NDArray[np.intp]:
@@ -84,13 +85,17 @@ def _scores(values: Values) -> NDArray[np.float64]:
     return np.array([cells.sum() for cells in values["savings"].maps], float)
 
 
+def _ranking(values: Values) -> NDArray[np.intp]:
+    return np.argsort(-_scores(values), kind="stable")
+
+
 def _ranked_images(values: Values) -> NDArray[np.intp]:
-    ranking = np.argsort(-_scores(values), kind="stable")
+    ranking = _ranking(values)
     return ranking + (ranking >= values["query"])
 
 
 def _puzzle(values: Values) -> NDArray[np.uint8]:
-    best = np.argsort(-_scores(values), kind="stable")[:_PUZZLE_REFERENCES]
+    best = _ranking(values)[:_PUZZLE_REFERENCES]
     visits = [visit for number in best for visit in values["regions"][number]]
     gains = Affinity([gain for number in best for gain in values["savings"].gains[number]])
     count = len(values["images"])
@@ -174,6 +179,7 @@ def similarity(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> Similarity:
     """The bits saved by composing one image, the query, from a reference or from many.
 
@@ -183,9 +189,13 @@ def similarity(
     A video as the query is compared with videos, and gives a `VideoSimilarity`.
     """
     if is_video(query) or descriptors == "avi":
-        return of_videos.similarity(query, reference, (descriptors, settings, seed, progress))
+        return of_videos.similarity(
+            query, reference, (descriptors, settings, seed, progress, executor)
+        )
     chosen = SimilaritySettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     asked = as_collection([query])
     if len(asked) != 1:
         raise InputError(f"The query must be one image, not {len(asked)}.")
-    return SIMILARITY.run(chosen, progress, images=asked + as_collection(reference), query=0)
+    return SIMILARITY.run(
+        chosen, progress, executor, images=asked + as_collection(reference), query=0
+    )

@@ -1,5 +1,6 @@
 """What is known about an image, or a window of it, before any click."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +27,9 @@ class Study:
     sources: sparse.csr_array  # each row sums to 1: the patches that one patch is composed from
 
     @classmethod
-    def of(cls, job: Job, settings: SelfSearch, rgb: NDArray, pyramids: list[Pyramid]) -> "Study":
+    def of(
+        cls, job: Job, settings: SelfSearch, rgb: NDArray, pyramids: Sequence[Pyramid]
+    ) -> "Study":
         found = scene.analyse(job, Soup(), [rgb], pyramids)[0]
         patches = found.patches
 

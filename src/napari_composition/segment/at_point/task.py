@@ -1,6 +1,7 @@
 """A good segment at a point (Bagon, Boiman and Irani 2008): the stages, and the public call."""
 
 from collections.abc import Callable, Hashable, Mapping
+from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def _show_likelihood(values: Values) -> list[View]:
             blank.astype(by_patch.dtype),
         )
 
-    signed = {"colormap": "twilight_shifted", "contrast_limits": (-4, 4), "opacity": 0.7}
+    signed = {"colormap": "PiYG", "contrast_limits": (-4, 4), "opacity": 0.7}
     likely = _only_clicked(values, lambda: likelihood(guess, shape), blank)
     return [
         Planes("soup", "labels", painted(guess.segments)),
@@ -122,6 +123,7 @@ def segment_at(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> Segment:
     """Find the segment at a point that is easy to compose from itself, and hard from the rest.
 
@@ -131,9 +133,9 @@ def segment_at(
         An array or a file. A stack, a list or a folder works too.
     point
         (row, column), best near the object's middle. Among several images, (image, row, column).
-    descriptors, settings, seed, progress
+    descriptors, settings, seed, progress, executor
         As for `cosegment`, with `SegmentAtSettings`.
     """
     chosen = SegmentAtSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     images = as_collection(image)
-    return SEGMENT_AT.run(chosen, progress, images=images, **point_inputs(point, images))
+    return SEGMENT_AT.run(chosen, progress, executor, images=images, **point_inputs(point, images))

@@ -1,5 +1,6 @@
 """The whole image and ever closer windows round the point, each with a soup of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,7 +62,7 @@ def look_closer(
     settings: Windows,
     point: tuple[int, int],
     picture: Picture,
-    described: tuple[Descriptors, list[Pyramid]],
+    described: tuple[Descriptors, Sequence[Pyramid]],
     whole: Study,
 ) -> list[Window]:
     shape, centre = np.array(picture.full.shape[:2]), np.add(point, 0.5)

@@ -1,6 +1,6 @@
 """The superpixels stage: each frame's working copy, and its graph of patches."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from ...core.intake import Collection
 from ...core.job import Job
+from ...core.lazy import Lazy, Only
+from ...core.memory import READING_BYTES, at_once
 from ...core.pixels import resize, shape_with_area
 from ...core.spool import Spool
 from ...core.video import checked, rgb_reader
@@ -24,13 +26,17 @@ _SMALLEST_AREA = 96**2
 class Footage:
     """The patches of all frames are numbered in one run, so that votes can name any of them."""
 
-    read: Callable[[int], NDArray[np.uint8]]  # a frame at full size, in RGB
-    copies: Spool[NDArray[np.uint8]]
-    patches: Spool[Patches]
+    frames: Sequence[NDArray[np.uint8]]  # at full size, in RGB
+    copies: Sequence[NDArray[np.uint8]]
+    patches: Sequence[Patches]
     starts: NDArray[np.int64]  # each frame's first patch, then the number of patches
 
     def __len__(self) -> int:
         return len(self.copies)
+
+    def part(self, copies: Iterable[int], patches: Iterable[int]) -> "Footage":
+        """With only these frames' copies and patches, for a worker."""
+        return Footage((), Only(self.copies, copies), Only(self.patches, patches), self.starts)
 
     def span(self, index: int) -> slice:
         return slice(*self.starts[index : index + 2])
@@ -46,15 +52,18 @@ def divide(job: Job, settings: Superpixels, frames: Collection) -> Footage:
     area = np.clip(full[0] * full[1] * _MOST_ENLARGEMENT**2, _SMALLEST_AREA, settings.size**2)
     shape = shape_with_area(full, area, CELL)
     read = job.call(lambda: rgb_reader(frames))
-    copies: Spool[NDArray[np.uint8]] = Spool(len(frames))
-    graphs: Spool[Patches] = Spool(len(frames))
-
-    def work(index: int) -> int:
-        rgb = resize(read(index), shape)
-        lab = colour.to_lab(rgb)
-        patches = Patches.of(lab, hog.gradients(lab)[0], CELL)
+    count = len(frames)
+    copies: Spool[NDArray[np.uint8]] = Spool(count)
+    graphs: Spool[Patches] = Spool(count)
+    sizes = np.zeros(count + 1, np.int64)
+    shrunk = Lazy(lambda index: resize(read(index), shape), count)
+    for index, (rgb, patches) in job.each(_divide, shrunk, at_once=at_once(frames, READING_BYTES)):
         copies.store(index, rgb)
         graphs.store(index, patches)
-        return len(patches)
+        sizes[index + 1] = len(patches)
+    return Footage(Lazy(read, count), copies, graphs, sizes.cumsum())
 
-    return Footage(read, copies, graphs, np.cumsum([0, *job.map(work, len(frames))]))
+
+def _divide(rgb: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], Patches]:
+    lab = colour.to_lab(rgb)
+    return rgb, Patches.of(lab, hog.gradients(lab)[0], CELL)

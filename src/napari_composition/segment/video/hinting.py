@@ -53,7 +53,7 @@ def carry(
         if hints[index]:
             return own
         nearest = hinted[np.argsort(np.abs(hinted - index), kind="stable")[:_EXAMPLES]].tolist()
-        extra = voters(job, footage, looks, index, nearest)
+        extra = voters(job, footage.starts, looks, index, nearest)
         return replace(own, distant=own.distant + np.float32(_EXAMPLE_VOTE) * extra)
 
     widened = Spool.of(job, examples, count, share=0.2)

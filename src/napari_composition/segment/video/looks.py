@@ -1,11 +1,14 @@
 """The descriptors stage: one short vector for each superpixel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.job import Job
+from ...core.lazy import picked
 from ...core.spool import Spool
 from ...descriptors import colour, dinov2, hog, self_similarity
 from ...descriptors.dense import CELL
@@ -28,24 +31,25 @@ class Looks(Spool[NDArray[np.float16]]):
 
 def describe(job: Job, settings: Descriptors, footage: Footage) -> Looks:
     if settings.kind != "dinov2":
-        return _shortened(job, lambda at: _handcrafted(footage, at, settings.kind), len(footage))
-    tokens = footage.copies[0][..., 0].size // PIXELS_PER_TOKEN
+        work = partial(_handcrafted, kind=settings.kind)
+        return _shortened(job, work, (footage.copies, footage.patches), _LENGTH)
     with dinov2.network(job, settings.model) as network:
-
-        def learned(index: int) -> NDArray:
-            grid = network(footage.read(index), tokens).grid()[0].astype(np.float32)
-            meaning = _at_centres(grid, footage.patches[index])
-            meaning *= _TOKENS / np.linalg.norm(meaning, axis=1, keepdims=True)
-            return np.hstack([meaning, _handcrafted(footage, index, "hog+colour")])
-
-        looks = _shortened(job, learned, len(footage), _LEARNED_LENGTH)
+        columns = (footage.frames, footage.copies, footage.patches)
+        looks = _shortened(job, partial(_learned, network), columns, _LEARNED_LENGTH)
     looks.is_learned = True
     return looks
 
 
-def _handcrafted(footage: Footage, index: int, kind: str) -> NDArray[np.float32]:
+def _learned(network: dinov2.Network, full: NDArray, rgb: NDArray, patches: Patches) -> NDArray:
+    grid = network(full, rgb[..., 0].size // PIXELS_PER_TOKEN).grid()[0].astype(np.float32)
+    meaning = _at_centres(grid, patches)
+    meaning *= _TOKENS / np.linalg.norm(meaning, axis=1, keepdims=True)
+    return np.hstack([meaning, _handcrafted(rgb, patches, "hog+colour")])
+
+
+def _handcrafted(rgb: NDArray, patches: Patches, kind: str) -> NDArray[np.float32]:
     """Histograms within the patch and about it, which stop at edges as a square would not."""
-    lab, patches = colour.to_lab(footage.copies[index]), footage.patches[index]
+    lab = colour.to_lab(rgb)
     smoothing, pixels = patches.diffusion(), patches.areas[:, None] * patches.labels.size
     parts = [_PLACE * patches.centres[:, 1:]]
     if "colour" in kind:
@@ -70,17 +74,24 @@ def _at_centres(grid: NDArray[np.float32], patches: Patches) -> NDArray[np.float
 
 
 def _shortened(
-    job: Job, vectors: Callable[[int], NDArray], count: int, length: int = _LENGTH
+    job: Job, vectors: Callable[..., NDArray], columns: Sequence[Sequence], length: int
 ) -> Looks:
     """Each frame's vectors along the main axes of a few frames, the first axis first."""
+    count = len(columns[0])
     surveyed = np.unique(np.linspace(0, count - 1, _SURVEYED).astype(int)).tolist()
-    share = len(surveyed) / count
-    tables = job.map(lambda number: vectors(surveyed[number]), len(surveyed), share=share)
-    known, sample = dict(zip(surveyed, tables, strict=True)), np.concatenate(tables)
-    mean, axes = sample.mean(0), main_axes(sample, length)
+    others, share = sorted(set(range(count)) - set(surveyed)), len(surveyed) / count
+    tables = job.spread(vectors, *(picked(each, surveyed) for each in columns), share=share)
+    sample = np.concatenate(tables)
+    mean, axes, looks = sample.mean(0), main_axes(sample, length), Looks(count)
+    for index, table in zip(surveyed, tables, strict=True):
+        looks.store(index, _shorten(np.asarray, mean, axes, table))
+    rest = (picked(each, others) for each in columns)
+    for number, short in job.each(partial(_shorten, vectors, mean, axes), *rest, share=1 - share):
+        looks.store(others[number], short)
+    return looks
 
-    def work(index: int) -> NDArray[np.float16]:
-        table = known[index] if index in known else vectors(index)
-        return ((table - mean) @ axes).astype(np.float16)
 
-    return Looks.of(job, work, count, share=1 - share)
+def _shorten(
+    vectors: Callable[..., NDArray], mean: NDArray, axes: NDArray, *frame: Any
+) -> NDArray[np.float16]:
+    return ((vectors(*frame) - mean) @ axes).astype(np.float16)

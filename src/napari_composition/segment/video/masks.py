@@ -1,7 +1,6 @@
 """The masks stage: graph cuts on the consensus and on the colours of nearby frames."""
 
-from collections.abc import Sequence
-from typing import Any, overload
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,42 +8,20 @@ from scipy.special import logit
 
 from ...core.intake import Collection
 from ...core.job import Job
+from ...core.lazy import Lazy
+from ...core.masks import MASK_PREVIEW, MaskSequence, Packed, pack
+from ...core.memory import at_once
 from ...core.spool import Spool
 from ..colour_model import colour_bins, count_colours, log_ratio
-from ..masks import as_labels, finished, outline
-from ..strokes import Hints
+from ..masks import WORKING_BYTES, finished, outline
+from ..patches import Patches
+from ..strokes import Hints, Strokes
 from .ballots import beliefs_of
 from .footage import Footage
 from .settings import VideoMasks
 from .voting import Rounds
 
 _COLOUR_FRAMES = 2  # on each side
-
-
-class MaskSequence(Sequence[NDArray[np.bool_]]):
-    """One (H, W) mask a frame, unpacked when it is asked for. `np.asarray` stacks them all."""
-
-    def __init__(self, count: int, shape: tuple[int, int]) -> None:
-        self.shape = (count, *shape)
-        self._bits: Spool[NDArray[np.uint8]] = Spool(count)
-
-    def store(self, index: int, mask: NDArray[np.bool_]) -> None:
-        self._bits.store(index, np.packbits(mask, axis=1))
-
-    @overload
-    def __getitem__(self, index: int) -> NDArray[np.bool_]: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[NDArray[np.bool_]]: ...
-    def __getitem__(self, index: int | slice) -> Any:
-        if isinstance(index, slice):
-            return [self[at] for at in range(len(self))[index]]
-        return np.unpackbits(self._bits[index], axis=1, count=self.shape[2]).view(bool)
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
-        return np.fromiter(self, np.dtype((dtype or bool, self.shape[1:])), len(self))
 
 
 def cut(
@@ -63,23 +40,31 @@ def cut(
 
     is_joint = settings.colour_models == "joint"
     counts = Spool.of(job, colours, count if is_joint else 0, share=0.1)
-    masks = MaskSequence(count, images[0].shape)
 
-    def work(index: int) -> None:
-        by_patch, strokes = rounds.final[index] + shift, hints[index]
-        if by_patch.max() <= 0:  # colours may complete an object, but not conjure one
-            mask = finished(np.zeros(images[0].shape, bool), images[0].shape, strokes)
-        else:
-            near = range(max(index - _COLOUR_FRAMES, 0), min(index + _COLOUR_FRAMES + 1, count))
-            joint = log_ratio(np.sum([counts[at] for at in near], 0)) if is_joint else None
-            patches, small, full = (
-                footage.patches[index],
-                footage.copies[index],
-                footage.read(index),
-            )
-            mask = outline(job, settings, patches, by_patch, small, full, strokes, joint)
-        masks.store(index, mask)
+    def colours_near(index: int) -> NDArray | None:
+        near = counts[max(index - _COLOUR_FRAMES, 0) : index + _COLOUR_FRAMES + 1]
+        return log_ratio(np.sum(near, 0)) if is_joint else None
 
-    focus = job.watcher.focus
-    job.map(work, count, share=0.9, preview=("masks", lambda _: as_labels(masks[focus])))
-    return masks
+    packed = Spool.spread(
+        job, partial(_cut_one, job, settings, shift), footage.patches, rounds.final,
+        footage.copies, footage.frames, hints, Lazy(colours_near, count),
+        share=0.9, preview=MASK_PREVIEW, at_once=at_once(images, WORKING_BYTES),
+    )  # fmt: skip
+    return MaskSequence(packed)
+
+
+def _cut_one(
+    job: Job,
+    settings: VideoMasks,
+    shift: np.float32,
+    patches: Patches,
+    log_odds: NDArray,
+    small: NDArray[np.uint8],
+    full: NDArray[np.uint8],
+    strokes: Strokes | None,
+    joint: NDArray | None,
+) -> Packed:
+    by_patch, shape = log_odds + shift, full.shape[:2]
+    if by_patch.max() <= 0:  # colours may complete an object, but not conjure one
+        return pack(finished(np.zeros(shape, bool), shape, strokes))
+    return pack(outline(job, settings, patches, by_patch, small, full, strokes, joint))

@@ -1,6 +1,7 @@
 """The matches stage: each superpixel finds its like in frames near and far."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from scipy import sparse
 from ...compose.codebook import nearest
 from ...compose.consensus import ballot
 from ...core.job import Job
+from ...core.lazy import Lazy, Only
 from ...core.spool import Spool
 from .footage import Footage
 from .settings import Matches
@@ -21,10 +23,10 @@ _BATCH = 400  # keeps the table of distances in the cache
 def match(
     job: Job, settings: Matches, footage: Footage, looks: Spool[NDArray]
 ) -> Spool[sparse.csr_array]:
-    def work(index: int) -> sparse.csr_array:
-        return voters(job, footage, looks, index, partners(index, len(footage), settings))
-
-    return Spool.of(job, work, len(footage))
+    count = len(footage)
+    others = [partners(index, count, settings) for index in range(count)]
+    needed = Lazy(lambda index: Only(looks, [index, *others[index]]), count)
+    return Spool.spread(job, partial(voters, job, footage.starts), needed, range(count), others)
 
 
 def partners(index: int, count: int, settings: Matches) -> list[int]:
@@ -39,7 +41,7 @@ def partners(index: int, count: int, settings: Matches) -> list[int]:
 
 
 def voters(
-    job: Job, footage: Footage, looks: Spool[NDArray], index: int, others: Sequence[int]
+    job: Job, starts: NDArray, looks: Sequence[NDArray], index: int, others: Sequence[int]
 ) -> sparse.csr_array:
     """The weight of each patch of the video as a voter for each patch of one frame.
 
@@ -54,5 +56,5 @@ def voters(
         for start in range(0, len(own), _BATCH):
             batch = slice(start, start + _BATCH)
             found[row, batch], errors[row, batch] = nearest(own[batch], theirs)
-        found[row] += footage.starts[other]
-    return ballot(found, np.log(errors + _NOISE, dtype=np.float32), footage.starts[-1], _SHARPNESS)
+        found[row] += starts[other]
+    return ballot(found, np.log(errors + _NOISE, dtype=np.float32), starts[-1], _SHARPNESS)

@@ -1,7 +1,7 @@
 """The motion stage: optical flow between frames, and the part of it that is not the camera's."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ...core.job import Job
+from ...core.lazy import Lazy
 from ...core.pixels import resize
 from ...core.spool import Spool
 from ..patches import Patches
@@ -41,38 +42,47 @@ class Motion:
 def measure(job: Job, settings: Flow, footage: Footage) -> Spool[Motion]:
     count = len(footage)
 
-    def work(index: int) -> Motion:
-        rgb, patches = footage.copies[index], footage.patches[index]
-        smoothing = patches.diffusion()
+    def around(index: int) -> Footage:
+        wide, near = (
+            range(max(index - 2 * gap, 0), min(index + 2 * gap + 1, count))
+            for gap in (settings.gap, 1)
+        )
+        return footage.part(wide, near)
 
-        def compare(gap: int) -> dict[int, tuple[NDArray, NDArray, NDArray]]:
-            job.check()
-            # The first and last frame have one side only, and look two ways along that.
-            others = np.clip([index - gap, index + gap, 2 * gap, count - 1 - 2 * gap], 0, count - 1)
-            chosen = {others[0] if index else others[2], others[1 if index < count - 1 else 3]}
-            return {at: _compare(rgb, patches, footage.copies[at]) for at in sorted(chosen)}
+    return Spool.spread(job, partial(_measure, job, settings), range(count), Lazy(around, count))
 
-        def summary(compared: dict[int, tuple[NDArray, NDArray, NDArray]]) -> Motion:
-            # What an object merely covers or uncovers shows in one direction only.
-            cues = [found[0] for found in compared.values()]
-            speed, enclosure, proof, _ = np.sqrt(cues[0] * cues[-1])
-            proof = smoothing @ proof
-            beyond_noise = proof - _NOISE_MARGIN * np.median(proof)
-            sure = np.interp(speed, _SPEEDS, (0, 1)) * np.interp(beyond_noise, _PROOFS, (0, 1))
-            return Motion(speed, enclosure, proof, landing, float((smoothing @ sure).max()))
 
-        near = compare(1)
-        parts = [_landing(footage, patches, at, *found[1:]) for at, found in near.items()]
-        shares, own, landed = map(np.concatenate, zip(*parts, strict=True))
-        landing = sparse.csr_array((shares, (own, landed)), (len(patches), footage.starts[-1]))
-        motion = summary(near)
-        pan = min(found[0][3].mean() for found in near.values())
-        gap = int(min(settings.gap, _LONGEST_PAN / (pan + 1e-6)))
-        if motion.activity < _ENOUGH and gap > 1:
-            return max(motion, summary(compare(gap)), key=lambda each: each.activity)
-        return motion
+def _measure(job: Job, settings: Flow, index: int, footage: Footage) -> Motion:
+    count = len(footage)
+    rgb, patches = footage.copies[index], footage.patches[index]
+    smoothing = patches.diffusion()
 
-    return Spool.of(job, work, count)
+    def compare(gap: int) -> dict[int, tuple[NDArray, NDArray, NDArray]]:
+        job.check()
+        # The first and last frame have one side only, and look two ways along that.
+        others = np.clip([index - gap, index + gap, 2 * gap, count - 1 - 2 * gap], 0, count - 1)
+        chosen = {others[0] if index else others[2], others[1 if index < count - 1 else 3]}
+        return {at: _compare(rgb, patches, footage.copies[at]) for at in sorted(chosen)}
+
+    def summary(compared: dict[int, tuple[NDArray, NDArray, NDArray]]) -> Motion:
+        # What an object merely covers or uncovers shows in one direction only.
+        cues = [found[0] for found in compared.values()]
+        speed, enclosure, proof, _ = np.sqrt(cues[0] * cues[-1])
+        proof = smoothing @ proof
+        beyond_noise = proof - _NOISE_MARGIN * np.median(proof)
+        sure = np.interp(speed, _SPEEDS, (0, 1)) * np.interp(beyond_noise, _PROOFS, (0, 1))
+        return Motion(speed, enclosure, proof, landing, float((smoothing @ sure).max()))
+
+    near = compare(1)
+    parts = [_landing(footage, patches, at, *found[1:]) for at, found in near.items()]
+    shares, own, landed = map(np.concatenate, zip(*parts, strict=True))
+    landing = sparse.csr_array((shares, (own, landed)), (len(patches), footage.starts[-1]))
+    motion = summary(near)
+    pan = min(found[0][3].mean() for found in near.values())
+    gap = int(min(settings.gap, _LONGEST_PAN / (pan + 1e-6)))
+    if motion.activity < _ENOUGH and gap > 1:
+        return max(motion, summary(compare(gap)), key=lambda each: each.activity)
+    return motion
 
 
 def _compare(rgb: NDArray, patches: Patches, other: NDArray) -> tuple[NDArray, NDArray, NDArray]:

@@ -62,7 +62,7 @@ class VideoSegmentation(Result):
 
     def write(self, folder: Path) -> None:
         stems, masks, count = file_stems(self.images), self.masks, len(self.images)
-        read = self.values["superpixels"].read
+        frames = self.values["superpixels"].frames
 
         def as_bytes(index: int) -> NDArray[np.uint8]:
             return masks[index].view(np.uint8) * np.uint8(255)
@@ -76,7 +76,7 @@ class VideoSegmentation(Result):
         areas = Job().map(work, count)
         write_table(folder / "frames.csv", {"frame": range(count), "name": stems, "pixels": areas})
         write_stack(folder / "masks.tif", as_bytes, count)
-        overlay = (outlined(read(index), masks[index]) for index in range(count))
+        overlay = (outlined(frames[index], masks[index]) for index in range(count))
         write_video(folder / "overlay.mp4", overlay, self.images[0].rate or USUAL_RATE)
 
     def __repr__(self) -> str:

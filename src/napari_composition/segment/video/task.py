@@ -1,5 +1,6 @@
 """Video segmentation by non-local consensus voting: its stages, and the public call."""
 
+from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
@@ -46,6 +47,7 @@ def segment_video(
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
+    executor: Executor | None = None,
 ) -> VideoSegmentation:
     """Find the objects that move against their background, in every frame.
 
@@ -64,7 +66,11 @@ def segment_video(
         Has no effect: no stage draws random numbers.
     progress
         True for a bar in the terminal, or a function that is given each `Progress`.
+    executor
+        Any `concurrent.futures.Executor`, over whose workers the images are spread.
     """
     chosen = SegmentVideoSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     frames = as_video(video)
-    return SEGMENT_VIDEO.run(chosen, progress, images=frames, hints=as_hints(hints, frames))
+    return SEGMENT_VIDEO.run(
+        chosen, progress, executor, images=frames, hints=as_hints(hints, frames)
+    )

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ...core.masks import as_labels
 from ...core.views import Planes, View
-from ..masks import as_labels
 from ..views import HEAT, MASK_COLOURS, Values
 
 
@@ -67,7 +67,7 @@ def show_matches(values: Values) -> list[View]:
         return picture
 
     reach = min(len(footage), 24)
-    style = {"colormap": "twilight_shifted", "contrast_limits": (-reach, reach), "opacity": 0.7}
+    style = {"colormap": "turbo", "contrast_limits": (-reach, reach), "opacity": 0.7}
     return [
         Planes("matches", "image", _painted(values, offsets), style),
         Planes("puzzle", "image", puzzle, {"rgb": True}),

@@ -1,0 +1,43 @@
+"""Packs pieces of work for an executor, whose workers may be on other machines."""
+
+import io
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from .. import __version__
+from .errors import InputError
+from .threads import one_blas_thread
+
+_PARCEL_BYTES = 6 * 2**20
+_MOST_PIECES, _LEAST_PARCELS = 16, 16
+
+
+def parcels(
+    work: Callable[..., Any], arguments: Callable[[int], tuple], indices: Sequence[int], most: int
+) -> Iterator[tuple[list[int], bytes]]:
+    """The indices in each parcel, and its bytes. What its pieces share is packed once."""
+    size = max(1, min(len(indices) // _LEAST_PARCELS, _MOST_PIECES, most))
+    held: list[int] = []
+    for number, index in enumerate(indices, 1):
+        if not held:
+            packer = pickle.Pickler(buffer := io.BytesIO(), 5)
+            packer.dump(work)
+        packer.dump(arguments(index))
+        held.append(index)
+        if len(held) == size or buffer.tell() > _PARCEL_BYTES or number == len(indices):
+            yield held, buffer.getvalue()
+            held = []
+
+
+def open_parcel(version: str, parcel: bytes, count: int) -> list[Any]:
+    """Runs on a worker."""
+    if version != __version__:
+        raise InputError(
+            f"A worker has napari-composition {__version__}, but this is {version}. "
+            "Install one version everywhere."
+        )
+    unpacker = pickle.Unpickler(io.BytesIO(parcel))
+    work = unpacker.load()
+    with one_blas_thread():
+        return [work(*unpacker.load()) for _ in range(count)]

@@ -1,0 +1,103 @@
+"""Work that is spread over other processes gives what local work gives."""
+
+import multiprocessing
+import os
+from argparse import Namespace
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pkgutil import resolve_name
+
+import numpy as np
+import pytest
+
+import napari_composition as nc
+from napari_composition import samples
+from napari_composition.commands import COMMANDS
+from napari_composition.core import spool
+
+
+class Counting(ThreadPoolExecutor):
+    def __init__(self):
+        super().__init__(2)
+        self.sizes = []
+
+    def submit(self, function, *arguments):
+        self.sizes.append(sum(len(one) for one in arguments if isinstance(one, bytes)))
+        return super().submit(function, *arguments)
+
+
+@pytest.fixture(scope="module")
+def processes():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
+        yield executor
+
+
+def saved(result, folder):
+    result.save(folder)
+    files = (path for path in folder.rglob("*") if path.suffix in (".png", ".tif", ".csv", ".npy"))
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.settings.task)
+def test_every_task_gives_the_same_in_other_processes(command, processes, tmp_path, monkeypatch):
+    task, images = resolve_name(command.task), samples.load(command.sample)
+    inputs = {"images": images, **command.extra_inputs(Namespace(), images)}
+    here = saved(task.run(command.settings(), None, **inputs), tmp_path / "here")
+
+    sent, submit = [], processes.submit
+    monkeypatch.setattr(processes, "submit", lambda *call: sent.append(1) or submit(*call))
+    monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 0)  # nor does it matter what goes to disk
+    there = saved(task.run(command.settings(), None, processes, **inputs), tmp_path / "there")
+    assert here and here == there
+    assert len(sent) >= 2
+
+
+def test_what_is_sent_grows_with_the_images_and_not_with_their_square():
+    rng = np.random.default_rng(0)
+    settings = {"copies": {"size": 96}, "regions": {"partners": 3}}
+    sent = []
+    for count in (16, 64):
+        with Counting() as executor:
+            images = rng.integers(0, 255, (count, 32, 32), np.uint8)
+            nc.cosegment(images, settings=settings, executor=executor)
+        sent.append(sum(executor.sizes))
+    assert 3 * sent[0] < sent[1] < 4.4 * sent[0]
+
+
+def test_a_workers_complaint_names_the_image(cup_folder, processes):
+    whole = (cup_folder / "lawn.png").read_bytes()
+    (cup_folder / "lawn.png").write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(nc.InputError, match=r"lawn\.png"):
+        nc.cosegment(cup_folder, executor=processes)
+
+
+def test_something_that_is_no_executor_is_refused(cup_folder):
+    with pytest.raises(nc.InputError, match="get_executor"):
+        nc.cosegment(cup_folder, executor=4)
+
+
+@pytest.fixture
+def client():
+    from distributed import Client, LocalCluster
+
+    options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_one_collection_spreads_over_a_dask_cluster_and_survives_a_kill(client):
+    images = samples.load("cups")
+    expected = nc.cosegment(images).masks
+    masks = nc.cosegment(images, executor=client.get_executor()).masks
+    assert all(map(np.array_equal, masks, expected))
+    done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(done) == 2 and min(done.values()) > 5
+
+    victims = list(client.run(os.getpid).values())
+
+    def kill_one(progress):
+        if progress.stage == "Shared regions" and progress.fraction > 0.22 and len(victims) == 2:
+            os.kill(victims.pop(), 9)
+
+    masks = nc.cosegment(images, executor=client.get_executor(), progress=kill_one).masks
+    assert len(victims) == 1
+    assert all(map(np.array_equal, masks, expected))
