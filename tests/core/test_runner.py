@@ -128,3 +128,29 @@ def test_a_bad_settings_file_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "settings.json").write_text(text)
     with pytest.raises(InputError, match=cause):
         Sums.coerce(tmp_path)
+
+
+def test_blas_keeps_to_one_thread_until_the_last_of_two_runs_ends():
+    from threadpoolctl import threadpool_info
+
+    from napari_composition.core.threads import one_blas_thread
+
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    usual, first, second = threads(), one_blas_thread(), one_blas_thread()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    assert threads() == {1}
+    ending = threading.Thread(target=second.__exit__, args=(None, None, None))
+    ending.start()
+    ending.join()
+    assert threads() == usual
+
+
+def test_pieces_may_spread_work_of_their_own():
+    job, shown = Job(watcher=Watcher(on_progress=lambda state: shown.append(state.fraction))), []
+    sums = job.map(lambda outer: sum(job.map(lambda inner: outer * inner, 5)), 40)
+    assert sums == [10 * outer for outer in range(40)]
+    assert shown == sorted(shown) and shown[-1] == pytest.approx(1)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
 from typing import TypeVar, cast
@@ -56,9 +56,21 @@ class SharedLimit:
                     self._lift()
 
 
+def _limit_blas() -> Callable[[], None]:
+    # Only the thread that set OpenBLAS's limit can lift it, and another run may end last.
+    keeper, limits = ThreadPoolExecutor(1), ExitStack()
+    keeper.submit(lambda: limits.enter_context(threadpool_limits(1, "blas"))).result()
+
+    def lift() -> None:
+        with keeper:
+            keeper.submit(limits.close).result()
+
+    return lift
+
+
 # The pool fills the cores. More threads inside BLAS would only fight it, and would make sums
 # depend on the number of cores.
-one_blas_thread = SharedLimit(lambda: threadpool_limits(1, "blas").restore_original_limits)
+one_blas_thread = SharedLimit(_limit_blas)
 
 if hasattr(os, "register_at_fork"):  # a forked child inherits the pool, but not its threads
     os.register_at_fork(after_in_child=pool.cache_clear)
