@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,19 @@ def is_zarr(path: Path) -> bool:
     """A Zarr folder, or an array or image inside one."""
     marks = ("zarr.json", ".zarray", ".zgroup")
     return path.is_dir() and any((path / mark).exists() for mark in marks)
+
+
+def states_axes(path: Path) -> bool:
+    """Whether the format can hold an array of any axes, which the user may then name."""
+    return path.suffix.lower() in TIFF_SUFFIXES or is_zarr(path)
+
+
+def expanded(source: str | PathLike[str]) -> list[Path]:
+    """The images in a folder, or else the path itself."""
+    path = Path(source).expanduser().absolute()
+    with reading(path):
+        is_folder = path.is_dir() and not is_zarr(path)
+    return list_images(path) if is_folder else [path]
 
 
 def list_images(folder: Path) -> list[Path]:

@@ -22,14 +22,21 @@ from .video_files import VIDEO_SUFFIXES, open_video
 
 __all__ = ["Collection", "Item", "Origin", "Placement", "array_items", "as_collection"]
 
+Address = str | tuple[str, int]  # a file, or one image of a file or of a named array
+
 
 def as_collection(
-    images: Any, axes: str | None = None, *, faults: dict[Any, str] | None = None
+    images: Any,
+    axes: str | None = None,
+    *,
+    faults: dict[Any, str] | None = None,
+    without: Iterable[Address] = (),
 ) -> Collection:
     """Take an array, a stack, a file, a folder, or a list of those or of items.
 
     `axes` are those of each array, TIFF and Zarr. Files that cannot be used are refused together,
     as `BadImages`. If `faults` is given, their messages go into it and the rest are returned.
+    The images at the addresses in `without` are left out.
     """
     axes = None if axes is None else spelled(axes)
     is_one = isinstance(images, str | PathLike | Item) or hasattr(images, "shape")
@@ -37,9 +44,12 @@ def as_collection(
         raise InputError(f"Expected arrays, files or a folder, not {type(images).__name__}.")
     items: list[Item] = []
     bad: dict[Hashable, str] = {}
+    omitted = set(without)
     for number, source in enumerate([images] if is_one else images):
         if isinstance(source, str | PathLike):
-            for path in _paths(source):
+            paths = [path for path in files.expanded(source) if str(path) not in omitted]
+            check_count(len(paths), "The input")
+            for path in paths:
                 try:
                     items += _file_items(path, axes)
                 except InputError as error:
@@ -51,13 +61,22 @@ def as_collection(
             name = "image" if is_one else f"image_{number:03d}"
             items += array_items(source, name, axes, single=not is_one)
         check_count(len(items), "The input")
+    items = [item for item in items if address_of(item) not in omitted] if omitted else items
     if faults is not None:
         faults.update(bad)
     if bad and (faults is None or not items):
         raise BadImages(bad)
     if not items:
-        raise InputError("No images were given.")
+        raise InputError("All images are left out." if omitted else "No images were given.")
     return tuple(items)
+
+
+def address_of(image: Item | Path) -> Address:
+    if isinstance(image, Path):
+        return str(image)
+    if image.path and not image.rate:
+        return str(image.path)
+    return str(image.origin.path or image.origin.name), image.origin.index
 
 
 def array_items(
@@ -79,15 +98,6 @@ def array_items(
 def finest(array: Any) -> Any:
     """The array itself, or the first level of napari's multiscale data."""
     return array[0] if hasattr(array, "shapes") else array
-
-
-def _paths(source: str | PathLike[str]) -> list[Path]:
-    path = Path(source).expanduser().absolute()
-    with files.reading(path):
-        is_folder = path.is_dir() and not files.is_zarr(path)
-    paths = files.list_images(path) if is_folder else [path]
-    check_count(len(paths), path.name)
-    return paths
 
 
 def _file_items(path: Path, axes: str | None) -> list[Item]:

@@ -90,6 +90,9 @@ class Item:
     def is_blank(self, pixels: NDArray) -> bool:
         return is_blank(pixels, self.is_rgb)
 
+    def __deepcopy__(self, _: object) -> "Item":
+        return self  # napari copies a layer's metadata, which must not read its images
+
     def __getstate__(self) -> dict[str, Any]:
         may_be_blank = False
         try:

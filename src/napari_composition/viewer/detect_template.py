@@ -1,5 +1,6 @@
 """The choice of template: a box on any layer, a sketch, another image or a file."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,16 +10,21 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
 from numpy.typing import NDArray
-from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QWidget
+from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
 
+from ..core.axes import axes_of, axes_within, lead_shape
 from ..core.errors import InputError
+from ..core.intake import finest
 from ..recognise.detect.template import Template, as_template
+from .choices import ChoiceBox, follow_layers
 from .frame import Frame
+from .layer_reading import file_behind, guessed_axes
 from .layers import INPUT_STAGE
-from .parts import button, column, ignore_wheel, row, set_tip
-from .sources import input_layers, layer_images
+from .parts import button, column, row
+from .sources import Source, input_layers
 from .task_widget import TaskWidget
 
+Position = tuple[float, ...]  # in the viewer
 _BOX_TIP = "Drag a box closely round one object. The latest box counts."
 _SKETCH_TIP = "Draw the object's outline at about its size, then press Run."
 
@@ -27,15 +33,11 @@ class TemplatePicker(QWidget):
     def __init__(self, owner: TaskWidget) -> None:
         super().__init__()
         self._owner, self._viewer = owner, owner.viewer
-        self._choices: list[Any] = []
-        self._given: tuple[str, Any] | None = None  # a name, and a file or a template
-        self.box = QComboBox()
-        self.box.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        self._given: dict[Any, str] = {}  # a file or a template, and its name
+        self.box = ChoiceBox(
+            "A Shapes layer with a box, a Labels layer with a sketch, or an image.",
+            "Draw a box, sketch, or choose a layer",
         )
-        self.box.setPlaceholderText("Draw a box, sketch, or choose a layer")
-        set_tip(self.box, "A Shapes layer with a box, a Labels layer with a sketch, or an image.")
-        ignore_wheel(self.box)
         self.draw_button = button("Draw a box", _BOX_TIP, lambda: owner.show_input(self._add_box))
         self.sketch_button = button("Sketch", _SKETCH_TIP, lambda: owner.show_input(self._add_pad))
         file = button("File…", "Use an image file as the template.", self._ask_for_file)
@@ -43,20 +45,17 @@ class TemplatePicker(QWidget):
         first.setStretch(1, 1)
         column(first, row(self.draw_button, self.sketch_button, file), parent=self)
         self.box.activated.connect(lambda _: owner.rerun_soon())
-        events = self._viewer.layers.events
-        for event in (events.inserted, events.removed, events.renamed):
-            event.connect(self._refresh)
-        self._refresh()
+        follow_layers(self._viewer, self._refresh)
 
     @property
     def choice(self) -> Any:
-        return self._choices[self.box.currentIndex()] if self.box.currentIndex() >= 0 else None
+        return self.box.choice
 
     def choose(self, choice: Any) -> None:
-        self.box.setCurrentIndex(self._choices.index(choice))
+        self.box.choose(choice)
 
     def give(self, name: str, source: Path | Template) -> None:
-        self._given = name, source
+        self._given = {source: name}
         self._refresh()
         self.choose(source)
 
@@ -70,8 +69,8 @@ class TemplatePicker(QWidget):
         if isinstance(choice, Labels):
             return partial(as_template, _strokes(choice, self._viewer))
         if isinstance(choice, Image):
-            return lambda: as_template(_only_image(choice))
-        return partial(as_template, choice)
+            return partial(_whole, choice, self._axes_for(choice))
+        return partial(as_template, choice, axes=(self._owner.picker.source or Source()).axes)
 
     def _boxed(self, shapes: Shapes) -> Callable[[], Template]:
         """The last shape's bounds, in the topmost visible image under it."""
@@ -88,25 +87,26 @@ class TemplatePicker(QWidget):
             box = np.concatenate([corners[:, -2:].min(0), corners[:, -2:].max(0)]) + 0.5
             shape = layer.level_shapes[0][: layer.ndim]
             if (box[:2] < shape[-2:]).all() and (box[2:] > 0).all():
-                place = np.rint(corners[0, :-2]).astype(int)
-                index = int(np.ravel_multi_index(place, shape[:-2], "clip")) if len(place) else 0
                 known = self._owner.session.writer.content(layer).frame if layer is stack else None
-                return partial(_cut, known, layer, index, box.tolist())
+                source = Source((layer,), axes=self._axes_for(layer))
+                return partial(_cut, known, source, world[0], box.tolist())
         raise InputError("The box lies on no image.")
 
     def _refresh(self) -> None:
         chosen = self.choice
         layers = [at for at in self._viewer.layers if _can_be_template(at)]
-        named = [(layer.name, layer) for layer in layers] + ([self._given] if self._given else [])
         for layer in layers:
             if isinstance(layer, Shapes):
                 layer.events.data.connect(self._redrawn)
-        self._choices = [choice for _, choice in named]
-        self.box.clear()
-        self.box.addItems([name for name, _ in named])
-        if chosen not in self._choices:
+        names = {layer: layer.name for layer in layers} | self._given
+        if chosen not in names:
             chosen = next((at for at in layers[::-1] if isinstance(at, Shapes)), None)
-        self.box.setCurrentIndex(-1 if chosen is None else self._choices.index(chosen))
+        self.box.offer(names, chosen)
+
+    def _axes_for(self, layer: Image) -> str | None:
+        """Those that the user chose for the images, as far as this layer has them."""
+        axes = (self._owner.picker.source or Source()).axes
+        return axes and axes_within(axes, finest(layer.data).shape)
 
     def _redrawn(self, event: Any) -> None:
         if event.source is self.choice and event.action in ("added", "changed"):
@@ -145,23 +145,30 @@ def _can_be_template(layer: Layer) -> bool:
     return isinstance(layer, Shapes | Labels | Image) and "stage" not in layer.metadata
 
 
-def _cut(frame: Frame | None, layer: Image, index: int, box: list[float]) -> Template:
-    images = frame.images if frame else layer_images(layer)
-    return as_template(images[min(index, len(images) - 1)], box)  # planes may be channels
+def _cut(frame: Frame | None, source: Source, corner: Position, box: list[float]) -> Template:
+    if frame is None and (frame := source.read()).needs_stack:
+        # The box was drawn on the layer as napari shows it, which is not how it is read.
+        return as_template(_plane_at(source.layers[0], corner), box)
+    return as_template(frame.images[frame.locate(corner)[0]], box)
 
 
-def _only_image(layer: Image) -> Any:
-    data = layer.data[0] if layer.multiscale else layer.data
-    if layer.ndim > 2 and np.prod(data.shape[: layer.ndim - 2]) > 1:
+def _whole(layer: Image, axes: str | None) -> Template:
+    data = finest(layer.data)
+    letters = axes_of(data.shape, axes or guessed_axes(layer), layer.name)
+    if math.prod(lead_shape(data.shape, letters)) > 1:
         raise InputError(f"{layer.name} is a stack. Draw a box on the plane that you mean.")
-    return np.asarray(data)
+    path = file_behind(layer)
+    return as_template(path, axes=axes) if path else as_template(data, axes=letters)
+
+
+def _plane_at(layer: Image | Labels, position: Position) -> NDArray:
+    data, place = finest(layer.data), np.rint(layer.world_to_data(position)[:-2]).astype(int)
+    return np.asarray(data[tuple(place.clip(0, np.array(data.shape[: len(place)], int) - 1))])
 
 
 def _strokes(layer: Labels, viewer: ViewerModel) -> NDArray[np.bool_]:
     """Those on view."""
-    data = layer.data[0] if layer.multiscale else layer.data
-    place = np.rint(layer.world_to_data(viewer.dims.point)[:-2]).astype(int)
-    strokes = np.asarray(data[tuple(place.clip(0, np.array(data.shape[:-2], int) - 1))]) > 0
+    strokes = _plane_at(layer, viewer.dims.point) > 0
     if not strokes.any():
         raise InputError(f"The layer {layer.name} is empty here. {_SKETCH_TIP}")
     return strokes

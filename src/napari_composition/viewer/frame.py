@@ -1,6 +1,7 @@
 """Where a collection lies in the viewer, so that every result lands on its image."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -35,17 +36,38 @@ class Geometry:
             tuple(layer.axis_labels),
         )
 
-    def plane(self) -> "Geometry":
+    @classmethod
+    def stated_by(cls, images: Collection) -> "Geometry":
+        """That of a plane of these images, if they agree on it."""
+        first, *others = {item.placement for item in images}
+        return cls() if others else cls(first.scale, first.translate, units=(first.unit,) * 2)
+
+    def plane(self, axes: tuple[int, int] = (-2, -1)) -> "Geometry":
         """That of the rows and columns alone."""
+        ndim = len(self.scale)
+        both = [axis % ndim for axis in axes]
+        pick = itemgetter(*both)
         return Geometry(
-            self.scale[-2:],
-            self.translate[-2:],
-            _rows(np.array(self.rotate)[-2:, -2:]),
-            self.shear[-1:],
-            _rows(np.array(self.affine)[-3:, -3:]),
-            self.units[-2:],
-            self.axis_labels[-2:],
+            pick(self.scale),
+            pick(self.translate),
+            _rows(np.array(self.rotate)[np.ix_(both, both)]),
+            (float(self.shear_matrix()[*both]),),
+            _rows(np.array(self.affine)[np.ix_([*both, ndim], [*both, ndim])]),
+            pick(self.units),
+            pick(self.axis_labels),
         )
+
+    def shear_matrix(self) -> NDArray:
+        shear = np.eye(ndim := len(self.scale))
+        shear[np.triu_indices(ndim, 1)] = self.shear
+        return shear
+
+    def spanning(self, axis: int, count: int) -> "Geometry":
+        """With one thick plane on that axis in place of `count`, so that it shows at them all."""
+        scale, translate = list(self.scale), list(self.translate)
+        translate[axis] += scale[axis] * (count - 1) / 2
+        scale[axis] *= count
+        return replace(self, scale=tuple(scale), translate=tuple(translate))
 
     def with_slider(self, label: str) -> "Geometry":
         """With one more axis in front, which counts pictures."""
@@ -86,9 +108,11 @@ class Frame:
     sources: tuple[Layer, ...] = field(default=(), compare=False)  # the user's layers
 
     @classmethod
-    def stacked(cls, images: Collection, layers: tuple[Layer, ...] = ()) -> "Frame":
-        """A stack of the plugin's own, placed like the first of the layers that it came from."""
-        geometry = Geometry.of(layers[0]).plane() if layers else Geometry()
+    def stacked(
+        cls, images: Collection, layers: tuple[Layer, ...] = (), geometry: Geometry | None = None
+    ) -> "Frame":
+        """A stack of the plugin's own, from those layers. `geometry` is that of a plane."""
+        geometry = geometry or Geometry.stated_by(images)
         if len(images) == 1:
             return cls(images, (), geometry, True, layers)
         return cls(images, (len(images),), geometry.with_slider("image"), True, layers)
@@ -121,13 +145,14 @@ class Frame:
     def go_to(self, viewer: ViewerModel, index: int) -> None:
         if self.lead and viewer.dims.ndim >= len(self.lead) + 2:
             world = self._to_world() @ (*self.place(index), 0, 0, 1)
-            viewer.dims.set_point(range(-len(self.lead) - 2, -2), world[:-3].tolist())
+            for axis, size in enumerate(self.lead):
+                if size > 1:  # the channel on view stays
+                    viewer.dims.set_point(axis - len(self.lead) - 2, float(world[axis]))
 
     def _to_world(self) -> NDArray:
         geometry, ndim = self.geometry, len(self.lead) + 2
-        shear, own = np.eye(ndim), np.eye(ndim + 1)
-        shear[np.triu_indices(ndim, 1)] = geometry.shear
-        own[:-1, :-1] = geometry.rotate @ shear * geometry.scale
+        own = np.eye(ndim + 1)
+        own[:-1, :-1] = geometry.rotate @ geometry.shear_matrix() * geometry.scale
         own[:-1, -1] = geometry.translate
         return geometry.affine @ own
 

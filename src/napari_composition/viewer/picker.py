@@ -1,56 +1,106 @@
-"""The choice of input: a layer, several layers, or a folder."""
+"""The choice of input: a layer, several layers or a folder, its axes, and what is left out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from napari.components import ViewerModel
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QWidget
+from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
 
-from .parts import button, ignore_wheel, row, set_tip
+from ..core.errors import BadImages
+from ..core.intake import Address, Item, address_of
+from .axes_choice import AxesChoice
+from .choices import ChoiceBox, follow_layers
+from .parts import Note, button, column, row
 from .sources import Source, input_layers
+
+_NAMED = 3
 
 
 class SourcePicker(QWidget):
-    """Follows the layer list until the user, or a run, settles on an input."""
+    """Follows the layer list until the user, or a run, settles on an input.
+
+    `buttons` is the row for further ways to choose files.
+    """
 
     changed = Signal()
+    retry = Signal()  # the user has left out the images that stopped a run
 
     def __init__(self, viewer: ViewerModel, task: str) -> None:
         super().__init__()
         self._viewer, self._task = viewer, task
-        self._sources: list[Source] = []
         self._files = self._selection = self._settled = self._announced = Source()
+        self._adjusted: dict[Source, Source] = {}  # choices with the user's axes and omissions
+        self._at_fault: tuple[Address, ...] = ()
         self._known = input_layers(viewer)
-        self.box = QComboBox()
-        self.box.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        self.box = ChoiceBox(
+            "A stack, one image, or several layers. Sizes may differ.",
+            "Open images, or choose a folder",
         )
-        self.box.setPlaceholderText("Open images, or choose a folder")
-        set_tip(self.box, "A stack, one image, or several layers. Sizes may differ.")
-        ignore_wheel(self.box)
         folder = button("Folder…", "Use all the images in a folder.", self._ask_for_folder)
-        row(QLabel("Images"), self.box, folder, parent=self).setStretch(1, 1)
+        self.buttons = row(QLabel("Images"), self.box, folder)
+        self.buttons.setStretch(1, 1)
+        self.axes = AxesChoice()
+        self.omissions = Note()
+        self.restore_button = button("Use all", "Take these images back in.", self._restore)
+        self.leave_out_button = button("", "Run again without them.", self._leave_out)
+        left_out = row(self.omissions, self.restore_button)
+        left_out.setStretch(0, 1)
+        offer = row(self.leave_out_button)
+        offer.addStretch()
+        column(self.buttons, self.axes, left_out, offer, parent=self)
+        self._describe(Source())
         self.box.activated.connect(self.settle)
         self.box.currentIndexChanged.connect(self._announce)
-        events = viewer.layers.events
-        for event in (events.inserted, events.removed, events.renamed):
-            event.connect(self._refresh)
+        self.axes.box.currentIndexChanged.connect(self._take_axes)
         viewer.layers.selection.events.changed.connect(self._follow_selection)
         self._follow_selection()
-        self._refresh()
+        follow_layers(viewer, self._refresh)
 
     @property
     def source(self) -> Source | None:
-        return self._sources[self.box.currentIndex()] if self.box.currentIndex() >= 0 else None
+        return self._adjusted.get(self.box.choice, self.box.choice)
 
     def settle(self) -> None:
         """Keep the present choice, whichever layer is selected later."""
-        self._settled = self.source or Source()
+        self._settled = self.box.choice or Source()
 
-    def choose_paths(self, paths: Sequence[Path]) -> None:
+    def choose_paths(self, paths: Sequence[Path], axes: str | None = None) -> None:
         self._files = self._settled = Source(paths=tuple(path.absolute() for path in paths))
+        self._adjusted[self._files] = replace(self._files, axes=axes and axes.upper())
         self._refresh()
+
+    def offer_to_leave_out(self, error: BadImages) -> None:
+        """Show a button that takes these images out of the input, and then emits `retry`."""
+        faults = (fault for fault in error.faults if isinstance(fault, Item | Path))
+        self._at_fault = tuple(map(address_of, faults))
+        count = len(self._at_fault)
+        these = "this image" if count == 1 else f"these {count} images"
+        self.leave_out_button.setText(f"Leave out {these}")
+        self.leave_out_button.setVisible(count > 0 and self.source is not None)
+
+    def withdraw_offer(self) -> None:
+        self.leave_out_button.hide()
+
+    def _leave_out(self) -> None:
+        if source := self.source:
+            self._adjust(replace(source, without=(*source.without, *self._at_fault)))
+            self.retry.emit()
+
+    def _restore(self) -> None:
+        self._adjust(replace(self.source or Source(), without=()))
+
+    def _take_axes(self) -> None:
+        source = self.source or Source()
+        files = tuple(each for each in source.without if isinstance(each, str))
+        # Other axes number the planes in another way.
+        self._adjust(replace(source, axes=self.axes.box.choice, without=files))
+
+    def _adjust(self, source: Source) -> None:
+        self._adjusted[self.box.choice] = source
+        self.settle()
+        self._announce()
 
     def _ask_for_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of images"):
@@ -76,17 +126,17 @@ class SourcePicker(QWidget):
         }
         if len(chosen := self._selection.layers) > 1 and set(chosen) <= set(own):
             choices[self._selection] = f"{len(chosen)} selected layers"
+        else:  # so that deleted layers are let go
+            self._selection = Source()
         if len(own) > 1:
             choices[Source(tuple(own))] = f"All {len(own)} image layers"
-        if paths := self._files.paths:
-            choices[self._files] = paths[0].name if len(paths) == 1 else f"{len(paths)} files"
-        wanted = self._settled if self._settled in choices else self._suggestion(own)
-        self._sources = list(choices)
-        self.box.blockSignals(True)
-        self.box.clear()
-        self.box.addItems(list(choices.values()))
-        self.box.setCurrentIndex(self._sources.index(wanted) if wanted in choices else -1)
-        self.box.blockSignals(False)
+        if self._files.paths:
+            choices[self._files] = self._files.files_name
+        self._settled = self._settled if self._settled in choices else Source()
+        self._adjusted = {key: value for key, value in self._adjusted.items() if key in choices}
+        self.box.offer(
+            choices, self._settled if self._settled in choices else self._suggestion(own)
+        )
         self._announce()
 
     def _suggestion(self, own: list) -> Source:
@@ -99,7 +149,23 @@ class SourcePicker(QWidget):
     def _announce(self) -> None:
         if (source := self.source or Source()) != self._announced:
             self._announced = source
+            self._describe(source)
             self.changed.emit()
+
+    def _describe(self, source: Source) -> None:
+        self.axes.offer(source.layout(), source.axes)
+        names = [*map(_name, source.without)]
+        more = f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+        self.omissions.setText(f"Left out: {', '.join(names[:_NAMED])}{more}")
+        self.omissions.setVisible(bool(names))
+        self.restore_button.setVisible(bool(names))
+        self.withdraw_offer()
+
+
+def _name(address: Address) -> str:
+    if isinstance(address, str):
+        return Path(address).name
+    return f"plane {address[1]} of {Path(address[0]).name}"
 
 
 def _own_layers(viewer: ViewerModel) -> list:

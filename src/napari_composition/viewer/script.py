@@ -3,21 +3,25 @@
 import base64
 import textwrap
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from inspect import signature
+from pathlib import Path
 from pprint import pformat
 
+from napari.layers import Image
 from numpy.typing import NDArray
 
 import napari_composition as nc
 
 from .. import samples
-from ..core.intake import Placement
+from ..core.files import list_images
+from ..core.intake import Collection, Placement, as_collection
 from ..core.result import Result
-from .sources import Source, file_behind
+from .layer_reading import PLUGIN, file_behind, origin_paths, reader_items
+from .sources import Source
 
-PLUGIN = "napari-composition"
+_INTAKE = "from napari_composition.core.intake import "
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ def write_script(
     `call` is the start of another call than the one that is named after the task.
     """
     task = result.settings.task
-    arguments = [_images(result, source), *extras.values()]
+    arguments = [source_argument("images", source, result.images), *extras.values()]
     imports = {"import napari_composition as nc", *(i for a in arguments for i in a.imports)}
     settings = pformat(result.settings.model_dump(mode="json"), width=88, sort_dicts=False)
     if not call:
@@ -64,35 +68,54 @@ def packed(array: NDArray) -> Argument:
     )
 
 
-def _images(result: Result, source: Source) -> Argument:
-    paths = source.paths or [file_behind(layer) for layer in source.layers]
+def source_argument(variable: str, source: Source, images: Collection) -> Argument:
+    """Code that gives the images again: from their files if they have any."""
+    options = f"axes={source.axes!r}, " * bool(source.axes)
+    if source.without:
+        lines = "".join(f"    {address!r},\n" for address in source.without)
+        options += f"without=[\n{lines}], "
     sample = source.layers[0].source.sample if len(source.layers) == 1 else None
     imports: tuple[str, ...] = ()
-    if all(paths):
-        code = "images = [\n" + "".join(f"    {str(path)!r},\n" for path in paths) + "]"
-    elif sample and sample[0] == PLUGIN and samples.load(sample[1]) == result.images:
-        code, imports = (
-            f"images = samples.load({sample[1]!r})",
-            ("from napari_composition import samples",),
+    read = None
+    if all(paths := source.paths or [path for each in source.layers for path in _files(each)]):
+        code = f"{variable} = [\n" + "".join(f"    {str(path)!r},\n" for path in paths) + "]"
+        if options:
+            code += f"\n{variable} = as_collection({variable}, {options[:-2]})"
+            imports = (_INTAKE + "as_collection",)
+        read = (
+            as_collection(paths, source.axes, without=source.without) if source.layers else images
         )
-    else:
+    elif sample and sample[0] == PLUGIN:
+        code = f"{variable} = samples.load({sample[1]!r})"
+        read, imports = samples.load(sample[1]), ("from napari_composition import samples",)
+    if read != images:
         layers = "".join(f"    viewer.layers[{layer.name!r}],\n" for layer in source.layers)
+        layers += f"    {options[:-1]}\n" * bool(options)
         return Argument(
             "# These images have no files, so run this in napari's console.\n"
-            f"viewer = napari.current_viewer()\nimages = layer_images(\n{layers})",
+            f"viewer = napari.current_viewer()\n{variable} = layer_images(\n{layers})",
             ("import napari", "from napari_composition.viewer.sources import layer_images"),
         )
-    placements = [item.placement for item in result.images]
-    if set(placements) != {Placement()}:
+    placements = [item.placement for item in images]
+    if placements != [item.placement for item in read or ()]:
         code += (
-            f"\nplacements = {_listed(placements)}\n"
-            "images = [replace(i, placement=p) for i, p in zip(as_collection(images), placements)]"
+            f"\nplacements = {_listed(placements)}\n{variable} = "
+            f"[replace(i, placement=p) for i, p in zip(as_collection({variable}), placements)]"
         )
         imports += (
             "from dataclasses import replace",
-            "from napari_composition.core.intake import Placement, as_collection",
+            _INTAKE + "Placement",
+            _INTAKE + "as_collection",
         )
     return Argument(code, imports)
+
+
+def _files(layer: Image) -> Sequence[Path | None]:
+    """For a layer from this plugin's reader, its folder if that holds nothing else."""
+    if not (paths := origin_paths(reader_items(layer))):
+        return [file_behind(layer)]
+    folder = paths[0].parent
+    return [folder] if len(paths) > 1 and list_images(folder) == paths else paths
 
 
 def _listed(values: list[Placement]) -> str:

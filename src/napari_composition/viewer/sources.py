@@ -2,38 +2,74 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
-from napari_builtins.io import magic_imread
 
-from ..core.axes import channels_last, guess_axes, plane_index
-from ..core.files import IMAGE_SUFFIXES
-from ..core.intake import Collection, Item, Placement, array_items, as_collection
+from ..core import files
+from ..core.errors import InputError
+from ..core.intake import Address, Collection, as_collection, finest
 from ..core.pixels import resize, to_rgb8
+from ..core.stack import Stack
 from .frame import Frame, Geometry
+from .layer_reading import (
+    guessed_axes,
+    is_padded,
+    layer_items,
+    origin_paths,
+    plane_axes,
+    reader_items,
+    shown_axes,
+)
 
+Layout = tuple[tuple[int, ...], str]  # a shape and its axes
 _THUMBNAIL, _ALIKE_GREY_LEVELS = (32, 32), 3
 
 
 @dataclass(frozen=True)
 class Source:
-    """What the user chose as input: layers, or else files and folders."""
+    """What the user chose as input: layers, or else files and folders. See `as_collection`."""
 
     layers: tuple[Image, ...] = ()
     paths: tuple[Path, ...] = ()
+    axes: str | None = None
+    without: tuple[Address, ...] = ()
+
+    @property
+    def files_name(self) -> str:
+        return self.paths[0].name if len(self.paths) == 1 else f"{len(self.paths)} files"
 
     def read(self) -> Frame:
         """Slow, as it reads headers and hashes pixels. Changes no layer, so any thread will do."""
         if self.paths:
-            return Frame.stacked(as_collection(self.paths))
-        images = layer_images(*self.layers)
-        frame = _over(self.layers[0], images) if len(self.layers) == 1 else None
-        return frame or Frame.stacked(images, self.layers)
+            return Frame.stacked(as_collection(self.paths, self.axes, without=self.without))
+        images = layer_images(*self.layers, axes=self.axes, without=self.without)
+        first = self.layers[0]
+        if len(self.layers) == 1 and (frame := _over(first, images, are_its_own=True)):
+            return frame
+        geometry = Geometry.of(first).plane(plane_axes(first, _axes_in(first, images)))
+        return Frame.stacked(images, self.layers, geometry)
+
+    def layout(self) -> Layout | None:
+        """That of the first array or file whose axes could be read in another way. Quick."""
+        with suppress(InputError):  # a run will report it
+            if not self.layers:
+                return _file_layout(self.paths)
+            layer = self.layers[0]
+            if own := reader_items(layer):
+                return _file_layout(origin_paths(own))
+            if layer.source.reader_plugin == "napari" and layer.source.path:
+                path = Path(layer.source.path)
+                is_folder = path.is_dir() and not files.is_zarr(path)
+                if is_folder or path.suffix.lower() in files.IMAGE_SUFFIXES - files.TIFF_SUFFIXES:
+                    return _file_layout([path])
+            if not is_padded(layer):
+                return finest(layer.data).shape, guessed_axes(layer)
+        return None
 
 
 def input_layers(viewer: ViewerModel) -> list[Image]:
@@ -46,11 +82,12 @@ def input_layers(viewer: ViewerModel) -> list[Image]:
     ]
 
 
-def layer_images(*layers: Image) -> Collection:
+def layer_images(
+    *layers: Image, axes: str | None = None, without: Sequence[Address] = ()
+) -> Collection:
     """The images in napari layers, with their pixel sizes, as the widgets read them."""
-    return as_collection(
-        [replace(item, placement=_placement(layer)) for layer in layers for item in _items(layer)]
-    )
+    items = [item for layer in layers for item in layer_items(layer, axes, without)]
+    return as_collection(items, without=without)
 
 
 def find_frame(viewer: ViewerModel, images: Collection) -> Frame:
@@ -59,74 +96,59 @@ def find_frame(viewer: ViewerModel, images: Collection) -> Frame:
     return next(filter(None, frames), None) or Frame.stacked(images)
 
 
-def file_behind(layer: Image) -> Path | None:
-    """The folder or file whose pixels the layer still holds.
-
-    Those are read again, since napari ignores EXIF rotation, CMYK and 16-bit colour.
-    """
-    if layer.source.reader_plugin != "napari" or not layer.source.path or layer.multiscale:
-        return None
-    path, is_lazy = Path(layer.source.path), not isinstance(layer.data, np.ndarray)
-    if path.is_dir():
-        return path if is_lazy and path.suffix != ".zarr" else None
-    if is_lazy or path.suffix.lower() not in IMAGE_SUFFIXES or not path.is_file():
-        return None
-    return path if np.array_equal(magic_imread(str(path)), layer.data) else None
+def _file_layout(paths: Sequence[Path]) -> Layout | None:
+    for path in (each for source in paths for each in files.expanded(source)):
+        if files.states_axes(path):
+            stack = files.open_stacks(path)[0]
+            return stack.shape, stack.axes
+    return None
 
 
-def _items(layer: Image) -> Sequence[Item]:
-    if path := file_behind(layer):
-        return as_collection(path)
-    data, names, sizes = _finest(layer), layer.metadata.get("names"), layer.metadata.get("sizes")
-    if names and sizes and len(sizes) == len(data):  # a padded stack
-        return [
-            array_items(plane[:height, :width], name)[0]
-            for plane, name, (height, width) in zip(data, names, sizes, strict=True)
-        ]
-    return array_items(
-        data, layer.name, _shown_axes(layer) if layer.rgb else guess_axes(data.shape)
-    )
+def _axes_in(layer: Image, images: Collection) -> str:
+    """The layer's axes as the images were read from it, or else as napari shows them."""
+    origin = images[0].origin
+    return origin.axes if origin.shape == finest(layer.data).shape else shown_axes(layer)
 
 
-def _over(layer: Image, images: Collection) -> Frame | None:
+def _over(layer: Image, images: Collection, *, are_its_own: bool = False) -> Frame | None:
     """The frame of the layer itself, if it shows just these images."""
-    data, axes = _finest(layer), _shown_axes(layer)
-    lead, size = data.shape[: layer.ndim - 2], data.shape[layer.ndim - 2 : layer.ndim]
-    if layer.source.path and images[0].path and len(images) > 1:
-        return None  # napari lists a folder in its own order, and misstates its sizes
-    if len(images) != math.prod(lead):
-        is_channels = len(images) == 1 and images[0].shape == size
-        return (
-            Frame(images, (), Geometry.of(layer).plane(), False, (layer,)) if is_channels else None
-        )
-    frame = Frame(images, lead, Geometry.of(layer), False, (layer,))
-    if frame.size != size:
+    data, own, count = finest(layer.data), reader_items(layer), layer.ndim - 2
+    axes = shown_axes(layer) if own else _axes_in(layer, images)
+    if axes[count : count + 2] != "YX":
         return None
+    lead, geometry = list(data.shape[:count]), Geometry.of(layer)
+    for axis in range(count):
+        if axes[axis] in "CS":  # one result serves all channels
+            lead[axis], geometry = 1, geometry.spanning(axis, lead[axis])
+    if len(images) != math.prod(lead):
+        return None
+    if len(images) == 1 and tuple(lead) != data.shape[:count]:
+        lead, geometry = [], geometry.plane()
+    frame = Frame(images, tuple(lead), geometry, False, (layer,))
+    if frame.size != data.shape[count : count + 2]:
+        return None
+    if own:
+        return frame if own == images else None
+    if are_its_own and not images[0].origin.path:
+        return frame
+    if layer.source.path and (len(origin_paths(images)) > 1 or images[0].origin.orientation > 1):
+        return None  # napari lists a folder in its own order, misstates its sizes and ignores EXIF
+    return frame if _shows(Stack.of(data, axes), images) else None
+
+
+def _shows(stack: Stack, images: Collection) -> bool:
+    """Whether its ends equal the images, but for bit depth and the rounding of decoders."""
     for index in {0, len(images) - 1}:
-        item = images[index]
-        shown = channels_last(np.asarray(data[plane_index(data.shape, axes, index)]), axes)
-        if not _alike(shown[: item.shape[0], : item.shape[1]], item.read(may_be_constant=True)):
-            return None
-    return frame
+        height, width = images[index].shape
+        try:
+            pair = stack.read(index)[:height, :width], images[index].read(may_be_constant=True)
+        except InputError:  # a run will report it
+            return False
+        one, other = (resize(to_rgb8(_three(each)), _THUMBNAIL).astype(int) for each in pair)
+        if np.abs(one - other).mean() > _ALIKE_GREY_LEVELS:
+            return False
+    return True
 
 
-def _alike(first: Any, second: Any) -> bool:
-    """Equal but for bit depth and the rounding of different decoders."""
-    one, other = (resize(to_rgb8(each), _THUMBNAIL).astype(int) for each in (first, second))
-    return bool(np.abs(one - other).mean() <= _ALIKE_GREY_LEVELS)
-
-
-def _finest(layer: Image) -> Any:
-    return layer.data[0] if layer.multiscale else layer.data
-
-
-def _shown_axes(layer: Image) -> str:
-    return "N" * (layer.ndim - 2) + ("YXS" if layer.rgb else "YX")
-
-
-def _placement(layer: Image) -> Placement:
-    units = layer.units[-2:]
-    # Columns may have another unit than rows, but an area has only one.
-    factor = 1 if units[0] == units[1] else (1 * units[1]).to(units[0]).magnitude
-    (height, width), (top, left) = layer.scale[-2:].tolist(), layer.translate[-2:].tolist()
-    return Placement((height, width * factor), (top, left * factor), str(units[0]))
+def _three(pixels: np.ndarray) -> np.ndarray:
+    return pixels[..., [0, 1, 1]] if pixels.shape[2:] == (2,) else pixels
