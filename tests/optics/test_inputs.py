@@ -127,3 +127,16 @@ def test_the_command_saves_what_the_call_gives(task, options, keywords, extra, t
     )
     with pytest.raises(nc.InputError, match=r"Use \.restored"):
         _ = result.image
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
+def test_counts_have_one_white_in_any_type(dtype):
+    dim = PICTURE // 2
+    assert np.abs(nc.dehaze(dim.astype(dtype)).image - nc.dehaze(dim).image).max() <= 1
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("task", [nc.dehaze, nc.upscale])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_a_blank_plane_of_a_stack_stays_blank(task, dtype):
+    assert not task(np.array([0 * PICTURE, PICTURE], dtype)).restored[0].any()

@@ -57,6 +57,22 @@ def test_a_truncated_file_is_named(tmp_path, suffix, codec, options):
         as_video(path)
 
 
+def test_a_truncated_wmv_is_named(tmp_path):
+    path = encode(tmp_path / "clip.wmv", "wmv2", counting())
+    assert len(as_video(path)) == 60
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 9 // 10])
+    with pytest.raises(InputError, match="cut short"):
+        as_video(path)
+
+
+def test_a_bomb_is_refused_from_its_header(tmp_path):
+    path, huge = encode(tmp_path / "bomb.mov", "mjpeg", counting(3)), (15000).to_bytes(2) * 2
+    path.write_bytes(path.read_bytes().replace(bytes([0, 128, 0, 32]), huge))
+    path.write_bytes(path.read_bytes().replace(bytes([8, 0, 32, 0, 128]), b"\x08" + huge))
+    with pytest.raises(InputError, match="over the limit"):
+        as_video(path)
+
+
 def test_sixteen_bit_grey_keeps_its_values(tmp_path):
     frames = np.random.default_rng(0).integers(0, 4000, (3, 32, 32), np.uint16)
     path = encode(tmp_path / "deep.mkv", "ffv1", frames, "gray16le", "gray16le")

@@ -46,12 +46,7 @@ def _open(source: Path | bytes, **flags: Any) -> tifffile.TiffFile:
 def _stacks(
     tiff: tifffile.TiffFile, source: Path | bytes, axes: str | None, stated: list[_Calibration]
 ) -> list[Stack]:
-    if not tiff.series:
-        raise InputError("it is damaged, or holds no image")
-    if (promised := (tiff.imagej_metadata or {}).get("images", 1)) > 1 and not tiff.is_ome:
-        held = sum(each.size // each.keyframe.size for each in tiff.series)
-        if held < promised:
-            raise InputError(f"it is cut short: {held} of {promised} planes are left")
+    _check_whole(tiff)
     # tifffile takes any page of half the size for a level, even if the file does not say so.
     every = [
         level
@@ -67,6 +62,18 @@ def _stacks(
         stack = replace(stack, placement=placement, spacing=spacing, interval=interval)
         stacks.append(turned_upright(stack, series.keyframe.tags.valueof(TAG)))
     return stacks
+
+
+def _check_whole(tiff: Any) -> None:
+    """tifffile only logs that a file is cut short, and gives the pages that are left."""
+    if not tiff.series:
+        raise InputError("it is damaged, or holds no image")
+    held = sum(each.size // max(each.keyframe.size, 1) for each in tiff.series)
+    promised = 1 if tiff.is_ome else (tiff.imagej_metadata or {}).get("images", 1)
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    is_ended = tiff.filehandle.read(size := tiff.tiff.offsetsize) == bytes(size)
+    if held < promised or not (is_ended or tiff.is_scanimage):
+        raise InputError("it is cut short or damaged")
 
 
 class _Planes:

@@ -21,6 +21,7 @@ VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpe
 USUAL_RATE = Fraction(25)
 _RECENT = 16  # threads ask for frames slightly out of order, and going back means a seek
 _MISSING_SECONDS = 0.5
+_ASF_PROPERTIES, _ASF_HEADER_BYTES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365"), 2**20
 
 
 def open_video(path: Path) -> Stack:
@@ -39,8 +40,10 @@ class VideoFile:
             if not self._container.streams.video:
                 raise ValueError("it holds no video")
             self._stream = stream = self._container.streams.video[0]
-            if stream.width * stream.height > MAX_PIXELS:
-                raise ValueError(f"its frames are {stream.height} x {stream.width}, {PIXEL_LIMIT}")
+            if not stream.codec_context:
+                raise ValueError("its codec is not supported")
+            if not 0 < stream.width * stream.height <= MAX_PIXELS:  # FFmpeg gives 0 past its limit
+                raise ValueError(f"it is cut short or damaged, or its frames are {PIXEL_LIMIT}")
             packets, end = [], 0.0  # the end is that of all streams, as sound may last longer
             for packet in filter(lambda each: each.size, self._container.demux()):
                 if packet.pts is not None:
@@ -97,6 +100,10 @@ class VideoFile:
         stream, container = self._stream, self._container
         if container.format.name.startswith("mov"):
             return len(packets) < len(stream.index_entries)
+        if container.format.name == "asf":  # FFmpeg disowns the duration of a cut file
+            with self.path.open("rb") as file:
+                properties = file.read(_ASF_HEADER_BYTES).partition(_ASF_PROPERTIES)[2]
+            return int.from_bytes(properties[24:32], "little") > container.size
         held = max(len(packets) / self.rate, end)
         if stream.frames:
             return held < (stream.frames - 2) * stream.time_base
@@ -116,10 +123,16 @@ def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], rate: Fraction)
 
 
 def _open(path: Path) -> Any:
+    limit = {"max_pixels": str(MAX_PIXELS)}  # a frame may be larger than the header says
     try:  # a playlist with a video's suffix must not lead to the network
-        return av.open(path, options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+        options = {"protocol_whitelist": "file", **limit}
+        container = av.open(path, options=options, metadata_errors="ignore")
     except (av.InvalidDataError, av.EOFError):
         raise InputError("it is cut short, damaged, or not a video") from None
+    for stream in container.streams.video:
+        if stream.codec_context:
+            stream.codec_context.options = dict(limit)
+    return container
 
 
 def _is_known(stamp: int | None) -> bool:

@@ -32,11 +32,14 @@ class Picture:
         is_rgb = item.is_rgb and channels.shape[2] in (3, 4)
         channels = channels[..., :3] if is_rgb else channels
         black, white = min(0.0, float(channels.min())), float(channels.max())
-        if pixels.dtype.kind == "f":
-            white = max(white, 1.0) if white > 1e-3 else white
-        else:  # a 12-bit camera's white is 4095, whatever it is stored in
-            bits = max(8, int(max(white, 0)).bit_length())
-            white = float(min(2**bits - 1, np.iinfo(pixels.dtype).max))
+        # A 12-bit camera's white is 4095, whatever it is stored in.
+        full = 2 ** max(8, int(max(white, 0)).bit_length()) - 1
+        if pixels.dtype.kind != "f":
+            white = float(min(full, np.iinfo(pixels.dtype).max))
+        elif 1 < white < 2**16 and (np.rint(some := channels[::4, ::4]) == some).all():
+            white = float(min(full, float(np.finfo(pixels.dtype).max)))
+        elif white > 1e-3 or white == black:
+            white = max(white, 1.0)
         return cls(pixels, channels, is_rgb, black, white)
 
     def scaled(self, values: NDArray, low: float | NDArray, span: float | NDArray) -> Floats:

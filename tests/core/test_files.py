@@ -1,0 +1,264 @@
+"""Files as people have them."""
+
+import struct
+import tracemalloc
+import zlib
+
+import dask.array as da
+import numpy as np
+import pytest
+import tifffile
+import zarr
+from PIL import Image
+from skimage import data
+
+from napari_composition import InputError
+from napari_composition.core.intake import Placement, as_collection
+from napari_composition.segment.strokes import as_hints
+
+RGB = data.chelsea()[100:164, 150:246]
+GREY = np.ascontiguousarray(RGB[..., 1])
+OPAQUE = np.full_like(GREY, 255)
+PALETTE = Image.fromarray(RGB).quantize()
+TZCYX = np.random.default_rng(0).integers(0, 4096, (2, 3, 4, 40, 48), np.uint16)
+PLANES = np.moveaxis(TZCYX, 2, -1).reshape(6, 40, 48, 4)
+GREEN = np.outer([0, 257, 0], np.arange(256)).astype(np.uint16)
+
+
+def pixels(source, axes=None):
+    return np.array([item.read() for item in as_collection(source, axes)])
+
+
+def tiff(array, **options):
+    return lambda path: tifffile.imwrite(path, array, **options)
+
+
+@pytest.mark.parametrize(
+    ("write", "expected"),
+    [
+        (tiff(GREY * np.uint16(16), byteorder=">"), GREY * np.uint16(16)),
+        (tiff(np.float32(GREY), byteorder=">", compression="zlib"), np.float32(GREY)),
+        (tiff(255 - GREY, photometric="miniswhite"), GREY),
+        (tiff(4095 - np.uint16(GREY), photometric="miniswhite", bitspersample=12), np.uint16(GREY)),
+        (tiff(GREY < 99, photometric="miniswhite"), GREY >= 99),
+        (tiff(GREY, imagej=True, colormap=GREEN), GREY),
+        (tiff(GREY, colormap=GREEN[[1, 1, 1]]), GREY),
+        (PALETTE.save, np.array(PALETTE.convert("RGB"))),
+        (Image.fromarray(RGB).convert("CMYK").save, RGB),
+        (tiff(np.dstack([0 * RGB, 255 - GREY]), photometric="separated"), np.dstack([GREY] * 3)),
+        (Image.fromarray(GREY).convert("LA").save, np.dstack([GREY] * 3 + [OPAQUE])),
+        (tiff(RGB[None, None], tile=(32, 32), bigtiff=True), RGB),
+        (tiff(RGB[..., :2]), RGB[..., :2]),
+        (tiff(RGB[..., :2], compression="zlib"), RGB[..., :2]),
+        (tiff(GREY[..., None]), GREY),
+    ],
+)
+def test_a_tiff_gives_the_picture_that_it_shows(tmp_path, write, expected):
+    write(path := tmp_path / "picture.TIF")
+    (read,) = pixels(path)
+    assert read.dtype == expected.dtype
+    assert np.array_equal(read, expected)
+
+
+def test_jpeg_in_a_tiff_is_rgb_and_lab_is_named(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", RGB, compression="jpeg")
+    assert np.abs(pixels(path) - RGB.astype(int)).mean() < 4
+    tifffile.imwrite(path, RGB, photometric="cielab")
+    with pytest.raises(InputError, match="CIELAB"):
+        as_collection(path)
+
+
+def test_samples_that_are_not_rgb_are_channels(tmp_path):
+    path = tmp_path / "four.tif"
+    tifffile.imwrite(path, PLANES[0], photometric="minisblack", planarconfig="contig")
+    assert not as_collection(path)[0].is_rgb
+
+
+@pytest.mark.parametrize("suffix", [".png", ".webp", ".jp2", ".ppm", ".bmp"])
+def test_lossless_files_give_their_pixels(tmp_path, suffix):
+    Image.fromarray(RGB).save(tmp_path / f"é {suffix.upper()}", lossless=True)
+    assert np.array_equal(pixels(tmp_path)[0], RGB)
+
+
+def test_a_transparent_picture_is_turned_too(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(rgba := np.dstack([RGB, GREY]))).save(tmp_path / "a.png", exif=exif)
+    assert np.array_equal(pixels(tmp_path)[0], rgba)
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_hyperstacks_keep_their_axes_and_pixel_size(tmp_path, kind, compression):
+    sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 250, "PhysicalSizeYUnit": "nm"}
+    stated = {"imagej": {"unit": "\\u00B5m", "spacing": 2}, "ome": {**sizes, "PhysicalSizeZ": 2}}
+    options = {"metadata": {"axes": "TZCYX", **stated[kind]}, "resolution": (2, 4), kind: True}
+    tifffile.imwrite(path := tmp_path / "cells.tif", TZCYX, compression=compression, **options)
+    assert np.array_equal(pixels(path), PLANES)
+    item = as_collection(path)[5]
+    assert (item.name, item.is_rgb, item.origin.spacing) == ("cells_005", False, 2)
+    assert (item.placement.scale, item.placement.unit) == (pytest.approx((0.25, 0.5)), "micrometer")
+
+
+def test_a_resolution_for_printing_is_no_pixel_size(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "a.tif", dpi=(300, 300))
+    assert as_collection(tmp_path)[0].placement == Placement()
+
+
+@pytest.mark.parametrize("options", [{}, {"ome": True}, {"shaped": False}])
+def test_every_series_is_read(tmp_path, options):
+    pictures = [GREY, GREY[::2, ::2], RGB, GREY[::-1]]
+    with tifffile.TiffWriter(path := tmp_path / "series.tif", **options) as writer:
+        for picture in pictures:
+            writer.write(picture)
+    read = [item.read().tobytes() for item in as_collection(path)]
+    assert sorted(read) == sorted(picture.tobytes() for picture in pictures)
+
+
+@pytest.mark.parametrize("options", [{"subifds": 1}, {}])
+def test_levels_and_thumbnails_are_not_images(tmp_path, options):
+    with tifffile.TiffWriter(path := tmp_path / "slide.tif") as writer:
+        writer.write(RGB, **options)
+        writer.write(RGB[::2, ::2], subfiletype=1)
+    assert np.array_equal(pixels(path), [RGB])
+
+
+def test_a_set_of_ome_files_gives_each_plane_once(tmp_path):
+    links = "".join(
+        f'<TiffData FirstT="{t}" PlaneCount="1">'
+        f'<UUID FileName="t{t}.ome.tif">u{t}</UUID></TiffData>'
+        for t in range(2)
+    )
+    for t in range(2):
+        xml = (
+            f'<?xml version="1.0"?><OME UUID="u{t}"><Image><Pixels DimensionOrder="XYZCT" '
+            'Type="uint8" SizeX="96" SizeY="64" SizeZ="1" SizeC="1" SizeT="2" PhysicalSizeX="3">'
+            f"{links}</Pixels></Image></OME>"
+        )
+        tifffile.imwrite(tmp_path / f"t{t}.ome.tif", GREY + t, description=xml, metadata=None)
+    assert np.array_equal(pixels(tmp_path), [GREY, GREY + 1])
+    assert as_collection(tmp_path)[1].placement.scale == (3, 3)
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".png", ".webp"])
+def test_every_frame_of_an_animation_is_read_in_any_order(tmp_path, suffix):
+    first, *rest = (Image.fromarray(np.roll(GREY, shift, 1)) for shift in range(20))
+    first.save(path := tmp_path / f"a{suffix}", save_all=True, append_images=rest, lossless=True)
+    frames = as_collection(path)
+    for shift in np.random.default_rng(0).permutation(20):
+        assert np.array_equal(frames[shift].read()[..., 1], np.roll(GREY, shift, 1))
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}, {"metadata": None}])
+def test_a_stack_that_is_cut_short_is_named(tmp_path, options, compression):
+    stack = TZCYX.reshape(24, 40, 48)
+    tifffile.imwrite(path := tmp_path / "cut.tif", stack, compression=compression, **options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    with pytest.raises(InputError, match=r"cut\.tif"):
+        pixels(path)
+
+
+def peak_bytes(action):
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_a_stack_is_read_one_plane_at_a_time(tmp_path, compression):
+    stack = np.tile(data.camera(), (40, 1, 1))
+    tifffile.imwrite(path := tmp_path / "long.tif", stack, compression=compression)
+    assert peak_bytes(lambda: as_collection(path)[30].read()) < stack.nbytes / 5
+
+
+def test_a_dask_array_is_read_only_where_it_is_needed():
+    asked = []
+
+    def note(block, block_id):
+        asked.append(block_id[0])
+        return block
+
+    stack = da.from_array(PLANES, (1, -1, -1, -1)).map_blocks(note, meta=PLANES[:0])
+    images = as_collection(stack)
+    assert np.array_equal(images[4].read(), PLANES[4])
+    assert (asked, images == as_collection(stack), images == as_collection(stack + 1)) == (
+        [4],
+        1,
+        0,
+    )
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_zarr_folders_and_arrays(tmp_path, version):
+    group = zarr.open_group(path := tmp_path / "cells.zarr", mode="w", zarr_format=version)
+    array = group.create_array("0", data=TZCYX.swapaxes(1, 2).copy())
+    axes = [{"name": name, "unit": "micrometer"} for name in "tczyx"]
+    level = {"path": "0", "coordinateTransformations": [{"scale": [1, 1, 2, 0.25, 0.5]}]}
+    stated = {"multiscales": [{"axes": axes, "datasets": [level]}]}
+    group.attrs.update(stated if version == 2 else {"ome": stated})
+    for source, given in ((path, None), (tmp_path, None), (path / "0", "TCZYX"), (array, "TCZYX")):
+        assert np.array_equal(pixels(source, given), PLANES)
+    assert as_collection(path)[0].placement == Placement((0.25, 0.5), unit="micrometer")
+    before = as_collection(array, "TCZYX")
+    assert before == as_collection(array, "TCZYX")
+    array[0] = 1
+    assert before != as_collection(array, "TCZYX")
+
+
+def png_that_claims(path, side):
+    Image.fromarray(GREY).save(path)
+    raw = path.read_bytes()
+    header = b"IHDR" + struct.pack(">II", side, side) + raw[24:29]
+    path.write_bytes(raw[:12] + header + struct.pack(">I", zlib.crc32(header)) + raw[33:])
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [13_000, 100_000])
+def test_a_png_bomb_is_refused_from_its_header(tmp_path, side):
+    png_that_claims(tmp_path / "bomb.png", side)
+    with pytest.raises(InputError, match=r"bomb\.png.* over the limit of 150 megapixels"):
+        as_collection(tmp_path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_hundred_megapixels_are_no_bomb(tmp_path):
+    png_that_claims(tmp_path / "large.png", 10_000)
+    assert as_collection(tmp_path)[0].shape == (10_000, 10_000)
+
+
+@pytest.mark.parametrize("tags", [("ImageWidth", "ImageLength"), ("TileWidth", "TileLength")])
+def test_a_tiff_bomb_is_refused_from_its_header(tmp_path, tags):
+    path = tmp_path / "bomb.tif"
+    tifffile.imwrite(path, GREY, tile=(64, 96), compression="zlib", metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        for tag in tags:
+            file.pages[0].tags[tag].overwrite(64_000)
+    with pytest.raises(InputError, match=r"bomb\.tif.* over the limit"):
+        as_collection(path)
+
+
+def test_hints_may_have_the_shape_of_their_stack():
+    images, hints = as_collection(TZCYX, "TZCYX"), np.zeros(TZCYX.shape, np.uint8)
+    hints[1, 0, 2, 5, 6] = 1
+    flat = hints.max(2)
+    planes = flat.reshape(6, 40, 48)
+    expected = as_hints([None, None, None, planes[3], None, None], images)
+    assert expected[3].labels[5, 6] == 1
+    for given in (
+        hints,
+        flat,
+        flat[:, :, None],
+        planes,
+        [flat],
+        [*planes[..., None]],
+        da.array(flat),
+    ):
+        assert as_hints(given, images) == expected
+    assert as_hints([None, flat], as_collection([TZCYX] * 2, "TZCYX"))[6:] == expected
+    for wrong in (flat.swapaxes(0, 1), flat.swapaxes(2, 3), planes[0], planes[:5]):
+        with pytest.raises(InputError, match=r"have shape .*, not \(2, 3, 40, 48\)"):
+            as_hints(wrong, images)
