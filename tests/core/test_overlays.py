@@ -88,3 +88,11 @@ def test_masks_of_turned_photographs_line_up_with_or_without_exif(tmp_path, orie
         assert np.array_equal(unturned(path), Image.open(source))
         assert np.array_equal(cv2.imdecode(np.fromfile(path, np.uint8), 0), item.read())
         assert np.array_equal(read_pixels(path), item.read())
+
+
+@pytest.mark.parametrize(("step", "is_imagej"), [(300, True), (40_000, False)])
+def test_stacks_of_labels_are_narrowed_only_if_they_all_fit(tmp_path, step, is_imagej):
+    labels = np.ones((3, 20, 24), np.int32) * np.int32([0, step, 2 * step])[:, None, None]
+    (path,) = write_stacks(tmp_path, as_collection(labels), labels.__getitem__, is_labels=True)
+    with tifffile.TiffFile(path) as tiff:
+        assert (tiff.is_imagej, tiff.asarray().tolist()) == (is_imagej, labels.tolist())

@@ -68,4 +68,7 @@ def _write(
                 pixels = draw(planes[plane]) if plane in planes else np.zeros_like(first)
             yield np.dstack([pixels] * copies) if copies > 1 else pixels
 
-    write_tiff(path, drawn(), lead, like, is_labels=is_labels)
+    try:
+        write_tiff(path, drawn(), lead, like, is_labels=is_labels)
+    except OverflowError:
+        write_tiff(path, drawn(), lead, like)

@@ -30,7 +30,8 @@ def write_tiff(
     """Write upright (H, W) or (H, W, C) planes, one for each place on the `lead` axes.
 
     It is an ImageJ hyperstack if that format can hold the values and the order of the axes.
-    Otherwise it is an OME-TIFF, or a plain one if there are axes that neither knows.
+    Otherwise it is an OME-TIFF, or a plain one if there are axes that neither knows. Labels are
+    narrowed to 16 bits if the first plane fits, and a later one that does not is an OverflowError.
     """
     orientation = like.origin.orientation if like else 1
     planes = (as_stored(plane, orientation) for plane in planes)
@@ -41,9 +42,8 @@ def write_tiff(
     axes = "".join(sizes) + ("YXS" if is_rgb else "YX")
     shape = (*sizes.values(), *first.shape[: 3 if is_rgb else 2])
     dtype = np.dtype(np.uint8) if first.dtype == bool else first.dtype
-    if is_labels:  # the largest label of a stack is not known yet
-        fits = dtype.itemsize <= 2 or (not lead and first.max() < 2**16)
-        dtype = np.dtype(np.uint16) if fits else dtype
+    is_labels = is_labels and first.max() < 2**16
+    dtype = np.dtype(np.uint16) if is_labels else dtype
     is_large = math.prod(shape) * dtype.itemsize > _IMAGEJ_BYTES
     is_imagej = (
         axes == "".join(letter for letter in "TZCYXS" if letter in axes)
@@ -61,7 +61,9 @@ def write_tiff(
 
     def pages() -> Iterator[NDArray]:
         for plane in chain([first], planes):
-            plane = plane.astype(dtype, casting="unsafe" if plane.dtype == first.dtype else "safe")
+            if is_labels and plane.max() >= 2**16:
+                raise OverflowError("A label does not fit into 16 bits.")
+            plane = plane.astype(dtype, casting="unsafe" if is_labels else "safe", copy=False)
             yield from [plane] if is_rgb else np.moveaxis(np.atleast_3d(plane), 2, 0)
 
     with tifffile.TiffWriter(path, bigtiff=is_large, imagej=is_imagej, ome=is_ome) as tiff:
