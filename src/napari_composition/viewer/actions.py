@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from qtpy.QtWidgets import QFileDialog
 
 from ..core.result import Result
-from ..core.video_files import VIDEO_SUFFIXES
 from ..recognise.actions.cluster import CLUSTER_VIDEOS
 from ..recognise.actions.compare import COMPARE_VIDEOS
 from ..recognise.actions.detect import DETECT_ACTION
 from ..recognise.actions.intake import row_inputs
 from ..recognise.actions.irregular import IRREGULAR_BEHAVIOUR
-from .parts import button
+from .parts import VIDEO_FILES, button
 from .script import Argument
 from .session import ExtraInputs
 from .table import Columns, TablePanel
@@ -48,8 +47,7 @@ class ActionWidget(TaskWidget):
         return {"videos": Argument("videos = separate(images)", (source,))}
 
     def _add_files(self) -> None:
-        kinds = f"Videos ({' '.join(f'*{s}' for s in sorted({*VIDEO_SUFFIXES, '.tif', '.tiff'}))})"
-        if paths := QFileDialog.getOpenFileNames(self, "Add videos", "", kinds)[0]:
+        if paths := QFileDialog.getOpenFileNames(self, "Add videos", "", VIDEO_FILES)[0]:
             self._paths.extend(map(Path, paths))
             self.picker.choose_paths(self._paths)
 

@@ -16,6 +16,21 @@ def reorder(viewer: ViewerModel, layers: Sequence[Layer]) -> None:
             viewer.layers.move(index, slot)
 
 
+def insert(viewer: ViewerModel, layer: Layer, index: int, *, select: bool) -> None:
+    """Add a layer, but never take the selection from a user who is painting or marking."""
+    layers = viewer.layers
+    is_at_work = getattr(layers.selection.active, "mode", "pan_zoom") != "pan_zoom"
+    # napari has no public switch for this, and selecting back would end a shape half drawn.
+    layers._activate_on_insert = select and not is_at_work
+    try:
+        with keeping_zoom(viewer):
+            viewer.add_layer(layer)  # inserting lower down upsets napari's list widget
+    finally:
+        layers._activate_on_insert = True
+    if index != len(layers) - 1:
+        layers.move(len(layers) - 1, index)
+
+
 def uncover(viewer: ViewerModel, image: Layer, results: Sequence[Layer]) -> None:
     """Show an image over any others that would hide it, and under its results."""
     image.visible = True

@@ -15,7 +15,9 @@ from ..core.errors import InputError
 from ..core.intake import Item
 from ..core.pixels import resize, to_rgb8
 from ..core.views import Figure, Marks, Planes, View
+from .content import checksums
 from .frame import Frame
+from .sparse import paintable
 
 _LARGEST_LABEL = 2**16 - 1  # napari compiles kernels of its own for wider labels
 _SIDE_FIGURE_GAP = 0.03  # of the images' width
@@ -27,6 +29,7 @@ class Drawing:
     data: Any
     placing: dict[str, Any]
     extras: dict[str, Any] = field(default_factory=dict)  # further attributes of the layer
+    checksums: list[int] = field(default_factory=list)  # of labels that may be painted on
 
 
 def is_editable(view: View) -> bool:
@@ -40,9 +43,10 @@ def draw(view: View, frame: Frame, focus: int = 0) -> Drawing:
         return _figure(view, frame, view.draw())
     if isinstance(view, Marks):
         return _marks(view, frame)
+    if is_editable(view):
+        return _editable(view, frame, focus)
     geometry = frame.geometry.with_slider("round") if view.steps else frame.geometry
-    data = _filled(view, frame) if is_editable(view) else _lazy(view, frame, focus)
-    return Drawing(view.kind, data, geometry.keywords(view.zoom))
+    return Drawing(view.kind, _lazy(view, frame, focus), geometry.keywords(view.zoom))
 
 
 def sketch(view: View, frame: Frame, focus: int = 0) -> Drawing:
@@ -86,12 +90,13 @@ def _as_rgb8(item: Item) -> NDArray[np.uint8]:
     return pixels if is_ready else to_rgb8(pixels, is_rgb=item.is_rgb)
 
 
-def _filled(view: Planes, frame: Frame) -> NDArray:
-    dtype = fitted(view.draw(0), view, frame.images[0]).dtype
-    data = np.zeros((*frame.lead, *frame.size), dtype)
-    for index, item in enumerate(frame.images):
-        frame.crop(data, index)[:] = fitted(view.draw(index), view, item)
-    return data
+def _editable(view: Planes, frame: Frame, focus: int) -> Drawing:
+    def picture(index: int) -> NDArray:
+        return fitted(view.draw(index), view, frame.images[index])
+
+    data = paintable(frame, picture(focus).dtype, picture)
+    sums = checksums(data) if isinstance(data, np.ndarray) else []
+    return Drawing(view.kind, data, frame.geometry.keywords(), checksums=sums)
 
 
 def _lazy(view: Planes, frame: Frame, focus: int) -> da.Array:

@@ -17,9 +17,12 @@ class Eyes(QObject):
         self._writer, self._sections = writer, sections
         self._set_aside: list[Layer] = []  # results that make way for an inner stage
         self.buttons: dict[str, QPushButton] = {}
-        writer.viewer.layers.events.removed.connect(self.refresh)
+        for event in (writer.viewer.layers.events.inserted, writer.viewer.layers.events.removed):
+            event.connect(self._refresh)
+        self._refresh()
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
+        self._set_aside = [at for at in self._set_aside if at in self._writer.viewer.layers]
         for layer in self._writer.layers():
             layer.events.visible.connect(self._follow)
             name, stage = self._writer.content(layer).view.name, layer.metadata["stage"]

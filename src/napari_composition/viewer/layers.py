@@ -1,39 +1,30 @@
 """Writes a task's views into a viewer, one layer each, and keeps them up to date."""
 
-import zlib
-from dataclasses import dataclass, replace
-from typing import Any
-from weakref import WeakKeyDictionary
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from weakref import ref
 
 import napari
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer
+from napari.utils.notifications import show_error
 from numpy.typing import NDArray
 
 from ..core.result import Result
 from ..core.views import Figure, Planes, View
 from . import arrange
+from .content import CONTENTS, Content, checksums
 from .drawing import Drawing, draw, fitted, is_editable, label_colours, sketch, stack_view
 from .frame import Frame
 from .sources import find_frame
+from .sparse import put
+
+if TYPE_CHECKING:
+    from .worker import Worker
 
 INPUT_STAGE = "images"
-
-
-@dataclass
-class Content:
-    """What was last written into a layer."""
-
-    view: View
-    frame: Frame
-    token: Any  # the stage's value: while it is the same object, the layer is up to date
-    is_blank: bool
-    checksums: list[int]  # of each editable plane, to notice the user's painting
-
-
-# Kept out of the layers' metadata, which napari copies and other plugins save.
-_CONTENTS: WeakKeyDictionary[Layer, Content] = WeakKeyDictionary()
 
 
 def show(result: Result, viewer: ViewerModel | None = None) -> list[Layer]:
@@ -49,7 +40,7 @@ def show(result: Result, viewer: ViewerModel | None = None) -> list[Layer]:
         layers += [writer.write(stage, view, frame, result.values[stage]) for view in views]
     for layer in layers:
         _fill(layer)
-    writer.bring_forward()
+    writer.drop_others(result)
     return layers
 
 
@@ -61,17 +52,19 @@ def unwrapped(viewer: ViewerModel) -> ViewerModel:
 class LayerWriter:
     """Finds layers by their metadata, since users rename them."""
 
-    def __init__(self, viewer: ViewerModel, task: str) -> None:
+    def __init__(self, viewer: ViewerModel, task: str, errands: "Worker | None" = None) -> None:
         self.viewer, self.task = viewer, task
+        self.is_writing = False  # tells the writer's removals from the user's
+        self._errands = None if errands is None else ref(errands)
 
     def layers(self, name: str | None = None) -> list[Layer]:
         """The task's layers from the bottom up, or those of one view, edited ones included."""
         return [
             layer
             for layer in self.viewer.layers
-            if layer in _CONTENTS
+            if layer in CONTENTS
             and layer.metadata.get("task") == self.task
-            and name in (None, _CONTENTS[layer].view.name)
+            and name in (None, CONTENTS[layer].view.name)
         ]
 
     def find(self, name: str) -> Layer | None:
@@ -80,16 +73,17 @@ class LayerWriter:
 
     @staticmethod
     def content(layer: Layer) -> Content:
-        return _CONTENTS[layer]
+        return CONTENTS[layer]
 
-    def write_input(self, frame: Frame) -> list[Layer]:
+    def write_input(self, frame: Frame, drawing: Drawing | None = None) -> list[Layer]:
         """Bring the images into view: as one stack, unless a layer of the user's shows them."""
         stack, own = self.find(INPUT_STAGE), self.layers()
-        is_other = any(_CONTENTS[at].frame != frame for at in own if "edited" not in at.metadata)
+        is_other = any(CONTENTS[at].frame != frame for at in own if "edited" not in at.metadata)
         if frame.needs_stack:
-            if stack is not None and _CONTENTS[stack].frame == frame:
-                return [stack]
-            shown = self.write(INPUT_STAGE, stack_view(frame), frame, None)
+            is_on_view = stack is not None and CONTENTS[stack].frame == frame
+            shown = self.write(INPUT_STAGE, stack_view(frame), frame, None, drawing)
+            if is_on_view:
+                return [shown]
             for source in frame.sources:
                 source.visible = False
             frame.go_to(self.viewer, 0)
@@ -98,7 +92,7 @@ class LayerWriter:
             if (own and not is_other) or shown not in self.viewer.layers:
                 return []
             if stack is not None:
-                self.viewer.layers.remove(stack)
+                self._remove(stack)
             frame.go_to(self.viewer, frame.on_view(self.viewer))
         arrange.uncover(self.viewer, shown, [at for at in self.layers() if at is not shown])
         if frame.needs_stack or is_other:
@@ -110,79 +104,89 @@ class LayerWriter:
     ) -> Layer:
         """Update the view's layer or add it. `drawing` is its `sketch`, if that is ready."""
         layer = self.find(view.name)
-        old = None if layer is None else _CONTENTS[layer]
-        if layer is not None and old and old.token is token and old.frame == frame:
+        old = None if layer is None else CONTENTS[layer]
+        is_moved = old is None or old.frame != frame
+        if layer is not None and old and old.token is token and not is_moved:
+            if old.frame is not frame:  # equal images may have new names
+                old.frame = frame
+                _note_images(layer)
             return layer
         drawing = drawing or sketch(view, frame)
-        if layer is not None and self.is_painted(layer):
-            layer.metadata["edited"] = True
-            layer.name, layer.visible, layer = f"{layer.name} (edited)", False, None
-        elif layer is not None and not _fits(layer, view, drawing):
-            with arrange.keeping_zoom(self.viewer):
-                self.viewer.layers.remove(layer)
+        if layer is not None and (self.is_painted(layer) or not _fits(layer, view, drawing)):
+            self._retire(layer)
             layer = None
-        is_new = layer is None
+        is_new, is_blank = layer is None, not (isinstance(view, Planes) or view.visible)
+        content = Content(view, frame, token, is_blank, self._errands)
+        if is_editable(view):
+            content.data, content.checksums = drawing.data, drawing.checksums
         if layer is None:
-            layer = self._add(stage, view, drawing)
-        is_blank = not (isinstance(view, Planes) or view.visible)
-        _CONTENTS[layer] = Content(view, frame, token, is_blank, _checksums(view, frame, drawing))
-        if not is_new:
-            _update(layer, drawing, is_moved=old is None or old.frame != frame)
+            layer = self._add(stage, content, drawing)
+        else:
+            CONTENTS[layer] = content
+            if is_moved or not (is_blank and layer.visible):  # else it would flicker
+                _update(layer, drawing, is_moved=is_moved)
         if layer.visible:
             _fill(layer)
-        layer.metadata["names"] = [item.name for item in frame.images]
-        if isinstance(view, Planes):
-            layer.metadata["sizes"] = [
-                (item.shape[0] * view.zoom, item.shape[1] * view.zoom) for item in frame.images
-            ]
-            layer.editable = is_editable(view) or view.kind != "labels"
-            if view.steps and (is_new or getattr(old and old.view, "steps", 0) != view.steps):
-                dims = self.viewer.dims
-                dims.set_point(-layer.ndim, view.steps - 1)
-                dims.last_used = max(0, dims.ndim - 3)  # the arrow keys stay with the images
+        _note_images(layer)
+        steps = getattr(view, "steps", None)
+        if steps and (is_new or getattr(old and old.view, "steps", 0) != steps):
+            dims = self.viewer.dims
+            dims.set_point(-layer.ndim, steps - 1)
+            dims.last_used = max(0, dims.ndim - 3)  # the arrow keys stay with the images
         return layer
 
     def preview(self, name: str, frame: Frame, index: int, picture: NDArray) -> None:
         """Show one image's new picture ahead of the rest. The next `write` replaces it."""
-        if (layer := self.find(name)) is None:
+        layer = self.find(name)
+        if layer is None or not layer.visible or len(frame.images) == 1:
             return
-        content = _CONTENTS[layer]
-        if content.frame != frame or not isinstance(view := content.view, Planes):
+        content = CONTENTS[layer]
+        view = content.view
+        if content.frame != frame or not isinstance(view, Planes) or self.is_painted(layer):
             return
-        if not is_editable(view):
-            ahead = replace(view, draw=lambda at: picture if at == index else view.draw(at))
-            content.token = object()
-            layer.data = draw(ahead, frame, index).data
-        elif not self.is_painted(layer):
-            plane = frame.crop(layer.data, index)
-            plane[:] = fitted(picture, view, frame.images[index])
-            content.token, content.checksums[index] = object(), _checksum(plane)
+        content.token = object()
+        if content.checksums:
+            put(layer.data, frame, index, fitted(picture, view, frame.images[index]))
+            (content.checksums[index],) = checksums(layer.data[frame.place(index)])
             layer.refresh()
+        else:
+            ahead = replace(view, draw=lambda at: picture if at == index else view.draw(at))
+            _update(layer, draw(ahead, frame, index), is_moved=False)
+            content.data = layer.data if is_editable(view) else None
 
     def is_painted(self, layer: Layer) -> bool:
-        content = _CONTENTS[layer]
-        if not content.checksums:
-            return False
-        return layer.data.shape != (*content.frame.lead, *content.frame.size) or any(
-            _checksum(content.frame.crop(layer.data, index)) != checksum
-            for index, checksum in enumerate(content.checksums)
-        )
+        return CONTENTS[layer].is_painted(layer.data)
 
-    def bring_forward(self) -> None:
-        """Lift the main results over the hidden stages, and figures over everything."""
-        own = [layer for layer in self.layers() if layer.metadata["stage"] != INPUT_STAGE]
-        views = {layer: _CONTENTS[layer].view for layer in own}
-        ranked = sorted(own, key=lambda at: (isinstance(views[at], Figure), views[at].visible))
-        active = self.viewer.layers.selection.active
-        arrange.reorder(self.viewer, ranked)
-        if active in own and not views[active].visible:
-            active = next((layer for layer in reversed(ranked) if views[layer].visible), active)
-        if active is not None:
-            self.viewer.layers.selection.active = active
+    def drop_others(self, result: Result) -> None:
+        """Take away the layers of an earlier run that would pass for this result's."""
+        names = {INPUT_STAGE, *(view.name for views in result.views.values() for view in views)}
+        for layer in self.layers():
+            if CONTENTS[layer].view.name not in names and "edited" not in layer.metadata:
+                self._retire(layer)
 
-    def _add(self, stage: str, view: View, drawing: Drawing) -> Layer:
-        keywords = {"name": view.name, "visible": view.visible, **drawing.placing, **drawing.extras}
-        is_result = isinstance(view, Planes) and view.visible and stage != INPUT_STAGE
+    def _retire(self, layer: Layer) -> None:
+        if not self.is_painted(layer):
+            self._remove(layer)
+            return
+        layer.metadata["edited"] = True
+        layer.name, layer.visible = f"{layer.name} (edited)", False
+        content = CONTENTS[layer]  # must not keep its whole run in memory
+        content.token, content.view = None, Planes(content.view.name, "labels", np.zeros, {}, True)
+
+    def _remove(self, layer: Layer) -> None:
+        self.is_writing = True
+        try:
+            with arrange.keeping_zoom(self.viewer):
+                self.viewer.layers.remove(layer)
+        finally:
+            self.is_writing = False
+
+    def _add(self, stage: str, content: Content, drawing: Drawing) -> Layer:
+        view, is_input = content.view, stage == INPUT_STAGE
+        # The input is shown once the slider is in place, which spares reading other images.
+        keywords: dict[str, Any] = {"name": view.name, "visible": view.visible and not is_input}
+        keywords |= drawing.placing | drawing.extras
+        is_result = isinstance(view, Planes) and view.visible and not is_input
         keywords["metadata"] = {"task": self.task, "stage": stage, "is_result": is_result}
         if drawing.kind in ("image", "labels"):
             keywords |= {"cache": False, "multiscale": False}
@@ -190,19 +194,46 @@ class LayerWriter:
             keywords["rgb"] = False
             if isinstance(view, Figure) and view.style.get("rgb"):  # keeps small print legible
                 keywords["interpolation2d"] = "linear"
-            if not view.visible:  # else napari would draw planes to find the limits
+            if not keywords["visible"]:  # else napari would draw planes to find the limits
                 keywords["contrast_limits"] = (0, 255 if drawing.data.dtype == np.uint8 else 1)
         # A style may name columns of the table, which blank marks lack.
         if drawing.kind in ("image", "labels") or view.visible:
             keywords |= _style(view)
         layer = Layer.create(drawing.data, keywords, drawing.kind)
         layer.events.visible.connect(_fill_when_shown)
-        active = self.viewer.layers.selection.active
-        with arrange.keeping_zoom(self.viewer):
-            self.viewer.add_layer(layer)
-        if active is not None and active.mode != "pan_zoom":  # the user is painting or marking
-            self.viewer.layers.selection.active = active
+        CONTENTS[layer] = content
+        _lock(layer)
+        arrange.insert(self.viewer, layer, self._slot(view), select=view.visible)
         return layer
+
+    def _slot(self, view: View) -> int:
+        """Main results lie over the hidden stages, and figures over everything."""
+        ranks = {
+            self.viewer.layers.index(layer): _rank(CONTENTS[layer].view)
+            for layer in self.layers()
+            if layer.metadata["stage"] != INPUT_STAGE
+        }
+        over = [index + 1 for index, rank in ranks.items() if rank <= _rank(view)]
+        return max(over, default=min(ranks, default=len(self.viewer.layers)))
+
+
+def _rank(view: View) -> tuple[bool, bool]:
+    return isinstance(view, Figure), view.visible
+
+
+def _note_images(layer: Layer) -> None:
+    view, images = CONTENTS[layer].view, CONTENTS[layer].frame.images
+    layer.metadata["names"] = [item.name for item in images]
+    if isinstance(view, Planes):
+        layer.metadata["sizes"] = [
+            (item.shape[0] * view.zoom, item.shape[1] * view.zoom) for item in images
+        ]
+
+
+def _lock(layer: Layer) -> None:
+    """Offer no tool whose work a rerun would overwrite."""
+    view = CONTENTS[layer].view
+    layer.editable = is_editable(view) or getattr(view, "kind", "image") == "image"
 
 
 def _style(view: View) -> dict[str, Any]:
@@ -226,7 +257,7 @@ def _update(layer: Layer, drawing: Drawing, *, is_moved: bool) -> None:
     changes = dict(drawing.extras)
     if is_moved or not np.array_equal(layer.scale, drawing.placing["scale"]):
         changes |= drawing.placing
-    view = _CONTENTS[layer].view
+    view = CONTENTS[layer].view
     if drawing.extras:  # colours that come from the table follow it
         changes |= view.style
     elif is_moved and "contrast_limits" in view.style:
@@ -236,23 +267,27 @@ def _update(layer: Layer, drawing: Drawing, *, is_moved: bool) -> None:
     is_automatic = drawing.kind == "image" and "contrast_limits" not in view.style
     if is_automatic and not layer.rgb and (is_moved or isinstance(view, Figure)):
         layer.reset_contrast_limits()
+    _lock(layer)
 
 
 def _fill(layer: Layer) -> None:
-    if (content := _CONTENTS[layer]).is_blank:
-        content.is_blank = False
-        _update(layer, draw(content.view, content.frame), is_moved=True)
+    """Draw a blank layer. A sheet of thousands of images takes long, so a widget's thread does."""
+    content = CONTENTS[layer]
+    if not content.is_blank:
+        return
+
+    def write(drawing: Drawing) -> None:
+        if CONTENTS[layer] is content and content.is_blank:
+            content.is_blank = False
+            _update(layer, drawing, is_moved=True)
+
+    work = partial(draw, content.view, content.frame)
+    if (errands := content.errands() if content.errands else None) and errands.is_open:
+        errands.submit(work, write, lambda error: show_error(f"Cannot draw {layer.name}: {error}"))
+    else:
+        write(work())
 
 
 def _fill_when_shown(event: Any) -> None:
     if event.source.visible:
         _fill(event.source)
-
-
-def _checksums(view: View, frame: Frame, drawing: Drawing) -> list[int]:
-    count = len(frame.images) if is_editable(view) else 0
-    return [_checksum(frame.crop(drawing.data, index)) for index in range(count)]
-
-
-def _checksum(plane: NDArray) -> int:
-    return zlib.crc32(np.ascontiguousarray(plane).data)

@@ -20,6 +20,13 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from ..core.files import TIFF_SUFFIXES
+from ..core.video_files import VIDEO_SUFFIXES
+
+# For file dialogs, some of which mind the case of a suffix.
+_VIDEO_PATTERNS = (f"*{each} *{each.upper()}" for each in sorted({*VIDEO_SUFFIXES, *TIFF_SUFFIXES}))
+VIDEO_FILES = f"Videos ({' '.join(_VIDEO_PATTERNS)})"
+
 
 class Note(QLabel):
     """Wrapped plain text that never widens the dock, whatever names it holds."""

@@ -15,12 +15,14 @@ from ..core.result import Result
 from ..core.stages import Runner
 from ..segment.at_point.settings import SAMPLE_POINT
 from ..segment.at_point.task import SEGMENT_AT, point_inputs
+from . import arrange
 from .frame import Frame
 from .optics_marker import Marker
 from .paintable import PaintableWidget
 from .parts import button
 from .script import Argument
 from .session import ExtraInputs
+from .sparse import paintable, put, used_planes
 
 _TIP = "Click near the middle of an object."
 
@@ -85,14 +87,20 @@ class SegmentAtWidget(PaintableWidget):
             return
         layers = self.viewer.layers
         if not (self._kept and self._kept[0] == frame and self._kept[1] in layers):
-            blank, active = np.zeros((*frame.lead, *frame.size), np.uint16), layers.selection.active
+            blank = paintable(frame, np.uint16)
             self._kept = frame, Labels(blank, name="kept segments", **frame.geometry.keywords())
-            self.viewer.add_layer(self._kept[1])
-            layers.selection.active = active
+            arrange.insert(self.viewer, self._kept[1], len(layers), select=False)
         kept = self._kept[1]
+        planes = (kept.data[frame.place(index)] for index in used_planes(kept.data, frame))
+        label = max((int(plane.max()) for plane in planes), default=0) + 1
+        if label > np.iinfo(kept.data.dtype).max:
+            self._kept = None
+            full = f"{kept.name} holds label {label - 1}, the highest that it can."
+            self.status.complain(InputError(f"{full} Press Keep again to start a new layer."))
+            return
         plane = frame.crop(kept.data, values["index"])
-        label = int(kept.data.max()) + 1
         plane[values["masks"] & (plane == 0)] = label  # earlier segments, and painting, stay
+        put(kept.data, frame, values["index"], plane)
         kept.refresh()
         self.keep_button.setEnabled(False)
         self.status.say(f"Kept as label {label} of {kept.name}. Click on the next object.")

@@ -1,12 +1,13 @@
 """Runs a task behind a widget, and writes each stage's layers as it finishes."""
 
+import threading
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from threading import Event
 from typing import Any
+from weakref import WeakSet
 
 from napari.components import ViewerModel
-from qtpy.QtCore import QCoreApplication, QObject, Signal
+from qtpy.QtCore import QObject, Signal
 
 from ..core.compiling import announcing_compilation
 from ..core.job import Progress, Watcher
@@ -14,7 +15,8 @@ from ..core.result import Result
 from ..core.settings import TaskSettings
 from ..core.stages import Runner, Task
 from ..core.views import View
-from .drawing import sketch
+from .backlog import Backlog
+from .drawing import sketch, stack_view
 from .frame import Frame
 from .layers import LayerWriter
 from .sources import Source
@@ -22,72 +24,95 @@ from .worker import Worker
 
 ExtraInputs = Callable[[Frame], dict[str, Hashable]]
 
+_STOPS: WeakSet[threading.Event] = WeakSet()
+
+
+def _stop_all_runs() -> None:
+    for stop in list(_STOPS):
+        stop.set()
+
+
+# Python waits for its threads before it calls `atexit`. This is the hook that executors use.
+vars(threading)["_register_atexit"](_stop_all_runs)
+
 
 class Session(QObject):
-    """`result`, `frame` and `source` are those of the last run that finished."""
+    """`result`, `frame` and `source` are those of the last run that finished.
 
-    progressed = Signal(object)  # a `Progress`
+    `finished` comes once the result is on view. Hidden layers follow, from the `backlog`.
+    """
+
     previewed = Signal()
     finished = Signal()
     failed = Signal(object)  # an exception
     cancelled = Signal()
 
-    def __init__(self, task: Task, viewer: ViewerModel, parent: QObject) -> None:
+    def __init__(self, task: Task, viewer: ViewerModel, errands: Worker, parent: QObject) -> None:
         super().__init__(parent)
         self.runner, self.viewer = Runner(task), viewer
-        self.writer = LayerWriter(viewer, task.name)
+        self.writer = LayerWriter(viewer, task.name, errands)
         self.worker = Worker(self)
+        self.backlog = Backlog(self)
         self.result: Result | None = None
         self.frame: Frame | None = None
-        self.source = Source()
-        self._stop = Event()  # each run has its own, which stays set once that run is over
+        self.source = self._running_source = Source()
+        self.progress = Progress("Starting", 0)  # polled: a signal for each step would slow the run
+        self._stop = threading.Event()  # each run has its own, which stays set once it is over
         self._stop.set()
-        self._is_reordered = False
-        self.destroyed.connect(lambda: self.abandon())  # Qt calls no method of a dying object
-        if application := QCoreApplication.instance():
-            application.aboutToQuit.connect(self.abandon)
+        viewer.layers.events.removed.connect(self._notice_removal)
+        self.destroyed.connect(lambda: self._end())  # Qt calls no method of a dying object
 
     @property
     def is_running(self) -> bool:
         return not self._stop.is_set()
+
+    @property
+    def latest_source(self) -> Source:
+        """That of the run in flight, or else of the last one that finished."""
+        return self._running_source if self.is_running else self.source
 
     def start(
         self, source: Source, settings: TaskSettings, extra_inputs: ExtraInputs, *, reread: bool
     ) -> None:
         """Replace any run in flight. Without `reread`, the last run's images are used again."""
         self.abandon()
-        self._stop = stop = Event()
-        known = None if reread or source != self.source else self.frame
-        earlier = self.result.values if self.result and known else {}
+        self.backlog.hold()
+        self._stop = stop = threading.Event()
+        _STOPS.add(stop)
+        self._running_source, self.progress = source, Progress("Reading the images", 0)
+        last, values = self.frame, self.result.values if self.result else {}
+        known = None if reread or source != self.source else last
         point = self.viewer.dims.point
 
         def live(function: Callable[..., Any]) -> Callable[..., None]:
-            """For Qt's thread, where news of a run may arrive after that run was stopped."""
+            """News of a run may arrive after that run was stopped."""
             return lambda *arguments: None if stop.is_set() else function(*arguments)
 
         def later(function: Callable[..., Any]) -> Callable[..., None]:
             return partial(self.worker.post, live(function))
 
         def work() -> tuple[Result, Frame]:
-            later(self.progressed.emit)(Progress("Reading the images", 0))
             frame = known or source.read()
             inputs = {"images": frame.images, **extra_inputs(frame)}
-            focus = frame.locate(point)[0]
-            later(self.writer.write_input)(frame)
+            focus, is_new = frame.locate(point)[0], frame != last
+            stack = sketch(stack_view(frame), frame) if is_new and frame.needs_stack else None
+            later(self.writer.write_input)(frame, stack)
 
             def on_stage(stage: str, views: Sequence[View]) -> None:
                 value = self.runner.latest(stage)
+                is_changed = is_new or values.get(stage) is not value
                 for view in views:
-                    drawing = None if earlier.get(stage) is value else sketch(view, frame, focus)
+                    drawing = sketch(view, frame, focus) if is_changed else None
                     later(self._write)(stage, view, frame, value, drawing)
 
-            with announcing_compilation(later(self.progressed.emit)) as report:
+            with announcing_compilation(live(partial(setattr, self, "progress"))) as report:
                 watcher = Watcher(
                     report, on_stage, later(partial(self._preview, frame)), focus, stop
                 )
                 return self.runner.run(inputs, settings, watcher), frame
 
-        self.worker.submit(work, live(partial(self._finish, source)), live(self._fail))
+        # A run that is replaced before its turn does not even read its input.
+        self.worker.submit(live(work), live(partial(self._finish, source)), live(self._fail))
 
     def cancel(self) -> None:
         """Stop at once, and put the layers of the last finished run back."""
@@ -97,35 +122,60 @@ class Session(QObject):
             self.cancelled.emit()
 
     def abandon(self) -> None:
-        """Stop, and leave the layers to the run that follows."""
+        """Stop, and touch no layer."""
+        self._end()
+        self.backlog.clear()
+
+    def _end(self) -> None:
         self._stop.set()
+        self._running_source = Source()
+
+    def _notice_removal(self, event: Any) -> None:
+        """Results must not turn up for an input that is gone, nor in a viewer that was emptied."""
+        is_emptied = not self.viewer.layers and not self.writer.is_writing
+        if is_emptied or event.value in self._running_source.layers:
+            was_running = self.is_running
+            self.abandon()  # restoring would add layers to a list that is being cleared
+            if was_running:
+                self.worker.post(self._restore_if_idle)
+                self.cancelled.emit()
 
     def _write(self, stage: str, view: View, *rest: Any) -> None:
-        before = self.writer.find(view.name)
-        self._is_reordered |= self.writer.write(stage, view, *rest) is not before
+        def write() -> None:
+            self.writer.write(stage, view, *rest)
+
+        if view.visible or getattr(self.writer.find(view.name), "visible", False):
+            write()
+        else:
+            self.backlog.add(view.name, write)
 
     def _preview(self, frame: Frame, name: str, index: int, picture: Any) -> None:
         self.writer.preview(name, frame, index, picture)
         self.previewed.emit()
 
     def _finish(self, source: Source, outcome: tuple[Result, Frame]) -> None:
-        self.abandon()
+        self._end()
         self.source, (self.result, self.frame) = source, outcome
-        if self._is_reordered:  # otherwise the order of the layers is the user's business
-            self.writer.bring_forward()
-            self._is_reordered = False
+        self.writer.drop_others(self.result)
+        self.backlog.release()
         self.finished.emit()
 
     def _fail(self, error: Exception) -> None:
-        self.abandon()
+        self._end()
         self._restore()
         self.failed.emit(error)
 
+    def _restore_if_idle(self) -> None:
+        if not self.is_running:
+            self._restore()
+
     def _restore(self) -> None:
-        if self.result is None or self.frame is None or not self.writer.layers():
-            return
-        self.writer.write_input(self.frame)
-        for stage, views in self.result.views.items():
-            for view in views:
-                if self.writer.find(view.name) is not None:
-                    self._write(stage, view, self.frame, self.result.values[stage])
+        if self.result and self.frame and self.writer.layers():
+            self.backlog.clear()
+            self.writer.write_input(self.frame)
+            for stage, views in self.result.views.items():
+                for view in views:
+                    write = self.writer.write if self.writer.find(view.name) else self._write
+                    write(stage, view, self.frame, self.result.values[stage])
+            self.writer.drop_others(self.result)
+        self.backlog.release()

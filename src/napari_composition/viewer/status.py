@@ -16,7 +16,9 @@ _FIRST_REPAINT_MILLISECONDS, _REPAINT_MILLISECONDS = 200, 600
 
 
 class Status(QWidget):
-    def __init__(self, run: Callable[[], None], cancel: Callable[[], None]) -> None:
+    def __init__(
+        self, run: Callable[[], None], cancel: Callable[[], None], progress: Callable[[], Progress]
+    ) -> None:
         super().__init__()
         tip = "Read the images and run. After that, each change of a setting runs by itself."
         self.run_button = button("Run", tip, run)
@@ -31,7 +33,7 @@ class Status(QWidget):
         buttons.setStretch(0, 1)
         column(buttons, self.bar, self.note, parent=self)
         self._started = 0.0
-        self._progress = Progress("Starting", 0)
+        self._progress = progress
         self._repaint = QTimer(self)
         self._repaint.timeout.connect(self._show_progress)
         self.end("")
@@ -42,22 +44,27 @@ class Status(QWidget):
 
     def begin(self) -> None:
         self._started = time.perf_counter()
-        self._progress = Progress("Starting", 0)
         self.cancel_button.setEnabled(True)
         self._repaint.start(_FIRST_REPAINT_MILLISECONDS)
 
-    def advance(self, progress: Progress) -> None:
-        self._progress = progress
-
     def _show_progress(self) -> None:
         self._repaint.setInterval(_REPAINT_MILLISECONDS)
-        self.bar.setValue(round(self._progress.fraction * 1000))
-        self.say(f"{self._progress.stage}… {self.seconds:.0f} s")
+        progress = self._progress()
+        self._fill_bar(progress.fraction)
+        self.say(f"{progress.stage}… {self.seconds:.0f} s")
+
+    def _fill_bar(self, fraction: float) -> None:
+        if (value := round(fraction * 1000)) != self.bar.value():
+            self.bar.setUpdatesEnabled(
+                False
+            )  # else it repaints the window at once, and again later
+            self.bar.setValue(value)
+            self.bar.setUpdatesEnabled(True)
 
     def end(self, text: str) -> None:
         self._repaint.stop()
         self.cancel_button.setEnabled(False)
-        self.bar.setValue(0)
+        self._fill_bar(0)
         self.say(text)
 
     def say(self, text: str, *, is_error: bool = False) -> None:

@@ -48,10 +48,10 @@ class TaskWidget(QWidget):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         self.viewer = unwrapped(napari_viewer)
-        self.session = Session(self.task, self.viewer, self)
         self.errands = Worker(self)  # for slow work that need not wait for a run
+        self.session = Session(self.task, self.viewer, self.errands, self)
         self.picker = SourcePicker(self.viewer, self.task.name)
-        self.status = Status(self.run, self.cancel)
+        self.status = Status(self.run, self.cancel, lambda: self.session.progress)
         self.form = SettingsForm(self.task, self.opened)
         self.eyes = Eyes(self.session.writer, self.form.sections, self)
         self.exports = Exports(self)
@@ -68,12 +68,10 @@ class TaskWidget(QWidget):
         self._rerun = QTimer(self)
         self._rerun.setSingleShot(True)
         self._rerun.timeout.connect(lambda: self.run(reread=False))
-        self._edited_layers = self._layer_count = 0
+        self._edited_layers = self._count_edited()
         self._is_closed = False
         self.form.changed.connect(self.rerun_soon)
         self.picker.changed.connect(self._invite)
-        self.session.progressed.connect(self.status.advance)
-        self.session.progressed.connect(lambda _: self._follow_layers())
         self.session.finished.connect(self._finished)
         self.session.failed.connect(self._failed)
         self.session.cancelled.connect(lambda: self.status.end("Cancelled."))
@@ -98,7 +96,8 @@ class TaskWidget(QWidget):
 
     @property
     def is_busy(self) -> bool:
-        return self.session.is_running or self._rerun.isActive()
+        session = self.session
+        return session.is_running or self._rerun.isActive() or not session.backlog.is_empty
 
     def run(self, *, reread: bool = True) -> None:
         self._rerun.stop()
@@ -111,6 +110,7 @@ class TaskWidget(QWidget):
             self._failed(error)
             return
         self.picker.settle()
+        self._watch_window()
         self.status.begin()
         self.session.start(source, settings, extra_inputs, reread=reread)
 
@@ -118,8 +118,7 @@ class TaskWidget(QWidget):
         """Run again if the input is that of the last run. New input waits for the Run button."""
         if self._is_closed or self._rerun.isActive():
             return
-        is_known = self.session.result is not None and self.picker.source == self.session.source
-        if is_known or self.session.is_running:
+        if self.picker.source == self.session.latest_source:
             self._rerun.start(_SETTLE_MILLISECONDS if self.session.is_running else 0)
 
     def run_on_mark(self) -> None:
@@ -135,8 +134,9 @@ class TaskWidget(QWidget):
         """Bring the chosen images into view, so that the user can mark them before a run."""
 
         def show(frame: Frame) -> None:
-            self.session.writer.write_input(frame)
-            then(frame)
+            if source == self.picker.source and not self._is_closed:  # reading takes a while
+                self.session.writer.write_input(frame)
+                then(frame)
 
         if (source := self.picker.source) is None:
             self.status.say("Open some images first.")
@@ -161,9 +161,20 @@ class TaskWidget(QWidget):
         # Closing its dock does not delete a widget: napari only takes it out.
         if event.type() == QEvent.Type.ParentChange:
             self._is_closed = self.parent() is None
+            self.errands.is_open = not self._is_closed
             if self._is_closed:
                 self.cancel()
+                self.session.backlog.flush()
         return super().event(event)
+
+    def eventFilter(self, window: Any, event: Any) -> bool:
+        # A user's Close may yet be refused, and only minimising hides a window spontaneously.
+        is_closing = event.type() in (QEvent.Type.Close, QEvent.Type.Hide)
+        if is_closing and not event.spontaneous() and self.is_busy:
+            self._rerun.stop()
+            self.session.abandon()
+            self.status.end("Cancelled.")
+        return False
 
     def sizeHint(self) -> QSize:
         return QSize(380, 800)
@@ -175,18 +186,23 @@ class TaskWidget(QWidget):
             samples = "Open some images, choose a folder, or try File > Open Sample > Composition."
             self.status.say(f"{self.task.settings.__doc__} Press Run." if has_input else samples)
 
-    def _follow_layers(self) -> None:
-        if self._layer_count != (count := len(self.viewer.layers)):
-            self._layer_count = count
-            self.eyes.refresh()
+    def _watch_window(self) -> None:
+        """napari tells a docked widget nothing when the viewer closes."""
+        window = self.parentWidget()
+        while window and window.parentWidget():  # a floating dock is a window too
+            window = window.parentWidget()
+        if window:
+            window.installEventFilter(self)
+
+    def _count_edited(self) -> int:
+        return sum("edited" in layer.metadata for layer in self.session.writer.layers())
 
     def _finished(self) -> None:
-        edited = sum("edited" in layer.metadata for layer in self.session.writer.layers())
+        edited = self._count_edited()
         kept = 'Your painting is kept in a hidden layer, marked "(edited)".'
         news = kept if edited > self._edited_layers else self.advice
         self._edited_layers = edited
         self.status.end(f"Done in {self.status.seconds:.1f} s. {news}")
-        self.eyes.refresh()
         self._name_image_on_view()
 
     def _failed(self, error: Exception) -> None:

@@ -6,14 +6,13 @@ from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog
 
 from ..core.video import check_one_time_axis
-from ..core.video_files import VIDEO_SUFFIXES
 from ..recognise.actions.describe import DESCRIBE_VIDEO
 from ..segment.video.result import VideoSegmentation
 from ..segment.video.task import SEGMENT_VIDEO
 from .cosegment.explain import Card, pair, tile
 from .cosegment.mask_widget import MaskWidget
 from .frame import Frame
-from .parts import button
+from .parts import VIDEO_FILES, button
 from .session import ExtraInputs
 from .task_widget import TaskWidget
 
@@ -52,8 +51,7 @@ def _time_lapse(frame: Frame) -> Frame:
 
 def _offer_files(widget: TaskWidget) -> None:
     def ask() -> None:
-        kinds = f"Videos ({' '.join(f'*{suffix}' for suffix in sorted(VIDEO_SUFFIXES))})"
-        if path := QFileDialog.getOpenFileName(widget, "Choose a video", "", kinds)[0]:
+        if path := QFileDialog.getOpenFileName(widget, "Choose a video", "", VIDEO_FILES)[0]:
             widget.picker.choose_paths([Path(path)])
 
     if layout := widget.picker.layout():

@@ -23,6 +23,7 @@ class Worker(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        self.is_open = True  # a closed widget may be collected before its jobs are done
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="composition-widget")
         self._calls: deque[Callable[[], None]] = deque()
         self._turn = QTimer(self)

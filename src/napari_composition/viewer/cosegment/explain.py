@@ -45,9 +45,15 @@ class ExplainPanel(QWidget):
         self.cards.itemClicked.connect(self._visit)
         column(self.note, self.cards, parent=self).setContentsMargins(4, 6, 4, 4)
         owner.session.finished.connect(self._clear)
-        callbacks, callback = owner.viewer.mouse_drag_callbacks, self._on_mouse
-        callbacks.append(callback)
-        self.destroyed.connect(lambda: callback in callbacks and callbacks.remove(callback))
+
+    def showEvent(self, event: Any) -> None:
+        if self._on_mouse not in (callbacks := self._owner.viewer.mouse_drag_callbacks):
+            callbacks.append(self._on_mouse)
+
+    def hideEvent(self, event: Any) -> None:
+        """Also on closing, so that the viewer does not keep the widget alive."""
+        if self._on_mouse in (callbacks := self._owner.viewer.mouse_drag_callbacks):
+            callbacks.remove(self._on_mouse)
 
     def explain(self, position: tuple[float, ...]) -> None:
         """Explain a position in the viewer's coordinates."""
@@ -67,7 +73,7 @@ class ExplainPanel(QWidget):
 
     def _on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
         tool = getattr(viewer.layers.selection.active, "mode", "pan_zoom")
-        if not self.isVisible() or tool != "pan_zoom" or event.button != 1:
+        if tool != "pan_zoom" or event.button != 1:
             return
         start, position = np.array(event.pos), event.position
         yield

@@ -16,6 +16,7 @@ from ...segment.strokes import BACKGROUND, OBJECT, Hints, as_hints
 from ..drawing import label_colours
 from ..frame import Frame
 from ..parts import button, row
+from ..sparse import paintable, put, used_planes
 
 _COLOURS = {OBJECT: "#2ee66b", BACKGROUND: "#ff3d9a"}
 _BRUSHES = {
@@ -90,7 +91,8 @@ class HintsBar(QWidget):
         else:
             hints, self.layer = self.reader()(frame), None
             carried = sum(np.count_nonzero(strokes.labels) for strokes in hints if strokes)
-            if np.count_nonzero(layer.data) in (0, carried):  # so nothing is lost
+            used = (layer.data[old.place(index)] for index in used_planes(layer.data, old))
+            if sum(map(np.count_nonzero, used)) in (0, carried):  # so nothing is lost
                 layers.remove(self._layers.pop())
             else:
                 layer.visible, layer.metadata["is_set_aside"] = False, True
@@ -103,10 +105,10 @@ class HintsBar(QWidget):
             self.layer.mode = "pan_zoom"
 
     def add(self, frame: Frame, hints: Hints) -> None:
-        data = np.zeros((*frame.lead, *frame.size), np.uint8)
+        data = paintable(frame, np.uint8)
         for index, strokes in enumerate(hints):
             if strokes:
-                frame.crop(data, index)[:] = strokes.labels
+                put(data, frame, index, strokes.labels)
         layer = Labels(
             data,
             name="hints",
@@ -170,9 +172,9 @@ def _read(painted: list[tuple[Frame, NDArray]], frame: Frame) -> Hints:
         if data.shape != (shape := (*own.lead, *own.size)):
             raise InputError(f"The hints layer has shape {data.shape}, but its images {shape}.")
         where = {(item.name, item): index for index, item in enumerate(own.images)}
-        is_same = own.images == frame.images
+        is_same, used = own.images == frame.images, set(used_planes(data, own))
         for index, item in enumerate(frame.images):
             at = index if is_same else where.get((item.name, item))
-            if at is not None:
+            if at is not None and at in used:
                 strokes[index] = own.crop(data, at)
     return as_hints(strokes, frame.images)

@@ -1,0 +1,42 @@
+"""What was written into each layer, and whether the user has painted on it since."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+from napari.layers import Layer
+from numpy.typing import NDArray
+
+from ..core.views import View
+from .frame import Frame
+from .sparse import SparseStack
+
+
+@dataclass
+class Content:
+    view: View
+    frame: Frame
+    token: Any  # the stage's value: while it is the same object, the layer is up to date
+    is_blank: bool  # it is drawn only when it is shown
+    errands: ref[Any] | None  # the `Worker` that draws it then, for as long as its widget is open
+    data: Any = None  # of a layer that may be painted on
+    checksums: list[int] = field(default_factory=list)  # of each plane, if that is a plain array
+
+    def is_painted(self, data: Any) -> bool:
+        """Whether the layer's present data is not what was written."""
+        if self.data is None:
+            return False
+        if isinstance(self.data, SparseStack):
+            return data is not self.data or data.is_changed
+        return data.shape != self.data.shape or checksums(data) != self.checksums
+
+
+# Kept out of the layers' metadata, which napari copies and other plugins save.
+CONTENTS: WeakKeyDictionary[Layer, Content] = WeakKeyDictionary()
+
+
+def checksums(data: NDArray) -> list[int]:
+    planes = np.ascontiguousarray(data).reshape(-1, *data.shape[-2:])
+    return [zlib.crc32(plane.data) for plane in planes]

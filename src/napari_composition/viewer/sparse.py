@@ -1,0 +1,98 @@
+"""Labels that can be painted on, however many images they cover."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .frame import Frame
+
+# Up to here the data is a plain array, which every plugin can use and a checksum covers quickly.
+LARGEST_ARRAY_BYTES = 128 * 2**20
+
+
+class SparseStack:
+    """An array that draws each plane on demand, and keeps only those that are written to."""
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: DTypeLike, draw: Callable[[int], NDArray] | None
+    ) -> None:
+        self.shape, self.dtype = shape, np.dtype(dtype)
+        self.ndim, self.size = len(shape), math.prod(shape)
+        self.written: dict[int, NDArray] = {}
+        self._numbers = np.arange(math.prod(shape[:-2])).reshape(shape[:-2])
+
+        @lru_cache(maxsize=1)
+        def original(index: int) -> NDArray:
+            plane = np.zeros(shape[-2:], dtype)
+            if draw:
+                picture = draw(index)
+                plane[: picture.shape[0], : picture.shape[1]] = picture
+            return plane
+
+        self._original = original
+
+    @property
+    def is_changed(self) -> bool:
+        return any((plane != self._original(at)).any() for at, plane in self.written.items())
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
+        return np.asarray(self[...], dtype)
+
+    def __getitem__(self, key: Any) -> Any:
+        shape, parts = self._parts(key)
+        values = np.empty(shape, self.dtype)
+        for index, inner, outer in parts:
+            plane = self.written[index] if index in self.written else self._original(index)
+            values[outer] = plane[inner]
+        return values[()]
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        shape, parts = self._parts(key)
+        values = np.broadcast_to(values, shape)
+        for index, inner, outer in parts:
+            if index not in self.written:
+                self.written[index] = self._original(index).copy()
+            self.written[index][inner] = values[outer]
+
+    def _parts(self, key: Any) -> tuple[tuple[int, ...], list[tuple[int, Any, Any]]]:
+        """A selection's shape and, for each of its planes, the part and its place in that shape."""
+        keys = list(key) if isinstance(key, tuple) else [key]
+        gap = next((at for at, each in enumerate(keys) if each is ...), len(keys))
+        before, after = keys[:gap], keys[gap + 1 :]
+        keys = [*before, *[slice(None)] * (self.ndim - len(before) - len(after)), *after]
+        numbers, inner = self._numbers[tuple(keys[:-2])], tuple(keys[-2:])
+        if not any(isinstance(each, slice) for each in keys):  # a list of pixels
+            numbers, rows, columns = np.broadcast_arrays(numbers, *inner)
+            among = {int(index): numbers == index for index in np.unique(numbers)}
+            return numbers.shape, [(i, (rows[at], columns[at]), at) for i, at in among.items()]
+        part = np.broadcast_to(0, self.shape[-2:])[inner].shape
+        return numbers.shape + part, [(int(i), inner, at) for at, i in np.ndenumerate(numbers)]
+
+
+def paintable(frame: Frame, dtype: DTypeLike, draw: Callable[[int], NDArray] | None = None) -> Any:
+    """The data of a Labels layer over the images: blank, or with a picture for each."""
+    shape = (*frame.lead, *frame.size)
+    if math.prod(shape) * np.dtype(dtype).itemsize > LARGEST_ARRAY_BYTES:
+        return SparseStack(shape, dtype, draw)
+    data = np.zeros(shape, dtype)
+    if draw:
+        for index in range(len(frame.images)):
+            put(data, frame, index, draw(index))
+    return data
+
+
+def put(data: Any, frame: Frame, index: int, picture: NDArray) -> None:
+    """Replace one image's part of a layer's data."""
+    data[*frame.place(index), *map(slice, frame.images[index].shape)] = picture
+
+
+def used_planes(data: Any, frame: Frame) -> Iterable[int]:
+    """The images on which data that began blank may hold something."""
+    return list(data.written) if isinstance(data, SparseStack) else range(len(frame.images))
