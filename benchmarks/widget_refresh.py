@@ -51,7 +51,10 @@ def full_run(widget):
     beats, heart = [time.perf_counter()], QTimer()
     heart.timeout.connect(lambda: beats.append(time.perf_counter()))
     heart.start(10)
-    return seconds_until(widget.session.finished, widget.run), np.diff(beats).max()
+    taken = seconds_until(widget.session.finished, widget.run)
+    while widget.is_busy:  # hidden layers follow the result
+        pause(0.05)
+    return taken, np.diff(beats).max()
 
 
 def refresh(widget, name, value):
