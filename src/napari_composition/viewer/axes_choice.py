@@ -9,7 +9,7 @@ from ..core.axes import MAX_GUESSED_CHANNELS, channel_count, has_rgb, lead_shape
 from ..core.limits import MAX_CHANNELS, MIN_SIDE
 from .choices import ChoiceBox
 from .parts import row, set_tip
-from .sources import Layout
+from .sources import Source
 
 _TIP = "T is time, Z depth, N any other series of images, C channels and S the colours of RGB."
 
@@ -22,15 +22,16 @@ class AxesChoice(QWidget):
         self.box = ChoiceBox(_TIP)
         row(QLabel("Axes"), self.box, parent=self).setStretch(1, 1)
 
-    def offer(self, layout: Layout | None, chosen: str | None) -> None:
+    def offer(self, source: Source) -> None:
         names: dict[str | None, str] = {}
-        if layout:
+        chosen, each = source.axes, " each" * source.is_several
+        if layout := source.layout():
             shape = tuple(size for size in layout[0] if size != 1)
             guess = "".join(axis for size, axis in zip(*layout, strict=True) if size != 1)
             if len(shape) > 2 and "Y" in guess and "X" in guess:
                 others = [axes for axes in _readings(shape) if axes != guess]
-                names = {None: f"{_described(shape, guess)} (guessed)"}
-                names |= {axes: _described(shape, axes) for axes in others}
+                names = {None: f"{_described(shape, guess)}{each} (guessed)"}
+                names |= {axes: _described(shape, axes) + each for axes in others}
                 set_tip(self.box, f"The shape is {' x '.join(map(str, shape))}. {_TIP}")
         if chosen and chosen not in names:  # from the command line
             names |= {None: names.get(None, "As in the files"), chosen: chosen}

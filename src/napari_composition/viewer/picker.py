@@ -153,7 +153,7 @@ class SourcePicker(QWidget):
             self.changed.emit()
 
     def _describe(self, source: Source) -> None:
-        self.axes.offer(source.layout(), source.axes)
+        self.axes.offer(source)
         names = [*map(_name, source.without)]
         more = f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
         self.omissions.setText(f"Left out: {', '.join(names[:_NAMED])}{more}")

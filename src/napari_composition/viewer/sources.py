@@ -43,6 +43,13 @@ class Source:
     def files_name(self) -> str:
         return self.paths[0].name if len(self.paths) == 1 else f"{len(self.paths)} files"
 
+    @property
+    def is_several(self) -> bool:
+        """Whether it is more than one array or file."""
+        opened = [Path(layer.source.path) for layer in self.layers if layer.source.path]
+        is_folder = any(path.is_dir() and not files.is_zarr(path) for path in (*self.paths, *opened))
+        return is_folder or len(self.paths + self.layers) > 1
+
     def read(self) -> Frame:
         """Slow, as it reads headers and hashes pixels. Changes no layer, so any thread will do."""
         if self.paths:
