@@ -28,11 +28,13 @@ def open_photo(source: Path | bytes) -> Stack:
         # Pillow decodes a whole PNG in search of EXIF data, unless it is asked like this.
         orientation = Image.Image.getexif(image).get(TAG)
         has_alpha = image.has_transparency_data
+        is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
         count = getattr(image, "n_frames", 1) if image.format in _ANIMATED else 1
     if count > 1:
         stack = Stack((count, height, width, 3), "TYXS", _Animation(source).read)
     else:
-        stack = Stack((height, width, 3), "YXS", lambda _: _decode(source, has_alpha))
+        shape = (height, width) if is_grey and not has_alpha else (height, width, 3 + has_alpha)
+        stack = Stack(shape, "YXS"[: len(shape)], lambda _: _decode(source, has_alpha))
     return turned_upright(stack, orientation)
 
 

@@ -26,8 +26,8 @@ _ASF_PROPERTIES, _ASF_HEADER_BYTES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c20
 
 def open_video(path: Path) -> Stack:
     video = VideoFile(path)
-    shape, interval = (video.count, *video.shape, 3), float(1 / video.rate)
-    return Stack(shape, "TYXS", video.read, interval=interval, rate=video.rate)
+    shape, interval = (video.count, *video.shape), float(1 / video.rate)
+    return Stack(shape, "TYXS"[: len(shape)], video.read, interval=interval, rate=video.rate)
 
 
 class VideoFile:
@@ -67,7 +67,7 @@ class VideoFile:
         self._recent: deque[av.VideoFrame] = deque(maxlen=_RECENT)
         self._next = self.count + _RECENT  # the frame after the recent ones
         self._frames: Iterator[av.VideoFrame] = iter(())
-        self.shape = self.read(0).shape[:2]
+        self.shape = self.read(0).shape
 
     def read(self, index: int) -> NDArray:
         """(H, W, 3) for colour and (H, W) for grey, in 16 bits if the file has more than 8."""

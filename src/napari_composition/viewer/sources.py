@@ -47,7 +47,9 @@ class Source:
     def is_several(self) -> bool:
         """Whether it is more than one array or file."""
         opened = [Path(layer.source.path) for layer in self.layers if layer.source.path]
-        is_folder = any(path.is_dir() and not files.is_zarr(path) for path in (*self.paths, *opened))
+        is_folder = any(
+            path.is_dir() and not files.is_zarr(path) for path in (*self.paths, *opened)
+        )
         return is_folder or len(self.paths + self.layers) > 1
 
     def read(self) -> Frame:
