@@ -11,8 +11,12 @@ import pytest
 
 import napari_composition as nc
 from napari_composition import samples
+from napari_composition.cli import main
 from napari_composition.commands import COMMANDS
 from napari_composition.core import spool
+from napari_composition.core.job import Watcher
+from napari_composition.core.journal import Journal
+from napari_composition.core.stages import Runner
 
 
 class Counting(ThreadPoolExecutor):
@@ -32,7 +36,10 @@ def processes():
 
 
 def saved(result, folder):
-    result.save(folder)
+    return contents(result.save(folder))
+
+
+def contents(folder):
     files = (path for path in folder.rglob("*") if path.suffix in (".png", ".tif", ".csv", ".npy"))
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
@@ -49,6 +56,20 @@ def test_every_task_gives_the_same_in_other_processes(command, processes, tmp_pa
     there = saved(task.run(command.settings(), None, processes, **inputs), tmp_path / "there")
     assert here and here == there
     assert len(sent) >= 2
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.settings.task)
+def test_every_task_can_be_replayed_from_its_journal(command, tmp_path):
+    task, images = resolve_name(command.task), samples.load(command.sample)
+    inputs, found = {"images": images, **command.extra_inputs(Namespace(), images)}, []
+    for name in ("first", "again"):
+        journal = Journal(tmp_path / "journal")
+        with Counting() as executor:
+            watcher = Watcher(executor=executor, journal=journal)
+            result = Runner(task).run(inputs, command.settings(), watcher)
+        journal.close()
+        found.append(saved(result, tmp_path / name))
+    assert found[0] == found[1] and not executor.sizes
 
 
 def test_what_is_sent_grows_with_the_images_and_not_with_their_square():
@@ -101,3 +122,13 @@ def test_one_collection_spreads_over_a_dask_cluster_and_survives_a_kill(client):
     masks = nc.cosegment(images, executor=client.get_executor(), progress=kill_one).masks
     assert len(victims) == 1
     assert all(map(np.array_equal, masks, expected))
+
+
+def test_the_command_takes_a_scheduler(client, cup_folder, tmp_path):
+    for task in ("cosegment", "dehaze"):
+        arguments = [task, str(cup_folder), "--out", str(tmp_path / task)]
+        before = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+        assert main([*arguments, "--scheduler", client.scheduler.address]) == 0
+        after = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+        assert after >= before + 4
+        assert contents(tmp_path / task) == saved(getattr(nc, task)(cup_folder), tmp_path / task[0])

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .recognise.irregular.task import find_irregular as find_irregular
     from .recognise.similarity.settings import SimilaritySettings as SimilaritySettings
     from .recognise.similarity.task import similarity as similarity
+    from .reopen import load as load
     from .segment.at_point.settings import SegmentAtSettings as SegmentAtSettings
     from .segment.at_point.task import segment_at as segment_at
     from .segment.cosegment import cosegment as cosegment
@@ -58,6 +59,7 @@ _HOMES = {
     "SegmentAtSettings": "segment.at_point.settings",
     "describe_video": "recognise.actions.describe",
     "show": "viewer.layers",
+    "load": "reopen",
 }
 __all__ = ["InputError", *_HOMES]
 

@@ -6,21 +6,25 @@ from collections.abc import Sequence
 
 from . import __version__
 from .commands import COMMANDS, demo
+from .commands.scheduler import ClusterFailed
 from .core.errors import InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one subcommand, and give the exit status."""
     options = _parser().parse_args(arguments)
+    resume = " The same command resumes the run." if options.out and "images" in options else ""
     try:
-        options.run(options)
+        return options.run(options) or 0
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
+    except ClusterFailed as error:
+        print(f"error: {error}{resume}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
-        print("Stopped.", file=sys.stderr)
+        print(f"Stopped.{resume}", file=sys.stderr)
         return 130
-    return 0
 
 
 def _parser() -> ArgumentParser:

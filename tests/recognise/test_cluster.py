@@ -1,4 +1,5 @@
 import csv
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 import napari_composition as nc
 from napari_composition import samples
 from napari_composition.cli import main
+from napari_composition.core.intake import as_collection
+from napari_composition.core.video_files import write_video
 from napari_composition.recognise.cluster import signatures
 
 
@@ -76,3 +79,13 @@ def test_the_command_sorts_a_folder_into_masked_objects(assortment, tmp_path):
         assert (folder / row["image"]).read_bytes() == (tmp_path / "in" / row["image"]).read_bytes()
         mask = np.array(Image.open(folder / "masks" / row["image"])) > 0
         assert mask[120, 150] and 0.1 < mask.mean() < 0.4
+
+
+def test_sorted_copies_of_a_videos_frames_are_those_frames(cups, tmp_path):
+    frames = [picture[:144, :192] for picture, _ in cups.values()]
+    write_video(tmp_path / "clip.mp4", frames, Fraction(25))
+    result = nc.cluster(
+        as_collection(tmp_path / "clip.mp4"), 2, settings={"export": {"sorted_copies": True}}
+    )
+    copies = sorted(path.name for path in result.save(tmp_path / "out").glob("cluster_*/*"))
+    assert copies == [f"clip_{number:03d}.tif" for number in range(4)]

@@ -15,13 +15,16 @@ if TYPE_CHECKING:
 class ActionCommand(Command):
     """Each path is a video file, a stack, a folder of frames, or a folder of video files."""
 
-    def run(self, options: Namespace) -> None:
+    def run(self, options: Namespace) -> int:
         from ..recognise.actions.intake import listed_videos
 
         options.images = [
             Path(one) for path in options.images for one in listed_videos(path, "avi")
         ]
-        super().run(options)
+        return super().run(options)
+
+    def may_leave_out(self, options: Namespace) -> bool:
+        return self.settings is settings.ClusterVideosSettings  # the others go by position
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
         from ..recognise.actions.intake import row_inputs

@@ -37,14 +37,15 @@ class SimilarityCommand(Command):
         text = "The image that the others are ranked against. The default is the first of them."
         parser.add_argument("--query", type=Path, metavar="FILE", help=text)
 
-    def run(self, options: Namespace) -> None:
+    def run(self, options: Namespace) -> int:
         if options.query:
             from ..core.intake import as_collection
 
-            if (count := len(as_collection(options.query))) != 1:
+            if (count := len(query := as_collection(options.query, options.axes))) != 1:
                 raise InputError(f"The query must be one image, but {options.query} holds {count}.")
+            query[0].read()  # unlike the others, it cannot be left out
             options.images = [options.query, *options.images]
-        super().run(options)
+        return super().run(options)
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
         return {"query": 0}

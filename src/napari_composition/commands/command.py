@@ -1,11 +1,9 @@
 """A task as a subcommand."""
 
-import os
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError
@@ -14,8 +12,6 @@ from ..core.settings import TaskSettings
 
 if TYPE_CHECKING:
     from ..core.intake import Collection
-    from ..core.result import Result
-    from ..core.stages import Runner
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,8 @@ class Command:
             metavar="FILE",
             help="A settings file or a saved run. Other options take precedence over it.",
         )
+        add("--axes", help="Those of each TIFF or Zarr, such as ZYX or TCYX, in place of its own.")
+        add("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
         for field in fields(self.settings):
             _add_flag(parser, field.name, field)
         self.add_options(parser)
@@ -54,38 +52,25 @@ class Command:
             for field in own:
                 _add_flag(group, f"{stage}.{field.name}", field)
 
-    def run(self, options: Namespace) -> None:
-        from ..core.intake import as_collection
+    def may_leave_out(self, options: Namespace) -> bool:
+        """Whether the run still means the same without some of the images."""
+        return True
+
+    def is_batch(self, options: Namespace, images: "Collection") -> bool:
+        """Whether to take the images one by one, and save each as soon as it is done."""
+        return False
+
+    def run(self, options: Namespace) -> int:
+        """Gives the exit status."""
         from ..viewer.display import why_no_window
+        from .running import run
 
         settings = self._chosen_settings(options)
-        if options.out:
-            check_destination(options.out, overwrite=options.overwrite)
-        elif not options.view:
+        if not (options.out or options.view):
             raise InputError("Say where the results go: --out DIR, --view, or both.")
         if options.view and (reason := why_no_window()):
             raise InputError(f"--view cannot open napari: {reason}")
-        images = as_collection(options.images)
-        runner, result = self.compute(images, settings, options)
-        if options.out:
-            save(result, options.out, overwrite=options.overwrite)
-        if options.view:
-            from ..viewer.launch import open_run
-
-            open_run(runner, result, options.images)
-
-    def compute(
-        self, images: "Collection", settings: TaskSettings, options: Namespace
-    ) -> tuple["Runner", "Result"]:
-        from ..core.compiling import announcing_compilation
-        from ..core.job import Watcher
-        from ..core.progress import reporting
-        from ..core.stages import Runner
-
-        inputs = {"images": images, **self.extra_inputs(options, images)}
-        runner = Runner(resolve_name(self.task))
-        with reporting(True) as bar, announcing_compilation(bar) as report:
-            return runner, runner.run(inputs, settings, Watcher(on_progress=report))
+        return run(self, settings, options)
 
     def _chosen_settings(self, options: Namespace) -> TaskSettings:
         given = vars(options)
@@ -103,23 +88,6 @@ def add_descriptors_option(parser: ArgumentParser) -> None:
         metavar="KIND",
         help="Short for --descriptors.kind. Use dinov2 for learned descriptors.",
     )
-
-
-def check_destination(folder: Path, *, overwrite: bool) -> None:
-    """Refuse now what saving would refuse after all the work."""
-    folder = folder.expanduser().absolute()
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise InputError(f"Cannot save in {folder}: {nearest} is not a folder.")
-    if not os.access(nearest, os.R_OK | os.W_OK):
-        raise InputError(f"Cannot save in {folder}: no permission to write in {nearest}.")
-    if not overwrite and any(folder.glob("[!.]*")):
-        raise InputError(f"{folder} is not empty. Choose another --out, or add --overwrite.")
-
-
-def save(result: "Result", folder: Path, *, overwrite: bool) -> None:
-    saved = result.save(folder, overwrite=overwrite)
-    print(f"Saved the results for {len(result.images)} image(s) in {saved}")
 
 
 def _add_flag(parser: Any, name: str, field: Field) -> None:

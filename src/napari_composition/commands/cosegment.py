@@ -30,7 +30,9 @@ class HintedCommand(Command):
         from ..segment.strokes import as_hints
 
         folder = getattr(options, "hints", None)
-        return {"hints": as_hints(folder and _read_hints(folder.expanduser(), images), images)}
+        unused = {source.stem for source in getattr(options, "left_out", ())}
+        hints = folder and _read_hints(folder.expanduser(), images, unused)
+        return {"hints": as_hints(hints, images)}
 
 
 class CosegmentCommand(HintedCommand):
@@ -39,7 +41,7 @@ class CosegmentCommand(HintedCommand):
         super().__init__(CosegmentSettings, task, sample="cups")
 
 
-def _read_hints(folder: Path, images: "Collection") -> list[Any]:
+def _read_hints(folder: Path, images: "Collection", unused: set[str]) -> list[Any]:
     from ..core.files import list_images, read_pixels
     from ..core.saving import file_stems
 
@@ -47,7 +49,8 @@ def _read_hints(folder: Path, images: "Collection") -> list[Any]:
         folder /= "hints"
     hints: dict[str, Any] = dict.fromkeys(file_stems(images))
     for path in list_images(folder):
-        if path.stem not in hints:
+        if path.stem in hints:
+            hints[path.stem] = read_pixels(path).squeeze()
+        elif path.stem not in unused:
             raise InputError(f"The hints in {path} belong to no image: none is named {path.stem}.")
-        hints[path.stem] = read_pixels(path).squeeze()
     return list(hints.values())

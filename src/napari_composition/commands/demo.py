@@ -7,7 +7,6 @@ from pkgutil import resolve_name
 
 from ..viewer.display import why_no_window
 from . import COMMANDS
-from .command import check_destination, save
 
 SUMMARY = "Run a built-in sample in napari. With no display, write the results to a folder."
 _BY_NAME = {command.settings.task: command for command in COMMANDS}
@@ -30,12 +29,18 @@ def run(options: Namespace) -> None:
             open_sample(resolve_name(command.task), command.sample)
             return
         print(f"Writing the results to a folder, as napari cannot open: {reason}", flush=True)
+    from ..core.stages import Runner
     from ..samples import load
+    from .destination import check_destination
+    from .running import report, watching
 
     folder = options.out or _free_folder("composition-demo")
     check_destination(folder, overwrite=options.overwrite)
-    _, result = command.compute(load(command.sample), command.settings(), options)
-    save(result, folder, overwrite=options.overwrite)
+    images = load(command.sample)
+    inputs = {"images": images, **command.extra_inputs(options, images)}
+    with watching() as watcher:
+        result = Runner(resolve_name(command.task)).run(inputs, command.settings(), watcher)
+    report(result, folder, overwrite=options.overwrite)
 
 
 def _free_folder(name: str) -> Path:

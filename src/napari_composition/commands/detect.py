@@ -35,4 +35,4 @@ class DetectCommand(Command):
 
         if "template" not in options:  # the demo
             return {"template": as_template(heart_sketch())}
-        return {"template": as_template(options.template, options.box)}
+        return {"template": as_template(options.template, options.box, options.axes)}

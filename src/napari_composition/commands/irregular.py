@@ -26,5 +26,6 @@ class IrregularCommand(Command):
         from ..recognise.irregular.task import as_references
 
         paths = tuple(getattr(options, "references", None) or ())
+        axes = getattr(options, "axes", None)
         # No stage needs the paths, but the widget that --view opens does.
-        return {"references": as_references(paths or None), "reference_paths": paths}
+        return {"references": as_references(paths or None, axes), "reference_paths": paths}

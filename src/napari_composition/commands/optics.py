@@ -1,9 +1,8 @@
 """The dehaze, deblur and upscale subcommands."""
 
-import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..optics.settings import DeblurSettings, DehazeSettings, UpscaleSettings
 from .command import Command
@@ -13,11 +12,12 @@ if TYPE_CHECKING:
 
 
 class RestoringCommand(Command):
-    def compute(self, *arguments: Any) -> Any:
-        runner, result = super().compute(*arguments)
-        for note in filter(None, result.notes):  # type: ignore[attr-defined]
-            print(f"note: {note}", file=sys.stderr)
-        return runner, result
+    def is_batch(self, options: Namespace, images: "Collection") -> bool:
+        # Results that replace their own images must do so all at once, or a resumed run would
+        # restore some of them twice.
+        results = (options.out.expanduser() / "restored").resolve()
+        in_place = any(item.path and item.path.parent.resolve() == results for item in images)
+        return len(images) > 1 and not (options.view or in_place) and self.may_leave_out(options)
 
 
 class DehazeCommand(RestoringCommand):
@@ -46,6 +46,9 @@ class DeblurCommand(RestoringCommand):
         )
         text = "Estimate one kernel, on the image of this index (from 0), and use it for all."
         parser.add_argument("--reference", type=int, metavar="INDEX", help=text)
+
+    def may_leave_out(self, options: Namespace) -> bool:
+        return options.reference is None  # which counts the images
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
         region = tuple(getattr(options, "region", None) or ()) or None

@@ -21,6 +21,9 @@ class SegmentAtCommand(Command):
         parser.add_argument("--point", type=int, nargs="+", metavar="N", required=True, help=text)
         add_descriptors_option(parser)
 
+    def may_leave_out(self, options: Namespace) -> bool:
+        return False  # --point counts the images
+
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
         from ..segment.at_point.task import point_inputs
 

@@ -18,9 +18,8 @@ class SegmentVideoCommand(HintedCommand):
         task = "napari_composition.segment.video.task:SEGMENT_VIDEO"
         super().__init__(SegmentVideoSettings, task, sample="passers_by")
 
-    def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
-        _check_stacks(options)
-        return super().extra_inputs(options, images)
+    def may_leave_out(self, options: Namespace) -> bool:
+        return False
 
 
 class DescribeVideoCommand(Command):
@@ -28,12 +27,8 @@ class DescribeVideoCommand(Command):
         task = "napari_composition.recognise.actions.describe:DESCRIBE_VIDEO"
         super().__init__(DescribeVideoSettings, task, sample="exercises")
 
+    def may_leave_out(self, options: Namespace) -> bool:
+        return False
+
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
-        _check_stacks(options)
         return {"lengths": (len(images),)}
-
-
-def _check_stacks(options: Namespace) -> None:
-    from ..core.video import check_stacks
-
-    check_stacks(getattr(options, "images", ()))

@@ -20,7 +20,7 @@ class BadImages(InputError):
         self.faults = dict(faults)
 
     def __str__(self) -> str:
-        messages = list(self.faults.values())
+        messages = list(dict.fromkeys(self.faults.values()))
         more = [f"And {len(messages) - _NAMED} more."] * (len(messages) > _NAMED)
         return "\n".join(messages[:_NAMED] + more)
 

@@ -1,16 +1,18 @@
 """What every task returns."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from .intake import Collection
+from .record import layer_arrays, layer_records, write_record
+from .run_folder import files_in, files_of_run, write_summary
 from .saving import staging
 from .settings import TaskSettings
+from .tables import Columns
 from .views import View
 
 
@@ -21,6 +23,8 @@ class Result(ABC):
     settings: TaskSettings
     values: Mapping[str, Any]
     views: Mapping[str, Sequence[View]]
+    # For the layers that `write` exports: the folder with a file an image, or the one file.
+    layer_files: ClassVar[Mapping[str, str]] = {}
 
     @property
     def images(self) -> Collection:
@@ -31,38 +35,44 @@ class Result(ABC):
         """The name of each image, in the order of the results."""
         return [item.name for item in self.images]
 
-    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> Path:
-        """Write the results and `settings.json`. No file is replaced unless `overwrite` is set.
+    @property
+    def notes(self) -> list[str]:
+        """For each image, why it was changed less than one might expect, or an empty string."""
+        return [""] * len(self.images)
 
-        That replaces an earlier run as a whole, so that none of its files passes for a new one.
+    @property
+    def inputs(self) -> dict[str, Any]:
+        return {name: value for name, value in self.values.items() if name not in self.views}
+
+    def save(
+        self, folder: str | PathLike[str], *, overwrite: bool = False, copy_arrays: bool = True
+    ) -> Path:
+        """Write the results, and what `load` needs to open them again.
+
+        No file is replaced unless `overwrite` is set. That replaces an earlier run as a whole, so
+        that none of its files passes for a new one. Images that are arrays in memory have no other
+        home, so they are saved too, unless `copy_arrays` is off.
         """
-        folder = Path(folder).expanduser()
-        earlier = _files_of_run(folder) if overwrite else set()
-        with staging(folder, overwrite=overwrite) as scratch:
+        folder, exported = Path(folder).expanduser(), self.layer_files
+        earlier = files_of_run(folder) if overwrite else set()
+        with staging(folder, overwrite=overwrite, replacing=earlier) as scratch:
             self.write(scratch)
-            written = _files_in(scratch)
-            text = self.settings.to_json(images=self.names, files=sorted(written))
-            (scratch / "settings.json").write_text(text)
-        for name in earlier - written:
-            (folder / name).unlink(missing_ok=True)
+            layers = layer_records(self.views, exported)
+            arrays = layer_arrays(self.views, exported, len(self.images))
+            write_record(scratch, folder, self.inputs, layers, arrays, copy_arrays=copy_arrays)
+            written = {name: scratch / name for name in files_in(scratch)}
+            write_summary(
+                scratch, written, self.settings, self.inputs, self.names, exported, self.tables()
+            )
         return folder
 
     @abstractmethod
     def write(self, folder: Path) -> None:
         """Write this task's own files into an empty folder."""
 
+    def tables(self) -> dict[str, Columns]:
+        """Tables to save, by file name, whose rows a batch may gather image by image."""
+        return {}
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.images)} image(s)>"
-
-
-def _files_in(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
-
-
-def _files_of_run(folder: Path) -> set[str]:
-    """What a run that was saved here wrote. Names that lead out of the folder match nothing."""
-    try:
-        listed = set(json.loads((folder / "settings.json").read_bytes())["files"])
-    except (OSError, ValueError, LookupError, TypeError):
-        return set()
-    return listed & _files_in(folder) - {"settings.json"}

@@ -3,13 +3,14 @@
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .errors import InputError
 from .intake import Collection
 
+SETTINGS, SCRATCH = "settings.json", ".saving-"
 _MAX_STEM_BYTES = 200
 
 
@@ -39,32 +40,45 @@ class FileTaken(InputError, FileExistsError):
 
 
 @contextmanager
-def staging(folder: Path, *, overwrite: bool) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` once all of them are written."""
+def staging(folder: Path, *, overwrite: bool, replacing: Iterable[str] = ()) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` together, or not at all.
+
+    The files named in `replacing` go at the same time.
+    """
     is_new = not folder.exists()
-    scratch = (folder.parent if is_new else folder) / f".saving-{uuid.uuid4().hex[:12]}"
+    scratch = (folder.parent if is_new else folder) / f"{SCRATCH}{uuid.uuid4().hex[:12]}"
     try:
-        scratch.mkdir(parents=True)
-        yield scratch
+        (new := scratch / "new").mkdir(parents=True)
+        yield new
         if is_new:
-            scratch.rename(folder)
+            new.rename(folder)
             return
-        moves = {
-            path: folder / path.relative_to(scratch)
-            for path in scratch.rglob("*")
-            if path.is_file()
-        }
+        names = [path.relative_to(new) for path in new.rglob("*") if path.is_file()]
+        # A folder counts as a run only while it has this file, so it goes first and comes last.
+        names.sort(key=lambda name: (name == Path(SETTINGS), name))
         if not overwrite:
-            refuse_existing(sorted(moves.values()))
-        for source, target in moves.items():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.replace(target)
+            refuse_existing([folder / name for name in names])
+        old = {name for name in (*names, *map(Path, replacing)) if (folder / name).is_file()}
+        leaving = sorted(old, key=lambda name: name != Path(SETTINGS))
+        _move_all(
+            [(folder / name, scratch / "old" / name) for name in leaving]
+            + [(new / name, folder / name) for name in names]
+        )
     except FileTaken:
         raise
     except OSError as error:
         raise InputError(f"Cannot save in {folder}: {error.strerror or error}.") from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    with ExitStack() as undo:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()
 
 
 def _safe(name: str) -> str:

@@ -74,25 +74,31 @@ class TaskSettings(Settings):
 
     @classmethod
     def _read(cls, path: Path) -> Mapping[str, Any]:
-        if path.is_dir():
-            path /= "settings.json"
-        try:
-            content = json.loads(path.read_bytes())
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read the settings in {path}: {error}") from None
-        if not isinstance(content, dict) or not {"format", "task", "settings"} <= content.keys():
-            raise InputError(f'{path} is no settings file: it needs "format", "task", "settings".')
-        if content["format"] != FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format {content['format']!r}; this version of napari-composition "
-                f"reads format {FORMAT_VERSION}."
-            )
+        content = read_settings(path)
         if content["task"] != cls.task:
             raise InputError(f"{path} holds settings for {content['task']}, not for {cls.task}.")
         return content["settings"]
 
 
 SettingsLike = TaskSettings | Mapping[str, Any] | str | PathLike[str] | None
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """All that a settings file holds, or that of a saved run."""
+    if path.is_dir():
+        path /= "settings.json"
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the settings in {path}: {error}") from None
+    if not isinstance(content, dict) or not {"format", "task", "settings"} <= content.keys():
+        raise InputError(f'{path} is no settings file: it needs "format", "task", "settings".')
+    if content["format"] != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {content['format']!r}; this version of napari-composition "
+            f"reads format {FORMAT_VERSION}."
+        )
+    return content
 
 
 def _overlay(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

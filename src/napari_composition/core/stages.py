@@ -64,7 +64,11 @@ class Task(Generic[Outcome]):
                 "A Dask client gives one with client.get_executor()."
             )
         with reporting(progress) as report:
-            return Runner(self).run(inputs, settings, Watcher(report, executor=executor))
+            watcher = Watcher(report, executor=executor)
+            try:
+                return Runner(self).run(inputs, settings, watcher)
+            finally:
+                watcher.cancel.set()  # after Ctrl+C, the pieces in work stop too
 
 
 class Runner(Generic[Outcome]):

@@ -5,10 +5,25 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+Columns = Mapping[str, Sequence[Any] | NDArray]
 
-def write_table(path: Path, columns: Mapping[str, Sequence[Any] | NDArray]) -> None:
+
+def joined(tables: Sequence[Columns]) -> dict[str, NDArray]:
+    """The rows of all tables. Those that lack a column have NaN in it."""
+    names = dict.fromkeys(name for table in tables for name in table)
+    blanks = [np.full(len(next(iter(table.values()))), np.nan) for table in tables]
+    return {
+        name: np.concatenate(
+            [one.get(name, blank) for one, blank in zip(tables, blanks, strict=True)]
+        )
+        for name in names
+    }
+
+
+def write_table(path: Path, columns: Columns) -> None:
     """A CSV file. The byte order mark makes Excel read accents properly."""
     with path.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
         writer = csv.writer(file)

@@ -23,6 +23,7 @@ class Planes:
     visible: bool = False
     steps: int | None = None
     zoom: int = 1
+    is_composite: bool = False  # in RGB, for pictures that one layer cannot hold as they are
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from operator import index as as_index
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -47,6 +47,8 @@ class Blur:
 class Deblurred(RestoredWithKernel):
     """`.image` and `.kernel`. For several images, also the lists `.restored` and `.kernels`."""
 
+    layer_files: ClassVar = {"deblurred": "restored"}
+
     @property
     def notes(self) -> list[str]:
         return [blur.note for blur in self.values["kernel"]]
@@ -61,6 +63,7 @@ def deblur(
     *,
     region: Sequence[float] | None = None,
     reference: int | None = None,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -77,7 +80,7 @@ def deblur(
         DeblurSettings.coerce(settings, seed=seed),
         progress,
         executor,
-        images=as_collection(image),
+        images=as_collection(image, axes),
         region=None if region is None else tuple(round(edge) for edge in region),
         reference=None if reference is None else as_index(reference),
     )
@@ -87,13 +90,14 @@ def deconvolve(
     image: Any,
     kernel: ArrayLike,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
     executor: Executor | None = None,
 ) -> NDArray:
     """Remove a known blur. `kernel` is a convolution kernel with its centre at `size // 2`."""
-    images = as_collection(image)
+    images = as_collection(image, axes)
     blur = np.asarray(kernel)
     if blur.ndim != 2 or blur.dtype.kind not in "buif":
         raise InputError(

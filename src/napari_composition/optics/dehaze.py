@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,11 +16,10 @@ from ..core.intake import Collection, Item, as_collection
 from ..core.job import Job
 from ..core.memory import at_once
 from ..core.progress import ProgressLike
-from ..core.saving import file_stems
 from ..core.settings import Settings, SettingsLike
 from ..core.spool import Spool
 from ..core.stages import Stage, Task
-from ..core.tables import write_table
+from ..core.tables import Columns, joined
 from ..core.views import Marks, Planes, View
 from .airlight import estimate_airlight
 from .clearing import Haze, Scene, clear
@@ -44,6 +43,8 @@ class Airlight:
 
 class Dehazed(Restored):
     """`.image`, `.airlight` and `.transmission`. For several images, also lists of each."""
+
+    layer_files: ClassVar = {"dehazed": "restored", "transmission": "transmission"}
 
     @property
     def airlights(self) -> list[NDArray]:
@@ -72,23 +73,24 @@ class Dehazed(Restored):
             for name, haze in zip(self.names, self.values["transmission"], strict=True)
         ]
 
-    def write(self, folder: Path) -> None:
-        super().write(folder)
-        for index, stem in enumerate(file_stems(self.images)):
-            write_image(folder / "transmission" / f"{stem}.tif", _transmission(self.values, index))
-        columns: dict[str, Sequence[Any]] = {"image": self.names}
-        for channel in range(max(map(len, self.airlights))):
-            values = [
-                colour[channel] if channel < len(colour) else np.nan for colour in self.airlights
-            ]
-            columns[f"channel_{channel}"] = values
-        write_table(folder / "airlights.csv", columns)
+    def write_one(self, folder: Path, index: int, stem: str) -> None:
+        super().write_one(folder, index, stem)
+        path = folder / "transmission" / f"{stem}.tif"
+        write_image(path, _transmission(self.values, index), self.images[index])
+
+    def tables(self) -> dict[str, Columns]:
+        rows: list[Columns] = [
+            {"image": [name]} | {f"channel_{at}": [value] for at, value in enumerate(colour)}
+            for name, colour in zip(self.names, self.airlights, strict=True)
+        ]
+        return {"airlights.csv": joined(rows)}
 
 
 def dehaze(
     image: Any,
     *,
     airlight: ArrayLike | None = None,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -102,7 +104,7 @@ def dehaze(
         DehazeSettings.coerce(settings, seed=seed),
         progress,
         executor,
-        images=as_collection(image),
+        images=as_collection(image, axes),
         given_airlight=None if airlight is None else tuple(np.ravel(airlight).tolist()),
     )
 

@@ -13,7 +13,8 @@ from skimage.util import montage
 
 from ..core.errors import InputError
 from ..core.files import TIFF_SUFFIXES, write_image
-from ..core.memory import listed
+from ..core.job import Job
+from ..core.memory import at_once, listed
 from ..core.pixels import resize, to_rgb8
 from ..core.result import Result
 from ..core.saving import file_stems
@@ -44,11 +45,6 @@ class Restored(Result):
         """The result for the one image, or a stack of them if several of one size were given."""
         return self._one_or_stack(self.restored, "restored")
 
-    @property
-    def notes(self) -> list[str]:
-        """For each image, why it was changed less than one might expect, or an empty string."""
-        return [""] * len(self.images)
-
     def _one_or_stack(self, values: Sequence[NDArray], plural: str) -> NDArray:
         if len(values) == 1:
             return values[0]
@@ -57,13 +53,16 @@ class Restored(Result):
         return np.stack(values)
 
     def write(self, folder: Path) -> None:
-        for item, stem, pixels in zip(
-            self.images, file_stems(self.images), self.restored, strict=True
-        ):
-            was_tiff = item.path is not None and item.path.suffix.lower() in TIFF_SUFFIXES
-            fits_png = pixels.dtype in (np.uint8, np.uint16) and (item.is_rgb or pixels.ndim == 2)
-            suffix = ".png" if fits_png and not was_tiff else ".tif"
-            write_image(folder / "restored" / (stem + suffix), pixels)
+        stems = file_stems(self.images)
+        count, most = len(stems), at_once(self.images, WORKING_BYTES)
+        Job().map(lambda index: self.write_one(folder, index, stems[index]), count, at_once=most)
+
+    def write_one(self, folder: Path, index: int, stem: str) -> None:
+        item, pixels = self.images[index], self.picture(index)
+        was_tiff = item.path is not None and item.path.suffix.lower() in TIFF_SUFFIXES
+        fits_png = pixels.dtype in (np.uint8, np.uint16) and (item.is_rgb or pixels.ndim == 2)
+        suffix = ".png" if fits_png and not was_tiff else ".tif"
+        write_image(folder / "restored" / (stem + suffix), pixels, item)
 
 
 class RestoredWithKernel(Restored):
@@ -103,7 +102,9 @@ def result_view(name: str, values: Mapping[str, Any]) -> View:
         """One layer holds neither unrelated channels nor several dtypes."""
         return to_rgb8(pictures[index], is_rgb=values["images"][index].is_rgb)
 
-    return Planes(name, "image", composite, {"rgb": True}, visible=True, zoom=zoom)
+    return Planes(
+        name, "image", composite, {"rgb": True}, visible=True, zoom=zoom, is_composite=True
+    )
 
 
 def kernel_sheet(name: str, kernels: Sequence[NDArray]) -> View:

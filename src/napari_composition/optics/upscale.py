@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,8 @@ _OVERLAP = 12
 class Upscaled(RestoredWithKernel):
     """`.image` and `.kernel`. The input is `convolve(image, kernel)[::factor, ::factor]`."""
 
+    layer_files: ClassVar = {"upscaled": "restored"}
+
     @property
     def kernels(self) -> list[NDArray]:
         return _kernels(self.values)
@@ -43,6 +45,7 @@ def upscale(
     image: Any,
     factor: int | None = None,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -50,7 +53,7 @@ def upscale(
 ) -> Upscaled:
     """Enlarge an image, or each one of a stack or folder, 2 (the default), 3 or 4 times."""
     chosen = UpscaleSettings.coerce(settings, seed=seed, result={"factor": factor})
-    return UPSCALE.run(chosen, progress, executor, images=as_collection(image))
+    return UPSCALE.run(chosen, progress, executor, images=as_collection(image, axes))
 
 
 def _check(inputs: Mapping[str, Any], settings: UpscaleSettings) -> None:

@@ -69,6 +69,7 @@ def cosegment(
     descriptors: DescriptorKind | None = None,
     hints: Any = None,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -84,6 +85,8 @@ def cosegment(
         "hog+colour" (the default), "hog", "colour", "self-similarity" or "dinov2".
     hints
         For each image, None or an integer array of its size: 0 unknown, 1 object, 2 background.
+    axes
+        Those of each array or TIFF, such as "ZYX" or "TCYX", where the guess would be wrong.
     settings
         `CosegmentSettings`, a nested dict such as `{"masks": {"threshold": 0.4}}`, a settings
         file or a saved run's folder. `descriptors` and `seed` take precedence over it.
@@ -95,7 +98,7 @@ def cosegment(
         Any `concurrent.futures.Executor`, over whose workers the images are spread.
     """
     chosen = CosegmentSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    collection = as_collection(images)
+    collection = as_collection(images, axes)
     return COSEGMENT.run(
         chosen, progress, executor, images=collection, hints=as_hints(hints, collection)
     )

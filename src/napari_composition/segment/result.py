@@ -1,9 +1,10 @@
 """What `cosegment` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,20 +15,28 @@ from ..core.errors import InputError
 from ..core.files import write_image
 from ..core.job import Job
 from ..core.lazy import Lazy
-from ..core.memory import listed
+from ..core.masks import write_mask
+from ..core.memory import at_once, listed
 from ..core.pixels import resize
 from ..core.result import Result
 from ..core.saving import file_stems
-from ..core.tables import write_table
+from ..core.tables import joined, write_table
 from .confidence import confidences
 from .objects import measure
 from .views import overview
 
 Pair = tuple[float, float]
+_MEASURING_BYTES = 40  # a pixel
 
 
 class Cosegmentation(Result):
     """The shared object in each image. Lists have one entry an image, at that image's size."""
+
+    layer_files: ClassVar = {
+        "masks": "masks",
+        "instances": "instances",
+        "contact sheet": "overview.png",
+    }
 
     @cached_property
     def masks(self) -> list[NDArray[np.bool_]]:
@@ -79,28 +88,7 @@ class Cosegmentation(Result):
         Lengths are in the units of the image's layer, or else in pixels. `scale` and `translate`,
         as (row, column), replace those of all images.
         """
-
-        def work(index: int) -> dict[str, NDArray]:
-            item = self.images[index]
-            pixels = item.read()
-            colours = item.without_alpha(pixels)
-            labels, place = self.values["objects"](index), item.placement
-            table = measure(labels, colours, scale or place.scale, translate or place.translate)
-            rows = len(table["label"])
-            unit = "" if scale else place.unit
-            return {
-                "image": np.full(rows, item.name, object),
-                "unit": np.full(rows, unit, object),
-            } | table
-
-        tables = Job().map(work, len(self.images))
-        names = dict.fromkeys(name for table in tables for name in table)
-        return {
-            name: np.concatenate(
-                [table.get(name, np.full(len(table["label"]), np.nan)) for table in tables]
-            )
-            for name in names
-        }
+        return joined(self._each(lambda at: self._measure(at, self.objects(at), scale, translate)))
 
     def explain(self, index: int, point: Pair, most: int = 6) -> list[SharedRegion]:
         """The best shared regions over a (row, column) of one image, best first."""
@@ -117,21 +105,31 @@ class Cosegmentation(Result):
     def write(self, folder: Path) -> None:
         stems, hints = file_stems(self.images), self.hints
 
-        def work(index: int) -> None:
-            name = f"{stems[index]}.png"
-            write_image(folder / "masks" / name, self.masks[index].view(np.uint8) * np.uint8(255))
-            labels = self.values["objects"](index)
-            labels = labels.astype(np.uint16 if labels.max() < 2**16 else np.uint32)
-            write_image(folder / "instances" / f"{stems[index]}.tif", labels)
+        def work(index: int) -> dict[str, NDArray]:
+            item, stem, labels = self.images[index], stems[index], self.objects(index)
+            write_mask(folder, stem, self.mask(index), item)
+            write_image(folder / "instances" / f"{stem}.tif", labels, item, is_labels=True)
             if (strokes := hints[index]) is not None:
-                write_image(folder / "hints" / name, strokes)
+                write_image(folder / "hints" / f"{stem}.png", strokes, item)
+            return self._measure(index, labels)
 
-        Job().map(work, len(stems))
-        write_image(folder / "overview.png", overview(self.values))
-        write_table(folder / "measurements.csv", self.measurements())
+        write_table(folder / "measurements.csv", joined(self._each(work)))
+        write_image(folder / "overview.png", overview({**self.values, "masks": self._masks}))
         summary: dict[str, list | NDArray] = {
             "image": self.names,
             "mask": [f"masks/{stem}.png" for stem in stems],
             "confidence": self.confidences.round(3),
         }
         write_table(folder / "images.csv", summary)
+
+    def _each(self, work: Callable[[int], dict[str, NDArray]]) -> list[dict[str, NDArray]]:
+        return Job().map(work, len(self.images), at_once=at_once(self.images, _MEASURING_BYTES))
+
+    def _measure(
+        self, index: int, labels: NDArray, scale: Pair | None = None, translate: Pair | None = None
+    ) -> dict[str, NDArray]:
+        item, place = self.images[index], self.images[index].placement
+        colours = item.without_alpha(item.read())
+        table = measure(labels, colours, scale or place.scale, translate or place.translate)
+        about = {"image": item.name, "unit": "" if scale else place.unit}
+        return {key: np.full(len(table["label"]), at, object) for key, at in about.items()} | table

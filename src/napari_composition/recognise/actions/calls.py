@@ -13,27 +13,25 @@ from .detect import DETECT_ACTION
 from .intake import as_inputs, listed_videos
 from .irregular import IRREGULAR_BEHAVIOUR
 
-# As the public calls name them.
-Options = tuple[str | None, SettingsLike, int | None, ProgressLike, Executor | None]
+# From descriptors to executor, in the order of the public calls.
+Options = tuple[str | None, str | None, SettingsLike, int | None, ProgressLike, Executor | None]
 
 
 def cluster(videos: list[Any], count: int | None, options: Options) -> Any:
-    return _run(CLUSTER_VIDEOS, as_inputs(videos), options, clusters={"count": count})
+    return _run(CLUSTER_VIDEOS, videos, options, clusters={"count": count})
 
 
 def similarity(query: Any, reference: Any, options: Options) -> Any:
-    return _run(COMPARE_VIDEOS, as_inputs([query, *_some(reference)]), options)
+    return _run(COMPARE_VIDEOS, [query, *_some(reference)], options)
 
 
 def detect(template: Any, target: Any, options: Options) -> Any:
-    return _run(DETECT_ACTION, as_inputs([template, target]), options)
+    return _run(DETECT_ACTION, [template, target], options)
 
 
 def find_irregular(videos: list[Any], references: Any, options: Options) -> Any:
     regular = [] if references is None else _some(references)
-    return _run(
-        IRREGULAR_BEHAVIOUR, as_inputs(videos + regular) | {"examined": len(videos)}, options
-    )
+    return _run(IRREGULAR_BEHAVIOUR, videos + regular, options, len(videos))
 
 
 def _some(references: Any) -> list[Any]:
@@ -42,7 +40,7 @@ def _some(references: Any) -> list[Any]:
     return videos
 
 
-def _run(task: Task, inputs: dict[str, Any], options: Options, **changes: Any) -> Any:
-    descriptors, settings, seed, progress, executor = options
+def _run(task: Task, videos: list[Any], options: Options, examined: int = 1, **changes: Any) -> Any:
+    descriptors, axes, settings, seed, progress, executor = options
     chosen = task.settings.coerce(settings, seed=seed, descriptors={"kind": descriptors}, **changes)
-    return task.run(chosen, progress, executor, **inputs)
+    return task.run(chosen, progress, executor, examined=examined, **as_inputs(videos, axes))

@@ -48,6 +48,7 @@ def describe_video(
     video: Any,
     descriptors: VideoKind | None = None,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -58,4 +59,4 @@ def describe_video(
     The other arguments are those of `segment_video`, with `DescribeVideoSettings`.
     """
     chosen = DescribeVideoSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    return DESCRIBE_VIDEO.run(chosen, progress, executor, **as_inputs([video]))
+    return DESCRIBE_VIDEO.run(chosen, progress, executor, **as_inputs([video], axes))

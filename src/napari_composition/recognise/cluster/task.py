@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from ...core.files import write_image
 from ...core.intake import Collection, as_collection
 from ...core.job import Job, Watcher
 from ...core.lazy import picked
-from ...core.masks import MaskSequence, Packed, pack
+from ...core.masks import MaskSequence, Packed, pack, write_mask
 from ...core.memory import listed
 from ...core.progress import ProgressLike
 from ...core.result import Result
@@ -47,6 +47,8 @@ class Clustered(Result):
     """Clusters are numbered from 0, the largest first."""
 
     settings: ClusterSettings
+
+    layer_files: ClassVar = {"masks": "masks", "contact sheet": "overview.png"}
 
     @property
     def labels(self) -> NDArray[np.intp]:
@@ -87,13 +89,13 @@ class Clustered(Result):
             zip(self.images, file_stems(self.images), strict=True)
         ):
             own = folder / f"cluster_{self.labels[index]}"
-            if self.masks:
-                write_image(own / "masks" / f"{stem}.png", self.masks[index] * np.uint8(255))
-            if self.settings.export.sorted_copies and item.path:
+            if self.values["masks"]:
+                write_mask(own, stem, self.mask(index), item)
+            if self.settings.export.sorted_copies and item.path and not item.rate:
                 own.mkdir(exist_ok=True)
                 shutil.copy2(item.path, own / f"{stem}{item.path.suffix}")
             elif self.settings.export.sorted_copies:
-                write_image(own / f"{stem}.tif", item.read())
+                write_image(own / f"{stem}.tif", item.read(), item)
 
 
 def _check(inputs: Any, settings: Any) -> None:
@@ -174,6 +176,7 @@ def cluster(
     n_clusters: int | None = None,
     descriptors: DescriptorKind | Literal["avi"] | None = None,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -188,11 +191,11 @@ def cluster(
     """
     if n_clusters is not None and n_clusters < 1:
         raise InputError(f"n_clusters is {n_clusters}. Give at least 1, or None to estimate it.")
-    if videos := listed_videos(items, descriptors):
+    if videos := listed_videos(items, descriptors, axes):
         return of_videos.cluster(
-            videos, n_clusters, (descriptors, settings, seed, progress, executor)
+            videos, n_clusters, (descriptors, axes, settings, seed, progress, executor)
         )
     chosen = ClusterSettings.coerce(
         settings, seed=seed, descriptors={"kind": descriptors}, clusters={"count": n_clusters}
     )
-    return CLUSTER.run(chosen, progress, executor, images=as_collection(items))
+    return CLUSTER.run(chosen, progress, executor, images=as_collection(items, axes))

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ from .views import overview
 
 class Detections(Result):
     """The boxes in all images together, best first."""
+
+    layer_files: ClassVar = {"likelihood": "maps"}
 
     @property
     def boxes(self) -> NDArray[np.float64]:
@@ -54,7 +57,10 @@ class Detections(Result):
     def write(self, folder: Path) -> None:
         stems = file_stems(self.images)
         Job().map(
-            lambda i: write_image(folder / "maps" / f"{stems[i]}.tif", self._map(i)), len(stems)
+            lambda i: write_image(
+                folder / "maps" / f"{stems[i]}.tif", self._map(i), self.images[i]
+            ),
+            len(stems),
         )
         write_table(folder / "boxes.csv", self.table())
         counts = np.bincount(self.indices, minlength=len(stems))

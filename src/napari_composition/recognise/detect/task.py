@@ -52,6 +52,7 @@ def detect(
     target: Any,
     descriptors: StructureKind | Literal["avi"] | None = None,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -67,14 +68,20 @@ def detect(
         An image, or a folder, a stack or a list of images.
     descriptors
         "self-similarity+hog" (the default), "self-similarity", "hog" or "dinov2".
-    settings, seed, progress, executor
+    axes, settings, seed, progress, executor
         As for `cosegment`, with `DetectSettings`. Detection draws no random numbers.
 
     A clip as the template is searched for in one video, and gives `ActionDetections`.
     """
-    if is_video(template) or descriptors == "avi":
-        return of_videos.detect(template, target, (descriptors, settings, seed, progress, executor))
+    if is_video(template, axes) or descriptors == "avi":
+        return of_videos.detect(
+            template, target, (descriptors, axes, settings, seed, progress, executor)
+        )
     chosen = DetectSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     return DETECT.run(
-        chosen, progress, executor, template=as_template(template), images=as_collection(target)
+        chosen,
+        progress,
+        executor,
+        template=as_template(template, axes=axes),
+        images=as_collection(target, axes),
     )

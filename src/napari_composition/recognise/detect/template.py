@@ -106,6 +106,10 @@ def as_template(
         strokes = ~ink if rim.mean() > 0.5 else ink
         pixels = _trimmed(pixels if pixels.dtype == bool and ink.ndim == pixels.ndim else strokes)
         _check_size(pixels)
+    return template_of(pixels, is_rgb)
+
+
+def template_of(pixels: NDArray, is_rgb: bool) -> Template:
     pixels = np.array(pixels, order="C")
     return Template((hashlib.sha256(pixels.data).digest(), pixels.shape), is_rgb, pixels)
 

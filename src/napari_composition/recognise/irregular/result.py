@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from ...core.files import write_image
 from ...core.intake import Collection
 from ...core.job import Job
+from ...core.lazy import Lazy
+from ...core.masks import write_mask
+from ...core.memory import READING_BYTES, at_once, listed
 from ...core.pixels import resize
 from ...core.result import Result
 from ...core.saving import file_stems
@@ -40,14 +44,16 @@ class Flags:
 class Irregularities(Result):
     """Lists have one entry an image, at that image's size."""
 
+    layer_files: ClassVar = {"masks": "masks", "irregularity": "maps"}
+
     @cached_property
     def maps(self) -> list[NDArray[np.float32]]:
         """0 is an ordinary place, and 1 about the worst place of a regular image."""
-        return Job().map(self.values["masks"].map, len(self.images))
+        return listed(Lazy(self.map, len(self.images)), self.images, 4, "map")
 
     @cached_property
     def masks(self) -> list[NDArray[np.bool_]]:
-        return Job().map(self._mask, len(self.images))
+        return listed(Lazy(self.mask, len(self.images)), self.images, 1, "mask")
 
     @property
     def scores(self) -> NDArray[np.float64]:
@@ -56,7 +62,7 @@ class Irregularities(Result):
 
     def table(self) -> dict[str, NDArray]:
         """A row for each image, as columns that `pandas.DataFrame` takes."""
-        areas = Job().map(lambda index: np.count_nonzero(self._mask(index)), len(self.images))
+        areas = Job().map(lambda index: np.count_nonzero(self.mask(index)), len(self.images))
         names = np.array(self.names, object)
         return {"image": names, "score": self.scores.round(3), "flagged_pixels": np.array(areas)}
 
@@ -64,19 +70,28 @@ class Irregularities(Result):
         stems, copies = file_stems(self.images), self.values["copies"]
 
         def work(index: int) -> None:
-            mask = self._mask(index).view(np.uint8) * np.uint8(255)
-            write_image(folder / "masks" / f"{stems[index]}.png", mask)
-            write_image(folder / "maps" / f"{stems[index]}.tif", self.values["masks"].map(index))
+            item, stem = self.images[index], stems[index]
+            write_mask(folder, stem, self.mask(index), item)
+            write_image(folder / "maps" / f"{stem}.tif", self.map(index), item)
 
-        Job().map(work, len(stems))
+        Job().map(work, len(stems), at_once=at_once(self.images, READING_BYTES))
         write_table(folder / "images.csv", self.table())
         sheet = contact_sheet(
-            lambda index: outlined(copies[index], self._mask(index)),
+            lambda index: outlined(copies[index], self.mask(index)),
             [item.shape for item in self.images],
             [f"{score:.2f} {name}" for score, name in zip(self.scores, self.names, strict=True)],
         )
         write_image(folder / "overview.png", sheet)
 
-    def _mask(self, index: int) -> NDArray[np.bool_]:
+    @property
+    def inputs(self) -> dict[str, Any]:
+        return {name: value for name, value in super().inputs.items() if name != "painted"}
+
+    def map(self, index: int) -> NDArray[np.float32]:
+        """One of `maps`, without the memory that all of them take."""
+        return self.values["masks"].map(index)
+
+    def mask(self, index: int) -> NDArray[np.bool_]:
+        """One of `masks`."""
         painted = self.values.get("painted")
         return painted[index] if painted else self.values["masks"].mask(index)

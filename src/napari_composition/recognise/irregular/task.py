@@ -71,8 +71,8 @@ FIND_IRREGULAR = Task(
 )
 
 
-def as_references(references: Any) -> Collection:
-    return () if references is None else as_collection(references)
+def as_references(references: Any, axes: str | None = None) -> Collection:
+    return () if references is None else as_collection(references, axes)
 
 
 def find_irregular(
@@ -80,6 +80,7 @@ def find_irregular(
     references: Any = None,
     descriptors: CueKind | Literal["avi"] | None = None,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -96,15 +97,15 @@ def find_irregular(
         rest of itself, which finds what is salient.
     descriptors
         "contrast+hog" (the default), "dinov2", or another kind that `cosegment` takes.
-    settings, seed, progress, executor
+    axes, settings, seed, progress, executor
         As for `cosegment`, with `IrregularSettings`.
 
     A video file, or a list or a folder of videos, gives `IrregularBehaviour`.
     """
-    if videos := listed_videos(images, descriptors):
+    if videos := listed_videos(images, descriptors, axes):
         return of_videos.find_irregular(
-            videos, references, (descriptors, settings, seed, progress, executor)
+            videos, references, (descriptors, axes, settings, seed, progress, executor)
         )
     chosen = IrregularSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    inputs = {"images": as_collection(images), "references": as_references(references)}
+    inputs = {"images": as_collection(images, axes), "references": as_references(references, axes)}
     return FIND_IRREGULAR.run(chosen, progress, executor, **inputs)

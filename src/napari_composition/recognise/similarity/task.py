@@ -5,13 +5,14 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...compose.affinity import Affinity
 from ...compose.pieces import Composition
+from ...core.axes import axes_within
 from ...core.errors import InputError
 from ...core.files import write_image
 from ...core.intake import as_collection
@@ -37,6 +38,8 @@ _SHEET_REFERENCES = 199
 
 class Similarity(Result):
     """`images` holds the query and the references. Other lists count the references alone."""
+
+    layer_files: ClassVar = {"ranking": "overview.png"}
 
     @cached_property
     def map(self) -> NDArray[np.float32]:
@@ -76,7 +79,7 @@ class Similarity(Result):
 
     def write(self, folder: Path) -> None:
         write_table(folder / "ranking.csv", self.table())
-        write_image(folder / "savings.tif", self.map)
+        write_image(folder / "savings.tif", self.map, self.images[self.values["query"]])
         write_image(folder / "puzzle.png", self.puzzle())
         write_image(folder / "overview.png", _sheet(self.values))
 
@@ -176,6 +179,7 @@ def similarity(
     reference: Any,
     descriptors: DescriptorKind | Literal["avi"] | None = None,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -188,14 +192,15 @@ def similarity(
 
     A video as the query is compared with videos, and gives a `VideoSimilarity`.
     """
-    if is_video(query) or descriptors == "avi":
+    if is_video(query, axes) or descriptors == "avi":
         return of_videos.similarity(
-            query, reference, (descriptors, settings, seed, progress, executor)
+            query, reference, (descriptors, axes, settings, seed, progress, executor)
         )
     chosen = SimilaritySettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    asked = as_collection([query])
+    own_axes = axes_within(axes, query.shape) if axes and hasattr(query, "shape") else None
+    asked = as_collection([query], own_axes)
     if len(asked) != 1:
         raise InputError(f"The query must be one image, not {len(asked)}.")
     return SIMILARITY.run(
-        chosen, progress, executor, images=asked + as_collection(reference), query=0
+        chosen, progress, executor, images=asked + as_collection(reference, axes), query=0
     )

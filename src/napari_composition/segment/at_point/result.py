@@ -1,6 +1,7 @@
 """The mask at a point, and what `segment_at` returns."""
 
 from pathlib import Path
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import expit, logit
 
 from ...core.files import write_image
 from ...core.job import Job
+from ...core.masks import write_mask
 from ...core.pixels import resize
 from ...core.result import Result
 from ...core.saving import file_stems
@@ -57,6 +59,8 @@ def likelihood(guess: Guess, shape: tuple[int, int]) -> NDArray[np.float32]:
 class Segment(Result):
     """The segment at a point, at the size of the point's image."""
 
+    layer_files: ClassVar = {"masks": "masks"}
+
     @property
     def mask(self) -> NDArray[np.bool_]:
         return self.values["masks"]
@@ -70,7 +74,7 @@ class Segment(Result):
     def write(self, folder: Path) -> None:
         item, (row, column) = self.values["image"], self.values["point"]
         stem = file_stems(self.images)[self.values["index"]]
-        write_image(folder / "masks" / f"{stem}.png", self.mask.view(np.uint8) * np.uint8(255))
+        write_mask(folder, stem, self.mask, item)
         write_image(folder / "overview.png", outlined(self.values["copies"].small, self.mask))
         pixels, place = item.read(), item.placement
         colours = item.without_alpha(pixels)

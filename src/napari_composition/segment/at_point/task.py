@@ -120,6 +120,7 @@ def segment_at(
     point: Any,
     descriptors: DescriptorKind | None = None,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -133,9 +134,9 @@ def segment_at(
         An array or a file. A stack, a list or a folder works too.
     point
         (row, column), best near the object's middle. Among several images, (image, row, column).
-    descriptors, settings, seed, progress, executor
+    descriptors, axes, settings, seed, progress, executor
         As for `cosegment`, with `SegmentAtSettings`.
     """
     chosen = SegmentAtSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    images = as_collection(image)
+    images = as_collection(image, axes)
     return SEGMENT_AT.run(chosen, progress, executor, images=images, **point_inputs(point, images))

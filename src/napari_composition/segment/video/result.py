@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from scipy.special import expit
 from ...core.errors import InputError
 from ...core.files import write_image, write_stack
 from ...core.job import Job
+from ...core.masks import as_bytes, write_mask
 from ...core.result import Result
 from ...core.saving import file_stems
 from ...core.sheet import outlined
@@ -31,6 +33,8 @@ class Voter:
 
 class VideoSegmentation(Result):
     """The moving objects in each frame."""
+
+    layer_files: ClassVar = {"masks": "masks"}
 
     @property
     def masks(self) -> Sequence[NDArray[np.bool_]]:
@@ -64,18 +68,17 @@ class VideoSegmentation(Result):
         stems, masks, count = file_stems(self.images), self.masks, len(self.images)
         frames = self.values["superpixels"].frames
 
-        def as_bytes(index: int) -> NDArray[np.uint8]:
-            return masks[index].view(np.uint8) * np.uint8(255)
-
         def work(index: int) -> int:
-            write_image(folder / "masks" / f"{stems[index]}.png", mask := as_bytes(index))
+            write_mask(folder, stems[index], mask := masks[index], self.images[index])
             if strokes := self.values["hints"][index]:
-                write_image(folder / "hints" / f"{stems[index]}.png", strokes.labels)
+                write_image(
+                    folder / "hints" / f"{stems[index]}.png", strokes.labels, self.images[index]
+                )
             return int(np.count_nonzero(mask))
 
         areas = Job().map(work, count)
         write_table(folder / "frames.csv", {"frame": range(count), "name": stems, "pixels": areas})
-        write_stack(folder / "masks.tif", as_bytes, count)
+        write_stack(folder / "masks.tif", lambda at: as_bytes(masks[at]), count, self.images[0])
         overlay = (outlined(frames[index], masks[index]) for index in range(count))
         write_video(folder / "overlay.mp4", overlay, self.images[0].rate or USUAL_RATE)
 

@@ -44,6 +44,7 @@ def segment_video(
     descriptors: DescriptorKind | None = None,
     hints: Any = None,
     *,
+    axes: str | None = None,
     settings: SettingsLike = None,
     seed: int | None = None,
     progress: ProgressLike = None,
@@ -59,6 +60,8 @@ def segment_video(
         "hog+colour" (the default), "hog", "colour", "self-similarity" or "dinov2".
     hints
         For each frame, None or an integer array of its size: 0 unknown, 1 object, 2 background.
+    axes
+        Those of each array or TIFF, such as "ZYX" or "TCYX", where the guess would be wrong.
     settings
         `SegmentVideoSettings`, a nested dict such as `{"masks": {"threshold": 0.4}}`, a settings
         file or a saved run's folder. `descriptors` takes precedence over it.
@@ -70,7 +73,7 @@ def segment_video(
         Any `concurrent.futures.Executor`, over whose workers the images are spread.
     """
     chosen = SegmentVideoSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    frames = as_video(video)
+    frames = as_video(video, axes)
     return SEGMENT_VIDEO.run(
         chosen, progress, executor, images=frames, hints=as_hints(hints, frames)
     )

@@ -1,0 +1,122 @@
+"""One run of a command: from its files, past bad ones, to the results."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from ..core.compiling import announcing_compilation
+from ..core.errors import BadImages
+from ..core.intake import Collection, as_collection
+from ..core.job import Watcher
+from ..core.journal import Journal
+from ..core.progress import reporting
+from ..core.result import Result
+from ..core.saving import file_stems
+from ..core.settings import TaskSettings
+from ..core.stages import Runner
+from .command import Command
+from .destination import Destination
+from .leaving_out import LeftOut
+from .scheduler import connected
+
+SOME_LEFT_OUT = 3
+_NOT_OF_THE_REQUEST = ("run", "out", "view", "overwrite", "scheduler")
+
+
+def run(command: Command, settings: TaskSettings, options: Namespace) -> int:
+    left_out, out, runner = LeftOut(), None, Runner(resolve_name(command.task))
+    with ExitStack() as stack:
+        if options.out:
+            out = Destination(options.out, _request(settings, options), overwrite=options.overwrite)
+            stack.enter_context(out.kept_until_done())
+            if out.is_resumed:
+                print(f"Resuming the unfinished run in {out.folder}", file=sys.stderr)
+        images = _read(command, options, left_out)
+        executor = stack.enter_context(connected(options.scheduler))
+        if out and command.is_batch(options, images):
+            from .batch import run_batch
+
+            inputs = {"images": _with_final_stems(images), **command.extra_inputs(options, images)}
+            with watching(executor) as watcher:
+                count = run_batch(command.task, settings, inputs, watcher, out, left_out)
+            print(f"Saved the results for {count} image(s) in {out.folder}")
+        else:
+            with watching(executor, out.journal if out else None) as watcher:
+                result = _compute(command, runner, settings, options, images, watcher, left_out)
+            if out:
+                out.begin_writing()
+            report(result, out.folder if out else None, overwrite=bool(out and out.overwrite))
+    if left_out.faults:
+        print(f"error: {len(left_out.faults)} image(s) were left out.", file=sys.stderr)
+    if options.view:
+        from ..viewer.launch import open_run
+
+        open_run(runner, result, options.images)
+    return SOME_LEFT_OUT if left_out.faults else 0
+
+
+@contextmanager
+def watching(executor: Executor | None = None, journal: Journal | None = None) -> Iterator[Watcher]:
+    with reporting(True) as bar, announcing_compilation(bar) as show:
+        watcher = Watcher(show, executor=executor, journal=journal)
+        try:
+            yield watcher
+        finally:
+            watcher.cancel.set()  # after Ctrl+C, the pieces in work stop too
+
+
+def report(result: Result, folder: Path | None, *, overwrite: bool) -> None:
+    """Print the result's notes, and save it."""
+    for note in filter(None, result.notes):
+        print(f"note: {note}", file=sys.stderr)
+    if folder:
+        saved = result.save(folder, overwrite=overwrite)
+        print(f"Saved the results for {len(result.images)} image(s) in {saved}")
+
+
+def _request(settings: TaskSettings, options: Namespace) -> Any:
+    given = {name: at for name, at in vars(options).items() if name not in _NOT_OF_THE_REQUEST}
+    given["images"] = [path.expanduser().resolve() for path in options.images]
+    return settings, sorted(given.items())
+
+
+def _read(command: Command, options: Namespace, left_out: LeftOut) -> Collection:
+    faults: dict[Any, str] = {}
+    may_skip = command.may_leave_out(options)
+    images = as_collection(options.images, options.axes, faults=faults if may_skip else None)
+    left_out.add(faults)
+    options.left_out = left_out.faults
+    return images
+
+
+def _with_final_stems(images: Collection) -> Collection:
+    """So that the names of files do not depend on which images turn out bad."""
+    return tuple(replace(i, stem=stem) for i, stem in zip(images, file_stems(images), strict=True))
+
+
+def _compute(
+    command: Command,
+    runner: Runner,
+    settings: TaskSettings,
+    options: Namespace,
+    images: Collection,
+    watcher: Watcher,
+    left_out: LeftOut,
+) -> Result:
+    while True:
+        inputs = {"images": images, **command.extra_inputs(options, images), **left_out.as_input()}
+        try:
+            return runner.run(inputs, settings, watcher)
+        except BadImages as error:
+            rest = tuple(item for item in _with_final_stems(images) if item not in error.faults)
+            if not (command.may_leave_out(options) and 0 < len(rest) < len(images)):
+                raise
+            faults = error.faults
+            left_out.add({item: faults[item] for item in images if item in faults})
+            images = rest

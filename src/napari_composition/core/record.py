@@ -1,0 +1,119 @@
+"""What a saved run needs in order to open again: `run.json`, and its arrays in `run.npz`."""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .item import Collection, Item
+from .saving import file_stems
+from .views import Figure, Marks, Planes, View
+
+RECORD, ARRAYS = "run.json", "run.npz"
+Views = Mapping[str, Sequence[View]]
+Entry = tuple[tuple[str, int, str], NDArray]  # a layer or input, an image, and a part of that
+
+
+def entry_name(name: str, index: int = 0, part: str = "") -> str:
+    return f"{name}/{index}/{part}".rstrip("/")
+
+
+def layer_records(views: Views, files: Mapping[str, str]) -> list[dict[str, Any]]:
+    """`files` names the exported folder or file of those layers that have one."""
+    records = []
+    for stage, own in views.items():
+        for view in own:
+            record = {key: value for key, value in vars(view).items() if key != "draw"}
+            if isinstance(colours := view.style.get("colormap"), Mapping):  # of labels 1, 2, ...
+                listed = [colours[label] for label in sorted(filter(None, colours))]
+                record["style"] = {**view.style, "colormap": listed}
+            about = {"stage": stage, "form": type(view).__name__.lower()}
+            records.append(about | record | {"files": files.get(view.name)})
+    return records
+
+
+def layer_arrays(views: Views, files: Mapping[str, str], count: int) -> Iterator[Entry]:
+    """Hidden planes are left out: to draw them all takes as long as the run itself."""
+    for view in chain.from_iterable(views.values()):
+        if view.name in files:
+            continue
+        if isinstance(view, Figure):
+            yield (view.name, 0, ""), view.draw()
+        elif isinstance(view, Planes) and view.visible:
+            yield from (((view.name, index, ""), view.draw(index)) for index in range(count))
+        elif isinstance(view, Marks):
+            for index in range(count):
+                places, table = view.draw(index)
+                yield (view.name, index, ""), places
+                yield from (((view.name, index, part), table[part]) for part in table)
+
+
+def write_record(
+    scratch: Path,
+    folder: Path,
+    inputs: Mapping[str, Any],
+    layers: list[dict[str, Any]],
+    arrays: Iterable[Entry],
+    *,
+    copy_arrays: bool = True,
+) -> None:
+    """Write both files into `scratch`, from where they will move to `folder`."""
+    record: dict[str, Any] = {"inputs": {}, "collections": {}, "layers": layers}
+    with zipfile.ZipFile(scratch / ARRAYS, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+
+        def store(name: str, array: NDArray) -> None:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
+
+        for key, array in arrays:
+            store(entry_name(*key), array)
+        archive.compression = zipfile.ZIP_STORED  # photographs hardly shrink
+        for name, value in inputs.items():
+            if isinstance(value, tuple) and value and isinstance(value[0], Item):
+                record["collections"][name] = _collection_record(value, folder)
+                for index, item in enumerate(value):
+                    if copy_arrays and not (item.origin.path or item.origin.is_lazy):
+                        store(entry_name(f"inputs/{name}", index), item.load())
+            elif hasattr(value, "pixels"):  # a template
+                record["inputs"][name] = {"is_rgb": value.is_rgb}
+                store(entry_name(f"inputs/{name}"), value.pixels)
+            elif name != "hints" and not isinstance(value, Item):  # these are known already
+                record["inputs"][name] = value
+    (scratch / RECORD).write_text(json.dumps(record, indent=1, default=_plain) + "\n")
+
+
+def _collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]:
+    records = []
+    for item, stem in zip(images, file_stems(images), strict=True):
+        path = item.origin.path
+        # The second finds images that have moved together with the results.
+        paths = [path, _relative(path, folder)] if path else []
+        origin = asdict(replace(item.origin, path=None))
+        records.append(
+            {
+                "name": item.name,
+                "stem": stem,
+                "shape": item.shape,
+                "is_rgb": item.is_rgb,
+                "placement": asdict(item.placement),
+                "paths": paths,
+                "origin": {key: value for key, value in origin.items() if value is not None},
+            }
+        )
+    return records
+
+
+def _relative(path: Path, folder: Path) -> Path:
+    folder = folder.resolve()
+    return Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path
+
+
+def _plain(value: Any) -> Any:
+    return value.as_posix() if isinstance(value, Path) else value.tolist()
