@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import napari_composition as nc
@@ -113,3 +114,21 @@ def test_help_lists_every_setting_and_imports_nothing_heavy(command):
     for stage, own in stage_fields(command.settings).items():
         for field in own:
             assert f"--{stage}.{field.name}".replace("_", "-") in done.stdout
+
+
+@pytest.mark.parametrize("form", ["indexed", "stack"])
+def test_hints_may_be_indexed_pictures_or_one_stack(form, cups, tmp_path):
+    planes = np.array([picture[:150, :200] for picture, _ in cups.values()])
+    strokes = np.zeros(planes.shape[:3], np.uint8)
+    strokes[1, 5:9, 5:9], strokes[1, 70:80, 150:160] = 1, 2
+    tifffile.imwrite(tmp_path / "z.tif", planes, photometric="rgb")
+    (hints := tmp_path / "hints").mkdir()
+    if form == "stack":
+        tifffile.imwrite(hints := hints / "all.tif", strokes, photometric="minisblack")
+    else:
+        picture = Image.fromarray(strokes[1])
+        picture.putpalette([0, 0, 0, 200, 0, 0, 0, 200, 0])
+        picture.save(hints / "z_001.png")
+    options = ["--hints", str(hints), "--out", str(tmp_path / "out")]
+    assert main(["cosegment", str(tmp_path / "z.tif"), *options]) == 0
+    assert np.array_equal(nc.load(tmp_path / "out").hints[1], strokes[1])

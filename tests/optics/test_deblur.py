@@ -116,3 +116,9 @@ def test_tiles_leave_no_seams(monkeypatch):
 def test_bad_input_is_named(call, message):
     with pytest.raises(nc.InputError, match=message):
         call()
+
+
+def test_a_blank_plane_of_a_stack_stays_as_it_is():
+    stack = np.stack([data.camera()[:96, 200:296], np.full((96, 96), 7, np.uint8)])
+    result = nc.deblur(stack)
+    assert (result.restored[1] == 7).all() and "blank" in result.notes[1]

@@ -21,9 +21,9 @@ class HintedCommand(Command):
         parser.add_argument(
             "--hints",
             type=Path,
-            metavar="FOLDER",
-            help="Label images, named like the images that they belong to, or a saved run: "
-            "1 object, 2 background, 0 unknown.",
+            metavar="PATH",
+            help="A folder of label images that are named like their images, one stack of them, or a "
+            "saved run: 1 object, 2 background, 0 unknown.",
         )
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
@@ -41,16 +41,18 @@ class CosegmentCommand(HintedCommand):
         super().__init__(CosegmentSettings, task, sample="cups")
 
 
-def _read_hints(folder: Path, images: "Collection", unused: set[str]) -> list[Any]:
-    from ..core.files import list_images, read_pixels
+def _read_hints(folder: Path, images: "Collection", unused: set[str]) -> Any:
+    from ..core.files import list_images, read_labels
     from ..core.saving import file_stems
 
+    if folder.is_file():
+        return read_labels(folder)
     if (folder / "settings.json").exists():
         folder /= "hints"
     hints: dict[str, Any] = dict.fromkeys(file_stems(images))
     for path in list_images(folder):
         if path.stem in hints:
-            hints[path.stem] = read_pixels(path).squeeze()
+            hints[path.stem] = read_labels(path).squeeze()
         elif path.stem not in unused:
             raise InputError(f"The hints in {path} belong to no image: none is named {path.stem}.")
     return list(hints.values())

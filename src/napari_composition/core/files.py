@@ -15,7 +15,7 @@ from .errors import InputError
 from .item import Item
 from .limits import checked_size
 from .orientation import as_stored
-from .photo_files import open_photo, write_photo
+from .photo_files import open_photo, read_indices, write_photo
 from .stack import Stack
 from .tiff_files import open_tiff
 from .tiff_writing import write_tiff
@@ -95,6 +95,13 @@ def read_pixels(path: Path) -> NDArray:
     checked_size(stack.shape, stack.axes, path.name, least=1)
     planes = np.array([stack.read(number) for number in range(stack.count)])
     return planes.reshape(lead_shape(stack.shape, stack.axes) + planes.shape[1:])
+
+
+def read_labels(path: Path) -> NDArray:
+    if path.suffix.lower() in TIFF_SUFFIXES:
+        return read_pixels(path)
+    with reading(path):
+        return read_indices(path)
 
 
 def fingerprint(path: Path) -> tuple[Hashable, ...]:

@@ -8,7 +8,7 @@ from threading import Lock
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
 from .errors import InputError
 from .limits import MAX_PIXELS, PIXEL_LIMIT
@@ -36,6 +36,12 @@ def open_photo(source: Path | bytes) -> Stack:
         shape = (height, width) if is_grey and not has_alpha else (height, width, 3 + has_alpha)
         stack = Stack(shape, "YXS"[: len(shape)], lambda _: _decode(source, has_alpha))
     return turned_upright(stack, orientation)
+
+
+def read_indices(path: Path) -> NDArray:
+    """A label image, upright. Its palette, if it has one, is only for show."""
+    with _open(path) as image:
+        return np.asarray(ImageOps.exif_transpose(image))
 
 
 def write_photo(path: Path, pixels: NDArray, orientation: int = 1) -> None:

@@ -1,6 +1,6 @@
 """A video is a collection whose items are its frames, in order and of one size."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import files
 from .axes import lead_shape
 from .errors import InputError
 from .intake import Collection, Item, array_items, as_collection
@@ -28,13 +27,6 @@ def as_video(video: Any, axes: str | None = None) -> Collection:
 
 def is_video_file(source: Any) -> bool:
     return isinstance(source, str | PathLike) and Path(source).suffix.lower() in VIDEO_SUFFIXES
-
-
-def check_stacks(sources: Iterable[Any], axes: str | None = None) -> None:
-    """Refuse TIFF files whose planes run through both time and depth."""
-    for path in (Path(source) for source in sources if isinstance(source, str | PathLike)):
-        if path.suffix.lower() in files.TIFF_SUFFIXES:
-            _check_one_way(as_collection(path, axes))
 
 
 def _check_one_way(frames: Collection) -> None:

@@ -138,6 +138,8 @@ def _find_kernel(item: Item, job: Job, settings: Shake, region: Region | None) -
             f"Each side needs at least {MIN_SIDE}."
         )
     if grey.min() == grey.max():
+        if not region and item.may_be_blank():
+            return Blur(kernels.IDENTITY, [], f"{item.name} is blank.")
         raise InputError(f"{where} has no edges from which to tell the blur.")
     # A repeating pattern can pass for a wide blur at the coarse levels: then start lower down.
     for skip in (0, 4):
