@@ -32,8 +32,9 @@ def test_clips_of_one_action_share_a_cluster(table):
     assert clusters["jump 1"] == clusters["jump 2"] != clusters["bow 1"] == clusters["bow 2"]
 
 
-def test_the_same_action_ranks_first(table):
+def test_the_same_action_ranks_first_and_the_query_is_on_view(table, model):
     assert table("CompareVideosWidget", "clips")[0]["video"][0] == "wave one arm 2"
+    assert model.dims.current_step[0] == 24
 
 
 def test_the_jump_is_found_in_the_lower_left_tile(table):

@@ -52,6 +52,14 @@ def test_strokes_are_obeyed_and_survive_reruns(ran, settle):
     assert not settle(ran).masks[1][10, 10]
 
 
+def test_deleting_all_layers_starts_no_run(ran, settle):
+    paint_hints(ran)
+    settle(ran)
+    ran.viewer.layers.clear()
+    settle(ran)
+    assert len(ran.viewer.layers) == 0
+
+
 def test_strokes_follow_their_image_when_the_folder_changes(ran, cup_folder, settle):
     paint_hints(ran)
     before = settle(ran)
@@ -153,6 +161,8 @@ def test_a_constant_image_is_named(widget, cup_folder, settle):
     widget.run()
     assert settle(widget) is None
     assert "blank.png is constant" in widget.status.note.text()
+    widget.picker.leave_out_button.click()
+    assert len(settle(widget).images) == 4
 
 
 def test_an_unreadable_file_is_named(widget, cup_folder, settle):

@@ -38,6 +38,13 @@ def test_clicks_reuse_the_prepared_image_and_are_kept(model, qapp, settle, rerun
         model.layers["kept segments"].data, results[0].mask + 2 * results[1].mask
     )
     np.testing.assert_array_equal(rerun_script(widget).mask, results[1].mask)
+    model.layers["kept segments"].data[0, 0] = 2**16 - 1
+    model.layers["point"].add((186, 347))
+    settle(widget)
+    widget.keep_button.click()
+    assert "65535" in widget.status.note.text()
+    widget.keep_button.click()
+    np.testing.assert_array_equal(model.layers["kept segments [1]"].data, results[0].mask)
     model.layers["point"].add((900, 5))
     settle(widget)
     assert "outside" in widget.status.note.text()

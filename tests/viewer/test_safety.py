@@ -209,3 +209,23 @@ QTest.qWait(100)
 {ending}
 """
     assert run_python(code)[-1] == "stopped"
+
+
+def test_deleting_a_layer_just_after_a_repaint_does_not_crash(display):
+    code = """
+import napari, numpy as np
+from qtpy.QtTest import QTest
+
+viewer = napari.Viewer()
+widget = viewer.window.add_plugin_dock_widget("napari-composition", "Upscale")[1]
+for _ in range(3):
+    old, hidden = viewer.add_image(np.eye(64)), viewer.add_image(np.eye(64), visible=False)
+    QTest.qWait(50)
+    hidden.visible = True
+    viewer.add_labels(np.eye(64, dtype="u1"))
+    widget.status.repaint()
+    viewer.layers.remove(old)
+    QTest.qWait(50)
+print(viewer.screenshot(flash=False)[..., :3].any())
+"""
+    assert run_python(code) == ["True"]

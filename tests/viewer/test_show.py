@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -100,6 +101,22 @@ def test_another_input_takes_over_the_layers(model, result):
     nc.show(nc.cosegment(data.coins()), model)
     assert len(model.layers) == count
     assert model.layers["masks"].data.shape == data.coins().shape
+
+
+def test_colour_and_grey_results_take_turns(model):
+    colour = data.astronaut()[:64, :64]
+    for image in (colour, colour[..., 0], colour):
+        result = nc.upscale(image)
+        nc.show(result, model)
+        assert model.layers["upscaled"].rgb == (image.ndim == 3)
+        assert np.array_equal(np.asarray(model.layers["upscaled"].data), result.image)
+
+
+def test_layers_that_a_new_result_lacks_go_unless_they_are_painted(model, result):
+    nc.show(result, model)
+    model.layers["masks"].paint((0, 5, 5), 1)
+    nc.show(replace(result, views={"soup": result.views["soup"]}), model)
+    assert [layer.name for layer in model.layers] == ["images", "soup", "masks (edited)"]
 
 
 def test_an_image_that_is_opened_later_does_not_cover_its_masks(model, result):

@@ -1,5 +1,7 @@
 """The generic widget, on a small task whose stages the tests can watch and hold."""
 
+import gc
+import weakref
 from threading import Event
 from types import SimpleNamespace
 from typing import ClassVar
@@ -188,6 +190,57 @@ def test_settings_survive_a_file_and_the_form_exactly(toy, tmp_path):
     assert toy.widget.form.read() == settings
     toy.widget.exports.load_settings(tmp_path / "missing.json")
     assert "missing.json" in toy.widget.status.note.text()
+
+
+def test_the_result_comes_before_the_hidden_layers(toy, model, settle):
+    for layer in toy.widget.session.writer.layers():
+        model.layers.remove(layer)
+    present = []
+    toy.widget.session.finished.connect(lambda: present.extend(at.name for at in model.layers))
+    toy.widget.run()
+    settle(toy.widget)
+    assert present == ["input", "large", "lines", "bright", "side"]
+    names = ["input", "lazy", "points", "large", "lines", "bright", "sheet", "side"]
+    assert [layer.name for layer in model.layers] == names
+    assert model.layers.selection.active.name == "bright"
+
+
+def test_new_input_waits_for_run_even_during_a_run(toy, model, wait, settle):
+    toy.go.clear()
+    toy.controls["second.level"].value = 0.2
+    wait(lambda: toy.ran)
+    model.add_image(toy.stack[:2])
+    toy.controls["second.level"].value = 0.3
+    toy.go.set()
+    assert len(settle(toy.widget).images) == 3
+
+
+def test_painting_during_a_run_is_kept(toy, model, wait, settle):
+    toy.go.clear()
+    toy.controls["second.level"].value = 0.2
+    wait(lambda: toy.ran)
+    painted = model.layers["bright"]
+    painted.paint((2, 5, 5), 7)
+    toy.go.set()
+    settle(toy.widget)
+    assert (painted.name, painted.data[2, 5, 5]) == ("bright (edited)", 7)
+    assert np.array_equal(model.layers["bright"].data, toy.stack > 0.2)
+
+
+def test_reruns_keep_one_result_and_no_old_input(toy, model, settle):
+    values, inputs = [], []
+    for number in range(20):
+        if number % 5 == 0:
+            inputs.append(weakref.ref(model.add_image(toy.stack + number / 99).data))
+            model.layers.remove(toy.widget.session.source.layers[0])
+        if number % 5 == 3:
+            model.layers["bright"].paint((0, 5, 5), 7)
+        toy.controls["first.level"].value = 0.2 + number / 100
+        toy.widget.run()
+        values.append(weakref.ref(settle(toy.widget).values["first"][0]))
+    gc.collect()
+    assert sum(value() is not None for value in values) == 1
+    assert sum(pixels() is not None for pixels in inputs) == 1
 
 
 def test_the_choice_of_input(toy, model, settle):

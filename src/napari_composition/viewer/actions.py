@@ -14,6 +14,7 @@ from ..recognise.actions.compare import COMPARE_VIDEOS
 from ..recognise.actions.detect import DETECT_ACTION
 from ..recognise.actions.intake import row_inputs
 from ..recognise.actions.irregular import IRREGULAR_BEHAVIOUR
+from .frame import Frame
 from .parts import VIDEO_FILES, button
 from .script import Argument
 from .session import ExtraInputs
@@ -63,7 +64,22 @@ class ClusterVideosWidget(ActionWidget):
         return _by_video(result, order, cluster=result.labels[order])
 
 
-class CompareVideosWidget(ActionWidget):
+class FirstVideoWidget(ActionWidget):
+    """The result lies over the first video, while napari opens a stack at its middle."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self._visited: Frame | None = None
+        self.session.finished.connect(self._go_to_first_video)
+
+    def _go_to_first_video(self) -> None:
+        frame, result = self.session.frame, self.session.result
+        if frame and result and frame != self._visited:  # later runs leave the slider alone
+            self._visited = frame
+            frame.go_to(self.viewer, result.values["lengths"][0] // 2)
+
+
+class CompareVideosWidget(FirstVideoWidget):
     task = COMPARE_VIDEOS
     advice = "Open Results for the videos that are most like the first."
     script_call = "nc.similarity(videos[0], videos[1:], 'avi'"
@@ -84,7 +100,7 @@ class DetectActionWidget(ActionWidget):
         return columns, result.values["lengths"][0] + (start + stop) // 2
 
 
-class IrregularBehaviourWidget(ActionWidget):
+class IrregularBehaviourWidget(FirstVideoWidget):
     task = IRREGULAR_BEHAVIOUR
     advice = "Play the first video: irregular behaviour glows."
     script_call = "nc.find_irregular(videos[:1], videos[1:] or None, 'avi'"

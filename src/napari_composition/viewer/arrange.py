@@ -1,11 +1,23 @@
 """The order of the layers, and the camera."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from operator import attrgetter
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
+
+
+def guard_removals(viewer: ViewerModel) -> None:
+    """When a layer is removed, napari 0.10 sends pending OpenGL commands to the current context.
+
+    After any widget has repainted, that is Qt's own, and the canvas's next draw crashes.
+    """
+    with suppress(AttributeError):  # a viewer without a window
+        canvas = attrgetter("window._qt_viewer.canvas._scene_canvas")(viewer)
+        for event in (viewer.layers.events.removing, viewer.layers.events.begin_batch):
+            event.connect(canvas.set_current)
 
 
 def reorder(viewer: ViewerModel, layers: Sequence[Layer]) -> None:

@@ -1,8 +1,11 @@
 """Plugins > Composition > Cluster, and Similarity."""
 
+from collections.abc import Hashable
+
 from napari.components import ViewerModel
 from numpy.typing import NDArray
 
+from ..core.intake import Item
 from ..core.result import Result
 from ..recognise.cluster.task import CLUSTER, Clustered
 from ..recognise.similarity.task import SIMILARITY, Similarity
@@ -47,7 +50,7 @@ class SimilarityWidget(TaskWidget):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
-        self._query = 0
+        self._query: tuple[int, Item | None] = 0, None
         tip = "Rank all other images against the one on view. Until then the first is the query."
         self.query_button = button("Use the image on view as the query", tip, self._choose_query)
         self.tools.addWidget(self.query_button)
@@ -55,8 +58,14 @@ class SimilarityWidget(TaskWidget):
         self.tabs.addTab(self.ranking, "Ranking")
 
     def extra_inputs(self) -> ExtraInputs:
-        query = self._query
-        return lambda frame: {"query": query if query < len(frame.images) else 0}
+        index, item = self._query
+
+        def inputs(frame: Frame) -> dict[str, Hashable]:
+            """The query follows its image into another collection, if it is there."""
+            places = [at for at, each in enumerate(frame.images) if each == item]
+            return {"query": index if index in places else next(iter(places), 0)}
+
+        return inputs
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
         query = result.values["query"]
@@ -69,7 +78,8 @@ class SimilarityWidget(TaskWidget):
 
     def _choose_query(self) -> None:
         def choose(frame: Frame) -> None:
-            self._query = frame.on_view(self.viewer)
+            index = frame.on_view(self.viewer)
+            self._query = index, frame.images[index]
             self.run()
 
         self.show_input(choose)

@@ -1,7 +1,7 @@
 """What was written into each layer, and whether the user has painted on it since."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -32,9 +32,19 @@ class Content:
             return data is not self.data or data.is_changed
         return data.shape != self.data.shape or checksums(data) != self.checksums
 
+    def let_go(self) -> None:
+        """A layer that is set aside must keep neither its run nor its input's pixels in memory."""
+        images = tuple(replace(item, load=_nothing) for item in self.frame.images)
+        self.frame = replace(self.frame, images=images, sources=())
+        self.token, self.view = None, replace(self.view, draw=_nothing)
+
 
 # Kept out of the layers' metadata, which napari copies and other plugins save.
 CONTENTS: WeakKeyDictionary[Layer, Content] = WeakKeyDictionary()
+
+
+def _nothing(*_: Any) -> Any:
+    return None
 
 
 def checksums(data: NDArray) -> list[int]:

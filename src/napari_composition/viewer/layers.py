@@ -56,6 +56,7 @@ class LayerWriter:
         self.viewer, self.task = viewer, task
         self.is_writing = False  # tells the writer's removals from the user's
         self._errands = None if errands is None else ref(errands)
+        arrange.guard_removals(viewer)
 
     def layers(self, name: str | None = None) -> list[Layer]:
         """The task's layers from the bottom up, or those of one view, edited ones included."""
@@ -170,8 +171,7 @@ class LayerWriter:
             return
         layer.metadata["edited"] = True
         layer.name, layer.visible = f"{layer.name} (edited)", False
-        content = CONTENTS[layer]  # must not keep its whole run in memory
-        content.token, content.view = None, Planes(content.view.name, "labels", np.zeros, {}, True)
+        CONTENTS[layer].let_go()
 
     def _remove(self, layer: Layer) -> None:
         self.is_writing = True

@@ -74,4 +74,4 @@ class Marker:
         if event.value is self.layer:
             self.layer = None
             self.clear_button.setEnabled(False)
-            self._owner.rerun_soon()
+            self._owner.rerun_without_marks()

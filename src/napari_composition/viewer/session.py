@@ -18,7 +18,7 @@ from ..core.views import View
 from .backlog import Backlog
 from .drawing import sketch, stack_view
 from .frame import Frame
-from .layers import LayerWriter
+from .layers import INPUT_STAGE, LayerWriter
 from .sources import Source
 from .worker import Worker
 
@@ -172,10 +172,14 @@ class Session(QObject):
     def _restore(self) -> None:
         if self.result and self.frame and self.writer.layers():
             self.backlog.clear()
-            self.writer.write_input(self.frame)
+            has_input = all(layer in self.viewer.layers for layer in self.frame.sources)
+            if has_input or self.writer.find(INPUT_STAGE):
+                self.writer.write_input(self.frame)
             for stage, views in self.result.views.items():
                 for view in views:
-                    write = self.writer.write if self.writer.find(view.name) else self._write
-                    write(stage, view, self.frame, self.result.values[stage])
+                    if self.writer.find(view.name):
+                        self.writer.write(stage, view, self.frame, self.result.values[stage])
+                    elif has_input:
+                        self._write(stage, view, self.frame, self.result.values[stage])
             self.writer.drop_others(self.result)
         self.backlog.release()

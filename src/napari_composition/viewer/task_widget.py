@@ -9,7 +9,7 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, QTimer
 from qtpy.QtWidgets import QTabWidget, QWidget
 
-from ..core.errors import InputError
+from ..core.errors import BadImages, InputError
 from ..core.result import Result
 from ..core.stages import Runner, Task
 from .exports import Exports
@@ -67,11 +67,12 @@ class TaskWidget(QWidget):
 
         self._rerun = QTimer(self)
         self._rerun.setSingleShot(True)
-        self._rerun.timeout.connect(lambda: self.run(reread=False))
+        self._rerun.timeout.connect(self._run_again)
         self._edited_layers = self._count_edited()
-        self._is_closed = False
+        self._is_closed = self._is_for_removal = False
         self.form.changed.connect(self.rerun_soon)
         self.picker.changed.connect(self._invite)
+        self.picker.retry.connect(self.run)
         self.session.finished.connect(self._finished)
         self.session.failed.connect(self._failed)
         self.session.cancelled.connect(lambda: self.status.end("Cancelled."))
@@ -110,6 +111,7 @@ class TaskWidget(QWidget):
             self._failed(error)
             return
         self.picker.settle()
+        self.picker.withdraw_offer()
         self._watch_window()
         self.status.begin()
         self.session.start(source, settings, extra_inputs, reread=reread)
@@ -120,6 +122,11 @@ class TaskWidget(QWidget):
             return
         if self.picker.source == self.session.latest_source:
             self._rerun.start(_SETTLE_MILLISECONDS if self.session.is_running else 0)
+
+    def rerun_without_marks(self) -> None:
+        """The user has deleted a layer of marks, which may be the first of all layers to go."""
+        self.rerun_soon()
+        self._is_for_removal = self._rerun.isActive()
 
     def run_on_mark(self) -> None:
         """Run even on new input, since the user has just marked something in it."""
@@ -179,6 +186,11 @@ class TaskWidget(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(380, 800)
 
+    def _run_again(self) -> None:
+        is_emptied, self._is_for_removal = self._is_for_removal and not self.viewer.layers, False
+        if not is_emptied:
+            self.run(reread=False)
+
     def _invite(self) -> None:
         has_input = self.picker.source is not None
         self.status.run_button.setEnabled(has_input)
@@ -208,6 +220,8 @@ class TaskWidget(QWidget):
     def _failed(self, error: Exception) -> None:
         self.status.end("")
         self.status.complain(error)
+        if isinstance(error, BadImages):
+            self.picker.offer_to_leave_out(error)
 
     def _name_image_on_view(self) -> None:
         if frame := self.session.frame:

@@ -54,8 +54,7 @@ def _offer_files(widget: TaskWidget) -> None:
         if path := QFileDialog.getOpenFileName(widget, "Choose a video", "", VIDEO_FILES)[0]:
             widget.picker.choose_paths([Path(path)])
 
-    if layout := widget.picker.layout():
-        layout.addWidget(button("File…", "Use a video file, read frame by frame.", ask))
+    widget.picker.buttons.addWidget(button("File…", "Use a video file, read frame by frame.", ask))
 
 
 def explain_votes(

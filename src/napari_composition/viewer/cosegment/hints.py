@@ -34,6 +34,7 @@ class HintsBar(QWidget):
 
     wanted = Signal()
     painted = Signal()
+    deleted = Signal()
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
@@ -163,7 +164,7 @@ class HintsBar(QWidget):
             self._layers.remove(event.value)
             self.layer = None if self.layer is event.value else self.layer
             self._follow()
-            self._announce()
+            self.deleted.emit()
 
 
 def _read(painted: list[tuple[Frame, NDArray]], frame: Frame) -> Hints:

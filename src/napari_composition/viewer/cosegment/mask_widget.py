@@ -22,6 +22,7 @@ class MaskWidget(PaintableWidget):
         self.tools.addWidget(self.hints)
         self.hints.wanted.connect(self._add_hints)
         self.hints.painted.connect(self.rerun_soon)
+        self.hints.deleted.connect(self.rerun_without_marks)
         self.picker.changed.connect(self.hints.look_away)
         self.session.finished.connect(self._line_up_hints)
         self.explain = ExplainPanel(self, answer)
