@@ -76,7 +76,7 @@ def videos(folder: Path, count, frames, height, width):
 
 def action_and_video(folder: Path, count, frames, height, width):
     videos(folder, count, frames, height, width)
-    videos(folder, 1, 16, height, width)
+    videos(folder, 1, 32, height, width)
 
 
 def template(path: Path):

@@ -87,7 +87,7 @@ CASES = {
     "compare_videos": Case("Compare videos", make.videos, (3, 32, 96, 128), (10, 64, 180, 240),
                            lambda files: nc.similarity(files[0], files[1:])),
     "detect_action": Case("Detect an action", make.action_and_video,
-                          (2, 48, 96, 128), (2, 300, 180, 240), lambda files: nc.detect(*files)),
+                          (2, 64, 96, 128), (2, 300, 180, 240), lambda files: nc.detect(*files)),
     "irregular_behaviour": Case("Find irregular behaviour", make.videos,
                                 (2, 32, 96, 128), (4, 120, 180, 240),
                                 lambda files: nc.find_irregular(files[:1], files[1:])),

@@ -33,14 +33,12 @@ class PaintableWidget(TaskWidget):
         """With the masks of the topmost visible masks layer, if the user has painted on it."""
         result, writer = super().result_on_view(), self.session.writer
         layers = [
-            layer
-            for layer in writer.layers("masks")
-            if writer.content(layer).frame.images == result.images
+            layer for layer in writer.layers("masks") if writer.content(layer).covers(result.images)
         ]
         layer = next((each for each in reversed(layers) if each.visible), writer.find("masks"))
         if layer is None or layer not in layers or not writer.is_painted(layer):
             return result
-        frame = writer.content(layer).frame
+        frame = replace(writer.content(layer).frame, images=result.images)
         if layer.data.shape != (*frame.lead, *frame.size):
             raise InputError(f"The layer {layer.name} no longer has the shape of its images.")
         return self.with_masks(result, _Masks(layer.data, frame))
