@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -195,3 +196,13 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(shared, tmp_path):
         subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
         assert np.array_equal(np.load(tmp_path / "found.npy"), here)
     assert not np.array_equal(nc.cosegment(shared[0][:3], seed=4).likelihoods, here)
+
+
+def test_what_memory_cannot_hold_is_refused_at_once(cup_folder, monkeypatch):
+    result = nc.cosegment(cup_folder)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=300_000))
+    with pytest.raises(nc.InputError, match=r"4 images would take .* copies\.size"):
+        nc.cosegment(cup_folder)
+    with pytest.raises(nc.InputError, match=r"\.likelihood\(index\)"):
+        _ = result.likelihoods
+    assert result.likelihood(3).shape == result.masks[3].shape

@@ -22,8 +22,8 @@ class HintedCommand(Command):
             "--hints",
             type=Path,
             metavar="PATH",
-            help="A folder of label images that are named like their images, one stack of them, or a "
-            "saved run: 1 object, 2 background, 0 unknown.",
+            help="A folder of label images that are named like their images, one stack of them, "
+            "or a saved run: 1 object, 2 background, 0 unknown.",
         )
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:

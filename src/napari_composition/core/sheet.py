@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from .job import Job
 from .pixels import resize, stretch_mask
 
 OBJECT_COLOUR = (0, 229, 255)  # rare in photographs and in stains
 _SHEET_SIDE, _LARGEST_TILE, _SMALLEST_TILE = 4000, 280, 24
 _CAPTION, _GAP = 16, 4
+_DRAWN_AT_ONCE = 4  # a picture may come from a large image
 
 
 def outlined(rgb: NDArray[np.uint8], mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
@@ -35,9 +37,13 @@ def contact_sheet(
     height, caption = round(width * aspect), _CAPTION if width >= 100 else 0
     pitch = (width + _GAP, height + caption + _GAP)
     sheet = Image.new("RGB", (columns * pitch[0], -(-len(shapes) // columns) * pitch[1]), (24,) * 3)
-    for index, shape in enumerate(shapes):
+
+    def fit(index: int) -> NDArray[np.uint8]:
+        shape = shapes[index]
         zoom = min(height / shape[0], width / shape[1])
-        fitted = resize(draw(index), tuple(max(1, round(side * zoom)) for side in shape))
+        return resize(draw(index), tuple(max(1, round(side * zoom)) for side in shape))
+
+    for index, fitted in enumerate(Job().map(fit, len(shapes), at_once=_DRAWN_AT_ONCE)):
         tile = Image.new("RGB", (width, height + caption), (24,) * 3)
         tile.paste(
             Image.fromarray(fitted), ((width - fitted.shape[1]) // 2, (height - len(fitted)) // 2)

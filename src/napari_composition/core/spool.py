@@ -14,7 +14,7 @@ from .job import Job
 from .lazy import Lazy
 
 Value = TypeVar("Value")
-BYTES_IN_MEMORY = 128 * 2**20
+BYTES_IN_MEMORY = 64 * 2**20
 
 
 class Spool(Lazy[Value]):

@@ -73,6 +73,7 @@ def write_tiff(
             dtype=dtype,
             photometric="rgb" if is_rgb else "minisblack",
             compression="zlib",
+            compressionargs={"level": 1},
             extratags=[(TAG, "H", 1, orientation, False)] * (orientation > 1),
             **options,
         )

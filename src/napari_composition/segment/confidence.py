@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ..core.job import Job
+from ..core.masks import as_bytes
+from ..core.pixels import resize
 from .voting import Verdict
 
 
@@ -13,7 +16,12 @@ def confidences(verdict: Verdict, masks: Sequence[NDArray]) -> NDArray[np.float6
     """For each image, from 0 to 1: how well its mask agrees with its likelihood and with the
     other images' votes. An image that was left empty for lack of the object gets 0."""
     guess = verdict.guess
-    inside = [own.patches.pool(mask) for own, mask in zip(guess.evidence, masks, strict=True)]
+
+    def share_of_patches(index: int) -> NDArray:
+        patches = guess.evidence[index].patches
+        return patches.pool(resize(as_bytes(masks[index]), patches.labels.shape)) / 255
+
+    inside = Job().map(share_of_patches, len(masks))
     polls = np.split(guess.electorate.poll(np.concatenate(inside)), guess.starts[1:-1])
     scores = []
     for index, (own, share, votes) in enumerate(zip(guess.evidence, inside, polls, strict=True)):

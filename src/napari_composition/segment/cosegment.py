@@ -5,6 +5,7 @@ from typing import Any
 
 from ..compose.stages import AFFINITIES, RARITY, REGIONS
 from ..core.intake import as_collection
+from ..core.memory import check_room
 from ..core.progress import ProgressLike
 from ..core.settings import SettingsLike
 from ..core.stages import Stage, Task
@@ -14,6 +15,15 @@ from . import likelihood, masks, objects, scene, views, voting
 from .result import Cosegmentation
 from .settings import CosegmentSettings
 from .strokes import as_hints
+
+_BYTES_A_WORKING_PIXEL = 10
+
+
+def _check(inputs: Any, settings: Any) -> None:
+    count = len(inputs["images"])
+    size = count * settings.copies.size**2 * _BYTES_A_WORKING_PIXEL
+    check_room(size, f"{count:,} images", "Split them up, or lower the setting copies.size.")
+
 
 COSEGMENT = Task(
     "Co-segment",
@@ -61,6 +71,7 @@ COSEGMENT = Task(
         ),
     ),
     Cosegmentation,
+    check=_check,
 )
 
 

@@ -11,6 +11,7 @@ from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
 from ..core.job import Job
+from ..core.threads import kernel
 from .evidence import SpotField
 from .settings import Objects
 from .voting import Verdict
@@ -18,6 +19,7 @@ from .voting import Verdict
 _NECK = 0.78  # a neck is at most this wide, against the narrower of the bodies that it joins
 _RIPPLE = 2.0  # pixels added to all widths, so that the jags of thin objects are no necks
 _SPLIT_AREA = 512**2  # larger clumps are split on a coarser grid
+_STRIP_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Instances:
 
     def __call__(self, index: int) -> NDArray[np.int32]:
         labels = cv2.connectedComponents(self.masks[index].view(np.uint8))[1]
+        if not self.split and self.min_area <= 1:
+            return labels
         if self.split:
             _split_at_necks(labels)
         kept = np.bincount(labels.ravel()) >= max(self.min_area, 1)
@@ -47,24 +51,37 @@ def measure(
     labels: NDArray, pixels: NDArray, scale: tuple[float, float], translate: tuple[float, float]
 ) -> dict[str, NDArray]:
     """A column for each measurement, with a row for each object."""
-    rows, columns = np.nonzero(labels)
-    owners = labels[rows, columns] - 1
-    sizes = np.bincount(owners)
-
-    def mean(values: NDArray) -> NDArray:
-        return np.bincount(owners, values) / sizes
-
-    values = np.atleast_3d(pixels)[rows, columns]
+    values = np.atleast_3d(pixels)
+    sums = np.zeros((int(labels.max()) + 1, 3 + values.shape[2]))
+    for top in range(0, len(labels), _STRIP_ROWS):
+        if (strip := np.ascontiguousarray(labels[top : top + _STRIP_ROWS], np.int32)).any():
+            _add_up(strip, np.ascontiguousarray(values[top : top + _STRIP_ROWS], float), top, sums)
+    sizes = sums[1:, 0]
+    rows, columns, *channels = sums[1:, 1:].T / sizes
     table = {
         "label": np.arange(1, len(sizes) + 1),
         "area": sizes * abs(scale[0] * scale[1]),
-        "centroid_row": mean(rows) * scale[0] + translate[0],
-        "centroid_column": mean(columns) * scale[1] + translate[1],
-        "mean_intensity": mean(values.mean(1, dtype=float)),
+        "centroid_row": rows * scale[0] + translate[0],
+        "centroid_column": columns * scale[1] + translate[1],
+        "mean_intensity": np.mean(channels, 0),
     }
-    if values.shape[1] > 1:
-        table |= {f"mean_channel_{k}": mean(channel) for k, channel in enumerate(values.T)}
+    if len(channels) > 1:
+        table |= {f"mean_channel_{k}": channel for k, channel in enumerate(channels)}
     return table
+
+
+@kernel
+def _add_up(labels: NDArray, values: NDArray, top: int, sums: NDArray) -> None:
+    """For each label: its pixels, their rows and columns, and each channel."""
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            label = labels[y, x]
+            if label > 0:
+                sums[label, 0] += 1
+                sums[label, 1] += top + y
+                sums[label, 2] += x
+                for channel in range(values.shape[2]):
+                    sums[label, 3 + channel] += values[y, x, channel]
 
 
 def _split_at_necks(labels: NDArray[np.int32]) -> None:

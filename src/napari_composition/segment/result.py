@@ -26,7 +26,7 @@ from .objects import measure
 from .views import overview
 
 Pair = tuple[float, float]
-_MEASURING_BYTES = 40  # a pixel
+_MEASURING_BYTES = 24  # a pixel
 
 
 class Cosegmentation(Result):
