@@ -1,0 +1,121 @@
+"""Takes the picture on each task's page: the real viewer, after a run on the task's sample.
+
+xvfb-run -a -s "-screen 0 1600x1000x24" python docs/make_screenshots.py [TASK ...]
+"""
+
+import re
+import sys
+import time
+from pathlib import Path
+from pkgutil import resolve_name
+
+import napari
+import numpy as np
+from PIL import Image
+from qtpy.QtWidgets import QApplication
+from scipy.ndimage import distance_transform_edt
+
+from napari_composition.commands import COMMANDS
+from napari_composition.viewer.script import PLUGIN
+
+WINDOW = (1360, 820)
+
+
+def wait(widget):
+    """Until the run has ended, and the layers that are drawn lazily have had time to appear."""
+    quiet = time.monotonic()
+    while time.monotonic() - quiet < 1:
+        QApplication.processEvents()
+        time.sleep(0.01)
+        if widget.is_busy:
+            quiet = time.monotonic()
+
+
+def open_tab(widget, title):
+    titles = [widget.tabs.tabText(index) for index in range(widget.tabs.count())]
+    widget.tabs.setCurrentIndex(titles.index(title))
+
+
+def go_to(widget, index):
+    widget.session.frame.go_to(widget.viewer, index)
+
+
+def explain(widget, index, point):
+    go_to(widget, index)
+    open_tab(widget, "Explain")
+    widget.explain.explain((*widget.viewer.dims.point[:-2], *point))
+
+
+def innermost(mask):
+    return np.unravel_index(distance_transform_edt(mask).argmax(), mask.shape)
+
+
+def drop_other_wavers(layer):
+    """The Clips sample has each action twice, so that nothing in it is irregular."""
+    names = layer.metadata["names"]
+    kept = [at for at, name in enumerate(names) if re.match("wave one arm 1|jump|bow", name)]
+    layer.metadata = {key: [each[at] for at in kept] for key, each in layer.metadata.items()}
+    layer.data = layer.data[kept]
+
+
+def pose(name, widget):
+    """What a user would do after the run to see its result."""
+    result = widget.session.result
+    match name:
+        case "cosegment":
+            explain(widget, 0, innermost(result.mask(0)))
+        case "segment_video":
+            middle = len(result.images) // 2
+            explain(widget, middle, innermost(result.masks[middle]))
+        case "cluster":
+            widget.cosegment_button.click()
+            open_tab(widget, "Clusters")
+        case "similarity":
+            go_to(widget, 0)
+            open_tab(widget, "Ranking")
+        case "detect":
+            go_to(widget, result.indices[0])
+            open_tab(widget, "Boxes")
+        case "find_irregular":
+            go_to(widget, result.scores.argmax())
+            open_tab(widget, "Ranking")
+        case "segment_at":
+            go_to(widget, result.values["index"])
+        case "describe_video":
+            go_to(widget, 24)
+        case "cluster_videos" | "compare_videos" | "irregular_behaviour":
+            go_to(widget, 24)
+            open_tab(widget, "Results")
+        case "detect_action":
+            go_to(widget, widget.tabulate(result)[1][0])
+            open_tab(widget, "Results")
+        case "dehaze" | "deblur" | "upscale":  # the input goes above its result
+            widget.viewer.layers[0].translate = (-1.03 * result.images[0].shape[0], 0)
+
+
+def take(command):
+    task = resolve_name(command.task)
+    viewer = napari.Viewer()
+    viewer.window.resize(*WINDOW)
+    widget = viewer.window.add_plugin_dock_widget(PLUGIN, task.title)[1]
+    [sample] = viewer.open_sample(PLUGIN, command.sample)
+    if task.name == "irregular_behaviour":
+        drop_other_wavers(sample)
+    widget.demonstrate()
+    wait(widget)
+    assert widget.session.result, widget.status.note.text()
+    pose(task.name, widget)
+    wait(widget)
+    viewer.reset_view()
+    wait(widget)
+    picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
+    path = Path(__file__).parent / "images" / f"{task.name.replace('_', '-')}.jpg"
+    picture.save(path, quality=80, optimize=True)
+    print(path.name, widget.status.note.text(), flush=True)
+    viewer.close()
+
+
+if __name__ == "__main__":
+    for command in COMMANDS:
+        if command.settings.task in sys.argv[1:] or not sys.argv[1:]:
+            take(command)
