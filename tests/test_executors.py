@@ -25,7 +25,7 @@ class Counting(ThreadPoolExecutor):
         self.sizes = []
 
     def submit(self, function, *arguments):
-        self.sizes.append(sum(len(one) for one in arguments if isinstance(one, bytes)))
+        self.sizes.append(sum(len(one) for one in arguments if isinstance(one, np.ndarray)))
         return super().submit(function, *arguments)
 
 
@@ -115,8 +115,11 @@ def test_one_collection_spreads_over_a_dask_cluster_and_survives_a_kill(client):
 
     victims = list(client.run(os.getpid).values())
 
+    steps = 0
+
     def kill_one(progress):
-        if progress.stage == "Shared regions" and progress.fraction > 0.22 and len(victims) == 2:
+        nonlocal steps
+        if progress.stage == "Soup of segments" and (steps := steps + 1) > 2 and len(victims) == 2:
             os.kill(victims.pop(), 9)
 
     masks = nc.cosegment(images, executor=client.get_executor(), progress=kill_one).masks

@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.job import Job
-from ..core.lazy import Lazy, Only
+from ..core.lazy import Lazy
 from ..core.spool import Spool
 from ..descriptors.pyramid import Pyramid
 from .affinity import surprise
@@ -45,19 +43,34 @@ def collaborate(
     def search_round(number: int, size: int) -> Spool[list[Visit]]:
         friends = [sorted(bond, key=bond.__getitem__)[-_ADVISERS:] for bond in bonds]
 
-        def errand(index: int) -> _Errand:
+        def work(index: int) -> tuple[list[Visit], list[float]]:
             rng, seen = job.rng(number, index), {partner for partner, _ in past[index]}
             advice = Counter(other for friend in friends[index] for other in friends[friend])
             if leads is not None and not number:
                 advice = Counter(leads[index].tolist())
-            partners = _choose(index, count, size, advice, seen, rng)
-            needed = Only(pyramids, [index, *partners])
-            return _Errand(index, partners, past[index], needed, rarity[index], rng)
+            pyramid = pyramids[index]
+            levels = query_levels(pyramid) if leads is None else [min(1, len(pyramid.shapes) - 1)]
+            chance = {at: surprise(pyramid.on_grid(rarity[index], at).ravel()) for at in levels}
+            found, strengths, done = [], [], list(past[index])
+            for partner in _choose(index, count, size, advice, seen, rng):
+                # Levels take turns, and a partner that is seen again is seen from a new level.
+                turn = len(done) % len(levels)
+                turns = (*levels[turn:], *levels[:turn])
+                level = min(turns, key=lambda at: done.count((partner, at)))
+                done.append((partner, level))
+                new = visit(
+                    {partner: pyramids[partner], index: pyramid}, index, level, partner, rng,
+                    samples=settings.samples, mirror=settings.mirror,
+                )  # fmt: skip
+                found.append(new)
+                gains = chance[level] - surprise(new.field.errors)
+                strengths.append(float(np.maximum(gains, 0).mean()))
+            return found, strengths
 
         visits: Spool[list[Visit]] = Spool(count)
-        strengths = {}
-        work, share = partial(_search, settings, leads is not None), size / settings.partners
-        for index, (found, strength) in job.each(work, Lazy(errand, count), share=share):
+        strengths, share = {}, size / settings.partners
+        # To send an image's partners to a worker would take longer than to search them.
+        for index, (found, strength) in job.each(work, range(count), share=share, stays=True):
             visits.store(index, found)
             past[index] += [(new.partner, new.level) for new in found]
             strengths[index] = list(zip([new.partner for new in found], strength, strict=True))
@@ -70,39 +83,6 @@ def collaborate(
     sizes = [settings.partners - advised * _ADVISED_ROUNDS] + [advised] * _ADVISED_ROUNDS
     rounds = [search_round(number, size) for number, size in enumerate(sizes) if size]
     return Lazy(lambda index: [one for visits in rounds for one in visits[index]], count)
-
-
-@dataclass(frozen=True)
-class _Errand:
-    """The searches of one image in one round, with all that they need."""
-
-    index: int
-    partners: list[int]
-    past: list[tuple[int, int]]
-    pyramids: Sequence[Pyramid]
-    rarity: NDArray
-    rng: np.random.Generator
-
-
-def _search(settings: Regions, one_level: bool, errand: _Errand) -> tuple[list[Visit], list[float]]:
-    """The visits, and how strongly each binds the two images."""
-    index, past, pyramid = errand.index, list(errand.past), errand.pyramids[errand.index]
-    levels = [min(1, len(pyramid.shapes) - 1)] if one_level else query_levels(pyramid)
-    chance = {level: surprise(pyramid.on_grid(errand.rarity, level).ravel()) for level in levels}
-    visits, strengths = [], []
-    for partner in errand.partners:
-        # Levels take turns, and a partner that is seen again is seen from a new level.
-        turn = len(past) % len(levels)
-        level = min((*levels[turn:], *levels[:turn]), key=lambda at: past.count((partner, at)))
-        past.append((partner, level))
-        pair = {partner: errand.pyramids[partner], index: pyramid}
-        new = visit(
-            pair, index, level, partner, errand.rng,
-            samples=settings.samples, mirror=settings.mirror,
-        )  # fmt: skip
-        visits.append(new)
-        strengths.append(float(np.maximum(chance[level] - surprise(new.field.errors), 0).mean()))
-    return visits, strengths
 
 
 def _choose(

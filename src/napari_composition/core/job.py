@@ -135,12 +135,13 @@ class Job:
         share: float = 1.0,
         preview: Preview | None = None,
         at_once: int | None = None,
+        stays: bool = False,
     ) -> Iterator[tuple[int, Value]]:
         """Each index with `work(column[index], ...)`, as they finish, on the run's executor if any.
 
         `work` and its arguments must pickle, and so hold no more than one piece needs. Its values
         go into the journal. If the first column holds images, all that fail are reported together.
-        The options are those of `map`.
+        Work that `stays` here need not pickle. The other options are those of `map`.
         """
         watcher, count = self.watcher, len(columns[0])
         is_inner, unit = _PIECE.parts is not None, share / max(count, 1)
@@ -158,7 +159,7 @@ class Job:
             return tuple(column[index] for column in columns)
 
         attempt, faults = partial(_attempt, work), {}
-        if watcher.executor and not is_inner:
+        if watcher.executor and not (is_inner or stays):
             values = self._gather(_sent(watcher.executor, attempt, arguments, todo, at_once), unit)
         else:
             values = self._here(lambda index: attempt(*arguments(index)), todo, unit, at_once)

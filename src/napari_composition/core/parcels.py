@@ -5,18 +5,24 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .. import __version__
 from .errors import InputError
 from .threads import one_blas_thread
 
-_PARCEL_BYTES = 6 * 2**20
+_PARCEL_BYTES = 4 * 2**20
 _MOST_PIECES, _LEAST_PARCELS = 16, 16
 
 
 def parcels(
     work: Callable[..., Any], arguments: Callable[[int], tuple], indices: Sequence[int], most: int
-) -> Iterator[tuple[list[int], bytes]]:
-    """The indices in each parcel, and its bytes. What its pieces share is packed once."""
+) -> Iterator[tuple[list[int], NDArray[np.uint8]]]:
+    """The indices in each parcel, and its bytes. What its pieces share is packed once.
+
+    Dask hashes and copies plain bytes several times over, but not an array.
+    """
     size = max(1, min(len(indices) // _LEAST_PARCELS, _MOST_PIECES, most))
     held: list[int] = []
     for number, index in enumerate(indices, 1):
@@ -26,18 +32,18 @@ def parcels(
         packer.dump(arguments(index))
         held.append(index)
         if len(held) == size or buffer.tell() > _PARCEL_BYTES or number == len(indices):
-            yield held, buffer.getvalue()
+            yield held, np.frombuffer(buffer.getbuffer(), np.uint8)
             held = []
 
 
-def open_parcel(version: str, parcel: bytes, count: int) -> list[Any]:
+def open_parcel(version: str, parcel: NDArray[np.uint8], count: int) -> list[Any]:
     """Runs on a worker."""
     if version != __version__:
         raise InputError(
             f"A worker has napari-composition {__version__}, but this is {version}. "
             "Install one version everywhere."
         )
-    unpacker = pickle.Unpickler(io.BytesIO(parcel))
+    unpacker = pickle.Unpickler(io.BytesIO(parcel.data))
     work = unpacker.load()
     with one_blas_thread():
         return [work(*unpacker.load()) for _ in range(count)]
