@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from weakref import WeakSet
@@ -106,9 +107,9 @@ class Session(QObject):
                     later(self._write)(stage, view, frame, value, drawing)
 
             with announcing_compilation(live(partial(setattr, self, "progress"))) as report:
-                watcher = Watcher(
-                    report, on_stage, later(partial(self._preview, frame)), focus, stop
-                )
+                watcher = Watcher(report, on_stage, focus=focus, cancel=stop)
+                if known:  # a preview costs a repaint, which pays while a setting is tuned
+                    watcher = replace(watcher, on_preview=later(partial(self._preview, frame)))
                 return self.runner.run(inputs, settings, watcher), frame
 
         # A run that is replaced before its turn does not even read its input.
