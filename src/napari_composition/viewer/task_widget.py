@@ -1,5 +1,6 @@
 """The widget of any task. A subclass names its task, and adds only what is special to it."""
 
+import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -25,6 +26,7 @@ from .status import Status
 from .worker import Worker
 
 _SETTLE_MILLISECONDS = 80  # a slider that is being dragged restarts the run no more often
+_COLLECT_MILLISECONDS = 300  # by when a cancelled run has usually ended
 _STYLE = """
 QToolButton#fold, QToolButton#minor {{ background: transparent; border: none; padding: 3px 0; }}
 QToolButton#fold {{ font-weight: bold; }}
@@ -172,6 +174,8 @@ class TaskWidget(QWidget):
             if self._is_closed:
                 self.cancel()
                 self.session.backlog.flush()
+                # Else its stages may stay in memory for long: Python counts objects, not bytes.
+                QTimer.singleShot(_COLLECT_MILLISECONDS, gc.collect)
         return super().event(event)
 
     def eventFilter(self, window: Any, event: Any) -> bool:
