@@ -211,21 +211,23 @@ QTest.qWait(100)
     assert run_python(code)[-1] == "stopped"
 
 
-def test_deleting_a_layer_just_after_a_repaint_does_not_crash(display):
+def test_layers_are_deleted_in_the_opengl_context_of_the_canvas(display):
+    """In any other, napari's pending commands go astray and a later draw may crash."""
     code = """
 import napari, numpy as np
+from qtpy.QtGui import QOpenGLContext
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtTest import QTest
 
 viewer = napari.Viewer()
 widget = viewer.window.add_plugin_dock_widget("napari-composition", "Upscale")[1]
-for _ in range(3):
-    old, hidden = viewer.add_image(np.eye(64)), viewer.add_image(np.eye(64), visible=False)
-    QTest.qWait(50)
-    hidden.visible = True
-    viewer.add_labels(np.eye(64, dtype="u1"))
-    widget.status.repaint()
-    viewer.layers.remove(old)
-    QTest.qWait(50)
-print(viewer.screenshot(flash=False)[..., :3].any())
+canvas, layer = widget.window().findChild(QOpenGLWidget), viewer.add_image(np.eye(64))
+viewer.layers.events.removing.connect(
+    lambda: print(QOpenGLContext.currentContext() is canvas.context())
+)
+QTest.qWait(200)
+widget.status.say("news")
+widget.status.repaint()
+viewer.layers.remove(layer)
 """
     assert run_python(code) == ["True"]
