@@ -85,6 +85,16 @@ contributions:
     - id: napari-composition.search
       title: Open the search sample
       python_name: napari_composition.viewer.sample_data:search
+    - id: napari-composition.crowd
+      title: Open the crowd sample
+      python_name: napari_composition.viewer.sample_data:crowd
+    - id: napari-composition.read
+      title: Open a saved run or a folder of images
+      python_name: napari_composition.viewer.reader:get_reader
+  readers:
+    - command: napari-composition.read
+      filename_patterns: ["*settings.json"]
+      accepts_directories: true
   # A widget's display name is its task's title.
   widgets:
     - command: napari-composition.cosegment
@@ -169,3 +179,6 @@ contributions:
     - command: napari-composition.search
       key: search
       display_name: Search (for Detect an action)
+    - command: napari-composition.crowd
+      key: crowd
+      display_name: Crowd (for Find irregular behaviour)

@@ -50,14 +50,6 @@ def innermost(mask):
     return np.unravel_index(distance_transform_edt(mask).argmax(), mask.shape)
 
 
-def drop_other_wavers(layer):
-    """The Clips sample has each action twice, so that nothing in it is irregular."""
-    names = layer.metadata["names"]
-    kept = [at for at, name in enumerate(names) if re.match("wave one arm 1|jump|bow", name)]
-    layer.metadata = {key: [each[at] for at in kept] for key, each in layer.metadata.items()}
-    layer.data = layer.data[kept]
-
-
 def pose(name, widget):
     """What a user would do after the run to see its result."""
     result = widget.session.result
@@ -98,9 +90,7 @@ def take(command):
     viewer = napari.Viewer()
     viewer.window.resize(*WINDOW)
     widget = viewer.window.add_plugin_dock_widget(PLUGIN, task.title)[1]
-    [sample] = viewer.open_sample(PLUGIN, command.sample)
-    if task.name == "irregular_behaviour":
-        drop_other_wavers(sample)
+    viewer.open_sample(PLUGIN, command.sample)
     widget.demonstrate()
     wait(widget)
     assert widget.session.result, widget.status.note.text()

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from .optics.settings import UpscaleSettings as UpscaleSettings
     from .optics.upscale import upscale as upscale
     from .recognise.actions.describe import describe_video as describe_video
+    from .recognise.actions.settings import ClusterVideosSettings as ClusterVideosSettings
+    from .recognise.actions.settings import CompareVideosSettings as CompareVideosSettings
+    from .recognise.actions.settings import DescribeVideoSettings as DescribeVideoSettings
+    from .recognise.actions.settings import DetectActionSettings as DetectActionSettings
+    from .recognise.actions.settings import IrregularBehaviourSettings as IrregularBehaviourSettings
     from .recognise.cluster.settings import ClusterSettings as ClusterSettings
     from .recognise.cluster.task import cluster as cluster
     from .recognise.detect.settings import DetectSettings as DetectSettings
@@ -58,6 +63,11 @@ _HOMES = {
     "segment_at": "segment.at_point.task",
     "SegmentAtSettings": "segment.at_point.settings",
     "describe_video": "recognise.actions.describe",
+    "ClusterVideosSettings": "recognise.actions.settings",
+    "CompareVideosSettings": "recognise.actions.settings",
+    "DescribeVideoSettings": "recognise.actions.settings",
+    "DetectActionSettings": "recognise.actions.settings",
+    "IrregularBehaviourSettings": "recognise.actions.settings",
     "show": "viewer.layers",
     "load": "reopen",
 }

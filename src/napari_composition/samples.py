@@ -9,7 +9,7 @@ from skimage import data, draw
 from .core.intake import Collection, array_items
 from .core.pixels import resize
 from .optics import samples as degraded
-from .recognise.actions.samples import clips, exercises, search
+from .recognise.actions.samples import clips, crowd, exercises, search
 from .recognise.detect.sample import heart_scenes
 from .recognise.irregular.sample import walls
 from .segment.video.samples import passers_by
@@ -87,6 +87,7 @@ SAMPLES: Mapping[str, Callable[[], Mapping[str, NDArray]]] = {
     "exercises": lambda: _frames(exercises()),
     "clips": clips,
     "search": search,
+    "crowd": crowd,
     "walls": lambda: {name: picture for name, (picture, _) in walls().items()},
     "fog": lambda: {"fog": degraded.foggy_motorcycle()},
     "shake": lambda: {"shake": degraded.shaken(data.astronaut(), degraded.shake_kernel())},

@@ -1,11 +1,12 @@
 """The subcommands that compare videos with each other."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..recognise.actions import settings
+from .collections import add_clusters_option
 from .command import Command
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class ActionCommand(Command):
         return super().run(options)
 
     def may_leave_out(self, options: Namespace) -> bool:
-        return self.settings is settings.ClusterVideosSettings  # the others go by position
+        return False  # the first video is not like the others
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
         from ..recognise.actions.intake import row_inputs
@@ -32,12 +33,22 @@ class ActionCommand(Command):
         return row_inputs(images)
 
 
+class ClusterVideosCommand(ActionCommand):
+    def add_options(self, parser: ArgumentParser) -> None:
+        add_clusters_option(parser)
+
+    def may_leave_out(self, options: Namespace) -> bool:
+        return True
+
+
 _HOME = "napari_composition.recognise.actions"
 ACTION_COMMANDS = (
-    ActionCommand(settings.ClusterVideosSettings, f"{_HOME}.cluster:CLUSTER_VIDEOS", "clips"),
+    ClusterVideosCommand(
+        settings.ClusterVideosSettings, f"{_HOME}.cluster:CLUSTER_VIDEOS", "clips"
+    ),
     ActionCommand(settings.CompareVideosSettings, f"{_HOME}.compare:COMPARE_VIDEOS", "clips"),
     ActionCommand(settings.DetectActionSettings, f"{_HOME}.detect:DETECT_ACTION", "search"),
     ActionCommand(
-        settings.IrregularBehaviourSettings, f"{_HOME}.irregular:IRREGULAR_BEHAVIOUR", "clips"
+        settings.IrregularBehaviourSettings, f"{_HOME}.irregular:IRREGULAR_BEHAVIOUR", "crowd"
     ),
 )

@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from ..core.intake import Collection
 
 
+def add_clusters_option(parser: ArgumentParser) -> None:
+    text = "Short for --clusters.count."
+    parser.add_argument(
+        "--clusters", dest="clusters.count", type=int, default=SUPPRESS, metavar="N", help=text
+    )
+
+
 class ClusterCommand(Command):
     def __init__(self) -> None:
         task = "napari_composition.recognise.cluster.task:CLUSTER"
@@ -21,10 +28,7 @@ class ClusterCommand(Command):
 
     def add_options(self, parser: ArgumentParser) -> None:
         add_descriptors_option(parser)
-        text = "Short for --clusters.count."
-        parser.add_argument(
-            "--clusters", dest="clusters.count", type=int, default=SUPPRESS, metavar="N", help=text
-        )
+        add_clusters_option(parser)
 
 
 class SimilarityCommand(Command):

@@ -15,7 +15,8 @@ _BY_NAME = {command.settings.task: command for command in COMMANDS}
 def declare(parser: ArgumentParser) -> None:
     parser.set_defaults(run=run)
     add = parser.add_argument
-    add("task", nargs="?", choices=_BY_NAME, default="cosegment", help="(default: %(default)s)")
+    text = "(default: %(default)s)"
+    add("task", nargs="?", type=_spelled, choices=_BY_NAME, default="cosegment", help=text)
     add("--out", type=Path, metavar="DIR", help="Write the results here, and open no window.")
     add("--overwrite", action="store_true", help="Write into a folder that is not empty.")
 
@@ -41,6 +42,10 @@ def run(options: Namespace) -> None:
     with watching() as watcher:
         result = Runner(resolve_name(command.task)).run(inputs, command.settings(), watcher)
     report(result, folder, overwrite=options.overwrite)
+
+
+def _spelled(name: str) -> str:
+    return name.replace("-", "_")
 
 
 def _free_folder(name: str) -> Path:

@@ -77,7 +77,7 @@ def report(result: Result, folder: Path | None, *, overwrite: bool) -> None:
         print(f"note: {note}", file=sys.stderr)
     if folder:
         saved = result.save(folder, overwrite=overwrite)
-        print(f"Saved the results for {len(result.images)} image(s) in {saved}")
+        print(f"Saved the results for {len(result.names)} {result.noun}(s) in {saved}")
 
 
 def _request(settings: TaskSettings, options: Namespace) -> Any:

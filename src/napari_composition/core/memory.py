@@ -11,6 +11,7 @@ from .job import Job
 
 Value = TypeVar("Value")
 READING_BYTES = 12  # a pixel
+_LISTING_BYTES = 40
 _WORKING_BYTES = 2.5e9  # for all images that are in work together
 
 
@@ -34,4 +35,4 @@ def listed(
     """All pictures at once, if they fit. `one` names the result's method for a single one."""
     size = bytes_a_pixel * sum(item.shape[0] * item.shape[1] for item in images)
     check_room(size, "This list", f"Take one at a time with .{one}(index), or save the result.")
-    return Job().map(pictures.__getitem__, len(pictures), at_once=at_once(images, READING_BYTES))
+    return Job().map(pictures.__getitem__, len(pictures), at_once=at_once(images, _LISTING_BYTES))

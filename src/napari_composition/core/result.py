@@ -25,6 +25,7 @@ class Result(ABC):
     views: Mapping[str, Sequence[View]]
     # For the layers that `write` exports: the folder with a file an image, or the one file.
     layer_files: ClassVar[Mapping[str, str]] = {}
+    noun: ClassVar[str] = "image"  # what `names` names
 
     @property
     def images(self) -> Collection:
@@ -75,4 +76,4 @@ class Result(ABC):
         return {}
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self.images)} image(s)>"
+        return f"<{type(self).__name__} of {len(self.names)} {self.noun}(s)>"

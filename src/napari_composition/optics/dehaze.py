@@ -14,7 +14,8 @@ from ..core.errors import InputError
 from ..core.files import write_image
 from ..core.intake import Collection, Item, as_collection
 from ..core.job import Job
-from ..core.memory import at_once
+from ..core.lazy import Lazy
+from ..core.memory import at_once, listed
 from ..core.progress import ProgressLike
 from ..core.settings import Settings, SettingsLike
 from ..core.spool import Spool
@@ -57,7 +58,14 @@ class Dehazed(Restored):
 
     @property
     def transmissions(self) -> list[NDArray]:
-        return [_transmission(self.values, index) for index in range(len(self.images))]
+        return listed(
+            Lazy(self.transmission_of, len(self.images)), self.images, 4, "transmission_of"
+        )
+
+    def transmission_of(self, index: int) -> NDArray:
+        """One of `transmissions`, without the memory that all of them take."""
+        picture, haze = Picture.read(self.images[index]), self.values["transmission"][index]
+        return haze.transmission(picture.unit(picture.channels) * haze.scene.gain)
 
     @property
     def transmission(self) -> NDArray:
@@ -76,7 +84,7 @@ class Dehazed(Restored):
     def write_one(self, folder: Path, index: int, stem: str) -> None:
         super().write_one(folder, index, stem)
         path = folder / "transmission" / f"{stem}.tif"
-        write_image(path, _transmission(self.values, index), self.images[index])
+        write_image(path, self.transmission_of(index), self.images[index])
 
     def tables(self) -> dict[str, Columns]:
         rows: list[Columns] = [
@@ -165,11 +173,6 @@ def _clear(
 
 def _clear_one(item: Item, haze: Haze, job: Job, settings: Clearing) -> NDArray:
     return clear(job, Picture.read(item), haze, settings)
-
-
-def _transmission(values: Mapping[str, Any], index: int) -> NDArray:
-    picture, haze = Picture.read(values["images"][index]), values["transmission"][index]
-    return haze.transmission(picture.unit(picture.channels) * haze.scene.gain)
 
 
 def _show_airlight(values: Mapping[str, Any]) -> list[View]:

@@ -75,6 +75,8 @@ def at_full_size(grid: NDArray, frames: Collection) -> NDArray[np.float32]:
 class VideoResult(Result):
     """`images` holds the frames of all videos in a row, and `videos` those of each."""
 
+    noun = "video"
+
     @property
     def videos(self) -> list[Collection]:
         return split(self.images, self.values["lengths"])
@@ -82,9 +84,6 @@ class VideoResult(Result):
     @property
     def names(self) -> list[str]:
         return [name_of(frames, number) for number, frames in enumerate(self.videos)]
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self.videos)} video(s)>"
 
 
 def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:

@@ -97,7 +97,7 @@ def _errors(
 def _show(values: Values) -> list[View]:
     blanks = [np.zeros((length, 1, 1), np.float32) for length in values["lengths"]]
     grids = values["irregularity"] + blanks[values["examined"] :]
-    style = HEAT | {"contrast_limits": (0, 0.6)}
+    style = HEAT | {"contrast_limits": (0.1, 0.35)}
     return [Planes("irregularity", "image", over_frames(values, grids.__getitem__), style, True)]
 
 

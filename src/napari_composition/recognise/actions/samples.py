@@ -60,6 +60,17 @@ def search() -> dict[str, NDArray[np.uint8]]:
     return _named({"jump": exercise("jump", 1), "scene": exercises()})
 
 
+def crowd() -> dict[str, NDArray[np.uint8]]:
+    """Four figures of whom one bows, and then regular days on which all of them wave."""
+    usual = "wave both arms"
+
+    def day(seed: int, last: str) -> NDArray[np.uint8]:
+        actions = (usual, usual, usual, last)
+        return mosaic([exercise(one, seed + at, 36) for at, one in enumerate(actions)])
+
+    return _named({"today": day(0, "bow"), "monday": day(4, usual), "tuesday": day(8, usual)})
+
+
 def _named(videos: dict[str, NDArray]) -> dict[str, NDArray[np.uint8]]:
     return {
         f"{name}_{time:03d}": frame

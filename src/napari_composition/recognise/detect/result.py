@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from ...core.files import write_image
 from ...core.job import Job
+from ...core.lazy import Lazy
+from ...core.memory import listed
 from ...core.pixels import resize
 from ...core.result import Result
 from ...core.saving import file_stems
@@ -41,12 +43,12 @@ class Detections(Result):
     @cached_property
     def maps(self) -> list[NDArray[np.float32]]:
         """For each image, from 0 to 1: the best score of a box that is centred on each pixel."""
-        return [self._map(index) for index in range(len(self.images))]
+        return listed(Lazy(self.map_of, len(self.images)), self.images, 4, "map_of")
 
     @property
     def map(self) -> NDArray[np.float32]:
         """That of the image with the best box."""
-        return self._map(self.indices[0])
+        return self.map_of(self.indices[0])
 
     def table(self) -> dict[str, NDArray]:
         """A row for each box, in pixels, as columns that `pandas.DataFrame` takes."""
@@ -58,7 +60,7 @@ class Detections(Result):
         stems = file_stems(self.images)
         Job().map(
             lambda i: write_image(
-                folder / "maps" / f"{stems[i]}.tif", self._map(i), self.images[i]
+                folder / "maps" / f"{stems[i]}.tif", self.map_of(i), self.images[i]
             ),
             len(stems),
         )
@@ -73,5 +75,6 @@ class Detections(Result):
         scores = np.concatenate([one.scores for one in self.values["boxes"]])
         return np.argsort(-scores, kind="stable")
 
-    def _map(self, index: int) -> NDArray[np.float32]:
+    def map_of(self, index: int) -> NDArray[np.float32]:
+        """One of `maps`, without the memory that all of them take."""
         return resize(as_likelihood(self.values["likelihood"][index].map), self.images[index].shape)

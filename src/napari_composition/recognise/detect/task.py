@@ -60,6 +60,9 @@ def detect(
 ) -> Detections:
     """Find every instance of a template, across changes of colour, texture and size.
 
+    A clip as the template is searched for in one video, and gives `ActionDetections`. The
+    keywords are those of `cosegment`, with `DetectSettings`. Detection draws no random numbers.
+
     Parameters
     ----------
     template
@@ -68,10 +71,6 @@ def detect(
         An image, or a folder, a stack or a list of images.
     descriptors
         "self-similarity+hog" (the default), "self-similarity", "hog" or "dinov2".
-    axes, settings, seed, progress, executor
-        As for `cosegment`, with `DetectSettings`. Detection draws no random numbers.
-
-    A clip as the template is searched for in one video, and gives `ActionDetections`.
     """
     if is_video(template, axes) or descriptors == "avi":
         return of_videos.detect(

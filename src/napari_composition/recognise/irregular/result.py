@@ -49,7 +49,7 @@ class Irregularities(Result):
     @cached_property
     def maps(self) -> list[NDArray[np.float32]]:
         """0 is an ordinary place, and 1 about the worst place of a regular image."""
-        return listed(Lazy(self.map, len(self.images)), self.images, 4, "map")
+        return listed(Lazy(self.map_of, len(self.images)), self.images, 4, "map_of")
 
     @cached_property
     def masks(self) -> list[NDArray[np.bool_]]:
@@ -72,7 +72,7 @@ class Irregularities(Result):
         def work(index: int) -> None:
             item, stem = self.images[index], stems[index]
             write_mask(folder, stem, self.mask(index), item)
-            write_image(folder / "maps" / f"{stem}.tif", self.map(index), item)
+            write_image(folder / "maps" / f"{stem}.tif", self.map_of(index), item)
 
         Job().map(work, len(stems), at_once=at_once(self.images, READING_BYTES))
         write_table(folder / "images.csv", self.table())
@@ -87,7 +87,7 @@ class Irregularities(Result):
     def inputs(self) -> dict[str, Any]:
         return {name: value for name, value in super().inputs.items() if name != "painted"}
 
-    def map(self, index: int) -> NDArray[np.float32]:
+    def map_of(self, index: int) -> NDArray[np.float32]:
         """One of `maps`, without the memory that all of them take."""
         return self.values["masks"].map(index)
 

@@ -88,6 +88,9 @@ def find_irregular(
 ) -> Irregularities:
     """Find what cannot be composed from large pieces of regular images.
 
+    A video file, or a list or a folder of videos, gives `IrregularBehaviour`. The keywords are
+    those of `cosegment`, with `IrregularSettings`.
+
     Parameters
     ----------
     images
@@ -97,10 +100,6 @@ def find_irregular(
         rest of itself, which finds what is salient.
     descriptors
         "contrast+hog" (the default), "dinov2", or another kind that `cosegment` takes.
-    axes, settings, seed, progress, executor
-        As for `cosegment`, with `IrregularSettings`.
-
-    A video file, or a list or a folder of videos, gives `IrregularBehaviour`.
     """
     if videos := listed_videos(images, descriptors, axes):
         return of_videos.find_irregular(

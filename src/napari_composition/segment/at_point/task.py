@@ -128,14 +128,14 @@ def segment_at(
 ) -> Segment:
     """Find the segment at a point that is easy to compose from itself, and hard from the rest.
 
+    The other arguments are those of `cosegment`, with `SegmentAtSettings`.
+
     Parameters
     ----------
     image
         An array or a file. A stack, a list or a folder works too.
     point
         (row, column), best near the object's middle. Among several images, (image, row, column).
-    descriptors, axes, settings, seed, progress, executor
-        As for `cosegment`, with `SegmentAtSettings`.
     """
     chosen = SegmentAtSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
     images = as_collection(image, axes)

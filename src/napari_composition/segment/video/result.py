@@ -35,6 +35,7 @@ class VideoSegmentation(Result):
     """The moving objects in each frame."""
 
     layer_files: ClassVar = {"masks": "masks"}
+    noun = "frame"
 
     @property
     def masks(self) -> Sequence[NDArray[np.bool_]]:
@@ -81,6 +82,3 @@ class VideoSegmentation(Result):
         write_stack(folder / "masks.tif", lambda at: as_bytes(masks[at]), count, self.images[0])
         overlay = (outlined(frames[index], masks[index]) for index in range(count))
         write_video(folder / "overlay.mp4", overlay, self.images[0].rate or USUAL_RATE)
-
-    def __repr__(self) -> str:
-        return f"<VideoSegmentation of {len(self.images)} frames>"
