@@ -3,7 +3,6 @@
 xvfb-run -a -s "-screen 0 1600x1000x24" python docs/make_screenshots.py [TASK ...]
 """
 
-import re
 import sys
 import time
 from pathlib import Path

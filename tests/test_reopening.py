@@ -57,7 +57,8 @@ def test_a_run_without_a_record_opens_with_what_it_has():
     lawn = saved.names.index("lawn")
     assert saved.settings.masks.threshold == 0.4
     assert (saved.layer("masks", lawn).sum(), saved.hints[lawn].sum()) == (AREAS[1], 204)
-    assert [layer.name for layer in nc.show(saved, ViewerModel())][1:] == ["masks", "instances"]
+    names = [layer.name for layer in nc.show(saved, ViewerModel())]
+    assert names == ["images", "masks", "instances", "hints"]
 
 
 def test_images_are_found_where_they_stayed_or_where_they_went(cup_folder, tmp_path):

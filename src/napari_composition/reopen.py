@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from .commands import COMMANDS
 from .core.errors import InputError
-from .core.files import read_pixels
+from .core.files import read_labels, read_pixels
 from .core.intake import Collection, Item, Origin, Placement, as_collection
 from .core.pixels import to_rgb8
 from .core.record import ARRAYS, RECORD, entry_name
@@ -114,6 +114,7 @@ class _Opener:
         self.files = files_of_run(folder)
         self.arrays = np.load(folder / ARRAYS) if ARRAYS in self.files else {}
         self.missing: list[str] = []
+        self.stems: list[str] = []
         self._source = cache(_readable)
 
     def open(self) -> SavedRun:
@@ -135,13 +136,14 @@ class _Opener:
         for name, items in record["collections"].items():
             inputs[name] = tuple(self._item(name, *pair) for pair in enumerate(items))
         images = inputs["images"]
+        self.stems = [image["saved_as"] for image in record["collections"]["images"]]
         if "template" in inputs:
             pixels = self.arrays[entry_name("inputs/template")]
             inputs["template"] = template_of(pixels, record["inputs"]["template"]["is_rgb"])
         if "index" in inputs:
             inputs["image"] = images[inputs["index"]]
         hinted = by_stem(self.files, "hints")
-        strokes = [hinted.get(item.stem) and self._read(hinted[item.stem]) for item in images]
+        strokes = [hinted.get(at) and read_labels(self.folder / hinted[at]) for at in self.stems]
         return inputs | {"hints": as_hints(strokes, images)}
 
     def _item(self, collection: str, index: int, record: Record) -> Item:
@@ -191,9 +193,9 @@ class _Opener:
         """From the files themselves, so that corrections made in other programs show."""
 
         def read(index: int) -> NDArray:
-            if images[index].stem not in files:
+            if self.stems[index] not in files:
                 return np.zeros((2, 2), np.uint8)
-            pixels = self._read(files[images[index].stem])
+            pixels = self._read(files[self.stems[index]])
             return np.atleast_3d(pixels)[..., 0] > 0 if view.name == "masks" else pixels
 
         def composite(index: int) -> NDArray:
@@ -223,7 +225,8 @@ class _Opener:
         for stem, file in files.items():
             shape = as_collection(self.folder / file)[0].shape
             origin = {"name": stem, "is_lazy": True, "axes": "YX", "shape": shape}
-            about = {"name": stem, "stem": stem, "shape": shape, "is_rgb": True, "placement": {}}
+            about = {"name": stem, "stem": stem, "saved_as": stem, "shape": shape, "is_rgb": True}
+            about["placement"] = {}
             images.append(about | {"paths": [], "origin": origin | {"index": 0, "plane": 0}})
         layers = [
             _PLAIN_LAYER

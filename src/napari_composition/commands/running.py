@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.compiling import announcing_compilation
 from ..core.errors import BadImages
-from ..core.intake import Collection, as_collection
+from ..core.intake import Collection, address_of, as_collection
 from ..core.job import Watcher
 from ..core.journal import Journal
 from ..core.progress import reporting
@@ -56,8 +56,11 @@ def run(command: Command, settings: TaskSettings, options: Namespace) -> int:
         print(f"error: {len(left_out.faults)} image(s) were left out.", file=sys.stderr)
     if options.view:
         from ..viewer.launch import open_run
+        from ..viewer.sources import Source
 
-        open_run(runner, result, options.images)
+        paths, axes = tuple(path.absolute() for path in options.images), options.axes
+        without = tuple(map(address_of, left_out.faults))
+        open_run(runner, result, Source((), paths, axes and axes.upper(), without))
     return SOME_LEFT_OUT if left_out.faults else 0
 
 

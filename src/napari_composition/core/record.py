@@ -84,7 +84,9 @@ def write_record(
             elif hasattr(value, "pixels"):  # a template
                 record["inputs"][name] = {"is_rgb": value.is_rgb}
                 store(entry_name(f"inputs/{name}"), value.pixels)
-            elif name != "hints" and not isinstance(value, Item):  # these are known already
+            elif name not in ("hints", "reference_paths") and not isinstance(
+                value, Item
+            ):  # these are known already
                 record["inputs"][name] = value
     (scratch / RECORD).write_text(json.dumps(record, indent=1, default=_plain) + "\n")
 
@@ -99,7 +101,8 @@ def _collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]
         records.append(
             {
                 "name": item.name,
-                "stem": stem,
+                "stem": item.stem,
+                "saved_as": stem,
                 "shape": item.shape,
                 "is_rgb": item.is_rgb,
                 "placement": asdict(item.placement),

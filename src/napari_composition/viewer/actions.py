@@ -1,5 +1,6 @@
 """The widgets that compare videos with each other. The videos lie in a row on one slider."""
 
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,12 @@ class ActionWidget(TaskWidget):
         raise NotImplementedError
 
     def extra_inputs(self) -> ExtraInputs:
-        return lambda frame: row_inputs(frame.images)
+        def inputs(frame: Frame) -> dict[str, Hashable]:
+            if lengths := self.preset(frame, "lengths"):
+                return {"lengths": lengths, "examined": self.preset(frame, "examined") or 1}
+            return row_inputs(frame.images)
+
+        return inputs
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
         source = "from napari_composition.recognise.actions.intake import separate"
@@ -106,7 +112,7 @@ class IrregularBehaviourWidget(FirstVideoWidget):
     script_call = "nc.find_irregular(videos[:1], videos[1:] or None, 'avi'"
 
     def tabulate(self, result: Any) -> tuple[Columns, NDArray]:
-        return _by_video(result, np.arange(1), score=np.round(result.scores, 2))
+        return _by_video(result, np.arange(len(result.scores)), score=np.round(result.scores, 2))
 
 
 def _by_video(result: Any, order: NDArray, **columns: NDArray) -> tuple[Columns, NDArray]:

@@ -13,6 +13,7 @@ from .frame import Frame
 from .parts import button
 from .script import Argument
 from .session import ExtraInputs
+from .sources import Source
 from .table import Columns, TablePanel
 from .task_widget import TaskWidget
 
@@ -75,6 +76,10 @@ class SimilarityWidget(TaskWidget):
                 code, ("from napari_composition.core.intake import as_collection",)
             )
         }
+
+    def take_inputs(self, result: Result, source: Source) -> None:
+        self._query = result.values["query"], result.images[result.values["query"]]
+        super().take_inputs(result, source)
 
     def _choose_query(self) -> None:
         def choose(frame: Frame) -> None:

@@ -25,12 +25,15 @@ class Content:
     errands: ref[Any] | None  # the `Worker` that draws it then, for as long as its widget is open
     data: Any = None  # of a layer that may be painted on
     checksums: list[int] = field(default_factory=list)  # of each plane, if that is a plain array
+    is_saved: bool = False  # from a saved run, whose masks may hold corrections
     _keys: list[Hashable] = field(default_factory=list)  # of the images, after `let_go`
 
     def is_painted(self, data: Any) -> bool:
         """Whether the layer's present data is not what was written."""
         if self.data is None:
             return False
+        if self.is_saved:
+            return True
         if isinstance(self.data, SparseStack):
             return data is not self.data or data.is_changed
         return data.shape != self.data.shape or checksums(data) != self.checksums

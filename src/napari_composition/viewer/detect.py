@@ -1,18 +1,15 @@
 """Plugins > Composition > Detect."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 from napari.components import ViewerModel
 
 from ..core.result import Result
-from ..core.stages import Runner
 from ..recognise.detect.sample import heart_sketch
 from ..recognise.detect.task import DETECT
 from ..recognise.detect.template import as_template
 from .detect_template import TemplatePicker
 from .script import Argument, packed
 from .session import ExtraInputs
+from .sources import Source
 from .table import TablePanel
 from .task_widget import TaskWidget
 
@@ -41,9 +38,9 @@ class DetectWidget(TaskWidget):
         array = packed(result.values["template"].pixels)
         return {"template": Argument(f"template = {array.code}", array.imports)}
 
-    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
-        self.template.give("from the command line", result.values["template"])
-        super().adopt(runner, result, paths)
+    def take_inputs(self, result: Result, source: Source) -> None:
+        self.template.give("that of the run", result.values["template"])
+        super().take_inputs(result, source)
 
     def demonstrate(self) -> None:
         self.template.give("sketch of a heart", as_template(heart_sketch()))

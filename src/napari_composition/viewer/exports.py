@@ -27,14 +27,18 @@ class Exports(QWidget):
         self.script_button = button(
             "Copy script", "Copy Python code that repeats this run.", self.copy_script
         )
-        settings, menu = button("Settings", "Save, load or reset the settings."), QMenu(self)
+        settings, menu = (
+            button("Settings", "Save, load or reset the settings, or open a saved run."),
+            QMenu(self),
+        )
         menu.addAction("Save…", self._ask_where_to_save)
         menu.addAction("Load…", self._ask_what_to_load)
+        menu.addAction("Open a saved run…", self._ask_for_run)
         menu.addAction("Reset to defaults", lambda: owner.form.write(owner.task.settings()))
         settings.setMenu(menu)
         row(self.export_button, self.script_button, settings, parent=self)
-        owner.session.finished.connect(self._enable)
-        self._enable()
+        owner.session.finished.connect(self.enable)
+        self.enable()
 
     def export(self, folder: Path, *, overwrite: bool = False) -> None:
         def failed(error: Exception) -> None:
@@ -91,7 +95,7 @@ class Exports(QWidget):
         except InputError as error:
             self._status.complain(error)
 
-    def _enable(self) -> None:
+    def enable(self) -> None:
         for each in (self.export_button, self.script_button):
             each.setEnabled(self._owner.session.result is not None)
 
@@ -107,6 +111,10 @@ class Exports(QWidget):
         name = f"{self._owner.task.name}-settings.json"
         if path := QFileDialog.getSaveFileName(self, "Save settings", name, _SETTINGS_FILES)[0]:
             self.save_settings(Path(path))
+
+    def _ask_for_run(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Choose the folder of a saved run"):
+            self._owner.open_saved_run(Path(folder))
 
     def _ask_what_to_load(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Load settings", "", _SETTINGS_FILES)[0]:

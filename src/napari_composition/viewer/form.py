@@ -87,7 +87,7 @@ class SettingsForm(QWidget):
             layout.addRow(label, control.native)
             ignore_wheel(control.native)
             for part in (label, control.native):
-                set_tip(part, f"{field.help} Default: {field.default}.")
+                set_tip(part, f"{field.help} ({prefix}{field.name}; default: {field.default})")
         return rows
 
 

@@ -1,6 +1,7 @@
 """Where a collection lies in the viewer, so that every result lands on its image."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
@@ -117,7 +118,7 @@ class Frame:
             return cls(images, (), geometry, True, layers)
         return cls(images, (len(images),), geometry.with_slider("image"), True, layers)
 
-    @property
+    @cached_property
     def size(self) -> tuple[int, int]:
         height, width = np.max([item.shape for item in self.images], 0).tolist()
         return height, width

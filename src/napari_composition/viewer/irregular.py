@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 from napari.components import ViewerModel
@@ -13,7 +12,6 @@ from qtpy.QtWidgets import QFileDialog, QLabel
 from ..core.axes import axes_within
 from ..core.intake import Collection
 from ..core.result import Result
-from ..core.stages import Runner
 from ..recognise.irregular.result import Irregularities
 from ..recognise.irregular.task import FIND_IRREGULAR
 from .choices import ChoiceBox, follow_layers
@@ -47,7 +45,10 @@ class IrregularWidget(PaintableWidget):
         self.tabs.addTab(self.ranking, "Ranking")
 
     def choose_references(self, paths: Sequence[Path]) -> None:
-        self._files = Source(paths=tuple(path.absolute() for path in paths))
+        self._choose(Source(paths=tuple(path.absolute() for path in paths)))
+
+    def _choose(self, source: Source) -> None:
+        self._files = source
         self._list_references()
         self.references.choose(self._files)
 
@@ -74,15 +75,19 @@ class IrregularWidget(PaintableWidget):
     def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
         return replace(result, values={**result.values, "painted": masks})
 
-    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
-        if given := result.values.get("reference_paths"):
-            self.choose_references(cast(Sequence[Path], given))
-        super().adopt(runner, result, paths)
+    def take_inputs(self, result: Result, source: Source) -> None:
+        if not result.values["references"]:
+            self._choose(Source())
+        elif source.saved:
+            self._choose(Source(saved=(source.saved[0], "references")))
+        else:
+            self.choose_references(result.values["reference_paths"])
+        super().take_inputs(result, source)
 
     def _list_references(self) -> None:
         choices = {Source(): "None: the rest of each image"}
         choices |= {Source((layer,)): layer.name for layer in input_layers(self.viewer)}
-        if self._files.paths:
+        if self._files != Source():
             choices[self._files] = self._files.files_name
         chosen = self.references.choice
         self.references.offer(choices, chosen if chosen in choices else Source())

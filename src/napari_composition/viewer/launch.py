@@ -1,13 +1,11 @@
 """Opens napari from the command line."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import napari
 
 from ..core.result import Result
 from ..core.stages import Runner, Task
 from .script import PLUGIN
+from .sources import Source
 from .task_widget import TaskWidget
 
 
@@ -18,9 +16,9 @@ def open_sample(task: Task, key: str) -> None:
     napari.run()
 
 
-def open_run(runner: Runner, result: Result, paths: Sequence[Path]) -> None:
+def open_run(runner: Runner, result: Result, source: Source) -> None:
     _, widget = _open(runner.task)
-    widget.adopt(runner, result, paths)
+    widget.adopt(runner, result, source)
     napari.run()
 
 

@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 
 from ..core.result import Result
 from ..core.views import Figure, Planes, View
+from ..reopen import SavedRun
 from . import arrange
 from .content import CONTENTS, Content, checksums
 from .drawing import Drawing, draw, fitted, is_editable, label_colours, sketch, stack_view
 from .frame import Frame
+from .hint_layers import hints_layer
 from .sources import find_frame
 from .sparse import put
 
@@ -41,6 +43,13 @@ def show(result: Result, viewer: ViewerModel | None = None) -> list[Layer]:
     for layer in layers:
         _fill(layer)
     writer.drop_others(result)
+    if isinstance(result, SavedRun):
+        for layer in layers:
+            CONTENTS[layer].is_saved = True
+        hints, run = result.values["hints"], str(result.folder)
+        if any(hints) and not any(layer.metadata.get("run") == run for layer in viewer.layers):
+            layers.append(viewer.add_layer(hints_layer(frame, hints)))
+            layers[-1].metadata["run"] = run
     return layers
 
 
@@ -113,6 +122,8 @@ class LayerWriter:
                 _note_images(layer)
             return layer
         drawing = drawing or sketch(view, frame)
+        if old and old.is_saved and drawing.checksums and drawing.checksums == old.checksums:
+            old.is_saved = False  # they held no corrections
         if layer is not None and (self.is_painted(layer) or not _fits(layer, view, drawing)):
             self._retire(layer)
             layer = None
@@ -165,12 +176,23 @@ class LayerWriter:
             if CONTENTS[layer].view.name not in names and "edited" not in layer.metadata:
                 self._retire(layer)
 
+    def drop_all(self) -> None:
+        for layer in self.layers():
+            if "edited" not in layer.metadata:
+                self._retire(layer)
+
+    def take_on(self, layer: Layer, content: Content) -> None:
+        """A copy of a layer that another writer made."""
+        CONTENTS[layer] = content
+        _lock(layer)
+
     def _retire(self, layer: Layer) -> None:
         if not self.is_painted(layer):
             self._remove(layer)
             return
         layer.metadata["edited"] = True
-        layer.name, layer.visible = f"{layer.name} (edited)", False
+        mark = "saved" if CONTENTS[layer].is_saved else "edited"
+        layer.name, layer.visible = f"{layer.name} ({mark})", False
         CONTENTS[layer].let_go()
 
     def _remove(self, layer: Layer) -> None:

@@ -1,7 +1,6 @@
 """Plugins > Composition > Dehaze, Deblur and Upscale."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar, cast
 from weakref import WeakSet
 
@@ -11,7 +10,6 @@ from napari.layers import Image, Layer, Points, Shapes
 from qtpy.QtWidgets import QCheckBox
 
 from ..core.result import Result
-from ..core.stages import Runner
 from ..optics.deblur import DEBLUR
 from ..optics.dehaze import DEHAZE
 from ..optics.intensities import Picture
@@ -22,6 +20,7 @@ from .optics_marker import Marker
 from .parts import set_tip
 from .script import Argument
 from .session import ExtraInputs
+from .sources import Source
 from .task_widget import TaskWidget
 
 _PICK_RADIUS = 2
@@ -37,21 +36,12 @@ class RestoringWidget(TaskWidget):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
         self._styled: WeakSet[Layer] = WeakSet()
-        self._adopted: Mapping[str, Any] = {}
         self.session.finished.connect(self._match_input)
         self.session.finished.connect(self._report)
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
         given = {keyword: result.values[name] for name, keyword in self.keywords.items()}
         return {k: Argument(f"{k} = {value!r}") for k, value in given.items() if value is not None}
-
-    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
-        self._adopted = {name: result.values[name] for name in ("images", *self.keywords)}
-        super().adopt(runner, result, paths)
-
-    def preset(self, frame: Frame, name: str) -> Any:
-        """An input as the command line gave it, for as long as its images are the ones in use."""
-        return self._adopted[name] if self._adopted.get("images") == frame.images else None
 
     def _report(self) -> None:
         if notes := [note for note in cast(Restored, self.session.result).notes if note]:
@@ -129,9 +119,9 @@ class DeblurWidget(RestoringWidget):
 
         return inputs
 
-    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
+    def take_inputs(self, result: Result, source: Source) -> None:
         self.shared.setChecked(result.values["reference"] is not None)
-        super().adopt(runner, result, paths)
+        super().take_inputs(result, source)
 
 
 class UpscaleWidget(RestoringWidget):

@@ -66,9 +66,14 @@ class SourcePicker(QWidget):
         """Keep the present choice, whichever layer is selected later."""
         self._settled = self.box.choice or Source()
 
-    def choose_paths(self, paths: Sequence[Path], axes: str | None = None) -> None:
-        self._files = self._settled = Source(paths=tuple(path.absolute() for path in paths))
-        self._adjusted[self._files] = replace(self._files, axes=axes and axes.upper())
+    def choose_paths(self, paths: Sequence[Path]) -> None:
+        self.choose(Source(paths=tuple(path.absolute() for path in paths)))
+
+    def choose(self, source: Source) -> None:
+        """Files or a saved run, with any axes and omissions."""
+        self._files = self._settled = replace(source, axes=None, without=())
+        self._adjusted[self._files] = source
+        self._known = input_layers(self._viewer)
         self._refresh()
 
     def offer_to_leave_out(self, error: BadImages) -> None:
@@ -130,7 +135,7 @@ class SourcePicker(QWidget):
             self._selection = Source()
         if len(own) > 1:
             choices[Source(tuple(own))] = f"All {len(own)} image layers"
-        if self._files.paths:
+        if self._files != Source():
             choices[self._files] = self._files.files_name
         self._settled = self._settled if self._settled in choices else Source()
         self._adjusted = {key: value for key, value in self._adjusted.items() if key in choices}

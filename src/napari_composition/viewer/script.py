@@ -77,8 +77,12 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
     sample = source.layers[0].source.sample if len(source.layers) == 1 else None
     imports: tuple[str, ...] = ()
     read = None
-    if all(paths := source.paths or [path for each in source.layers for path in _files(each)]):
-        code = f"{variable} = [\n" + "".join(f"    {str(path)!r},\n" for path in paths) + "]"
+    paths = source.paths or [path for each in source.layers for path in _files(each)]
+    if source.saved or all(paths):
+        if source.saved:
+            code = f"{variable} = nc.load({str(source.saved[0])!r}).values[{source.saved[1]!r}]"
+        else:
+            code = f"{variable} = [\n" + "".join(f"    {str(path)!r},\n" for path in paths) + "]"
         if options:
             code += f"\n{variable} = as_collection({variable}, {options[:-2]})"
             imports = (_INTAKE + "as_collection",)

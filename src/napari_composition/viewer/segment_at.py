@@ -1,7 +1,6 @@
 """Plugins > Composition > Segment at a point."""
 
 from collections.abc import Hashable, Sequence
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from ..core.errors import InputError
 from ..core.intake import Collection
 from ..core.result import Result
-from ..core.stages import Runner
 from ..segment.at_point.settings import SAMPLE_POINT
 from ..segment.at_point.task import SEGMENT_AT, point_inputs
 from . import arrange
@@ -22,6 +20,7 @@ from .paintable import PaintableWidget
 from .parts import button
 from .script import Argument
 from .session import ExtraInputs
+from .sources import Source
 from .sparse import paintable, put, used_planes
 
 _TIP = "Click near the middle of an object."
@@ -70,9 +69,9 @@ class SegmentAtWidget(PaintableWidget):
     def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
         return super().with_masks(result, cast(Any, masks[result.values["index"]]))
 
-    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
+    def take_inputs(self, result: Result, source: Source) -> None:
         self._preset = result.images, (result.values["index"], *result.values["point"])
-        super().adopt(runner, result, paths)
+        super().take_inputs(result, source)
 
     def demonstrate(self) -> None:
         if source := self.picker.source:

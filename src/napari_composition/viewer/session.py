@@ -115,6 +115,11 @@ class Session(QObject):
         # A run that is replaced before its turn does not even read its input.
         self.worker.submit(live(work), live(partial(self._finish, source)), live(self._fail))
 
+    def start_from(self, source: Source, frame: Frame) -> None:
+        """The layers show a saved run on this input, so the last result no longer counts."""
+        self.abandon()
+        self.source, self.frame, self.result = source, frame, None
+
     def cancel(self) -> None:
         """Stop at once, and put the layers of the last finished run back."""
         if self.is_running:

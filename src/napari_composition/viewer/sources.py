@@ -15,6 +15,7 @@ from ..core.errors import InputError
 from ..core.intake import Address, Collection, as_collection, finest
 from ..core.pixels import resize, to_rgb8
 from ..core.stack import Stack
+from ..reopen import load
 from .frame import Frame, Geometry
 from .layer_reading import (
     guessed_axes,
@@ -32,15 +33,21 @@ _THUMBNAIL, _ALIKE_GREY_LEVELS = (32, 32), 3
 
 @dataclass(frozen=True)
 class Source:
-    """What the user chose as input: layers, or else files and folders. See `as_collection`."""
+    """What the user chose as input: layers, files and folders, or those of a saved run.
+
+    See `as_collection` for `axes` and `without`.
+    """
 
     layers: tuple[Image, ...] = ()
     paths: tuple[Path, ...] = ()
     axes: str | None = None
     without: tuple[Address, ...] = ()
+    saved: tuple[Path, str] | None = None  # a run, and which of its collections
 
     @property
     def files_name(self) -> str:
+        if self.saved:
+            return f"Those of the run {self.saved[0].name}"
         return self.paths[0].name if len(self.paths) == 1 else f"{len(self.paths)} files"
 
     @property
@@ -54,6 +61,9 @@ class Source:
 
     def read(self) -> Frame:
         """Slow, as it reads headers and hashes pixels. Changes no layer, so any thread will do."""
+        if self.saved:
+            images = load(self.saved[0]).values[self.saved[1]]
+            return Frame.stacked(as_collection(images, without=self.without))
         if self.paths:
             return Frame.stacked(as_collection(self.paths, self.axes, without=self.without))
         images = layer_images(*self.layers, axes=self.axes, without=self.without)

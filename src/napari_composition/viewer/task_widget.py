@@ -1,9 +1,10 @@
 """The widget of any task. A subclass names its task, and adds only what is special to it."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
+from weakref import ref
 
 from napari.components import ViewerModel
 from napari.utils.theme import get_theme
@@ -13,15 +14,19 @@ from qtpy.QtWidgets import QTabWidget, QWidget
 from ..core.errors import BadImages, InputError
 from ..core.result import Result
 from ..core.stages import Runner, Task
+from ..core.views import View
+from ..reopen import SavedRun, load
 from .exports import Exports
 from .eyes import Eyes
 from .form import SettingsForm
 from .frame import Frame
-from .layers import unwrapped
+from .layers import show, unwrapped
 from .parts import Note, column, scrolling
 from .picker import SourcePicker
+from .reopening import claim, widget_for
 from .script import Argument
 from .session import ExtraInputs, Session
+from .sources import Source
 from .status import Status
 from .worker import Worker
 
@@ -80,8 +85,13 @@ class TaskWidget(QWidget):
         self.session.cancelled.connect(lambda: self.status.end("Cancelled."))
         self.viewer.dims.events.point.connect(self._name_image_on_view)
         self.viewer.events.theme.connect(self._restyle)
+        self._presets: Mapping[str, Any] = {}
         self._restyle()
         self._invite()
+        waiting = QTimer(self)  # until a subclass has made its own controls
+        waiting.setSingleShot(True)
+        waiting.timeout.connect(self.claim_saved_run)
+        waiting.start(0)
 
     def extra_inputs(self) -> ExtraInputs:
         """A function for the worker thread, which gives the task's inputs other than "images"."""
@@ -142,7 +152,7 @@ class TaskWidget(QWidget):
     def show_input(self, then: Callable[[Frame], None]) -> None:
         """Bring the chosen images into view, so that the user can mark them before a run."""
 
-        def show(frame: Frame) -> None:
+        def bring(frame: Frame) -> None:
             if source == self.picker.source and not self._is_closed:  # reading takes a while
                 self.session.writer.write_input(frame)
                 then(frame)
@@ -150,21 +160,70 @@ class TaskWidget(QWidget):
         if (source := self.picker.source) is None:
             self.status.say("Open some images first.")
         elif self.session.frame and source == self.session.source:
-            show(self.session.frame)
+            bring(self.session.frame)
         else:
             self.picker.settle()
-            self.errands.submit(source.read, show, self.status.complain)
+            self.errands.submit(source.read, bring, self.status.complain)
 
     def cancel(self) -> None:
         self._rerun.stop()
         self.session.cancel()
 
-    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
+    def take_inputs(self, result: Result, source: Source) -> None:
+        """Set the controls to the inputs and settings of a run that was made elsewhere."""
+        self._presets = result.inputs
+        self.picker.choose(source)
+        self.form.write(result.settings)
+
+    def preset(self, frame: Frame, name: str) -> Any:
+        """One of those inputs, for as long as that run's images are the ones in use."""
+        return self._presets.get(name) if self._presets.get("images") == frame.images else None
+
+    def adopt(self, runner: Runner, result: Result, source: Source) -> None:
         """Take over a run from the command line, whose stages are all in the runner's cache."""
         self.session.runner = runner
-        self.picker.choose_paths(paths)
-        self.form.write(result.settings)
+        self.take_inputs(result, source)
         self.run()
+
+    def open_saved_run(self, folder: Path) -> None:
+        def display(run: SavedRun) -> None:
+            widget = self if run.task is self.task else widget_for(self.viewer, run)
+            widget.cancel()
+            show(run, self.viewer)
+            widget.continue_from(run)
+
+        self.errands.submit(lambda: load(folder), display, self.status.complain)
+
+    def claim_saved_run(self) -> None:
+        """Go on from a run that napari's reader has opened, if there is one for this task."""
+        if run := claim(self.session.writer):
+            self.continue_from(run)
+
+    def continue_from(self, run: SavedRun) -> None:
+        """Its layers are in the viewer. Nothing is computed until the user needs it."""
+        source, owner, compute = Source(saved=(run.folder, "images")), ref(self), run.recompute
+        self.take_inputs(run, source)
+        self._rerun.stop()
+        self.session.start_from(source, Frame.stacked(run.images))
+        self.exports.enable()
+
+        def in_background() -> Mapping[str, View]:
+            if (widget := owner()) is None or widget._is_closed:
+                return compute()
+            widget.errands.post(widget._fill_inner_layers)
+            return {}
+
+        run.recompute = in_background
+        self._name_image_on_view()
+        missing = (
+            f" {len(run.missing)} image(s) were not found, such as {''.join(run.missing[:1])}."
+        )
+        advice = missing if run.missing else " Change a setting, or press Run, to go on."
+        self.status.end(f"Opened the run {run.folder.name}.{advice}")
+
+    def _fill_inner_layers(self) -> None:
+        if not self.is_busy:
+            self.rerun_soon()
 
     def event(self, event: Any) -> bool:
         # Closing its dock does not delete a widget: napari only takes it out.
@@ -215,7 +274,7 @@ class TaskWidget(QWidget):
 
     def _finished(self) -> None:
         edited = self._count_edited()
-        kept = 'Your painting is kept in a hidden layer, marked "(edited)".'
+        kept = 'The earlier masks are kept in a hidden layer, marked "(edited)" or "(saved)".'
         news = kept if edited > self._edited_layers else self.advice
         self._edited_layers = edited
         self.status.end(f"Done in {self.status.seconds:.1f} s. {news}")

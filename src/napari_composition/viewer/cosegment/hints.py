@@ -2,7 +2,6 @@
 
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.components import ViewerModel
@@ -13,20 +12,16 @@ from qtpy.QtWidgets import QWidget
 
 from ...core.errors import InputError
 from ...segment.strokes import BACKGROUND, OBJECT, Hints, as_hints
-from ..drawing import label_colours
 from ..frame import Frame
+from ..hint_layers import FRAMES, hints_layer
 from ..parts import button, row
-from ..sparse import paintable, put, used_planes
+from ..sparse import used_planes
 
-_COLOURS = {OBJECT: "#2ee66b", BACKGROUND: "#ff3d9a"}
 _BRUSHES = {
     OBJECT: ("Object", "Paint a few strokes on what you want."),
     BACKGROUND: ("Background", "Paint a few strokes on what you do not want."),
     0: ("Erase", "Remove strokes."),
 }
-_BRUSHES_ACROSS = 50
-# Outlives the widget, so that strokes still count after it is closed and opened again.
-_FRAMES: WeakKeyDictionary[Labels, Frame] = WeakKeyDictionary()
 
 
 class HintsBar(QWidget):
@@ -51,11 +46,10 @@ class HintsBar(QWidget):
         row(self.add_button, *self.brushes.values(), parent=self)
         viewer.layers.events.removed.connect(self._forget)
         viewer.layers.selection.events.active.connect(self._follow)
-        self._layers = [layer for layer in viewer.layers if layer in _FRAMES]
+        self._layers: list[Labels] = []
         self.layer: Labels | None = None  # the one that the brushes paint on
-        for layer in self._layers:
-            self._listen(layer)
-        self._follow()
+        self.take_up()
+        self.look_away()
 
     def start_painting(self, frame: Frame) -> None:
         """Hand the user the object brush, on a layer for these images."""
@@ -67,7 +61,7 @@ class HintsBar(QWidget):
 
     def reader(self) -> "partial[Hints]":
         """A function for any thread, which gives the strokes on a frame's images."""
-        return partial(_read, [(_FRAMES[layer], layer.data) for layer in self._layers])
+        return partial(_read, [(FRAMES[layer], layer.data) for layer in self._layers])
 
     def look_away(self) -> None:
         """The user has chosen other images, for which the present layer is not made."""
@@ -80,13 +74,13 @@ class HintsBar(QWidget):
         if not self._layers:
             return
         layer, layers = self._layers[-1], self._viewer.layers
-        if (old := _FRAMES[layer]).images == frame.images and old.lead == frame.lead:
+        if (old := FRAMES[layer]).images == frame.images and old.lead == frame.lead:
             if old != frame:
                 for name, value in frame.geometry.keywords().items():
                     setattr(layer, name, value)
             if layer.metadata.pop("is_set_aside", False):
                 layer.visible = True
-            _FRAMES[layer], self.layer = frame, layer
+            FRAMES[layer], self.layer = frame, layer
             if layer is not layers[-1]:
                 layers.move(layers.index(layer), len(layers))
         else:
@@ -106,24 +100,17 @@ class HintsBar(QWidget):
             self.layer.mode = "pan_zoom"
 
     def add(self, frame: Frame, hints: Hints) -> None:
-        data = paintable(frame, np.uint8)
-        for index, strokes in enumerate(hints):
-            if strokes:
-                put(data, frame, index, strokes.labels)
-        layer = Labels(
-            data,
-            name="hints",
-            colormap=label_colours(_COLOURS),
-            opacity=0.9,
-            metadata={"stage": "hints"},
-            **frame.geometry.keywords(),
-        )
-        layer.brush_size = max(2, round(np.sqrt(np.prod(frame.size)) / _BRUSHES_ACROSS))
-        _FRAMES[layer] = frame
-        self._layers.append(layer)
-        self.layer = layer
-        self._listen(layer)
-        self._viewer.add_layer(layer)
+        self._viewer.add_layer(hints_layer(frame, hints))
+        self.take_up()
+
+    def take_up(self) -> None:
+        """Count the strokes of all hints layers in the viewer, and paint on the newest."""
+        for layer in self._viewer.layers:
+            if layer in FRAMES and layer not in self._layers:
+                self._layers.append(layer)
+                self.layer = layer
+                self._listen(layer)
+        self._follow()
 
     def _listen(self, layer: Labels) -> None:
         for event in (layer.events.paint, layer.events.data):

@@ -1,16 +1,13 @@
 """What the widgets that make masks share: hints, painted corrections and the Explain tab."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 from napari.components import ViewerModel
 
 from ...core.result import Result
-from ...core.stages import Runner
 from ..frame import Frame
 from ..paintable import PaintableWidget
 from ..script import Argument, packed
 from ..session import ExtraInputs
+from ..sources import Source
 from .explain import Answer, ExplainPanel
 from .hints import HintsBar
 
@@ -42,10 +39,12 @@ class MaskWidget(PaintableWidget):
         lines += [f"hints[{index}] = {array.code}" for index, array in arrays.items()]
         return {"hints": Argument("\n".join(lines), next(iter(arrays.values())).imports)}
 
-    def adopt(self, runner: Runner, result: Result, paths: Sequence[Path]) -> None:
-        if any(hints := result.values["hints"]):
+    def take_inputs(self, result: Result, source: Source) -> None:
+        super().take_inputs(result, source)
+        if source.saved:  # its hints came with its layers
+            self.hints.take_up()
+        elif any(hints := result.values["hints"]):
             self.hints.add(Frame.stacked(result.images), hints)
-        super().adopt(runner, result, paths)
 
     def _add_hints(self) -> None:
         def add(frame: Frame) -> None:

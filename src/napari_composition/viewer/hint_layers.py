@@ -1,0 +1,38 @@
+"""The layers that hold hints, and the images that each one belongs to."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from napari.layers import Labels
+
+from ..segment.strokes import BACKGROUND, OBJECT, Hints
+from .drawing import label_colours
+from .frame import Frame
+from .sparse import paintable, put
+
+_COLOURS = {OBJECT: "#2ee66b", BACKGROUND: "#ff3d9a"}
+_BRUSHES_ACROSS = 50
+# Outlives the widget, so that strokes still count after it is closed and opened again.
+FRAMES: WeakKeyDictionary[Labels, Frame] = WeakKeyDictionary()
+
+
+def hints_layer(frame: Frame, hints: Hints) -> Labels:
+    data = paintable(frame, np.uint8)
+    for index, strokes in enumerate(hints):
+        if strokes:
+            put(data, frame, index, strokes.labels)
+    layer = Labels(
+        data,
+        name="hints",
+        colormap=label_colours(_COLOURS),
+        opacity=0.9,
+        metadata={"stage": "hints"},
+        **frame.geometry.keywords(),
+    )
+    fit_brush(layer, frame)
+    FRAMES[layer] = frame
+    return layer
+
+
+def fit_brush(layer: Labels, frame: Frame) -> None:
+    layer.brush_size = max(2, round(np.sqrt(np.prod(frame.size)) / _BRUSHES_ACROSS))

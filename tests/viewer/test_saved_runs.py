@@ -1,0 +1,122 @@
+import copy
+import shutil
+from argparse import Namespace
+from pathlib import Path
+from pkgutil import resolve_name
+
+import napari
+import npe2
+import numpy as np
+import pytest
+from PIL import Image
+
+import napari_composition as nc
+from napari_composition import samples
+from napari_composition.cli import main
+from napari_composition.commands import COMMANDS
+from napari_composition.viewer.script import write_script
+
+PLUGIN = "napari-composition"
+SAVED = Path(__file__).parents[1] / "saved_runs" / "format-1"
+
+
+def tables_and_pictures(folder):
+    found = (path for path in folder.rglob("*") if path.suffix in (".png", ".csv", ".npy"))
+    return {path.relative_to(folder): path.read_bytes() for path in found}
+
+
+@pytest.mark.parametrize("path", [SAVED, SAVED / "settings.json"])
+def test_the_reader_gives_the_layers_without_a_widget(model, path):
+    layers = {layer.name: layer for layer in model.open(path, plugin=PLUGIN)}
+    assert layers["masks"].data.sum((1, 2)).tolist() == [681, 177, 844]
+    assert layers["hints"].data.sum((1, 2)).tolist() == [0, 204, 0]
+    assert [name for name, layer in layers.items() if layer.visible] == ["images", "masks", "hints"]
+    assert np.asarray(layers["affinities"].data[0]).any()
+    assert copy.deepcopy(layers["masks"].metadata)["saved_run"] == str(SAVED)
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.settings.task)
+def test_every_widget_goes_on_from_a_saved_run(command, model, wait, settle, tmp_path):
+    task, images = resolve_name(command.task), samples.load(command.sample)
+    inputs = command.extra_inputs(Namespace(), images)
+    result = task.run(command.settings(seed=2), None, images=images, **inputs)
+    count = len(model.open(result.save(tmp_path / "first"), plugin=PLUGIN))
+
+    offered = npe2.PluginManager.instance().iter_widgets()
+    widget = next(one for one in offered if one.display_name == task.title).get_callable()(model)
+    wait(lambda: "Opened the run" in widget.status.note.text())
+    assert settle(widget) is None and widget.form.read() == result.settings
+    widget.run()
+    again = settle(widget).save(tmp_path / "again")
+    assert tables_and_pictures(again) == tables_and_pictures(tmp_path / "first")
+    assert len(model.layers) == count
+
+
+def test_showing_an_inner_layer_runs_in_the_background(model, widget, wait, settle, monkeypatch):
+    widget.open_saved_run(SAVED)
+    wait(lambda: "Opened the run" in widget.status.note.text())
+    assert widget.form.read().masks.threshold == 0.4 and widget.hints.layer is model.layers["hints"]
+    monkeypatch.setattr(type(nc.load(SAVED)), "rerun", None)  # which would freeze the window
+    model.layers["affinities"].visible = True
+    wait(lambda: widget.session.result)
+    result = settle(widget)
+    assert np.asarray(model.layers["affinities"].data[0]).any() and result.hints[1].sum() == 204
+
+    script = write_script(result, widget.session.source, widget.script_arguments(result))
+    exec(script.rpartition("result.save")[0], scope := {})
+    assert all(map(np.array_equal, scope["result"].masks, result.masks))
+
+
+def test_corrections_in_a_saved_run_outlive_a_rerun(model, widget, wait, settle, tmp_path):
+    run = shutil.copytree(SAVED, tmp_path / "run")
+    Image.new("L", (85, 56), 255).save(run / "masks" / "lawn.png")
+    widget.open_saved_run(run)
+    wait(lambda: "Opened the run" in widget.status.note.text())
+    widget.form.controls["masks.smoothness"].value = 2
+    assert not settle(widget).masks[1].all()
+    assert model.layers["masks (saved)"].data[1, :56].all()
+    model.layers["masks (saved)"].visible, model.layers["masks"].visible = True, False
+    assert widget.result_on_view().masks[1].all()
+
+
+def test_references_come_back(model, wait, settle, cup_folder, tmp_path):
+    from napari_composition.viewer.irregular import IrregularWidget
+
+    result = nc.find_irregular(cup_folder / "lawn.png", references=cup_folder)
+    widget = IrregularWidget(model)
+    widget.open_saved_run(result.save(tmp_path / "run"))
+    wait(lambda: "Opened the run" in widget.status.note.text())
+    widget.run()
+    assert settle(widget).values["references"] == result.values["references"]
+
+
+def test_a_folder_of_mixed_sizes_opens_as_one_stack(model, widget, settle, cup_folder):
+    (cup_folder / "notes.csv").write_text("a,b")
+    [layer] = model.open(cup_folder, plugin=PLUGIN)
+    assert layer.metadata["names"][0] == "galaxies.png" and layer.data.shape == (4, 180, 255, 3)
+    widget.run()
+    assert all(map(np.array_equal, settle(widget).masks, nc.cosegment(cup_folder).masks))
+    assert "images" not in model.layers
+
+
+def test_in_a_window_the_widget_opens_with_the_run(display, wait):
+    viewer = napari.Viewer()
+    try:
+        viewer.open(SAVED, plugin=PLUGIN)
+        wait(lambda: viewer.window.dock_widgets)
+        [widget] = viewer.window.dock_widgets.values()
+        assert widget.form.read().seed == 3 and widget.hints.layer is not None
+    finally:
+        viewer.close()
+
+
+def test_view_keeps_what_the_command_left_out(display, wait, settle, cup_folder, monkeypatch):
+    monkeypatch.setattr(napari, "run", lambda: None)
+    (cup_folder / "a.png").write_text("no picture")
+    Image.new("L", (99, 99)).save(cup_folder / "b.png")
+    try:
+        assert main(["cosegment", str(cup_folder), "--view"]) == 3
+        [widget] = napari.current_viewer().window.dock_widgets.values()
+        assert len(settle(widget).masks) == 4 and "a.png, b.png" in widget.picker.omissions.text()
+    finally:
+        napari.Viewer.close_all()
