@@ -1,5 +1,6 @@
 """What a running stage may ask for: parallel work, progress, cancelling and random numbers."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from functools import partial
 from itertools import count as counter
 from queue import Empty, SimpleQueue
 from threading import Event, local
+from time import perf_counter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,10 +24,9 @@ from .views import View
 
 Value = TypeVar("Value")
 Preview = tuple[str, Callable[[Any], NDArray]]
-# Work on its way: the indices that it covers, its load, and the future list of their values.
-Order = tuple[list[int], float, Future]
+Order = tuple[float, Future]  # work on its way: its load, and its future indices and values
 _CANCEL_POLL_SECONDS = 0.05
-_QUEUED_A_THREAD = 16
+_TURN_SECONDS = 0.02
 _BYTES_ON_THEIR_WAY, _PARCELS_ON_THEIR_WAY = 512 * 2**20, 2000
 
 
@@ -192,45 +193,56 @@ class Job:
         at_once: int | None = None,
     ) -> Iterator[tuple[int, Value]]:
         if _PIECE.parts is not None:
-            return self._within_piece(work, indices, unit)
+            yield from self._within_piece(work, indices, unit)
+            return
         parts: dict[int, float] = {}
-        most = min(at_once or np.inf, _QUEUED_A_THREAD * thread_count())
-        orders = (
-            ([index], 1 / most, pool().submit(_as_piece, work, index, parts)) for index in indices
-        )
-        return self._gather(orders, unit, parts)
+        waiting, most = deque(indices), min(at_once or np.inf, 2 * thread_count())
+
+        def orders() -> Iterator[Order]:
+            while waiting:
+                yield 1 / most, pool().submit(_take_turn, work, waiting, parts)
+
+        try:
+            yield from self._gather(orders(), unit, parts)
+        finally:
+            waiting.clear()
 
     def _within_piece(
         self, work: Callable[[int], Value], indices: Sequence[int], unit: float
     ) -> Iterator[tuple[int, Value]]:
         """Idle threads may help. This one does the rest itself, so it never waits for a queue."""
-        offers = {index: pool().submit(_as_piece, work, index, {}) for index in indices[1:]}
+        waiting = deque(indices)
+        done: list[tuple[int, Value]] = []
+
+        def assist() -> None:
+            while waiting:
+                done.extend(_take_turn(work, waiting, {}))
+
+        helpers = [pool().submit(assist) for _ in range(min(thread_count(), len(indices)) - 1)]
         try:
-            for index in indices:
-                if index not in offers or offers[index].cancel():
-                    offers.pop(index, None)
-                    yield index, _as_piece(work, index, {})[0]
-                    self.advance(unit)
-            for index, offer in offers.items():
-                yield index, offer.result()[0]
-                self.advance(unit)
+            while waiting:
+                done.extend(own := _take_turn(work, waiting, {}))
+                self.advance(unit * len(own))
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
         finally:
-            for offer in offers.values():
-                offer.cancel()
+            waiting.clear()
+        return iter(done)
 
     def _gather(
         self, orders: Iterator[Order], unit: float, parts: dict[int, float] | None = None
     ) -> Iterator[tuple[int, Any]]:
         """Places orders while their loads add up to less than 1, and yields their values."""
-        open_orders: dict[Future, tuple[list[int], float]] = {}
+        open_orders: dict[Future, float] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
         load, parts = 0.0, {} if parts is None else parts
         try:
             while True:
                 self.check()
                 if load < 0.9999 and (order := next(orders, None)):
-                    open_orders[order[2]], load = order[:2], load + order[1]
-                    order[2].add_done_callback(finished.put)
+                    open_orders[order[1]], load = order[0], load + order[0]
+                    order[1].add_done_callback(finished.put)
                     continue
                 if not open_orders:
                     return
@@ -240,9 +252,8 @@ class Job:
                     if begun := sum(min(part, 1) for part in parts.copy().values()):
                         self._report(self._done + unit * begun)
                     continue
-                indices, weight = open_orders.pop(future)
-                load -= weight
-                for index, value in zip(indices, future.result(), strict=True):
+                load -= open_orders.pop(future)
+                for index, value in future.result():
                     yield index, value
                     parts.pop(index, None)
                     self.advance(unit)
@@ -265,14 +276,29 @@ def _sent(
 ) -> Iterator[Order]:
     for held, parcel in parcels(work, arguments, indices, at_once or len(indices)):
         load = max(len(parcel) / _BYTES_ON_THEIR_WAY, 1 / _PARCELS_ON_THEIR_WAY)
-        yield held, load, executor.submit(open_parcel, __version__, parcel, len(held))
+        yield load, executor.submit(open_parcel, __version__, parcel, held)
 
 
-def _as_piece(work: Callable[[int], Value], index: int, parts: dict[int, float]) -> list[Value]:
+def _take_turn(
+    work: Callable[[int], Value], waiting: deque[int], parts: dict[int, float]
+) -> list[tuple[int, Value]]:
+    """Several pieces if they are quick: handing back each makes threads queue for the GIL."""
+    done: list[tuple[int, Value]] = []
+    end = perf_counter() + _TURN_SECONDS
+    while not done or perf_counter() < end:
+        try:
+            index = waiting.popleft()
+        except IndexError:
+            break
+        done.append((index, _as_piece(work, index, parts)))
+    return done
+
+
+def _as_piece(work: Callable[[int], Value], index: int, parts: dict[int, float]) -> Value:
     outer = _PIECE.parts, _PIECE.index
     _PIECE.parts, _PIECE.index, parts[index] = parts, index, 0.0
     try:
-        return [work(index)]
+        return work(index)
     finally:
         _PIECE.parts, _PIECE.index = outer
 

@@ -36,7 +36,9 @@ def parcels(
             held = []
 
 
-def open_parcel(version: str, parcel: NDArray[np.uint8], count: int) -> list[Any]:
+def open_parcel(
+    version: str, parcel: NDArray[np.uint8], indices: list[int]
+) -> list[tuple[int, Any]]:
     """Runs on a worker."""
     if version != __version__:
         raise InputError(
@@ -46,4 +48,4 @@ def open_parcel(version: str, parcel: NDArray[np.uint8], count: int) -> list[Any
     unpacker = pickle.Unpickler(io.BytesIO(parcel.data))
     work = unpacker.load()
     with one_blas_thread():
-        return [work(*unpacker.load()) for _ in range(count)]
+        return [(index, work(*unpacker.load())) for index in indices]

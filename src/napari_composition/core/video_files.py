@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from threading import Lock
+from threading import Lock, local
 from typing import Any
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from .errors import InputError
@@ -22,6 +23,16 @@ USUAL_RATE = Fraction(25)
 _RECENT = 16  # threads ask for frames slightly out of order, and going back means a seek
 _MISSING_SECONDS = 0.5
 _ASF_PROPERTIES, _ASF_HEADER_BYTES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365"), 2**20
+
+
+class _Converter(local):
+    """One a thread, as it takes longer to set up than to convert a small frame."""
+
+    def __init__(self) -> None:
+        self.own = VideoReformatter()
+
+
+_CONVERTER = _Converter()
 
 
 def open_video(path: Path) -> Stack:
@@ -80,7 +91,9 @@ class VideoFile:
                     raise ValueError(f"it is damaged at frame {self._next} of {self.count}")
                 self._recent.append(frame)
                 self._next += 1
-            return _pixels(self._recent[index - self._next])
+            wanted = self._recent[index - self._next]
+        with reading(self.path):
+            return _pixels(wanted)
 
     def _rewind(self, key: int) -> None:
         self._recent.clear()
@@ -143,4 +156,5 @@ def _pixels(frame: av.VideoFrame) -> NDArray:
     parts = frame.format.components
     is_grey, is_deep = len(parts) < 3 and not frame.format.has_palette, parts[0].bits > 8
     layout = (("rgb24", "rgb48le"), ("gray", "gray16le"))[is_grey][is_deep]
-    return np.ascontiguousarray(np.rot90(frame.to_ndarray(format=layout), frame.rotation // 90))
+    pixels = _CONVERTER.own.reformat(frame, format=layout, threads=1).to_ndarray()
+    return np.ascontiguousarray(np.rot90(pixels, frame.rotation // 90))

@@ -3,14 +3,14 @@
 A clip is (T, H, W, 3) bytes. Both kinds describe every `STEP`th frame, in cells of `CELL` pixels.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.job import Job
-from ..core.lazy import Only
+from ..core.threads import inlined, kernel
 from . import self_similarity
 from .colour import to_lab
 from .pyramid import Pyramid
@@ -27,7 +27,8 @@ LENGTHS = {"avi": AVI_LENGTH, "self-similarity": SELF_SIMILARITY_LENGTH}
 LEAST_FRAMES = {"avi": 2 * max(LAGS) * max(SLOWDOWNS) + 1, "self-similarity": 7}
 _NOISE = 2.0**2  # squared grey levels
 _NOISE_MARGIN, _FULL_CHANGE = 4.0, 0.1  # against the clip's median and its strongest changes
-Frames = Sequence[NDArray[np.uint8]]
+_TAPS = np.convolve(np.ones(CELL), np.ones(PATCH))  # how many of a cell's patches hold a pixel
+_BLOCK_FRAMES = 8 * STEP
 GAINS = {"avi": 127, "self-similarity": 60}
 
 
@@ -42,19 +43,26 @@ def describe(job: Job, clip: NDArray[np.uint8], kind: str) -> Pyramid:
     return Pyramid.of([_at_each_time(job, _self_similarity_bytes, clip, reach)], order)
 
 
-def _self_similarity_bytes(clip: Frames, time: int) -> NDArray[np.int8]:
+def _self_similarity_bytes(clip: NDArray[np.uint8], time: int) -> NDArray[np.int8]:
     return np.rint(self_similarity_at(clip, time) * GAINS["self-similarity"]).astype(np.int8)
 
 
 def _at_each_time(
-    job: Job, work: Callable[[Frames, int], NDArray], clip: NDArray, reach: int
+    job: Job, work: Callable[[NDArray, int], NDArray], clip: NDArray, reach: int
 ) -> NDArray:
     """`work` may look `reach` frames each way."""
-    frames, times = list(clip), range(0, len(clip), STEP)
-    windows = [
-        Only(frames, range(max(at - reach, 0), min(at + reach + 1, len(clip)))) for at in times
-    ]
-    return np.array(job.spread(work, windows, times))
+    starts, windows, times = range(0, len(clip), _BLOCK_FRAMES), [], []
+    for start in starts:
+        first, stop = max(start - reach, 0), min(start + _BLOCK_FRAMES, len(clip))
+        windows.append(clip[first : stop + reach])
+        times.append(range(start - first, stop - first, STEP))
+    return np.concatenate(job.spread(partial(_in_block, job, work), windows, times))
+
+
+def _in_block(
+    job: Job, work: Callable[[NDArray, int], NDArray], window: NDArray, times: range
+) -> NDArray:
+    return np.array(job.map(lambda number: work(window, times[number]), len(times)))
 
 
 def avi(job: Job, clip: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -80,25 +88,64 @@ def changes_over_time(job: Job, clip: NDArray[np.uint8]) -> NDArray[np.float32]:
     return _at_each_time(job, _changes_at, clip, reach)
 
 
-def _changes_at(clip: Frames, time: int) -> NDArray[np.float32]:
-    size = (clip[time].shape[1] // CELL, clip[time].shape[0] // CELL)
-
-    def slowed(middle: int, slowdown: int) -> NDArray:
-        """The frame as it would be at a lower rate. The clip's ends are held."""
-        around = range(middle - slowdown // 2, middle + slowdown // 2 + 1)
-        return np.array([clip[min(max(at, 0), len(clip) - 1)] for at in around]).mean(0, np.float32)
-
-    maps = []
-    for slowdown in SLOWDOWNS:
-        now = slowed(time, slowdown)
-        for lag in LAGS:
-            squares = np.square(slowed(time + lag * slowdown, slowdown) - now)
-            by_patch = cv2.blur(cv2.transform(squares, np.full((1, 3), 1 / 3)), (PATCH, PATCH))
-            maps.append(cv2.resize(by_patch, size, interpolation=cv2.INTER_AREA))
-    return np.maximum(np.stack(maps, 2), 0)
+def _changes_at(clip: NDArray[np.uint8], time: int) -> NDArray[np.float32]:
+    changes = np.zeros((clip.shape[1] // CELL, clip.shape[2] // CELL, AVI_LENGTH), np.float32)
+    frames = np.ascontiguousarray(clip).reshape(len(clip), -1)
+    _add_changes(frames, clip.shape[2], time, changes)
+    return changes
 
 
-def self_similarity_at(clip: Frames, time: int) -> NDArray[np.float32]:
+@kernel
+def _add_changes(frames: NDArray, width: int, time: int, changes: NDArray) -> None:
+    """`frames` holds each frame's RGB bytes in one row."""
+    size = frames.shape[1]
+    now, then, column_sums = (
+        np.empty(size, np.int32),
+        np.empty(size, np.int32),
+        np.empty(3 * width, np.float32),
+    )
+    for speed in range(len(SLOWDOWNS)):
+        slowdown = SLOWDOWNS[speed]
+        count = _slow_down(frames, time, slowdown, now)
+        scale = 1 / (3 * (count * CELL * PATCH) ** 2)
+        for number in range(len(LAGS)):
+            _slow_down(frames, time + LAGS[number] * slowdown, slowdown, then)
+            for row in range(changes.shape[0]):
+                column_sums[:] = 0
+                for tap in range(len(_TAPS)):
+                    start = (
+                        3 * width * _mirrored(row * CELL + tap - PATCH // 2, size // (3 * width))
+                    )
+                    one, other, weight = now[start:], then[start:], np.float32(_TAPS[tap])
+                    for at in range(3 * width):
+                        column_sums[at] += weight * np.float32(np.int32(one[at] - other[at])) ** 2
+                for column in range(changes.shape[1]):
+                    total = 0.0
+                    for tap in range(len(_TAPS)):
+                        at = 3 * _mirrored(column * CELL + tap - PATCH // 2, width)
+                        total += _TAPS[tap] * (
+                            column_sums[at] + column_sums[at + 1] + column_sums[at + 2]
+                        )
+                    changes[row, column, speed * len(LAGS) + number] = scale * total
+
+
+@kernel
+def _slow_down(frames: NDArray, middle: int, slowdown: int, total: NDArray) -> int:
+    """Adds up the frames that blend into one at a lower rate. The clip's ends are held."""
+    total[:] = 0
+    for time in range(middle - slowdown // 2, middle + slowdown // 2 + 1):
+        frame = frames[min(max(time, 0), len(frames) - 1)]
+        for at in range(len(total)):
+            total[at] += frame[at]
+    return slowdown // 2 * 2 + 1
+
+
+@inlined
+def _mirrored(place: int, size: int) -> int:
+    return min(abs(place), 2 * size - 2 - place)
+
+
+def self_similarity_at(clip: NDArray[np.uint8], time: int) -> NDArray[np.float32]:
     """(rows, columns, 182): how well each 5 x 5 x 3 patch recurs in each log-log-polar bin."""
 
     def slab(middle: int) -> NDArray[np.float32]:

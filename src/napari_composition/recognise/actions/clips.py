@@ -1,7 +1,7 @@
 """The first two stages of every task on actions: small copies, and their descriptors."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ def name_of(frames: Collection, number: int) -> str:
     return f"video_{number:03d}" if name in ("", "frame", "image") else name
 
 
-def shrink(job: Job, frames: Collection, area: float, share: float) -> NDArray[np.uint8]:
+def shrink(job: Job, frames: Collection, area: float) -> NDArray[np.uint8]:
     shape = shape_with_area(frames[0].shape, area, CELL)
     if len(frames) > (most := MAX_CLIP_PIXELS // (shape[0] * shape[1])):
         raise InputError(
@@ -46,7 +46,7 @@ def shrink(job: Job, frames: Collection, area: float, share: float) -> NDArray[n
             "Cut the video into parts, or lower the setting clips.size."
         )
     read = job.call(lambda: rgb_reader(frames))
-    return np.array(job.map(lambda at: resize(read(at), shape), len(frames), share=share))
+    return np.array(job.map(lambda at: resize(read(at), shape), len(frames)))
 
 
 def check_lengths(inputs: Values, settings: Any) -> None:
@@ -87,15 +87,14 @@ class VideoResult(Result):
 
 
 def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:
-    return [shrink(job, one, settings.size**2, 1 / len(lengths)) for one in split(images, lengths)]
+    videos = split(images, lengths)
+    return job.map(lambda at: shrink(job, videos[at], settings.size**2), len(videos))
 
 
 def _describe(job: Job, settings: AnyKind, clips: list[NDArray]) -> list[Pyramid]:
-    spans = np.linspace(*job.span, len(clips) + 1).tolist()
-    return [
-        space_time.describe(replace(job, span=(spans[at], spans[at + 1])), clip, settings.kind)
-        for at, clip in enumerate(clips)
-    ]
+    work = partial(space_time.describe, job, kind=settings.kind)
+    # One video alone is spread in parts.
+    return job.spread(work, clips) if len(clips) > 1 else [work(clips[0])]
 
 
 def _show_descriptors(values: Values) -> list[View]:

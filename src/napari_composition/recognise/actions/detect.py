@@ -65,11 +65,10 @@ class ActionDetections(VideoResult):
 
 def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:
     """The template sets one zoom for both."""
-    areas = [np.prod(frames[0].shape) for frames in split(images, lengths)]
+    videos = split(images, lengths)
+    areas = [np.prod(frames[0].shape) for frames in videos]
     zoom = min(settings.size**2 / areas[0], 1)
-    return [
-        shrink(job, one, zoom * areas[at], 0.5) for at, one in enumerate(split(images, lengths))
-    ]
+    return job.map(lambda at: shrink(job, videos[at], zoom * areas[at]), len(videos))
 
 
 def _choose(

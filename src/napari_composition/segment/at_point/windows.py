@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.intake import Item, array_items
+from ...core.item import is_blank
 from ...core.job import Job
 from ...core.pixels import resize, shape_with_area
 from ...descriptors.pyramid import Pyramid
@@ -66,16 +67,21 @@ def look_closer(
     whole: Study,
 ) -> list[Window]:
     shape, centre = np.array(picture.full.shape[:2]), np.add(point, 0.5)
-    windows = [Window(whole, 0 * shape, shape, centre / shape)]
+    crops = []
     for level in range(1, settings.levels + 1):
         sides = np.minimum(shape, round(np.sqrt(shape.prod()) / _NARROWING**level))
         corner = (point - sides // 2).clip(0, shape - sides)
         rgb = picture.full[corner[0] :, corner[1] :][: sides[0], : sides[1]]
-        if sides.min() < _LEAST_SIDE or (rgb == rgb[0, 0]).all():
+        if sides.min() < _LEAST_SIDE or is_blank(rgb, is_rgb=True):
             break
+        crops.append((rgb, corner, sides))
+
+    def look(level: int) -> Window:
+        rgb, corner, sides = crops[level]
         items = tuple(array_items(rgb, "window"))
         copies = COPIES.run(job, _WINDOW_COPIES, items)
         pyramids = DESCRIPTORS.run(job, described[0], items, copies)
         study = Study.of(job, whole.settings, copies[0], pyramids)
-        windows.append(Window(study, corner, sides, (centre - corner) / sides))
-    return windows
+        return Window(study, corner, sides, (centre - corner) / sides)
+
+    return [Window(whole, 0 * shape, shape, centre / shape), *job.map(look, len(crops))]
