@@ -55,9 +55,17 @@ def hazy(folder: Path, count, height, width):
         write_image(folder / f"{number:03d}.png", scene.astype(np.uint8))
 
 
+def collage(number, height, width):
+    """Pictures at no more than their own size, so that it is sharp."""
+    names = np.roll((*_OBJECTS[1:], "coffee", "rocket"), number)
+    tiles = [picture(name, 300, 400) for name in names]
+    rows = [np.hstack(np.roll(tiles, row, 0)) for row in range(-(-height // 300))]
+    return np.vstack(rows)[:height, :width]
+
+
 def blurred(folder: Path, count, height, width):
     for number in range(count):
-        scene = cv2.filter2D(picture(_GROUNDS[number], height, width), -1, np.eye(9) / 9)
+        scene = cv2.filter2D(collage(number, height, width), -1, np.eye(9) / 9)
         write_image(folder / f"{number:03d}.png", scene)
 
 

@@ -1,14 +1,13 @@
 """What a running stage may ask for: parallel work, progress, cancelling and random numbers."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from itertools import count as counter
 from queue import Empty, SimpleQueue
-from threading import Event, local
-from time import perf_counter
+from threading import Event
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,14 +18,14 @@ from .errors import BadImages, Cancelled, InputError
 from .intake import Item
 from .journal import Journal
 from .parcels import open_parcel, parcels
+from .pieces import Pieces, advance_piece, is_in_piece
 from .threads import pool, thread_count
 from .views import View
 
 Value = TypeVar("Value")
 Preview = tuple[str, Callable[[Any], NDArray]]
-Order = tuple[float, Future]  # work on its way: its load, and its future indices and values
+Order = tuple[float, Future]  # work on its way: its load, and its future
 _CANCEL_POLL_SECONDS = 0.05
-_TURN_SECONDS = 0.02
 _BYTES_ON_THEIR_WAY, _PARCELS_ON_THEIR_WAY = 512 * 2**20, 2000
 
 
@@ -53,16 +52,6 @@ class Watcher:
     cancel: Event = field(default_factory=Event)
     executor: Executor | None = None
     journal: Journal | None = None
-
-
-class _Piece(local):
-    """Set on a pool thread: the parts done of the pieces in work, and the index of its own."""
-
-    parts: dict[int, float] | None = None
-    index = 0
-
-
-_PIECE = _Piece()
 
 
 @dataclass(frozen=True)
@@ -98,11 +87,11 @@ class Job:
     def advance(self, share: float, note: str = "") -> None:
         """Count a further `share` of this stage as done or, within a piece, of that piece."""
         self.check()
-        if _PIECE.parts is None or note:
+        if not is_in_piece() or note:
             self._done += share
             self._report(self._done, note)
         else:
-            _PIECE.parts[_PIECE.index] += share
+            advance_piece(share)
 
     def map(
         self,
@@ -145,7 +134,7 @@ class Job:
         Work that `stays` here need not pickle. The other options are those of `map`.
         """
         watcher, count = self.watcher, len(columns[0])
-        is_inner, unit = _PIECE.parts is not None, share / max(count, 1)
+        is_inner, unit = is_in_piece(), share / max(count, 1)
         journal = None if is_inner else watcher.journal
         call = None if is_inner else next(self._calls)
         todo = []
@@ -161,7 +150,8 @@ class Job:
 
         attempt, faults = partial(_attempt, work), {}
         if watcher.executor and not (is_inner or stays):
-            values = self._gather(_sent(watcher.executor, attempt, arguments, todo, at_once), unit)
+            results = self._await(_sent(watcher.executor, attempt, arguments, todo, at_once))
+            values = self._counted(chain.from_iterable(filter(None, results)), unit)
         else:
             values = self._here(lambda index: attempt(*arguments(index)), todo, unit, at_once)
         for index, value in self._previewed(values, preview):
@@ -192,74 +182,70 @@ class Job:
         unit: float,
         at_once: int | None = None,
     ) -> Iterator[tuple[int, Value]]:
-        if _PIECE.parts is not None:
+        if is_in_piece():
             yield from self._within_piece(work, indices, unit)
             return
-        parts: dict[int, float] = {}
-        waiting, most = deque(indices), min(at_once or np.inf, 2 * thread_count())
+        pieces, most = Pieces(work, indices), min(at_once or np.inf, 2 * thread_count())
 
-        def orders() -> Iterator[Order]:
-            while waiting:
-                yield 1 / most, pool().submit(_take_turn, work, waiting, parts)
+        def turns() -> Iterator[Order]:
+            while pieces.waiting:
+                yield 1 / most, pool().submit(pieces.take_turn)
 
         try:
-            yield from self._gather(orders(), unit, parts)
+            for _ in self._await(turns()):
+                yield from self._counted(pieces.collect(), unit)
+                if begun := pieces.begun:
+                    self._report(self._done + unit * begun)
         finally:
-            waiting.clear()
+            pieces.waiting.clear()
 
     def _within_piece(
         self, work: Callable[[int], Value], indices: Sequence[int], unit: float
     ) -> Iterator[tuple[int, Value]]:
         """Idle threads may help. This one does the rest itself, so it never waits for a queue."""
-        waiting = deque(indices)
-        done: list[tuple[int, Value]] = []
-
-        def assist() -> None:
-            while waiting:
-                done.extend(_take_turn(work, waiting, {}))
-
-        helpers = [pool().submit(assist) for _ in range(min(thread_count(), len(indices)) - 1)]
+        pieces = Pieces(work, indices)
+        helpers = [pool().submit(pieces.finish) for _ in indices[1 : thread_count()]]
         try:
-            while waiting:
-                done.extend(own := _take_turn(work, waiting, {}))
-                self.advance(unit * len(own))
+            while pieces.waiting:
+                pieces.take_turn()
+                yield from self._counted(pieces.collect(), unit)
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
+            yield from self._counted(pieces.collect(), unit)
         finally:
-            waiting.clear()
-        return iter(done)
+            pieces.waiting.clear()
 
-    def _gather(
-        self, orders: Iterator[Order], unit: float, parts: dict[int, float] | None = None
-    ) -> Iterator[tuple[int, Any]]:
-        """Places orders while their loads add up to less than 1, and yields their values."""
-        open_orders: dict[Future, float] = {}
+    def _await(self, orders: Iterator[Order]) -> Iterator[Any]:
+        """Places orders up to a load of 1. Yields each one's result, and None while it waits."""
+        loads: dict[Future, float] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
-        load, parts = 0.0, {} if parts is None else parts
+        total = 0.0
         try:
             while True:
                 self.check()
-                if load < 0.9999 and (order := next(orders, None)):
-                    open_orders[order[1]], load = order[0], load + order[0]
-                    order[1].add_done_callback(finished.put)
+                if total < 0.9999 and (order := next(orders, None)):
+                    load, future = order
+                    loads[future], total = load, total + load
+                    future.add_done_callback(finished.put)
                     continue
-                if not open_orders:
+                if not loads:
                     return
                 try:
                     future = finished.get(timeout=_CANCEL_POLL_SECONDS)
                 except Empty:
-                    if begun := sum(min(part, 1) for part in parts.copy().values()):
-                        self._report(self._done + unit * begun)
-                    continue
-                load -= open_orders.pop(future)
-                for index, value in future.result():
-                    yield index, value
-                    parts.pop(index, None)
-                    self.advance(unit)
+                    yield None
+                else:
+                    total -= loads.pop(future)
+                    yield future.result()
         finally:
-            for future in open_orders:
+            for future in loads:
                 future.cancel()
+
+    def _counted(self, values: Iterable[Value], unit: float) -> Iterator[Value]:
+        for value in values:
+            yield value
+            self.advance(unit)
 
     def _report(self, done: float, note: str = "") -> None:
         self._shown = max(self._shown, min(done, 1.0))
@@ -277,30 +263,6 @@ def _sent(
     for held, parcel in parcels(work, arguments, indices, at_once or len(indices)):
         load = max(len(parcel) / _BYTES_ON_THEIR_WAY, 1 / _PARCELS_ON_THEIR_WAY)
         yield load, executor.submit(open_parcel, __version__, parcel, held)
-
-
-def _take_turn(
-    work: Callable[[int], Value], waiting: deque[int], parts: dict[int, float]
-) -> list[tuple[int, Value]]:
-    """Several pieces if they are quick: handing back each makes threads queue for the GIL."""
-    done: list[tuple[int, Value]] = []
-    end = perf_counter() + _TURN_SECONDS
-    while not done or perf_counter() < end:
-        try:
-            index = waiting.popleft()
-        except IndexError:
-            break
-        done.append((index, _as_piece(work, index, parts)))
-    return done
-
-
-def _as_piece(work: Callable[[int], Value], index: int, parts: dict[int, float]) -> Value:
-    outer = _PIECE.parts, _PIECE.index
-    _PIECE.parts, _PIECE.index, parts[index] = parts, index, 0.0
-    try:
-        return work(index)
-    finally:
-        _PIECE.parts, _PIECE.index = outer
 
 
 def _attempt(work: Callable[..., Value], *arguments: Any) -> Value | _Fault:
