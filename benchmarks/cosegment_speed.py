@@ -55,21 +55,21 @@ def peer(data: Path, /, sets: tuple[str, ...] = SETS, most: int = 30):
         print(f"{name:12} {times}: {theirs / ours:.1f}x. GrabCut's Jaccard {np.mean(scores):.3f}")
 
 
-def scaling(data: Path, /, counts: tuple[int, ...] = (30, 300), enlarge: int = 1):
-    """Time an image and peak memory, for growing numbers of photographs."""
+def scaling(data: Path, /, counts: tuple[int, ...] = (50, 5000), megapixels: float = 0):
+    """Time an image and peak memory, for growing numbers of photographs, which may be enlarged."""
     paths = sorted((data / "cosegment" / "pascal_voc").glob("*/images/*"))
     paths = np.resize(np.random.default_rng(0).permutation(paths), max(counts)).tolist()
     nc.cosegment(paths[:3])
     with tempfile.TemporaryDirectory() as folder:
-        if enlarge > 1:
+        if megapixels:
             for number, path in enumerate(paths):
                 paths[number] = f"{folder}/{number}.jpg"
-                cv2.imwrite(
-                    paths[number], cv2.resize(cv2.imread(str(path)), None, fx=enlarge, fy=enlarge)
-                )
+                pixels = cv2.imread(str(path))
+                zoom = np.sqrt(megapixels * 1e6 / pixels[..., 0].size)
+                cv2.imwrite(paths[number], cv2.resize(pixels, None, fx=zoom, fy=zoom))
         for count in counts:
-            seconds = timed(nc.cosegment, paths[:count])[1]
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+            seconds = timed(lambda of: nc.cosegment(of).masks, paths[:count])[1]
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
             print(f"{count} images: {1e3 * seconds / count:.0f} ms an image, peak {peak:.2f} GB")
 
 

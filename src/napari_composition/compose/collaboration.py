@@ -50,22 +50,20 @@ def collaborate(
                 advice = Counter(leads[index].tolist())
             pyramid = pyramids[index]
             levels = query_levels(pyramid) if leads is None else [min(1, len(pyramid.shapes) - 1)]
-            chance = {at: surprise(pyramid.on_grid(rarity[index], at).ravel()) for at in levels}
-            found, strengths, done = [], [], list(past[index])
+            found, done = [], list(past[index])
             for partner in _choose(index, count, size, advice, seen, rng):
                 # Levels take turns, and a partner that is seen again is seen from a new level.
                 turn = len(done) % len(levels)
                 turns = (*levels[turn:], *levels[:turn])
                 level = min(turns, key=lambda at: done.count((partner, at)))
                 done.append((partner, level))
-                new = visit(
-                    {partner: pyramids[partner], index: pyramid}, index, level, partner, rng,
-                    samples=settings.samples, mirror=settings.mirror,
+                found.append(
+                    visit(
+                        {partner: pyramids[partner], index: pyramid}, index, level, partner, rng,
+                        samples=settings.samples, mirror=settings.mirror,
+                    )
                 )  # fmt: skip
-                found.append(new)
-                gains = chance[level] - surprise(new.field.errors)
-                strengths.append(float(np.maximum(gains, 0).mean()))
-            return found, strengths
+            return found, _strengths(found, pyramid, rarity[index])
 
         visits: Spool[list[Visit]] = Spool(count)
         strengths, share = {}, size / settings.partners
@@ -83,6 +81,18 @@ def collaborate(
     sizes = [settings.partners - advised * _ADVISED_ROUNDS] + [advised] * _ADVISED_ROUNDS
     rounds = [search_round(number, size) for number, size in enumerate(sizes) if size]
     return Lazy(lambda index: [one for visits in rounds for one in visits[index]], count)
+
+
+def _strengths(visits: list[Visit], pyramid: Pyramid, rarity: NDArray) -> list[float]:
+    """How much better than chance each visit's cells match, on average."""
+    strengths = np.empty(len(visits))
+    for level in {one.level for one in visits}:
+        rows = [row for row, one in enumerate(visits) if one.level == level]
+        costs = surprise(np.stack([visits[row].field.errors for row in rows]))
+        strengths[rows] = np.maximum(
+            surprise(pyramid.on_grid(rarity, level).ravel()) - costs, 0
+        ).mean(1)
+    return strengths.tolist()
 
 
 def _choose(

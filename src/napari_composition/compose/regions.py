@@ -42,8 +42,9 @@ class Visit:
 
     def fetch(self, picture: NDArray, points: NDArray) -> NDArray:
         """For each point, the value at its match in a (T, H, W) picture of the partner."""
-        t, y, x = (np.fmax(self.follow(points), 0) * picture.shape).astype(np.intp).T
-        return picture[t, y, x]
+        values = np.empty(len(points), picture.dtype)
+        _look_up(self.follow(points), np.ascontiguousarray(picture), values)
+        return values
 
 
 def visit(
@@ -67,7 +68,7 @@ def visit(
 
 def group(field: Field, shape: tuple[int, ...], target: Levels) -> NDArray[np.int32]:
     """Join neighbouring cells that match the same level, with shifts at most one cell apart."""
-    regions = np.full(len(field.rows), -1, np.int32)
+    regions = np.empty(len(field.rows), np.int32)
     _group(field.rows, field.mirrored, shape, target.places, np.empty_like(regions), regions)
     return regions.reshape(shape)
 
@@ -82,7 +83,7 @@ def _group(
     regions: NDArray,
 ) -> None:
     frames, height, width = shape
-    count = 0
+    count, regions[:] = 0, -1
     for seed in range(len(rows)):
         if regions[seed] >= 0:
             continue
@@ -133,3 +134,15 @@ def _follow(
         for axis in range(3):
             position = (places[row, axis + 1] + landed[point, axis]) / shapes[places[row, 0], axis]
             landed[point, axis] = position if row >= 0 else np.nan
+
+
+@kernel
+def _look_up(points: NDArray, picture: NDArray, values: NDArray) -> None:
+    for point in range(len(points)):
+        place = 0
+        for axis in range(3):
+            side, share = picture.shape[axis], points[point, axis]
+            place = place * side + (
+                min(int(np.float64(share) * side), side - 1) if share > 0 else 0
+            )
+        values[point] = picture.flat[place]

@@ -39,16 +39,13 @@ def search(
     """
     shape, levels = query.shape[:3], target.levels
     query = query.reshape(-1, query.shape[3])
-    versions = np.stack([query, query[:, target.mirror]]) if mirror else query[None]
-    field = Field(
-        np.full(len(query), NO_MATCH, np.int32),
-        np.zeros(len(query), np.bool_),
-        np.full(len(query), _WORST),
-    )
+    rows, errors = np.empty((2, len(query)), np.int32)
+    field = Field(rows, np.empty(len(query), np.bool_), errors)
+    # All array work is in the kernel: each NumPy call here would pass the GIL to and fro.
     _search(
-        np.ascontiguousarray(versions), shape, target.vectors, levels.shapes, levels.starts,
-        levels.places, samples, sweeps, exclusion, rng.integers(2**63, dtype=np.uint64),
-        field.rows, field.mirrored, field.errors,
+        np.ascontiguousarray(query), target.mirror, 1 + mirror, shape, target.vectors,
+        levels.shapes, levels.starts, levels.places, samples, sweeps, exclusion,
+        rng.integers(2**63, dtype=np.uint64), field.rows, field.mirrored, field.errors,
     )  # fmt: skip
     return field
 
@@ -65,7 +62,9 @@ def _distance(queries: NDArray, version: int, cell: int, vectors: NDArray, row: 
 
 @kernel
 def _search(
-    queries: NDArray,
+    query: NDArray,
+    mirror: NDArray,
+    versions: int,
     shape: tuple[int, int, int],
     vectors: NDArray,
     shapes: NDArray,
@@ -81,6 +80,12 @@ def _search(
 ) -> None:
     frames, height, width = shape
     cells = len(rows)
+    queries = np.empty((versions, cells, len(mirror)), np.int8)
+    for cell in range(cells):
+        rows[cell], mirrored[cell], errors[cell] = NO_MATCH, False, _WORST
+        for k in range(len(mirror)):
+            queries[-1, cell, k] = query[cell, mirror[k]]
+            queries[0, cell, k] = query[cell, k]
     tries = np.empty(max(samples, 7), np.int64)  # 2 * row + mirrored
     choices = np.uint64(len(vectors) * len(queries))
     for sweep in range(-1, sweeps):

@@ -27,11 +27,10 @@ class Recurrence:
         patches, segments = scene.patches, scene.segments
         by_level = {visit.level: visit for visit in visits}
         under = {level: visit.cells(patches.centres) for level, visit in by_level.items()}
-        cells = [under[visit.level] for visit in visits]
-        regions = np.stack(
-            [visit.regions.take(at) for visit, at in zip(visits, cells, strict=True)]
-        )
-        gains = np.stack([gain.take(at) for gain, at in zip(affinity.gains, cells, strict=True)])
+        starts = np.cumsum([0] + [visit.regions.size for visit in visits[:-1]])
+        cells = np.stack([under[visit.level] for visit in visits]) + starts[:, None]
+        regions = np.concatenate([visit.regions for visit in visits], None).take(cells)
+        gains = np.concatenate(affinity.gains, None).take(cells)
         gains -= (gains @ patches.areas)[:, None]
         mean = scene.diffusion @ gains.mean(0)
         peak = float(np.percentile(mean, _PEAK_PERCENTILE))
