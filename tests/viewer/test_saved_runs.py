@@ -106,6 +106,7 @@ def test_in_a_window_the_widget_opens_with_the_run(display, wait):
         wait(lambda: viewer.window.dock_widgets)
         [widget] = viewer.window.dock_widgets.values()
         assert widget.form.read().seed == 3 and widget.hints.layer is not None
+        assert viewer.dims.current_step[:2] == (2, 0) and "affinities" in widget.eyes.buttons
     finally:
         viewer.close()
 

@@ -37,8 +37,9 @@ class Exports(QWidget):
         menu.addAction("Reset to defaults", lambda: owner.form.write(owner.task.settings()))
         settings.setMenu(menu)
         row(self.export_button, self.script_button, settings, parent=self)
-        owner.session.finished.connect(self.enable)
-        self.enable()
+        for signal in (owner.session.finished, owner.session.reopened):
+            signal.connect(self._enable)
+        self._enable()
 
     def export(self, folder: Path, *, overwrite: bool = False) -> None:
         def failed(error: Exception) -> None:
@@ -95,7 +96,7 @@ class Exports(QWidget):
         except InputError as error:
             self._status.complain(error)
 
-    def enable(self) -> None:
+    def _enable(self) -> None:
         for each in (self.export_button, self.script_button):
             each.setEnabled(self._owner.session.result is not None)
 

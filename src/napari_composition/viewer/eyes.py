@@ -18,10 +18,10 @@ class Eyes(QObject):
         self._set_aside: list[Layer] = []  # results that make way for an inner stage
         self.buttons: dict[str, QPushButton] = {}
         for event in (writer.viewer.layers.events.inserted, writer.viewer.layers.events.removed):
-            event.connect(self._refresh)
-        self._refresh()
+            event.connect(self.refresh)
+        self.refresh()
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         self._set_aside = [at for at in self._set_aside if at in self._writer.viewer.layers]
         for layer in self._writer.layers():
             layer.events.visible.connect(self._follow)

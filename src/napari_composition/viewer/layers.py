@@ -140,12 +140,15 @@ class LayerWriter:
         if layer.visible:
             _fill(layer)
         _note_images(layer)
-        steps = getattr(view, "steps", None)
-        if steps and (is_new or getattr(old and old.view, "steps", 0) != steps):
+        if is_new or getattr(old and old.view, "steps", None) != getattr(view, "steps", None):
+            self._show_last_step(layer)
+        return layer
+
+    def _show_last_step(self, layer: Layer) -> None:
+        if steps := getattr(CONTENTS[layer].view, "steps", None):
             dims = self.viewer.dims
             dims.set_point(-layer.ndim, steps - 1)
             dims.last_used = max(0, dims.ndim - 3)  # the arrow keys stay with the images
-        return layer
 
     def preview(self, name: str, frame: Frame, index: int, picture: NDArray) -> None:
         """Show one image's new picture ahead of the rest. The next `write` replaces it."""
@@ -185,6 +188,8 @@ class LayerWriter:
         """A copy of a layer that another writer made."""
         CONTENTS[layer] = content
         _lock(layer)
+        content.frame.go_to(self.viewer, 0)
+        self._show_last_step(layer)
 
     def _retire(self, layer: Layer) -> None:
         if not self.is_painted(layer):

@@ -15,6 +15,7 @@ from .layer_reading import PLUGIN
 from .layers import LayerWriter, show, unwrapped
 
 _KEY = "saved_run"
+_LAYOUT_MILLISECONDS = 100
 
 
 @dataclass(frozen=True)
@@ -76,4 +77,11 @@ def _waiting(viewer: ViewerModel) -> list[tuple[Layer, _Handover]]:
 def _open_widget(viewer: ViewerModel, run: SavedRun) -> None:
     # The layers may have gone to another viewer.
     if any(handover.run is run for _, handover in _waiting(viewer)):
-        widget_for(viewer, run).claim_saved_run()
+        from qtpy.QtCore import QTimer
+
+        widget = widget_for(viewer, run)
+        widget.claim_saved_run()
+        refit = QTimer(widget)  # once the dock has taken its share of the window
+        refit.setSingleShot(True)
+        refit.timeout.connect(lambda: viewer.reset_view())
+        refit.start(_LAYOUT_MILLISECONDS)

@@ -47,6 +47,7 @@ class Session(QObject):
     finished = Signal()
     failed = Signal(object)  # an exception
     cancelled = Signal()
+    reopened = Signal()  # the layers show a saved run, and there is no result
 
     def __init__(self, task: Task, viewer: ViewerModel, errands: Worker, parent: QObject) -> None:
         super().__init__(parent)
@@ -119,6 +120,7 @@ class Session(QObject):
         """The layers show a saved run on this input, so the last result no longer counts."""
         self.abandon()
         self.source, self.frame, self.result = source, frame, None
+        self.reopened.emit()
 
     def cancel(self) -> None:
         """Stop at once, and put the layers of the last finished run back."""

@@ -47,7 +47,7 @@ class Source:
     @property
     def files_name(self) -> str:
         if self.saved:
-            return f"Those of the run {self.saved[0].name}"
+            return f"Saved run: {self.saved[0].name}"
         return self.paths[0].name if len(self.paths) == 1 else f"{len(self.paths)} files"
 
     @property

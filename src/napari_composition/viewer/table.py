@@ -47,7 +47,8 @@ class TablePanel(QWidget):
         ):
             getattr(part, signal).connect(self._visit)
         column(self.note, self.view, parent=self).setContentsMargins(4, 6, 4, 4)
-        owner.session.finished.connect(self.refresh)
+        for signal in (owner.session.finished, owner.session.reopened):
+            signal.connect(self.refresh)
         owner.tabs.currentChanged.connect(lambda _: self.refresh())
 
     def refresh(self) -> None:
@@ -56,6 +57,7 @@ class TablePanel(QWidget):
         try:
             result = self._owner.result_on_view()
         except InputError as error:
+            self.model.fill({}, np.zeros(0, int))
             self.note.setText(str(error))
             return
         self._owner.errands.submit(

@@ -205,7 +205,7 @@ class TaskWidget(QWidget):
         self.take_inputs(run, source)
         self._rerun.stop()
         self.session.start_from(source, Frame.stacked(run.images))
-        self.exports.enable()
+        self.eyes.refresh()
 
         def in_background() -> Mapping[str, View]:
             if (widget := owner()) is None or widget._is_closed:
@@ -219,7 +219,7 @@ class TaskWidget(QWidget):
             f" {len(run.missing)} image(s) were not found, such as {''.join(run.missing[:1])}."
         )
         advice = missing if run.missing else " Change a setting, or press Run, to go on."
-        self.status.end(f"Opened the run {run.folder.name}.{advice}")
+        self.status.end(f"Opened the run in {run.folder.name}.{advice}")
 
     def _fill_inner_layers(self) -> None:
         if not self.is_busy:

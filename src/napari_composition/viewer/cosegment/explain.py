@@ -44,7 +44,8 @@ class ExplainPanel(QWidget):
         self.cards.setSpacing(3)
         self.cards.itemClicked.connect(self._visit)
         column(self.note, self.cards, parent=self).setContentsMargins(4, 6, 4, 4)
-        owner.session.finished.connect(self._clear)
+        for signal in (owner.session.finished, owner.session.reopened):
+            signal.connect(self._clear)
 
     def showEvent(self, event: Any) -> None:
         if self._on_mouse not in (callbacks := self._owner.viewer.mouse_drag_callbacks):
