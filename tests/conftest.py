@@ -1,12 +1,15 @@
 """Shared fixtures. Tests that need Qt or a display skip where it is missing, but not in CI."""
 
 import os
+from argparse import Namespace
 from functools import cache
+from pkgutil import resolve_name
 
 import pytest
 from PIL import Image
 
 from napari_composition import samples
+from napari_composition.commands import COMMANDS
 from napari_composition.core.pixels import resize
 from napari_composition.viewer.display import why_no_window
 
@@ -54,3 +57,12 @@ def cup_folder(cups, tmp_path):
     for name, (picture, _) in cups.items():
         Image.fromarray(picture).save(folder / f"{name}.png")
     return folder
+
+
+@pytest.fixture(scope="session", params=COMMANDS, ids=lambda command: command.settings.task)
+def sample_run(request):
+    """Each task in turn, and its result on its sample."""
+    command = request.param
+    task, images = resolve_name(command.task), samples.load(command.sample)
+    inputs = command.extra_inputs(Namespace(), images)
+    return task, task.run(command.settings(seed=2), None, images=images, **inputs)

@@ -1,14 +1,12 @@
 """The manual against the code."""
 
 import re
-from argparse import Namespace
 from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
 
 import napari_composition as nc
-from napari_composition import samples
 from napari_composition.commands import COMMANDS
 from napari_composition.core.fields import stage_fields
 
@@ -58,11 +56,9 @@ def test_the_shared_pages_name_only_settings_that_exist(name):
     assert named and named <= set().union(*map(settings_of, COMMANDS))
 
 
-@each_task
-def test_a_page_explains_every_layer(command):
-    images = samples.load(command.sample)
-    inputs = command.extra_inputs(Namespace(), images)
-    result = resolve_name(command.task).run(command.settings(), None, images=images, **inputs)
+def test_a_page_explains_every_layer(sample_run):
+    task, result = sample_run
+    command = next(one for one in COMMANDS if one.settings is task.settings)
     text = page_of(command)[1]
     table = text[text.index("## Layers") : text.index("## What to turn")]
     first_column = " ".join(re.findall(r"^\|([^|]*)", table, re.MULTILINE))

@@ -2,9 +2,7 @@
 
 import multiprocessing
 import os
-from argparse import Namespace
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -12,7 +10,6 @@ import pytest
 import napari_composition as nc
 from napari_composition import samples
 from napari_composition.cli import main
-from napari_composition.commands import COMMANDS
 from napari_composition.core import spool
 from napari_composition.core.job import Watcher
 from napari_composition.core.journal import Journal
@@ -44,32 +41,28 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.settings.task)
-def test_every_task_gives_the_same_in_other_processes(command, processes, tmp_path, monkeypatch):
-    task, images = resolve_name(command.task), samples.load(command.sample)
-    inputs = {"images": images, **command.extra_inputs(Namespace(), images)}
-    here = saved(task.run(command.settings(), None, **inputs), tmp_path / "here")
+def test_every_task_gives_the_same_in_other_processes(sample_run, processes, tmp_path, monkeypatch):
+    task, result = sample_run
+    here = saved(result, tmp_path / "here")
 
     sent, submit = [], processes.submit
     monkeypatch.setattr(processes, "submit", lambda *call: sent.append(1) or submit(*call))
     monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 0)  # nor does it matter what goes to disk
-    there = saved(task.run(command.settings(), None, processes, **inputs), tmp_path / "there")
+    there = saved(task.run(result.settings, None, processes, **result.inputs), tmp_path / "there")
     assert here and here == there
     assert len(sent) >= 2
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.settings.task)
-def test_every_task_can_be_replayed_from_its_journal(command, tmp_path):
-    task, images = resolve_name(command.task), samples.load(command.sample)
-    inputs, found = {"images": images, **command.extra_inputs(Namespace(), images)}, []
-    for name in ("first", "again"):
+def test_every_task_can_be_replayed_from_its_journal(sample_run, tmp_path):
+    task, result = sample_run
+    for _ in range(2):
         journal = Journal(tmp_path / "journal")
         with Counting() as executor:
             watcher = Watcher(executor=executor, journal=journal)
-            result = Runner(task).run(inputs, command.settings(), watcher)
+            again = Runner(task).run(result.inputs, result.settings, watcher)
         journal.close()
-        found.append(saved(result, tmp_path / name))
-    assert found[0] == found[1] and not executor.sizes
+    assert not executor.sizes
+    assert saved(again, tmp_path / "again") == saved(result, tmp_path / "plain")
 
 
 def test_what_is_sent_grows_with_the_images_and_not_with_their_square():

@@ -1,8 +1,6 @@
 import json
 import shutil
-from argparse import Namespace
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -11,20 +9,14 @@ from napari.components import ViewerModel
 from PIL import Image
 
 import napari_composition as nc
-from napari_composition import samples
-from napari_composition.commands import COMMANDS
 from napari_composition.core import saving
 
 SAVED = Path(__file__).parent / "saved_runs"
 SUMS, AREAS = [1003988, 1163887, 533590], [681, 177, 844]  # of their images and masks
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.settings.task)
-def test_every_task_opens_again_with_the_same_layers(command, tmp_path):
-    task, images = resolve_name(command.task), samples.load(command.sample)
-    result = task.run(
-        command.settings(seed=2), None, images=images, **command.extra_inputs(Namespace(), images)
-    )
+def test_every_task_opens_again_with_the_same_layers(sample_run, tmp_path):
+    _, result = sample_run
     saved = nc.load(result.save(tmp_path / "run"))
     assert saved.settings == result.settings
     before, after = nc.show(result, ViewerModel()), nc.show(saved, ViewerModel())

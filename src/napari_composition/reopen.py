@@ -112,7 +112,8 @@ class _Opener:
     def __init__(self, folder: Path, task: Task) -> None:
         self.folder, self.task = folder, task
         self.files = files_of_run(folder)
-        self.arrays = np.load(folder / ARRAYS) if ARRAYS in self.files else {}
+        self.arrays: Any = np.load(folder / ARRAYS) if ARRAYS in self.files else {}
+        self._entries = set(self.arrays)
         self.missing: list[str] = []
         self.stems: list[str] = []
         self._source = cache(_readable)
@@ -158,10 +159,14 @@ class _Opener:
                         return replace(item, **known)
         entry = entry_name(f"inputs/{collection}", index)
         read: Callable[[], NDArray] = partial(self.arrays.__getitem__, entry)
-        if entry not in self.arrays:
+        checksum = None
+        if entry in self._entries:
+            checksum = self.arrays.zip.getinfo(f"{entry}.npy").CRC
+        else:
             self.missing.append(record["name"])
             read, origin = partial(_refuse, record["name"]), replace(origin, is_lazy=True)
-        key = (self.folder, (self.folder / SETTINGS).stat().st_mtime_ns, entry)
+        # By its pixels, so that it is the same image after an export over this very run.
+        key = (self.folder, entry, checksum)
         return Item(
             key, shape, record["is_rgb"], path=None, load=read, origin=origin,
             may_be_blank=partial(bool, origin.count > 1), **known,

@@ -1,8 +1,6 @@
 import copy
 import shutil
-from argparse import Namespace
 from pathlib import Path
-from pkgutil import resolve_name
 
 import napari
 import npe2
@@ -11,9 +9,7 @@ import pytest
 from PIL import Image
 
 import napari_composition as nc
-from napari_composition import samples
 from napari_composition.cli import main
-from napari_composition.commands import COMMANDS
 from napari_composition.viewer.script import write_script
 
 PLUGIN = "napari-composition"
@@ -35,11 +31,8 @@ def test_the_reader_gives_the_layers_without_a_widget(model, path):
     assert copy.deepcopy(layers["masks"].metadata)["saved_run"] == str(SAVED)
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.settings.task)
-def test_every_widget_goes_on_from_a_saved_run(command, model, wait, settle, tmp_path):
-    task, images = resolve_name(command.task), samples.load(command.sample)
-    inputs = command.extra_inputs(Namespace(), images)
-    result = task.run(command.settings(seed=2), None, images=images, **inputs)
+def test_every_widget_goes_on_from_a_saved_run(sample_run, model, wait, settle, tmp_path):
+    task, result = sample_run
     count = len(model.open(result.save(tmp_path / "first"), plugin=PLUGIN))
 
     offered = npe2.PluginManager.instance().iter_widgets()
@@ -121,3 +114,12 @@ def test_view_keeps_what_the_command_left_out(display, wait, settle, cup_folder,
         assert len(settle(widget).masks) == 4 and "a.png, b.png" in widget.picker.omissions.text()
     finally:
         napari.Viewer.close_all()
+
+
+def test_hints_still_count_after_an_export_over_the_open_run(widget, wait, settle, tmp_path):
+    widget.open_saved_run(run := shutil.copytree(SAVED, tmp_path / "run"))
+    wait(lambda: "Opened the run" in widget.status.note.text())
+    for _ in range(2):
+        widget.run()
+        assert settle(widget).hints[1].sum() == 204
+        widget.session.result.save(run, overwrite=True)

@@ -5,6 +5,7 @@ N for anything else that counts images.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,12 @@ def axes_within(axes: str, shape: tuple[int, ...]) -> str | None:
     return own if len(own) == long else None
 
 
+def axes_for(source: Any, axes: str | None) -> str | None:
+    """For one of a call's two inputs, of which only the other may be a stack."""
+    is_array = axes and hasattr(source, "ndim")
+    return (axes_within(str(axes), source.shape) or axes) if is_array else axes
+
+
 def lead_shape(shape: tuple[int, ...], axes: str) -> tuple[int, ...]:
     """The lengths of the axes that count images."""
     return tuple(size for size, letter in zip(shape, axes, strict=True) if letter not in IN_IMAGE)
@@ -111,3 +118,19 @@ def channels_last(plane: NDArray, axes: str) -> NDArray:
     if plane.shape[2] == 2 and is_grey_and_alpha:
         return plane[..., [0, 0, 0, 1]]
     return plane[..., 0] if plane.shape[2] == 1 else plane
+
+
+def in_axes(planes: Sequence[NDArray], shape: tuple[int, ...], axes: str) -> NDArray:
+    """Undoes `plane_index` and `channels_last`. The planes may have more rows and columns."""
+    sizes = [
+        planes[0].shape["YX".index(at)] if at in "YX" else n
+        for n, at in zip(shape, axes, strict=True)
+    ]
+    whole = np.empty(sizes, planes[0].dtype)
+    kept = [letter for letter in axes if letter in IN_IMAGE]
+    for number, plane in enumerate(planes):
+        target = whole[plane_index(shape, axes, number)]
+        target = np.moveaxis(target, (kept.index("Y"), kept.index("X")), (0, 1))
+        is_grey_and_alpha = plane.size == 2 * target.size
+        target[...] = (plane[..., [0, 3]] if is_grey_and_alpha else plane).reshape(target.shape)
+    return whole

@@ -80,6 +80,7 @@ def deblur(
         DeblurSettings.coerce(settings, seed=seed),
         progress,
         executor,
+        axes=axes,
         images=as_collection(image, axes),
         region=None if region is None else tuple(round(edge) for edge in region),
         reference=None if reference is None else as_index(reference),
@@ -112,7 +113,7 @@ def deconvolve(
     known = Blur((blur / blur.sum()).astype(np.float32), [])
     chosen = DeconvolveSettings.coerce(settings, seed=seed)
     return _DECONVOLVE.run(
-        chosen, progress, executor, images=images, kernel=(known,) * len(images)
+        chosen, progress, executor, axes=axes, images=images, kernel=(known,) * len(images)
     ).image
 
 

@@ -112,6 +112,7 @@ def dehaze(
         DehazeSettings.coerce(settings, seed=seed),
         progress,
         executor,
+        axes=axes,
         images=as_collection(image, axes),
         given_airlight=None if airlight is None else tuple(np.ravel(airlight).tolist()),
     )

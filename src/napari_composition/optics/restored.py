@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.util import montage
 
+from ..core.axes import in_axes
 from ..core.errors import InputError
 from ..core.files import TIFF_SUFFIXES, write_image
 from ..core.job import Job
@@ -42,7 +43,16 @@ class Restored(Result):
 
     @property
     def image(self) -> NDArray:
-        """The result for the one image, or a stack of them if several of one size were given."""
+        """The result for the one image, or a stack of them if several of one size were given.
+
+        For one array or file whose `axes` were given, it has those axes.
+        """
+        origin = self.images[0].origin
+        if (
+            self.values.get("axes")
+            and origin.count == len(self.images) == self.images[-1].origin.index + 1
+        ):
+            return in_axes(self.restored, origin.shape, origin.axes)
         return self._one_or_stack(self.restored, "restored")
 
     def _one_or_stack(self, values: Sequence[NDArray], plural: str) -> NDArray:

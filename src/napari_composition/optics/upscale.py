@@ -53,7 +53,7 @@ def upscale(
 ) -> Upscaled:
     """Enlarge an image, or each one of a stack or folder, 2 (the default), 3 or 4 times."""
     chosen = UpscaleSettings.coerce(settings, seed=seed, result={"factor": factor})
-    return UPSCALE.run(chosen, progress, executor, images=as_collection(image, axes))
+    return UPSCALE.run(chosen, progress, executor, axes=axes, images=as_collection(image, axes))
 
 
 def _check(inputs: Mapping[str, Any], settings: UpscaleSettings) -> None:

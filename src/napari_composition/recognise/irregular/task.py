@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, Literal
 
+from ...core.axes import axes_for
 from ...core.intake import Collection, as_collection
 from ...core.progress import ProgressLike
 from ...core.settings import SettingsLike
@@ -72,7 +73,7 @@ FIND_IRREGULAR = Task(
 
 
 def as_references(references: Any, axes: str | None = None) -> Collection:
-    return () if references is None else as_collection(references, axes)
+    return () if references is None else as_collection(references, axes_for(references, axes))
 
 
 def find_irregular(
@@ -106,5 +107,8 @@ def find_irregular(
             videos, references, (descriptors, axes, settings, seed, progress, executor)
         )
     chosen = IrregularSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    inputs = {"images": as_collection(images, axes), "references": as_references(references, axes)}
+    inputs = {
+        "images": as_collection(images, axes_for(images, axes)),
+        "references": as_references(references, axes),
+    }
     return FIND_IRREGULAR.run(chosen, progress, executor, **inputs)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...compose.affinity import Affinity
 from ...compose.pieces import Composition
-from ...core.axes import axes_within
+from ...core.axes import axes_for
 from ...core.errors import InputError
 from ...core.files import write_image
 from ...core.intake import as_collection
@@ -197,10 +197,13 @@ def similarity(
             query, reference, (descriptors, axes, settings, seed, progress, executor)
         )
     chosen = SimilaritySettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    own_axes = axes_within(axes, query.shape) if axes and hasattr(query, "shape") else None
-    asked = as_collection([query], own_axes)
+    asked = as_collection([query], axes_for(query, axes))
     if len(asked) != 1:
         raise InputError(f"The query must be one image, not {len(asked)}.")
     return SIMILARITY.run(
-        chosen, progress, executor, images=asked + as_collection(reference, axes), query=0
+        chosen,
+        progress,
+        executor,
+        images=asked + as_collection(reference, axes_for(reference, axes)),
+        query=0,
     )
