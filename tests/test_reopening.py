@@ -9,6 +9,7 @@ from napari.components import ViewerModel
 from PIL import Image
 
 import napari_composition as nc
+from napari_composition.cli import main
 from napari_composition.core import saving
 
 SAVED = Path(__file__).parent / "saved_runs"
@@ -124,3 +125,40 @@ def test_a_save_that_fails_midway_leaves_the_earlier_run(tmp_path, monkeypatch, 
     with pytest.raises(nc.InputError, match="No space"):
         result.save(run, overwrite=True)
     assert contents() == before
+
+
+def test_a_copied_project_reads_its_own_images(cup_folder, tmp_path):
+    (tmp_path / "first").mkdir()
+    photos = Path(shutil.move(cup_folder, tmp_path / "first"))
+    nc.cosegment(photos).save(tmp_path / "first" / "run")
+    shutil.copytree(tmp_path / "first", tmp_path / "copy")
+    (tmp_path / "copy" / "run" / "masks" / "lawn.png").unlink()
+    saved = nc.load(tmp_path / "copy" / "run")
+    assert saved.images[0].path.parent == tmp_path / "copy" / photos.name
+    assert (
+        saved.lost == ["masks/lawn.png"] and saved.layer("masks", 2).shape == saved.images[2].shape
+    )
+
+
+def test_a_run_never_replaces_its_own_images(cup_folder, tmp_path):
+    run = nc.dehaze(cup_folder).save(tmp_path / "run")
+    before = {path: path.read_bytes() for path in run.rglob("*.png")}
+    with pytest.raises(nc.InputError, match="is an input"):
+        nc.cosegment(run / "restored").save(run, overwrite=True)
+    assert main(["dehaze", str(run / "restored"), "--out", str(run), "--overwrite"]) == 2
+    assert before == {path: path.read_bytes() for path in run.rglob("*.png")}
+
+
+def test_settings_from_a_run_say_what_else_it_had(cups, tmp_path, capsys):
+    planes = np.array([picture[:99, :99, :2] for picture, _ in cups.values()]).transpose(0, 3, 1, 2)
+    strokes = np.zeros_like(planes)
+    strokes[1, 1, 5:9, 5:9] = 1
+    for name, stack in (("z", planes), ("hints", strokes)):
+        tifffile.imwrite(tmp_path / f"{name}.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    command = ["cosegment", str(tmp_path / "z.tif"), "--out"]
+    options = ["--axes", "ZCYX", "--hints", str(tmp_path / "hints.tif")]
+    assert main([*command, str(tmp_path / "a"), *options]) == 0
+    assert nc.load(tmp_path / "a").hints[1].sum() == 16
+    assert main([*command, str(tmp_path / "b"), "--settings", str(tmp_path / "a")]) == 0
+    said = capsys.readouterr().err
+    assert "--axes ZCYX" in said and "add --hints" in said

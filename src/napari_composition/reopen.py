@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .commands import COMMANDS
-from .core.errors import InputError
+from .core.errors import InputError, some_of
 from .core.files import read_labels, read_pixels
 from .core.intake import Collection, Item, Origin, Placement, as_collection
 from .core.pixels import to_rgb8
@@ -48,6 +48,7 @@ class SavedRun(Result):
     folder: Path
     task: Task
     missing: list[str]  # the images that were not found
+    lost: list[str]  # the run's own files that are gone
     # The views of a new run, by name, for the inner layers. A widget has a way of its own.
     recompute: Callable[[], Mapping[str, View]] = field(init=False)
 
@@ -68,7 +69,7 @@ class SavedRun(Result):
     def rerun(self, **options: Any) -> Result:
         """Compute the whole result again. It takes `progress=` and `executor=`."""
         if self.missing:
-            raise InputError(f"Cannot repeat the run without {', '.join(self.missing[:5])}.")
+            raise InputError(f"Cannot repeat the run without {some_of(self.missing)}.")
         return self.task.run(self.settings, **{"progress": None} | options, **self.inputs)
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False, **_: Any) -> Path:
@@ -125,7 +126,8 @@ class _Opener:
         views: dict[str, list[View]] = {stage.name: [] for stage in self.task.stages}
         values |= {stage: object() for stage in views}  # tells layers that they are up to date
         settings = self.task.settings.coerce(self.folder)
-        run = SavedRun(settings, values, views, self.folder, self.task, self.missing)
+        lost = sorted(set(read_settings(self.folder)["files"]) - self.files)
+        run = SavedRun(settings, values, views, self.folder, self.task, self.missing, lost)
         for layer in record["layers"]:
             if (view := self._view(layer, run)) is not None:
                 views.setdefault(layer["stage"], []).append(view)
@@ -151,9 +153,12 @@ class _Opener:
         shape, stated = _hashable(record["shape"]), _hashable(record["placement"])
         known = {"name": record["name"], "stem": record["stem"], "placement": Placement(**stated)}
         origin = Origin(None, **_hashable(record["origin"]))
-        for path in record["paths"]:
+        paths = [(self.folder / path).resolve() for path in record["paths"]]
+        # A file of the old length is more surely the old one.
+        paths.sort(key=lambda at: not at.is_file() or at.stat().st_size != record.get("bytes"))
+        for path in paths:
             for axes in (None, origin.axes):
-                items = self._source((self.folder / path).resolve(), axes)
+                items = self._source(path, axes)
                 for item in items[origin.index :][:1]:
                     if (item.shape, item.origin.axes) == (shape, origin.axes):
                         return replace(item, **known)
@@ -198,9 +203,11 @@ class _Opener:
         """From the files themselves, so that corrections made in other programs show."""
 
         def read(index: int) -> NDArray:
-            if self.stems[index] not in files:
-                return np.zeros((2, 2), np.uint8)
-            pixels = self._read(files[self.stems[index]])
+            shape = tuple(side * view.zoom for side in images[index].shape)
+            if (file := files.get(self.stems[index])) is None:
+                return np.zeros(shape, np.uint8)
+            if (pixels := self._read(file)).shape[:2] != shape:
+                raise InputError(f"{file} is {pixels.shape[:2]} pixels, not {shape} as saved.")
             return np.atleast_3d(pixels)[..., 0] > 0 if view.name == "masks" else pixels
 
         def composite(index: int) -> NDArray:

@@ -123,3 +123,39 @@ def test_hints_still_count_after_an_export_over_the_open_run(widget, wait, settl
         widget.run()
         assert settle(widget).hints[1].sum() == 204
         widget.session.result.save(run, overwrite=True)
+
+
+def test_corrections_stay_while_nothing_is_changed(model, widget, wait, settle, tmp_path):
+    run = shutil.copytree(SAVED, tmp_path / "run")
+    Image.new("L", (85, 56), 255).save(run / "masks" / "lawn.png")
+    widget.open_saved_run(run)
+    wait(lambda: "Opened the run" in widget.status.note.text())
+    model.layers["masks"].data[0] = 0
+    widget.exports.export(run, overwrite=True)
+    wait(lambda: "Exported" in widget.status.note.text())
+    widget.run()
+    settle(widget)
+    assert model.layers["masks"].data[1, :56].all() and "masks (saved)" not in model.layers
+    assert [nc.load(run).layer("masks", index).mean() for index in (0, 1)] == [0, 1]
+
+
+@pytest.mark.parametrize("by_reader", [True, False])
+def test_one_runs_hints_do_not_steer_the_next(
+    by_reader, model, widget, wait, settle, cup_folder, cups, tmp_path
+):
+    strokes = np.zeros(cups["galaxies"][1].shape, np.uint8)
+    strokes[5:9, 5:9] = 1
+    hinted = nc.cosegment(cup_folder, hints=[strokes, None, None, None]).save(tmp_path / "hinted")
+    plain = nc.cosegment(cup_folder).save(tmp_path / "plain")
+    for run in (hinted, plain, hinted, hinted, plain):
+        widget.status.say("")
+        if by_reader:
+            model.open(run, plugin=PLUGIN)
+            widget.claim_saved_run()
+        else:
+            widget.open_saved_run(run)
+        wait(lambda: "Opened the run" in widget.status.note.text())
+        widget.run()
+        assert (settle(widget).hints[0] is not None) == (run is hinted)
+        names = [layer.name for layer in model.layers]
+        assert len(names) == 12 + (run is hinted) and not any("[" in name for name in names)

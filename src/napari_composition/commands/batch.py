@@ -17,7 +17,7 @@ from ..core.job import Job, Watcher
 from ..core.memory import at_once
 from ..core.record import Entry, layer_arrays, layer_records, write_record
 from ..core.run_folder import files_in, files_of_run, write_summary
-from ..core.saving import SETTINGS, staging
+from ..core.saving import SETTINGS, refuse_own_inputs, staging
 from ..core.settings import TaskSettings
 from ..core.stages import Runner
 from ..core.tables import Columns, joined
@@ -74,6 +74,7 @@ def run_batch(
             if new.fault:
                 left_out.add({item: new.fault})
                 continue
+            refuse_own_inputs(out.folder, files, [(item,)])
             _publish(out, files, done)
             journal[key(item)] = done[todo[number]] = new
             if new.note:

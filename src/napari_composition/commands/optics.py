@@ -13,11 +13,7 @@ if TYPE_CHECKING:
 
 class RestoringCommand(Command):
     def is_batch(self, options: Namespace, images: "Collection") -> bool:
-        # Results that replace their own images must do so all at once, or a resumed run would
-        # restore some of them twice.
-        results = (options.out.expanduser() / "restored").resolve()
-        in_place = any(item.path and item.path.parent.resolve() == results for item in images)
-        return len(images) > 1 and not (options.view or in_place) and self.may_leave_out(options)
+        return len(images) > 1 and not options.view and self.may_leave_out(options)
 
 
 class DehazeCommand(RestoringCommand):

@@ -1,10 +1,11 @@
 """One run of a command: from its files, past bad ones, to the results."""
 
+import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,8 +17,10 @@ from ..core.intake import Collection, address_of, as_collection
 from ..core.job import Watcher
 from ..core.journal import Journal
 from ..core.progress import reporting
+from ..core.record import RECORD
 from ..core.result import Result
-from ..core.saving import file_stems
+from ..core.run_folder import by_stem, files_of_run
+from ..core.saving import file_stems, refuse_own_inputs
 from ..core.settings import TaskSettings
 from ..core.stages import Runner
 from .command import Command
@@ -38,6 +41,9 @@ def run(command: Command, settings: TaskSettings, options: Namespace) -> int:
             if out.is_resumed:
                 print(f"Resuming the unfinished run in {out.folder}", file=sys.stderr)
         images = _read(command, options, left_out)
+        if out:
+            refuse_own_inputs(out.folder, files_of_run(out.folder), [images])
+        _note_unused_inputs(options)
         executor = stack.enter_context(connected(options.scheduler))
         if out and command.is_batch(options, images):
             from .batch import run_batch
@@ -98,6 +104,18 @@ def _read(command: Command, options: Namespace, left_out: LeftOut) -> Collection
     return images
 
 
+def _note_unused_inputs(options: Namespace) -> None:
+    """--settings takes a run's settings alone, which could pass for repeating that run."""
+    if not options.settings or RECORD not in (files := files_of_run(options.settings)):
+        return
+    with suppress(OSError, ValueError, LookupError):
+        axes = json.loads((options.settings / RECORD).read_bytes())["inputs"]["given_axes"]
+        if not options.axes:
+            print(f"note: that run also had --axes {axes}", file=sys.stderr)
+    if by_stem(files, "hints") and not options.hints:
+        print(f"note: that run also had hints: add --hints {options.settings}", file=sys.stderr)
+
+
 def _with_final_stems(images: Collection) -> Collection:
     """So that the names of files do not depend on which images turn out bad."""
     return tuple(replace(i, stem=stem) for i, stem in zip(images, file_stems(images), strict=True))
@@ -114,6 +132,7 @@ def _compute(
 ) -> Result:
     while True:
         inputs = {"images": images, **command.extra_inputs(options, images), **left_out.as_input()}
+        inputs |= {"given_axes": options.axes} if options.axes else {}
         try:
             return runner.run(inputs, settings, watcher)
         except BadImages as error:

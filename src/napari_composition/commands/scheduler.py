@@ -1,5 +1,6 @@
 """The --scheduler option: a Dask cluster as an executor."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
@@ -25,10 +26,12 @@ def connected(address: str | None) -> Iterator[Executor | None]:
     import dask
     from distributed import Client, KilledWorker
 
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are reported below
     try:
         client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+        fault = ClusterFailed if isinstance(error, OSError) else InputError
+        raise fault(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
     # Each parcel carries its own data, so that any worker can take over from a dead one.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         if not client.nthreads():

@@ -1,6 +1,6 @@
 """The ways in which a run ends early."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 _NAMED = 10
 
@@ -27,3 +27,8 @@ class BadImages(InputError):
 
 class Cancelled(Exception):
     """The user stopped the run."""
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    more = f" and {len(names) - most} more" * (len(names) > most)
+    return ", ".join(names[:most]) + more

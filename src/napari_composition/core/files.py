@@ -10,7 +10,7 @@ import numpy as np
 from natsort import natsorted, ns
 from numpy.typing import NDArray
 
-from .axes import lead_shape
+from .axes import channel_count, lead_shape
 from .errors import InputError
 from .item import Item
 from .limits import checked_size
@@ -99,7 +99,9 @@ def read_pixels(path: Path) -> NDArray:
 
 def read_labels(path: Path) -> NDArray:
     if path.suffix.lower() in TIFF_SUFFIXES:
-        return read_pixels(path)
+        pixels, [stack] = read_pixels(path), open_stacks(path)
+        has_channels = "C" in stack.axes and channel_count(stack.shape, stack.axes) > 1
+        return pixels.max(-1) if has_channels else pixels  # strokes on any channel count
     with reading(path):
         return read_indices(path)
 

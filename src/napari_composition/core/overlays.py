@@ -24,7 +24,11 @@ def write_stacks(
     """
     stacks = _stacks(images)
     firsts = [images[next(iter(planes.values()))] for planes in stacks]
-    stems = file_stems(tuple(replace(i, name=i.origin.name, stem=i.origin.stem) for i in firsts))
+    stems = file_stems(
+        tuple(
+            replace(i, name=i.origin.name, stem=i.origin.stem.removesuffix(".ome")) for i in firsts
+        )
+    )
     paths = [folder / f"{stem}.tif" for stem in stems]
     for path, planes, like in zip(paths, stacks, firsts, strict=True):
         folder.mkdir(parents=True, exist_ok=True)

@@ -95,8 +95,8 @@ def _collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]
     records = []
     for item, stem in zip(images, file_stems(images), strict=True):
         path = item.origin.path
-        # The second finds images that have moved together with the results.
-        paths = [path, _relative(path, folder)] if path else []
+        # The first finds images that were moved or copied together with the results.
+        paths = [_relative(path, folder), path] if path else []
         origin = asdict(replace(item.origin, path=None))
         records.append(
             {
@@ -107,6 +107,7 @@ def _collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]
                 "is_rgb": item.is_rgb,
                 "placement": asdict(item.placement),
                 "paths": paths,
+                "bytes": path.stat().st_size if path and path.is_file() else None,
                 "origin": {key: value for key, value in origin.items() if value is not None},
             }
         )

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from .intake import Collection
 from .record import layer_arrays, layer_records, write_record
 from .run_folder import files_in, files_of_run, write_summary
-from .saving import staging
+from .saving import refuse_own_inputs, staging
 from .settings import TaskSettings
 from .tables import Columns
 from .views import View
@@ -62,6 +62,8 @@ class Result(ABC):
             arrays = layer_arrays(self.views, exported, len(self.images))
             write_record(scratch, folder, self.inputs, layers, arrays, copy_arrays=copy_arrays)
             written = {name: scratch / name for name in files_in(scratch)}
+            if overwrite:
+                refuse_own_inputs(folder, earlier | written.keys(), self.inputs.values())
             write_summary(
                 scratch, written, self.settings, self.inputs, self.names, exported, self.tables()
             )

@@ -6,9 +6,10 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from .errors import InputError
-from .intake import Collection
+from .intake import Collection, Item
 
 SETTINGS, SCRATCH = "settings.json", ".saving-"
 _MAX_STEM_BYTES = 200
@@ -33,6 +34,20 @@ def refuse_existing(paths: list[Path]) -> None:
     for path in paths:
         if path.exists():
             raise FileTaken(f"{path} exists already. Choose another folder, or ask to overwrite.")
+
+
+def refuse_own_inputs(folder: Path, names: Iterable[str], inputs: Iterable[Any]) -> None:
+    """Raise if one of the folder's files that are to be replaced is an image among the inputs."""
+    if not (names := [name for name in names if (folder / name).exists()]):
+        return
+    images = (item for value in inputs if isinstance(value, tuple) for item in value)
+    paths = {item.origin.path for item in images if isinstance(item, Item)}
+    if own := {path.resolve() for path in paths if path} & {
+        (folder / name).resolve() for name in names
+    }:
+        raise InputError(
+            f"Saving would replace {min(own)}, which is an input. Choose another folder."
+        )
 
 
 class FileTaken(InputError, FileExistsError):

@@ -29,6 +29,11 @@ class Placement:
     translate: tuple[float, float] = (0.0, 0.0)
     unit: str = "pixel"
 
+    @property
+    def stated_unit(self) -> str:
+        """For tables. napari calls the unit a pixel even where a layer's scale says otherwise."""
+        return "" if self.unit == "pixel" and self.scale != (1, 1) else self.unit
+
 
 def calibration(height: Length, width: Length, depth: Length) -> tuple[Placement, float | None]:
     """A voxel's sides in the unit of its width: a placement, and the distance between planes."""

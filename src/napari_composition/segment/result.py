@@ -131,5 +131,5 @@ class Cosegmentation(Result):
         item, place = self.images[index], self.images[index].placement
         colours = item.without_alpha(item.read())
         table = measure(labels, colours, scale or place.scale, translate or place.translate)
-        about = {"image": item.name, "unit": "" if scale else place.unit}
+        about = {"image": item.name, "unit": "" if scale else place.stated_unit}
         return {key: np.full(len(table["label"]), at, object) for key, at in about.items()} | table

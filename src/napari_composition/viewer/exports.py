@@ -1,6 +1,7 @@
 """The buttons at the foot of a widget: export, settings files and the script."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,10 @@ class Exports(QWidget):
         row(self.export_button, self.script_button, settings, parent=self)
         for signal in (owner.session.finished, owner.session.reopened):
             signal.connect(self._enable)
+        self._when_run: Callable[[], None] | None = None
+        owner.session.finished.connect(self._go_on)
+        for signal in (owner.session.failed, owner.session.cancelled, owner.session.reopened):
+            signal.connect(lambda *_: setattr(self, "_when_run", None))
         self._enable()
 
     def export(self, folder: Path, *, overwrite: bool = False) -> None:
@@ -59,7 +64,11 @@ class Exports(QWidget):
                 failed,
             )
 
-        self._attempt(start)
+        if self._owner.session.saved:  # its measurements need the stages
+            self._when_run = partial(self._attempt, start)
+            self._owner.run(reread=False)
+        else:
+            self._attempt(start)
 
     def copy_script(self) -> None:
         def copy(script: str) -> None:
@@ -97,8 +106,14 @@ class Exports(QWidget):
             self._status.complain(error)
 
     def _enable(self) -> None:
-        for each in (self.export_button, self.script_button):
-            each.setEnabled(self._owner.session.result is not None)
+        session = self._owner.session
+        self.export_button.setEnabled(bool(session.result or session.saved))
+        self.script_button.setEnabled(session.result is not None)
+
+    def _go_on(self) -> None:
+        action, self._when_run = self._when_run, None
+        if action:
+            self._owner.errands.post(action)  # after the widget has said that the run is done
 
     def _may_replace(self) -> bool:
         question = "This folder holds earlier results. Replace the files that have the same names?"

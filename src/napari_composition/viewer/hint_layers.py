@@ -3,9 +3,12 @@
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from napari.components import ViewerModel
 from napari.layers import Labels
 
+from ..core.intake import Collection
 from ..segment.strokes import BACKGROUND, OBJECT, Hints
+from .content import checksums
 from .drawing import label_colours
 from .frame import Frame
 from .sparse import paintable, put
@@ -16,7 +19,7 @@ _BRUSHES_ACROSS = 50
 FRAMES: WeakKeyDictionary[Labels, Frame] = WeakKeyDictionary()
 
 
-def hints_layer(frame: Frame, hints: Hints) -> Labels:
+def hints_layer(frame: Frame, hints: Hints, *, is_saved: bool = False) -> Labels:
     data = paintable(frame, np.uint8)
     for index, strokes in enumerate(hints):
         if strokes:
@@ -29,6 +32,8 @@ def hints_layer(frame: Frame, hints: Hints) -> Labels:
         metadata={"stage": "hints"},
         **frame.geometry.keywords(),
     )
+    if is_saved and isinstance(data, np.ndarray):
+        layer.metadata["as_saved"] = checksums(data)
     fit_brush(layer, frame)
     FRAMES[layer] = frame
     return layer
@@ -36,3 +41,16 @@ def hints_layer(frame: Frame, hints: Hints) -> Labels:
 
 def fit_brush(layer: Labels, frame: Frame) -> None:
     layer.brush_size = max(2, round(np.sqrt(np.prod(frame.size)) / _BRUSHES_ACROSS))
+
+
+def retire_hints(viewer: ViewerModel, images: Collection) -> None:
+    """Earlier strokes on these images must not steer a run that has its own."""
+    for layer in [each for each in viewer.layers if each in FRAMES]:
+        layer.visible, layer.metadata["is_set_aside"] = False, True
+        if set(images).isdisjoint(FRAMES[layer].images):
+            continue
+        del FRAMES[layer]
+        if "as_saved" in layer.metadata and layer.metadata["as_saved"] == checksums(layer.data):
+            viewer.layers.remove(layer)
+        else:
+            layer.name = "hints (earlier)"

@@ -19,7 +19,7 @@ from . import arrange
 from .content import CONTENTS, Content, checksums
 from .drawing import Drawing, draw, fitted, is_editable, label_colours, sketch, stack_view
 from .frame import Frame
-from .hint_layers import hints_layer
+from .hint_layers import hints_layer, retire_hints
 from .sources import find_frame
 from .sparse import put
 
@@ -36,20 +36,22 @@ def show(result: Result, viewer: ViewerModel | None = None) -> list[Layer]:
     of the stages. Each has its stage's name in `metadata["stage"]`.
     """
     viewer = unwrapped(viewer or napari.current_viewer() or napari.Viewer())
-    writer, frame = LayerWriter(viewer, result.settings.task), find_frame(viewer, result.images)
+    writer, is_saved = LayerWriter(viewer, result.settings.task), isinstance(result, SavedRun)
+    if is_saved:
+        writer.drop_all()
+        retire_hints(viewer, result.images)
+    frame = find_frame(viewer, result.images)
     layers = writer.write_input(frame)
     for stage, views in result.views.items():
         layers += [writer.write(stage, view, frame, result.values[stage]) for view in views]
     for layer in layers:
         _fill(layer)
     writer.drop_others(result)
-    if isinstance(result, SavedRun):
+    if is_saved:
         for layer in layers:
             CONTENTS[layer].is_saved = True
-        hints, run = result.values["hints"], str(result.folder)
-        if any(hints) and not any(layer.metadata.get("run") == run for layer in viewer.layers):
-            layers.append(viewer.add_layer(hints_layer(frame, hints)))
-            layers[-1].metadata["run"] = run
+        if any(hints := result.values["hints"]):
+            layers.append(viewer.add_layer(hints_layer(frame, hints, is_saved=True)))
     return layers
 
 
@@ -110,9 +112,18 @@ class LayerWriter:
         return [shown] if frame.needs_stack else []
 
     def write(
-        self, stage: str, view: View, frame: Frame, token: Any, drawing: Drawing | None = None
+        self,
+        stage: str,
+        view: View,
+        frame: Frame,
+        token: Any,
+        drawing: Drawing | None = None,
+        is_repeat: bool = False,
     ) -> Layer:
-        """Update the view's layer or add it. `drawing` is its `sketch`, if that is ready."""
+        """Update the view's layer or add it. `drawing` is its `sketch`, if that is ready.
+
+        Where a saved run is repeated unchanged, its masks stay, as painting on the new result.
+        """
         layer = self.find(view.name)
         old = None if layer is None else CONTENTS[layer]
         is_moved = old is None or old.frame != frame
@@ -122,8 +133,10 @@ class LayerWriter:
                 _note_images(layer)
             return layer
         drawing = drawing or sketch(view, frame)
-        if old and old.is_saved and drawing.checksums and drawing.checksums == old.checksums:
-            old.is_saved = False  # they held no corrections
+        if layer is not None and old and old.is_saved and is_repeat and is_editable(view):
+            old.view, old.token, old.is_saved = view, token, False
+            old.data, old.checksums = drawing.data, drawing.checksums
+            return layer
         if layer is not None and (self.is_painted(layer) or not _fits(layer, view, drawing)):
             self._retire(layer)
             layer = None
@@ -180,13 +193,16 @@ class LayerWriter:
                 self._retire(layer)
 
     def drop_all(self) -> None:
+        """Make way for a saved run. What is as it was saved, or computed, is not kept."""
         for layer in self.layers():
             if "edited" not in layer.metadata:
+                CONTENTS[layer].is_saved = False
                 self._retire(layer)
 
     def take_on(self, layer: Layer, content: Content) -> None:
         """A copy of a layer that another writer made."""
         CONTENTS[layer] = content
+        layer.name = content.view.name
         _lock(layer)
         content.frame.go_to(self.viewer, 0)
         self._show_last_step(layer)

@@ -45,7 +45,9 @@ class RestoringWidget(TaskWidget):
 
     def _report(self) -> None:
         if notes := [note for note in cast(Restored, self.session.result).notes if note]:
-            others = f" So it is with {len(notes) - 1} more." if len(notes) > 1 else ""
+            others = (
+                f" {len(notes) - 1} more changed little or not at all." if len(notes) > 1 else ""
+            )
             self.status.say(notes[0] + others)
 
     def _match_input(self) -> None:

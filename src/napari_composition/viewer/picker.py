@@ -8,14 +8,12 @@ from napari.components import ViewerModel
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
 
-from ..core.errors import BadImages
+from ..core.errors import BadImages, some_of
 from ..core.intake import Address, Item, address_of
 from .axes_choice import AxesChoice
 from .choices import ChoiceBox, follow_layers
 from .parts import Note, button, column, row
 from .sources import Source, input_layers
-
-_NAMED = 3
 
 
 class SourcePicker(QWidget):
@@ -159,18 +157,11 @@ class SourcePicker(QWidget):
 
     def _describe(self, source: Source) -> None:
         self.axes.offer(source)
-        names = [*map(_name, source.without)]
-        more = f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
-        self.omissions.setText(f"Left out: {', '.join(names[:_NAMED])}{more}")
+        names = [name for name, _ in source.left_out]
+        self.omissions.setText(f"Left out: {some_of(names)}")
         self.omissions.setVisible(bool(names))
         self.restore_button.setVisible(bool(names))
         self.withdraw_offer()
-
-
-def _name(address: Address) -> str:
-    if isinstance(address, str):
-        return Path(address).name
-    return f"plane {address[1]} of {Path(address[0]).name}"
 
 
 def _own_layers(viewer: ViewerModel) -> list:

@@ -10,7 +10,7 @@ from napari.layers import Layer
 from ..reopen import SavedRun
 from .content import CONTENTS, Content
 from .frame import Frame
-from .hint_layers import FRAMES, fit_brush
+from .hint_layers import FRAMES, fit_brush, retire_hints
 from .layer_reading import PLUGIN
 from .layers import LayerWriter, show, unwrapped
 
@@ -53,12 +53,13 @@ def claim(writer: LayerWriter) -> SavedRun | None:
         return None
     run = waiting[-1][1].run
     writer.drop_all()
+    retire_hints(writer.viewer, run.images)
     for layer, handover in waiting:
         del layer.metadata[_KEY]
         if handover.run is not run:
             continue
         if isinstance(handover.held, Frame):
-            FRAMES[layer] = handover.held
+            FRAMES[layer], layer.name = handover.held, "hints"
             fit_brush(layer, handover.held)
         else:
             writer.take_on(layer, handover.held)

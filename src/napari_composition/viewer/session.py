@@ -37,6 +37,10 @@ def _stop_all_runs() -> None:
 vars(threading)["_register_atexit"](_stop_all_runs)
 
 
+def _repeats(saved: Result, settings: TaskSettings, inputs: dict[str, Hashable]) -> bool:
+    return settings == saved.settings and inputs.items() <= saved.inputs.items()
+
+
 class Session(QObject):
     """`result`, `frame` and `source` are those of the last run that finished.
 
@@ -57,6 +61,7 @@ class Session(QObject):
         self.backlog = Backlog(self)
         self.result: Result | None = None
         self.frame: Frame | None = None
+        self.saved: Result | None = None  # the run that was opened, until one finishes
         self.source = self._running_source = Source()
         self.progress = Progress("Starting", 0)  # polled: a signal for each step would slow the run
         self._stop = threading.Event()  # each run has its own, which stays set once it is over
@@ -84,7 +89,7 @@ class Session(QObject):
         self._running_source, self.progress = source, Progress("Reading the images", 0)
         last, values = self.frame, self.result.values if self.result else {}
         known = None if reread or source != self.source else last
-        point = self.viewer.dims.point
+        point, saved = self.viewer.dims.point, self.saved
 
         def live(function: Callable[..., Any]) -> Callable[..., None]:
             """News of a run may arrive after that run was stopped."""
@@ -97,6 +102,7 @@ class Session(QObject):
             frame = known or source.read()
             inputs = {"images": frame.images, **extra_inputs(frame)}
             focus, is_new = frame.locate(point)[0], frame != last
+            is_repeat = saved is not None and _repeats(saved, settings, inputs)
             stack = sketch(stack_view(frame), frame) if is_new and frame.needs_stack else None
             later(self.writer.write_input)(frame, stack)
 
@@ -105,7 +111,7 @@ class Session(QObject):
                 is_changed = is_new or values.get(stage) is not value
                 for view in views:
                     drawing = sketch(view, frame, focus) if is_changed else None
-                    later(self._write)(stage, view, frame, value, drawing)
+                    later(self._write)(stage, view, frame, value, drawing, is_repeat)
 
             with announcing_compilation(live(partial(setattr, self, "progress"))) as report:
                 watcher = Watcher(report, on_stage, focus=focus, cancel=stop)
@@ -116,10 +122,11 @@ class Session(QObject):
         # A run that is replaced before its turn does not even read its input.
         self.worker.submit(live(work), live(partial(self._finish, source)), live(self._fail))
 
-    def start_from(self, source: Source, frame: Frame) -> None:
+    def start_from(self, source: Source, frame: Frame, saved: Result) -> None:
         """The layers show a saved run on this input, so the last result no longer counts."""
         self.abandon()
         self.source, self.frame, self.result = source, frame, None
+        self.saved = saved
         self.reopened.emit()
 
     def cancel(self) -> None:
@@ -164,6 +171,7 @@ class Session(QObject):
     def _finish(self, source: Source, outcome: tuple[Result, Frame]) -> None:
         self._end()
         self.source, (self.result, self.frame) = source, outcome
+        self.saved = None
         self.writer.drop_others(self.result)
         self.backlog.release()
         self.finished.emit()

@@ -51,6 +51,11 @@ class Source:
         return self.paths[0].name if len(self.paths) == 1 else f"{len(self.paths)} files"
 
     @property
+    def left_out(self) -> tuple[tuple[str, str], ...]:
+        """The rows of left_out.csv."""
+        return tuple((_name(address), "Left out in the widget.") for address in self.without)
+
+    @property
     def is_several(self) -> bool:
         """Whether it is more than one array or file."""
         opened = [Path(layer.source.path) for layer in self.layers if layer.source.path]
@@ -113,6 +118,12 @@ def find_frame(viewer: ViewerModel, images: Collection) -> Frame:
     """Lay the images over a layer that shows them already, if there is one."""
     frames = (_over(layer, images) for layer in reversed(input_layers(viewer)))
     return next(filter(None, frames), None) or Frame.stacked(images)
+
+
+def _name(address: Address) -> str:
+    if isinstance(address, str):
+        return Path(address).name
+    return f"plane {address[1]} of {Path(address[0]).name}"
 
 
 def _file_layout(paths: Sequence[Path]) -> Layout | None:

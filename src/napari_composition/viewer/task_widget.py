@@ -1,7 +1,7 @@
 """The widget of any task. A subclass names its task, and adds only what is special to it."""
 
 import gc
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 from weakref import ref
@@ -11,7 +11,7 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, QTimer
 from qtpy.QtWidgets import QTabWidget, QWidget
 
-from ..core.errors import BadImages, InputError
+from ..core.errors import BadImages, InputError, some_of
 from ..core.result import Result
 from ..core.stages import Runner, Task
 from ..core.views import View
@@ -126,7 +126,12 @@ class TaskWidget(QWidget):
         self.picker.withdraw_offer()
         self._watch_window()
         self.status.begin()
-        self.session.start(source, settings, extra_inputs, reread=reread)
+
+        def inputs(frame: Frame) -> dict[str, Hashable]:
+            left_out = self.preset(frame, "left_out") or source.left_out
+            return extra_inputs(frame) | ({"left_out": left_out} if left_out else {})
+
+        self.session.start(source, settings, inputs, reread=reread)
 
     def rerun_soon(self) -> None:
         """Run again if the input is that of the last run. New input waits for the Run button."""
@@ -204,7 +209,7 @@ class TaskWidget(QWidget):
         source, owner, compute = Source(saved=(run.folder, "images")), ref(self), run.recompute
         self.take_inputs(run, source)
         self._rerun.stop()
-        self.session.start_from(source, Frame.stacked(run.images))
+        self.session.start_from(source, Frame.stacked(run.images), run)
         self.eyes.refresh()
 
         def in_background() -> Mapping[str, View]:
@@ -215,11 +220,9 @@ class TaskWidget(QWidget):
 
         run.recompute = in_background
         self._name_image_on_view()
-        missing = (
-            f" {len(run.missing)} image(s) were not found, such as {''.join(run.missing[:1])}."
-        )
-        advice = missing if run.missing else " Change a setting, or press Run, to go on."
-        self.status.end(f"Opened the run in {run.folder.name}.{advice}")
+        absent = run.missing + run.lost
+        advice = f"Not found: {some_of(absent)}." if absent else "Change a setting to go on."
+        self.status.end(f"Opened the run in {run.folder.name}. {advice}")
 
     def _fill_inner_layers(self) -> None:
         if not self.is_busy:

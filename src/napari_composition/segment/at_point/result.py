@@ -79,6 +79,11 @@ class Segment(Result):
         pixels, place = item.read(), item.placement
         colours = item.without_alpha(pixels)
         table = measure(self.mask.astype(np.int32), colours, place.scale, place.translate)
-        about = {"image": item.name, "unit": place.unit, "point_row": row, "point_column": column}
+        about = {
+            "image": item.name,
+            "unit": place.stated_unit,
+            "point_row": row,
+            "point_column": column,
+        }
         rows = {name: np.full(len(table["label"]), value, object) for name, value in about.items()}
         write_table(folder / "measurements.csv", rows | table)

@@ -61,6 +61,7 @@ class HintsBar(QWidget):
 
     def reader(self) -> "partial[Hints]":
         """A function for any thread, which gives the strokes on a frame's images."""
+        self._drop_retired()
         return partial(_read, [(FRAMES[layer], layer.data) for layer in self._layers])
 
     def look_away(self) -> None:
@@ -71,6 +72,7 @@ class HintsBar(QWidget):
 
     def line_up(self, frame: Frame) -> None:
         """Keep the strokes on top of these images, in a new layer if the old one does not fit."""
+        self._drop_retired()
         if not self._layers:
             return
         layer, layers = self._layers[-1], self._viewer.layers
@@ -105,12 +107,17 @@ class HintsBar(QWidget):
 
     def take_up(self) -> None:
         """Count the strokes of all hints layers in the viewer, and paint on the newest."""
+        self._drop_retired()
         for layer in self._viewer.layers:
             if layer in FRAMES and layer not in self._layers:
                 self._layers.append(layer)
                 self.layer = layer
                 self._listen(layer)
         self._follow()
+
+    def _drop_retired(self) -> None:
+        self._layers = [layer for layer in self._layers if layer in FRAMES]
+        self.layer = self.layer if self.layer in self._layers else None
 
     def _listen(self, layer: Labels) -> None:
         for event in (layer.events.paint, layer.events.data):
@@ -147,6 +154,7 @@ class HintsBar(QWidget):
         self.painted.emit()
 
     def _forget(self, event: Any) -> None:
+        self._drop_retired()
         if event.value in self._layers:
             self._layers.remove(event.value)
             self.layer = None if self.layer is event.value else self.layer
