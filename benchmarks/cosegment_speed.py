@@ -1,9 +1,6 @@
 """Time and memory of co-segmentation. Run it alone on the machine; see --help."""
 
-import os
 import resource
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from time import perf_counter
@@ -85,19 +82,5 @@ def stages(folder: Path, /, descriptors: str = "hog+colour"):
         print(f"{name:12} {1e3 * seconds / len(images):6.1f}")
 
 
-def first_run():
-    """A fresh process on the sample, with an empty cache of compiled code and then again."""
-    code = "from napari_composition import cosegment, samples; cosegment(samples.load('cups'))"
-    with tempfile.TemporaryDirectory() as cache:
-        for label in ("first", "second"):
-            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-            seconds = timed(
-                subprocess.run, [sys.executable, "-c", code], env=environment, check=True
-            )[1]
-            print(f"{label} run {seconds:.1f} s; {len(list(Path(cache).rglob('*.nbc')))} kernels")
-
-
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict(
-        {run.__name__: run for run in (peer, scaling, stages, first_run)}
-    )
+    tyro.extras.subcommand_cli_from_dict({run.__name__: run for run in (peer, scaling, stages)})

@@ -46,7 +46,7 @@ def test_every_widget_goes_on_from_a_saved_run(sample_run, model, wait, settle, 
 
 
 def test_showing_an_inner_layer_runs_in_the_background(model, widget, wait, settle, monkeypatch):
-    widget.open_saved_run(SAVED)
+    widget.saved_runs.open(SAVED)
     wait(lambda: "Opened the run" in widget.status.note.text())
     assert widget.form.read().masks.threshold == 0.4 and widget.hints.layer is model.layers["hints"]
     monkeypatch.setattr(type(nc.load(SAVED)), "rerun", None)  # which would freeze the window
@@ -63,7 +63,7 @@ def test_showing_an_inner_layer_runs_in_the_background(model, widget, wait, sett
 def test_corrections_in_a_saved_run_outlive_a_rerun(model, widget, wait, settle, tmp_path):
     run = shutil.copytree(SAVED, tmp_path / "run")
     Image.new("L", (85, 56), 255).save(run / "masks" / "lawn.png")
-    widget.open_saved_run(run)
+    widget.saved_runs.open(run)
     wait(lambda: "Opened the run" in widget.status.note.text())
     widget.form.controls["masks.smoothness"].value = 2
     assert not settle(widget).masks[1].all()
@@ -77,7 +77,7 @@ def test_references_come_back(model, wait, settle, cup_folder, tmp_path):
 
     result = nc.find_irregular(cup_folder / "lawn.png", references=cup_folder)
     widget = IrregularWidget(model)
-    widget.open_saved_run(result.save(tmp_path / "run"))
+    widget.saved_runs.open(result.save(tmp_path / "run"))
     wait(lambda: "Opened the run" in widget.status.note.text())
     widget.run()
     assert settle(widget).values["references"] == result.values["references"]
@@ -117,7 +117,7 @@ def test_view_keeps_what_the_command_left_out(display, wait, settle, cup_folder,
 
 
 def test_hints_still_count_after_an_export_over_the_open_run(widget, wait, settle, tmp_path):
-    widget.open_saved_run(run := shutil.copytree(SAVED, tmp_path / "run"))
+    widget.saved_runs.open(run := shutil.copytree(SAVED, tmp_path / "run"))
     wait(lambda: "Opened the run" in widget.status.note.text())
     for _ in range(2):
         widget.run()
@@ -128,7 +128,7 @@ def test_hints_still_count_after_an_export_over_the_open_run(widget, wait, settl
 def test_corrections_stay_while_nothing_is_changed(model, widget, wait, settle, tmp_path):
     run = shutil.copytree(SAVED, tmp_path / "run")
     Image.new("L", (85, 56), 255).save(run / "masks" / "lawn.png")
-    widget.open_saved_run(run)
+    widget.saved_runs.open(run)
     wait(lambda: "Opened the run" in widget.status.note.text())
     model.layers["masks"].data[0] = 0
     widget.exports.export(run, overwrite=True)
@@ -151,9 +151,9 @@ def test_one_runs_hints_do_not_steer_the_next(
         widget.status.say("")
         if by_reader:
             model.open(run, plugin=PLUGIN)
-            widget.claim_saved_run()
+            widget.saved_runs.claim()
         else:
-            widget.open_saved_run(run)
+            widget.saved_runs.open(run)
         wait(lambda: "Opened the run" in widget.status.note.text())
         widget.run()
         assert (settle(widget).hints[0] is not None) == (run is hinted)

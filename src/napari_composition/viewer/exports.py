@@ -130,7 +130,7 @@ class Exports(QWidget):
 
     def _ask_for_run(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Choose the folder of a saved run"):
-            self._owner.open_saved_run(Path(folder))
+            self._owner.saved_runs.open(Path(folder))
 
     def _ask_what_to_load(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Load settings", "", _SETTINGS_FILES)[0]:

@@ -81,7 +81,7 @@ def _open_widget(viewer: ViewerModel, run: SavedRun) -> None:
         from qtpy.QtCore import QTimer
 
         widget = widget_for(viewer, run)
-        widget.claim_saved_run()
+        widget.saved_runs.claim()
         refit = QTimer(widget)  # once the dock has taken its share of the window
         refit.setSingleShot(True)
         refit.timeout.connect(lambda: viewer.reset_view())

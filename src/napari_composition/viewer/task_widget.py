@@ -2,28 +2,24 @@
 
 import gc
 from collections.abc import Callable, Hashable, Mapping
-from pathlib import Path
 from typing import Any, ClassVar
-from weakref import ref
 
 from napari.components import ViewerModel
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, QTimer
 from qtpy.QtWidgets import QTabWidget, QWidget
 
-from ..core.errors import BadImages, InputError, some_of
+from ..core.errors import BadImages, InputError
 from ..core.result import Result
 from ..core.stages import Runner, Task
-from ..core.views import View
-from ..reopen import SavedRun, load
 from .exports import Exports
 from .eyes import Eyes
 from .form import SettingsForm
 from .frame import Frame
-from .layers import show, unwrapped
+from .layers import unwrapped
 from .parts import Note, column, scrolling
 from .picker import SourcePicker
-from .reopening import claim, widget_for
+from .saved_runs import SavedRuns
 from .script import Argument
 from .session import ExtraInputs, Session
 from .sources import Source
@@ -81,6 +77,7 @@ class TaskWidget(QWidget):
         self.picker.changed.connect(self._invite)
         self.picker.retry.connect(self.run)
         self.session.finished.connect(self._finished)
+        self.session.reopened.connect(self._name_image_on_view)
         self.session.failed.connect(self._failed)
         self.session.cancelled.connect(lambda: self.status.end("Cancelled."))
         self.viewer.dims.events.point.connect(self._name_image_on_view)
@@ -88,10 +85,7 @@ class TaskWidget(QWidget):
         self._presets: Mapping[str, Any] = {}
         self._restyle()
         self._invite()
-        waiting = QTimer(self)  # until a subclass has made its own controls
-        waiting.setSingleShot(True)
-        waiting.timeout.connect(self.claim_saved_run)
-        waiting.start(0)
+        self.saved_runs = SavedRuns(self)
 
     def extra_inputs(self) -> ExtraInputs:
         """A function for the worker thread, which gives the task's inputs other than "images"."""
@@ -189,44 +183,6 @@ class TaskWidget(QWidget):
         self.session.runner = runner
         self.take_inputs(result, source)
         self.run()
-
-    def open_saved_run(self, folder: Path) -> None:
-        def display(run: SavedRun) -> None:
-            widget = self if run.task is self.task else widget_for(self.viewer, run)
-            widget.cancel()
-            show(run, self.viewer)
-            widget.continue_from(run)
-
-        self.errands.submit(lambda: load(folder), display, self.status.complain)
-
-    def claim_saved_run(self) -> None:
-        """Go on from a run that napari's reader has opened, if there is one for this task."""
-        if run := claim(self.session.writer):
-            self.continue_from(run)
-
-    def continue_from(self, run: SavedRun) -> None:
-        """Its layers are in the viewer. Nothing is computed until the user needs it."""
-        source, owner, compute = Source(saved=(run.folder, "images")), ref(self), run.recompute
-        self.take_inputs(run, source)
-        self._rerun.stop()
-        self.session.start_from(source, Frame.stacked(run.images), run)
-        self.eyes.refresh()
-
-        def in_background() -> Mapping[str, View]:
-            if (widget := owner()) is None or widget._is_closed:
-                return compute()
-            widget.errands.post(widget._fill_inner_layers)
-            return {}
-
-        run.recompute = in_background
-        self._name_image_on_view()
-        absent = run.missing + run.lost
-        advice = f"Not found: {some_of(absent)}." if absent else "Change a setting to go on."
-        self.status.end(f"Opened the run in {run.folder.name}. {advice}")
-
-    def _fill_inner_layers(self) -> None:
-        if not self.is_busy:
-            self.rerun_soon()
 
     def event(self, event: Any) -> bool:
         # Closing its dock does not delete a widget: napari only takes it out.
