@@ -1,4 +1,5 @@
 import threading
+import time
 from typing import ClassVar
 
 import pytest
@@ -154,3 +155,17 @@ def test_pieces_may_spread_work_of_their_own():
     sums = job.map(lambda outer: sum(job.map(lambda inner: outer * inner, 5)), 40)
     assert sums == [10 * outer for outer in range(40)]
     assert shown == sorted(shown) and shown[-1] == pytest.approx(1)
+
+
+def test_a_failure_comes_only_once_no_piece_is_at_work():
+    begun, ended = [], []
+
+    def work(index):
+        begun.append(index)
+        time.sleep(0.2 if index else 0.05)
+        ended.append(index)
+        assert index
+
+    with pytest.raises(AssertionError):
+        Job().map(work, 9)
+    assert sorted(begun) == sorted(ended)

@@ -1,7 +1,7 @@
 """What a running stage may ask for: parallel work, progress, cancelling and random numbers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -9,6 +9,7 @@ from itertools import count as counter
 from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -187,15 +188,23 @@ class Job:
             return
         pieces, most = Pieces(work, indices), min(at_once or np.inf, 2 * thread_count())
 
+        submitted: WeakSet[Future] = WeakSet()
+
         def turns() -> Iterator[Order]:
             while pieces.waiting:
-                yield 1 / most, pool().submit(pieces.take_turn)
+                submitted.add(turn := pool().submit(pieces.take_turn))
+                yield 1 / most, turn
 
         try:
             for _ in self._await(turns()):
                 yield from self._counted(pieces.collect(), unit)
                 if begun := pieces.begun:
                     self._report(self._done + unit * begun)
+        except Exception as error:
+            pieces.waiting.clear()
+            if not isinstance(error, Cancelled):  # a caller may clean up what the others write
+                wait([turn for turn in submitted if turn.running()])
+            raise
         finally:
             pieces.waiting.clear()
 

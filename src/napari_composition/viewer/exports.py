@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWidge
 
 from ..core.errors import InputError
 from ..core.saving import FileTaken, staging
-from .parts import button, row
+from .parts import button, relay, row
 from .script import write_script
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Exports(QWidget):
         menu.addAction("Save…", self._ask_where_to_save)
         menu.addAction("Load…", self._ask_what_to_load)
         menu.addAction("Open a saved run…", self._ask_for_run)
-        menu.addAction("Reset to defaults", lambda: owner.form.write(owner.task.settings()))
+        menu.addAction("Reset to defaults", self._reset)
         settings.setMenu(menu)
         row(self.export_button, self.script_button, settings, parent=self)
         for signal in (owner.session.finished, owner.session.reopened):
@@ -43,7 +43,7 @@ class Exports(QWidget):
         self._when_run: Callable[[], None] | None = None
         owner.session.finished.connect(self._go_on)
         for signal in (owner.session.failed, owner.session.cancelled, owner.session.reopened):
-            signal.connect(lambda *_: setattr(self, "_when_run", None))
+            relay(signal, lambda: setattr(self, "_when_run", None), self)
         self._enable()
 
     def export(self, folder: Path, *, overwrite: bool = False) -> None:
@@ -109,6 +109,9 @@ class Exports(QWidget):
         session = self._owner.session
         self.export_button.setEnabled(bool(session.result or session.saved))
         self.script_button.setEnabled(session.result is not None)
+
+    def _reset(self) -> None:
+        self._owner.form.write(self._owner.task.settings())
 
     def _go_on(self) -> None:
         action, self._when_run = self._when_run, None

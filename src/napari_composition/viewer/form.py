@@ -61,6 +61,9 @@ class SettingsForm(QWidget):
             self._written[key] = control.value, value
         self.changed.emit()
 
+    def _announce(self) -> None:
+        self.changed.emit()
+
     def _section(self, prefix: str, own: list[Field]) -> QWidget:
         section = QWidget()
         layout = column(self._rows(prefix, [f for f in own if not f.advanced]), parent=section)
@@ -82,7 +85,7 @@ class SettingsForm(QWidget):
             if isinstance(control, widgets.LineEdit):  # half a word is no setting yet
                 control.native.editingFinished.connect(self.changed)
             else:
-                control.changed.connect(lambda: self.changed.emit())
+                control.changed.connect(self._announce)
             label.setMinimumWidth(90)
             layout.addRow(label, control.native)
             ignore_wheel(control.native)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakMethod, WeakSet
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, Signal
@@ -67,7 +67,8 @@ class Session(QObject):
         self._stop = threading.Event()  # each run has its own, which stays set once it is over
         self._stop.set()
         viewer.layers.events.removed.connect(self._notice_removal)
-        self.destroyed.connect(lambda: self._end())  # Qt calls no method of a dying object
+        end = WeakMethod(self._end)  # Qt calls no method of a dying object
+        self.destroyed.connect(lambda: (method := end()) and method())
 
     @property
     def is_running(self) -> bool:

@@ -9,7 +9,7 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtWidgets import QAbstractItemView, QTableView, QWidget
 
 from ..core.errors import InputError
-from .parts import Note, column
+from .parts import Note, column, relay
 
 if TYPE_CHECKING:
     from .task_widget import TaskWidget
@@ -49,7 +49,7 @@ class TablePanel(QWidget):
         column(self.note, self.view, parent=self).setContentsMargins(4, 6, 4, 4)
         for signal in (owner.session.finished, owner.session.reopened):
             signal.connect(self.refresh)
-        owner.tabs.currentChanged.connect(lambda _: self.refresh())
+        relay(owner.tabs.currentChanged, self.refresh, self)
 
     def refresh(self) -> None:
         if self._owner.tabs.currentWidget() is not self:

@@ -17,7 +17,7 @@ from .eyes import Eyes
 from .form import SettingsForm
 from .frame import Frame
 from .layers import unwrapped
-from .parts import Note, column, scrolling
+from .parts import Note, column, relay, scrolling
 from .picker import SourcePicker
 from .saved_runs import SavedRuns
 from .script import Argument
@@ -79,7 +79,7 @@ class TaskWidget(QWidget):
         self.session.finished.connect(self._finished)
         self.session.reopened.connect(self._name_image_on_view)
         self.session.failed.connect(self._failed)
-        self.session.cancelled.connect(lambda: self.status.end("Cancelled."))
+        relay(self.session.cancelled, lambda: self.status.end("Cancelled."), self)
         self.viewer.dims.events.point.connect(self._name_image_on_view)
         self.viewer.events.theme.connect(self._restyle)
         self._presets: Mapping[str, Any] = {}
