@@ -10,7 +10,6 @@ from skimage import data
 
 from napari_composition.core.errors import BadImages
 from napari_composition.core.intake import Placement, as_collection
-from napari_composition.viewer.picker import SourcePicker
 from napari_composition.viewer.script import source_argument
 from napari_composition.viewer.sources import Source
 
@@ -20,6 +19,8 @@ MICRONS = Placement((0.25, 0.5), unit="micrometer")
 
 @pytest.fixture
 def picker(model, qapp):
+    from napari_composition.viewer.picker import SourcePicker
+
     return SourcePicker(model, "cosegment")
 
 
