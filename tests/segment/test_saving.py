@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import tifffile
 from PIL import Image
 
 import napari_composition as nc
+from napari_composition.core.intake import Placement, as_collection
 from napari_composition.segment.objects import Instances, measure
 
 NAMES = ["=SUM(1).png", "cell.png", "cell.tif", "näme 2.png"]
@@ -99,3 +101,9 @@ def test_measurements_are_in_the_given_units():
         "centroid_column": 23.0,
         "mean_intensity": 71.5,
     }
+
+
+@pytest.mark.parametrize(("scale", "unit"), [((1.0, 1.0), "pixel"), ((0.1, 0.1), "")])
+def test_scaled_areas_are_not_called_pixels(cup_folder, scale, unit):
+    images = [replace(item, placement=Placement(scale)) for item in as_collection(cup_folder)]
+    assert set(nc.cosegment(images).measurements()["unit"]) == {unit}
