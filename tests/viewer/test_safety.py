@@ -231,3 +231,31 @@ widget.status.repaint()
 viewer.layers.remove(layer)
 """
     assert run_python(code) == ["True"]
+
+
+COLLECTING = """
+import gc
+from napari.components import ViewerModel
+from qtpy.QtWidgets import QApplication
+from napari_composition.viewer.video import DescribeVideoWidget
+
+app = QApplication(["test", "-platform", "offscreen"])
+gc.collect()
+for turn in range(60):
+    gc.set_threshold(1 + 7 * turn, 2, 2)  # varies the order in which a cycle is emptied
+    widget = DescribeVideoWidget(ViewerModel())
+    widget.cycle = widget
+    if turn % 2:
+        gc.collect(0)
+    del widget
+    if turn % 6 == 0:
+        gc.collect()
+print("survived")
+"""
+
+
+def test_collecting_dropped_widgets_does_not_crash(qapp):
+    done = subprocess.run(
+        [sys.executable, "-c", COLLECTING], capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, done.stdout.strip()) == (0, "survived"), done.stderr

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from weakref import WeakMethod, WeakSet
+from weakref import WeakKeyDictionary, WeakMethod, WeakSet
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, Signal
@@ -26,6 +26,8 @@ from .worker import Worker
 ExtraInputs = Callable[[Frame], dict[str, Hashable]]
 
 _STOPS: WeakSet[threading.Event] = WeakSet()
+# A slot that only its session held would be emptied by the garbage collector, then called by Qt.
+_ENDINGS: WeakKeyDictionary[QObject, Callable[[], object]] = WeakKeyDictionary()
 
 
 def _stop_all_runs() -> None:
@@ -68,7 +70,8 @@ class Session(QObject):
         self._stop.set()
         viewer.layers.events.removed.connect(self._notice_removal)
         end = WeakMethod(self._end)  # Qt calls no method of a dying object
-        self.destroyed.connect(lambda: (method := end()) and method())
+        _ENDINGS[self] = lambda: (method := end()) and method()
+        self.destroyed.connect(_ENDINGS[self])
 
     @property
     def is_running(self) -> bool:
