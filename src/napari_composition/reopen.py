@@ -18,6 +18,7 @@ from .commands import COMMANDS
 from .core.errors import InputError, some_of
 from .core.files import read_labels, read_pixels
 from .core.intake import Collection, Item, Origin, Placement, as_collection
+from .core.item import refuse
 from .core.pixels import to_rgb8
 from .core.record import ARRAYS, RECORD, entry_name
 from .core.result import Result
@@ -102,7 +103,7 @@ def load(folder: str | PathLike[str]) -> SavedRun:
     if command is None or "files" not in content:
         raise InputError(f"{folder} holds no saved run of a task that this version has.")
     try:
-        return _Opener(folder, resolve_name(command.task)).open()
+        return _Opener(folder, resolve_name(command.task)).open(content)
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
@@ -119,14 +120,15 @@ class _Opener:
         self.stems: list[str] = []
         self._source = cache(_readable)
 
-    def open(self) -> SavedRun:
+    def open(self, content: Record) -> SavedRun:
+        """`content` is that of its settings file."""
         has_record = RECORD in self.files
         record = json.loads((self.folder / RECORD).read_bytes()) if has_record else self._guess()
         values = self._inputs(record)
         views: dict[str, list[View]] = {stage.name: [] for stage in self.task.stages}
         values |= {stage: object() for stage in views}  # tells layers that they are up to date
         settings = self.task.settings.coerce(self.folder)
-        lost = sorted(set(read_settings(self.folder)["files"]) - self.files)
+        lost = sorted(set(content["files"]) - self.files)
         run = SavedRun(settings, values, views, self.folder, self.task, self.missing, lost)
         for layer in record["layers"]:
             if (view := self._view(layer, run)) is not None:
@@ -159,7 +161,7 @@ class _Opener:
         for path in paths:
             for axes in (None, origin.axes):
                 items = self._source(path, axes)
-                for item in items[origin.index :][:1]:
+                for item in items[origin.index : origin.index + 1]:
                     if (item.shape, item.origin.axes) == (shape, origin.axes):
                         return replace(item, **known)
         entry = entry_name(f"inputs/{collection}", index)
@@ -169,7 +171,9 @@ class _Opener:
             checksum = self.arrays.zip.getinfo(f"{entry}.npy").CRC
         else:
             self.missing.append(record["name"])
-            read, origin = partial(_refuse, record["name"]), replace(origin, is_lazy=True)
+            why = "was not saved with the run, or has been moved or changed since"
+            read = partial(refuse, f"{record['name']} {why}.")
+            origin = replace(origin, is_lazy=True)
         # By its pixels, so that it is the same image after an export over this very run.
         key = (self.folder, entry, checksum)
         return Item(
@@ -185,7 +189,7 @@ class _Opener:
         if layer["form"] == "marks":
             return Marks(name, layer["kind"], self._marks(name), **shown)
         if layer["form"] == "figure":
-            if files not in self.files and entry_name(name) not in self.arrays:
+            if files not in self.files and entry_name(name) not in self._entries:
                 return None
             draw = partial(self._read, files) if files else lambda: self.arrays[entry_name(name)]
             return Figure(name, draw, height=layer["height"], **shown)
@@ -261,10 +265,6 @@ def _readable(path: Path, axes: str | None) -> Collection:
         return as_collection(path, axes)
     except InputError:
         return ()
-
-
-def _refuse(name: str) -> NDArray:
-    raise InputError(f"{name} was not saved with the run, or has been moved or changed since.")
 
 
 def _hashable(value: Any) -> Any:

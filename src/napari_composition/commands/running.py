@@ -72,12 +72,12 @@ def run(command: Command, settings: TaskSettings, options: Namespace) -> int:
 
 @contextmanager
 def watching(executor: Executor | None = None, journal: Journal | None = None) -> Iterator[Watcher]:
-    with reporting(True) as bar, announcing_compilation(bar) as show:
-        watcher = Watcher(show, executor=executor, journal=journal)
-        try:
-            yield watcher
-        finally:
-            watcher.cancel.set()  # after Ctrl+C, the pieces in work stop too
+    with (
+        reporting(True) as bar,
+        announcing_compilation(bar) as show,
+        Watcher(show, executor=executor, journal=journal) as watcher,
+    ):
+        yield watcher
 
 
 def report(result: Result, folder: Path | None, *, overwrite: bool) -> None:

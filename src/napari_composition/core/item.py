@@ -102,7 +102,7 @@ class Item:
                 load = partial(np.asarray, pixels := self.load())
                 may_be_blank = self.is_blank(pixels) and self.may_be_blank()
         except InputError as error:
-            load = partial(_refuse, str(error))
+            load = partial(refuse, str(error))
         pack = partial(_itself, load) if self.pack else None
         return vars(self) | {
             "load": load,
@@ -119,7 +119,8 @@ def is_blank(pixels: NDArray, is_rgb: bool) -> bool:
     return bool((colours[0] == colours[0, 0]).all() and (colours[1:] == colours[0]).all())
 
 
-def _refuse(message: str) -> NDArray:
+def refuse(message: str) -> NDArray:
+    """The `load` of an image that cannot be had."""
     raise InputError(message)
 
 

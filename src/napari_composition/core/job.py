@@ -8,7 +8,7 @@ from itertools import chain
 from itertools import count as counter
 from queue import Empty, SimpleQueue
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from weakref import WeakSet
 
 import numpy as np
@@ -53,6 +53,12 @@ class Watcher:
     cancel: Event = field(default_factory=Event)
     executor: Executor | None = None
     journal: Journal | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel.set()  # after Ctrl+C, the pieces in work stop too
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from .saving import file_stems
 from .views import Figure, Marks, Planes, View
 
 RECORD, ARRAYS = "run.json", "run.npz"
+_KEPT_ELSEWHERE = ("hints", "reference_paths")  # as files, and with the references
 Views = Mapping[str, Sequence[View]]
 Entry = tuple[tuple[str, int, str], NDArray]  # a layer or input, an image, and a part of that
 
@@ -84,15 +85,13 @@ def write_record(
             elif hasattr(value, "pixels"):  # a template
                 record["inputs"][name] = {"is_rgb": value.is_rgb}
                 store(entry_name(f"inputs/{name}"), value.pixels)
-            elif name not in ("hints", "reference_paths") and not isinstance(
-                value, Item
-            ):  # these are known already
+            elif name not in _KEPT_ELSEWHERE and not isinstance(value, Item):
                 record["inputs"][name] = value
     (scratch / RECORD).write_text(json.dumps(record, indent=1, default=_plain) + "\n")
 
 
 def _collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]:
-    records = []
+    records, folder = [], folder.resolve()
     for item, stem in zip(images, file_stems(images), strict=True):
         path = item.origin.path
         # The first finds images that were moved or copied together with the results.
@@ -115,7 +114,6 @@ def _collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]
 
 
 def _relative(path: Path, folder: Path) -> Path:
-    folder = folder.resolve()
     return Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path
 
 

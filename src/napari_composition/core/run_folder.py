@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -49,19 +50,21 @@ def write_summary(
     if left_out := inputs.get("left_out"):
         files, problems = zip(*left_out, strict=True)
         write_table(scratch / "left_out.csv", {"image": files, "problem": problems})
-    for kind in set(layer_files.values()):
-        found = {stem: written[name] for stem, name in by_stem(written, kind).items()}
-        _write_stacks(scratch / "stacks" / kind, inputs["images"], found)
+    _write_stacks(scratch / "stacks", inputs["images"], written, set(layer_files.values()))
     listed = sorted(files_in(scratch) | written.keys())
     (scratch / SETTINGS).write_text(settings.to_json(images=list(names), files=listed))
 
 
-def _write_stacks(folder: Path, images: Collection, files: Mapping[str, Path]) -> None:
-    pairs = zip(images, file_stems(images), strict=True)
-    planes = [(item, files[stem]) for item, stem in pairs if stem in files]
+def _write_stacks(
+    folder: Path, images: Collection, written: Mapping[str, Path], kinds: set[str]
+) -> None:
+    named = list(zip(images, file_stems(images), strict=True))
+    for kind in kinds:
+        files = by_stem(written, kind)
+        items = tuple(item for item, stem in named if stem in files)
+        paths = [written[files[stem]] for _, stem in named if stem in files]
+        write_stacks(folder / kind, items, partial(_read_at, paths), is_labels=kind == "instances")
 
-    def read(index: int) -> NDArray:
-        return read_pixels(planes[index][1])
 
-    is_labels = folder.name == "instances"
-    write_stacks(folder, tuple(item for item, _ in planes), read, is_labels=is_labels)
+def _read_at(paths: Sequence[Path], index: int) -> NDArray:
+    return read_pixels(paths[index])

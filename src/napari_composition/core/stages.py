@@ -63,12 +63,8 @@ class Task(Generic[Outcome]):
                 f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}. "
                 "A Dask client gives one with client.get_executor()."
             )
-        with reporting(progress) as report:
-            watcher = Watcher(report, executor=executor)
-            try:
-                return Runner(self).run(inputs, settings, watcher)
-            finally:
-                watcher.cancel.set()  # after Ctrl+C, the pieces in work stop too
+        with reporting(progress) as report, Watcher(report, executor=executor) as watcher:
+            return Runner(self).run(inputs, settings, watcher)
 
 
 class Runner(Generic[Outcome]):

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .axes import lead_shape
 from .errors import InputError
 from .intake import Collection, Item, array_items, as_collection
 from .pixels import to_rgb8, value_ranges
@@ -37,11 +36,11 @@ def _check_one_way(frames: Collection) -> None:
         origins = [item.origin for item in group]
         if len(lead := origins[0].lead) > 1:
             places = np.unravel_index([origin.plane for origin in origins], lead)
-            check_one_time_axis(tuple(len(set(along)) for along in places), "N" * len(lead))
+            check_one_time_axis(tuple(len(set(along)) for along in places))
 
 
-def check_one_time_axis(shape: tuple[int, ...], axes: str) -> None:
-    counts = [size for size in lead_shape(shape, axes) if size > 1]
+def check_one_time_axis(lead: tuple[int, ...]) -> None:
+    counts = [size for size in lead if size > 1]
     if len(counts) > 1:
         raise InputError(
             f"A video has one axis of frames, but this has {' x '.join(map(str, counts))} planes. "

@@ -1,31 +1,13 @@
 """A widget whose masks the user may correct by painting."""
 
-from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from numpy.typing import NDArray
-
 from ..core.errors import InputError
+from ..core.lazy import Lazy
 from ..core.result import Result
-from .frame import Frame
 from .task_widget import TaskWidget
-
-
-class _Masks(Sequence[NDArray]):
-    """A layer's masks as they are now, each cut out when it is asked for."""
-
-    def __init__(self, data: Any, frame: Frame) -> None:
-        self._data, self._frame = deepcopy(data), frame
-
-    def __len__(self) -> int:
-        return len(self._frame.images)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[at] for at in range(len(self))[index]]
-        return self._frame.crop(self._data, range(len(self))[index]) > 0
 
 
 class PaintableWidget(TaskWidget):
@@ -41,7 +23,9 @@ class PaintableWidget(TaskWidget):
         frame = replace(writer.content(layer).frame, images=result.images)
         if layer.data.shape != (*frame.lead, *frame.size):
             raise InputError(f"The layer {layer.name} no longer has the shape of its images.")
-        return self.with_masks(result, _Masks(layer.data, frame))
+        painted = deepcopy(layer.data)  # the user may paint on while this is saved
+        masks = Lazy(lambda index: frame.crop(painted, index) > 0, len(frame.images))
+        return self.with_masks(result, masks)
 
     def with_masks(self, result: Result, masks: Any) -> Result:
         return replace(result, values={**result.values, "masks": masks})

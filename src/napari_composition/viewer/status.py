@@ -55,9 +55,7 @@ class Status(QWidget):
 
     def _fill_bar(self, fraction: float) -> None:
         if (value := round(fraction * 1000)) != self.bar.value():
-            self.bar.setUpdatesEnabled(
-                False
-            )  # else it repaints the window at once, and again later
+            self.bar.setUpdatesEnabled(False)  # else the window repaints now, and again later
             self.bar.setValue(value)
             self.bar.setUpdatesEnabled(True)
 

@@ -45,7 +45,7 @@ class DescribeVideoWidget(TaskWidget):
 
 
 def _time_lapse(frame: Frame) -> Frame:
-    check_one_time_axis(frame.lead, "N" * len(frame.lead))
+    check_one_time_axis(frame.lead)
     return frame
 
 
