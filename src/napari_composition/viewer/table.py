@@ -30,8 +30,8 @@ class TablePanel(QWidget):
         super().__init__()
         self._owner, self._text, self._tabulate = owner, text, tabulate
         self.note = Note("Run first.")
-        self.model = _Model()
         self.view = QTableView()
+        self.model = _Model(self.view)  # `setModel` takes no ownership
         self.view.setModel(self.model)
         self.view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -82,8 +82,8 @@ class TablePanel(QWidget):
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
         self.fill({}, np.zeros(0, int))
 
     def fill(self, columns: Columns, images: NDArray) -> None:
