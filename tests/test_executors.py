@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import dask
 import numpy as np
 import pytest
 
@@ -11,7 +13,8 @@ import napari_composition as nc
 from napari_composition import samples
 from napari_composition.cli import main
 from napari_composition.core import spool
-from napari_composition.core.job import Watcher
+from napari_composition.core.cluster import ClusterFailed
+from napari_composition.core.job import Job, Watcher
 from napari_composition.core.journal import Journal
 from napari_composition.core.stages import Runner
 
@@ -128,3 +131,43 @@ def test_the_command_takes_a_scheduler(client, cup_folder, tmp_path):
         after = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
         assert after >= before + 4
         assert contents(tmp_path / task) == saved(getattr(nc, task)(cup_folder), tmp_path / task[0])
+
+
+@pytest.fixture
+def unstaffed(monkeypatch):
+    """A cluster in this process that has no workers yet."""
+    from distributed import Client, LocalCluster
+
+    monkeypatch.setattr("napari_composition.core.cluster._ASKING_SECONDS", 0.1)
+    options = {"processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    with LocalCluster(n_workers=0, protocol="tcp", **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_a_run_says_that_it_waits_for_workers_and_goes_on_when_one_comes(unstaffed):
+    said = []
+
+    def start_one(progress):
+        if not said:
+            unstaffed.cluster.scale(1)
+        said.append(progress.stage)
+
+    job = Job(watcher=Watcher(start_one, executor=unstaffed.get_executor()), title="Sizes")
+    assert job.spread(abs, [-1, -2]) == [1, 2]
+    assert "no workers" in said[0] and said[-1] == "Sizes"
+
+    with dask.config.set({"distributed.scheduler.no-workers-timeout": "10 ms"}):
+        job.spread(time.sleep, [0.4])  # a slow worker is no missing one
+        unstaffed.cluster.scale(0)
+        while unstaffed.nthreads():
+            time.sleep(0.01)
+        with pytest.raises(ClusterFailed, match="no workers"):
+            job.spread(abs, [-3])
+
+
+def test_the_command_gives_up_on_a_cluster_without_workers(unstaffed, cup_folder, tmp_path, capsys):
+    arguments = ["cosegment", str(cup_folder), "--out", str(tmp_path / "out"), "--scheduler"]
+    with dask.config.set({"distributed.scheduler.no-workers-timeout": "1 s"}):
+        assert main([*arguments, unstaffed.scheduler.address]) == 1
+    said = capsys.readouterr().err
+    assert "Waiting for one" in said and "no workers for 1 s" in said and "resumes" in said

@@ -1,6 +1,7 @@
 """With the real model, which is downloaded on first use. CI may not skip these."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 
 import napari_composition as nc
 from napari_composition import samples
+from napari_composition.core.job import Job
 from napari_composition.descriptors import dinov2
+from napari_composition.descriptors.settings import Descriptors
 
 needs_extra = pytest.mark.skipif(
     not find_spec("transformers") and os.environ.get("CI") != "true",
@@ -26,6 +29,19 @@ def test_the_real_model_finds_the_cups_by_name_and_from_a_folder(jaccard):
     folder = snapshot_download(result.settings.descriptors.model, allow_patterns="config.json")
     local = nc.cosegment(images, "dinov2", settings={"descriptors": {"model": folder}})
     assert all(map(np.array_equal, local.masks, result.masks))
+
+
+@needs_extra
+def test_the_number_of_threads_changes_no_descriptor(cups):
+    pictures = [picture for picture, _ in cups.values()]
+    dinov2._load.cache_clear()  # some versions of transformers set a model up in its first call
+    with dinov2.network(Job(), Descriptors().model, "cpu") as network:
+        with ThreadPoolExecutor(len(pictures)) as pool:
+            together = list(pool.map(network, pictures, [64] * len(pictures)))
+        alone = [network(picture, 64) for picture in pictures]
+    for one, other in zip(together, alone, strict=True):
+        assert np.array_equal(one.vectors, other.vectors)
+        assert np.array_equal(one.salience, other.salience)
 
 
 @needs_extra

@@ -1,19 +1,15 @@
 """The --scheduler option: a Dask cluster as an executor."""
 
 import logging
-import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from importlib.util import find_spec
 
+from ..core.cluster import ClusterFailed
 from ..core.errors import InputError
 
 _PATIENCE_SECONDS = 10
-
-
-class ClusterFailed(Exception):
-    """Unlike after bad input, the same command may well succeed later."""
 
 
 @contextmanager
@@ -34,8 +30,6 @@ def connected(address: str | None) -> Iterator[Executor | None]:
         raise fault(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
     # Each parcel carries its own data, so that any worker can take over from a dead one.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        if not client.nthreads():
-            print(f"note: {address} has no workers yet. Waiting for them.", file=sys.stderr)
         try:
             yield client.get_executor(pure=False)
         except KilledWorker:

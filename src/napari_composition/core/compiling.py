@@ -1,4 +1,4 @@
-"""Tells the user when a wait is Numba's, which happens on the first run only."""
+"""Tells the user when a wait is Numba's, which as a rule happens on the first run only."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from dataclasses import replace
 from numba.core import event
 
 from .job import Progress
+from .threads import uncached
 
 Report = Callable[[Progress], None]
 
@@ -21,7 +22,8 @@ class _Announcer(event.Listener):
         self._report(progress)
 
     def on_start(self, _: event.Event) -> None:
-        note = f"{self._latest.stage}: compiling, on the first run only"
+        when = "each time until NUMBA_CACHE_DIR is set" if uncached else "on the first run only"
+        note = f"{self._latest.stage}: compiling, {when}"
         self._report(replace(self._latest, stage=note))
 
     def on_end(self, _: event.Event) -> None:

@@ -1,10 +1,10 @@
 """What a running stage may ask for: parallel work, progress, cancelling and random numbers."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, wait
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
 from itertools import count as counter
 from queue import Empty, SimpleQueue
 from threading import Event
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import __version__
+from .cluster import WorkerWatch
 from .errors import BadImages, Cancelled, InputError
 from .intake import Item
 from .journal import Journal
@@ -59,6 +60,10 @@ class Watcher:
 
     def __exit__(self, *_: object) -> None:
         self.cancel.set()  # after Ctrl+C, the pieces in work stop too
+
+
+class UnfitMachine(InputError):
+    """This machine lacks what the work needs, which is no fault of the image at hand."""
 
 
 @dataclass(frozen=True)
@@ -157,8 +162,8 @@ class Job:
 
         attempt, faults = partial(_attempt, work), {}
         if watcher.executor and not (is_inner or stays):
-            results = self._await(_sent(watcher.executor, attempt, arguments, todo, at_once))
-            values = self._counted(chain.from_iterable(filter(None, results)), unit)
+            orders = _sent(watcher.executor, attempt, arguments, todo, at_once)
+            values = self._counted(self._there(watcher.executor, orders), unit)
         else:
             values = self._here(lambda index: attempt(*arguments(index)), todo, unit, at_once)
         for index, value in self._previewed(values, preview):
@@ -171,6 +176,15 @@ class Job:
         if faults:
             raise BadImages({columns[0][index]: faults[index] for index in sorted(faults)})
 
+    @contextmanager
+    def staying(self) -> Iterator[None]:
+        """Meanwhile, no work goes to the run's executor."""
+        usual, self.watcher = self.watcher, replace(self.watcher, executor=None)
+        try:
+            yield
+        finally:
+            self.watcher = usual
+
     def _focused(self, count: int) -> list[int]:
         return sorted(range(count), key=lambda index: index != self.watcher.focus)
 
@@ -181,6 +195,13 @@ class Job:
             if preview and index == self.watcher.focus and not isinstance(value, _Fault):
                 self.watcher.on_preview(preview[0], index, preview[1](value))
             yield index, value
+
+    def _there(self, executor: Executor, orders: Iterator[Order]) -> Iterator[tuple[int, Any]]:
+        workers = WorkerWatch(executor, partial(self.advance, 0))
+        with closing(self._await(orders)) as results:  # giving up withdraws the orders
+            for values in results:
+                workers.check(got_result=values is not None)
+                yield from values or ()
 
     def _here(
         self,
@@ -231,7 +252,7 @@ class Job:
         finally:
             pieces.waiting.clear()
 
-    def _await(self, orders: Iterator[Order]) -> Iterator[Any]:
+    def _await(self, orders: Iterator[Order]) -> Generator[Any, None, None]:
         """Places orders up to a load of 1. Yields each one's result, and None while it waits."""
         loads: dict[Future, float] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
@@ -284,7 +305,7 @@ def _attempt(work: Callable[..., Value], *arguments: Any) -> Value | _Fault:
     try:
         return work(*arguments)
     except InputError as error:
-        if not isinstance(arguments[0], Item):
+        if isinstance(error, UnfitMachine) or not isinstance(arguments[0], Item):
             raise
         return _Fault(str(error))
 

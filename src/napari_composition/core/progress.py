@@ -17,7 +17,8 @@ def reporting(progress: ProgressLike) -> Iterator[Callable[[Progress], None]]:
         yield progress
         return
     layout = "{percentage:3.0f}%|{bar:30}| {elapsed} {desc}"
-    with tqdm(total=1000, bar_format=layout, disable=not progress) as bar:
+    # Without miniters=0, a note that comes while the bar stands still is never drawn.
+    with tqdm(total=1000, bar_format=layout, miniters=0, disable=not progress) as bar:
 
         def report(state: Progress) -> None:
             bar.set_description_str(state.stage, refresh=False)

@@ -12,9 +12,11 @@ from typing import IO, Any, ClassVar, Self, TypeVar
 from .errors import InputError
 from .job import Job
 from .lazy import Lazy
+from .memory import memory_limit
 
 Value = TypeVar("Value")
 BYTES_IN_MEMORY = 64 * 2**20
+_SHARE_OF_MEMORY = 1 / 128  # where that is less: a run has many spools
 
 
 class Spool(Lazy[Value]):
@@ -26,7 +28,7 @@ class Spool(Lazy[Value]):
         self._indices = range(count)
         self._kept: dict[int, Value] = {}
         self._spans: dict[int, tuple[int, int]] = {}
-        self._room = self.room * BYTES_IN_MEMORY
+        self._room = self.room * min(BYTES_IN_MEMORY, _SHARE_OF_MEMORY * memory_limit())
         self._lock = Lock()
 
     @classmethod

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from threading import Lock
 from typing import TypeVar, cast
 
@@ -12,11 +12,19 @@ import numba
 from threadpoolctl import threadpool_limits
 
 Function = TypeVar("Function")
+uncached: list[object] = []  # the kernels that every process must compile anew
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use. Never `parallel=True`: beside napari's own kernels, that can abort."""
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    jit = partial(numba.njit, function, nogil=True, error_model="numpy")
+    try:
+        return cast(Function, jit(cache=True))
+    except RuntimeError:
+        # Numba may write neither to the install nor to the home folder. A shared folder such as
+        # /tmp is no substitute, since whoever can write to a cache can run code through it.
+        uncached.append(function)
+        return cast(Function, jit())
 
 
 def inlined(function: Function) -> Function:

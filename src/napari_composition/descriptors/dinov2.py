@@ -2,22 +2,23 @@
 
 import io
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ..core.errors import InputError
-from ..core.job import Job
+from ..core.job import Job, UnfitMachine
 from ..core.pixels import resize, shape_with_area
 from ..core.threads import SharedLimit
+from .device import on_owner, resolve
 from .pyramid import Pyramid
 
 _GAIN = 400
@@ -25,7 +26,6 @@ _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 _LIKENESS_WIDTH = 0.12  # in cosine distance
 _FOLDERS: dict[str, str] = {}  # where each model was last found
-_LOADING = Lock()
 
 
 @dataclass(frozen=True)
@@ -33,20 +33,27 @@ class Network:
     """From an RGB image and a number of tokens to their descriptors. Workers load their own."""
 
     name: str
+    device: str
 
     def __call__(self, rgb: NDArray, tokens: int) -> Pyramid:
-        with _LOADING:
-            model = _load(_FOLDERS.get(self.name) or _find(Job(), self.name))
+        folder = on_owner(lambda: _FOLDERS.get(self.name) or _find(Job(), self.name))
         with _one_thread():
-            return replace(_describe(model, rgb, tokens), model=self.name)
+            model = on_owner(_load_for, folder, self.device)
+            return replace(_describe(model, rgb, tokens), model=self.name, device=self.device)
 
 
 @contextmanager
-def network(job: Job, name: str) -> Iterator[Network]:
+def network(job: Job, name: str, device: str) -> Iterator[Network]:
     job.advance(0, "Loading the model")
-    job.call(lambda: _load(_find(job, name)))
+    folder = job.call(lambda: _find(job, name))
+    # A cluster's workers have devices of their own, so this machine only checks the model. A
+    # process pool shares this machine's GPU, which forked processes cannot use, so the work stays.
+    is_local = isinstance(job.watcher.executor, ProcessPoolExecutor | None)
+    job.call(lambda: import_module("torch"))  # takes seconds, which cancelling need not wait for
     with _one_thread():
-        yield Network(name)
+        model = job.call(lambda: on_owner(_load_for, folder, device if is_local else "cpu"))
+        with nullcontext() if model.device.type == "cpu" else job.staying():
+            yield Network(name, device)
 
 
 def _limit_threads() -> Callable[[], None]:
@@ -62,7 +69,7 @@ _one_thread = SharedLimit(_limit_threads)
 
 def _find(job: Job, name: str) -> str:
     if not (find_spec("torch") and find_spec("transformers")):
-        raise InputError(
+        raise UnfitMachine(
             "The dinov2 descriptors need torch and transformers. Install them with "
             'pip install ".[dinov2]" in the plugin\'s folder, or pip install torch transformers.'
         )
@@ -95,41 +102,51 @@ def _fetch(job: Job, name: str) -> str:
         )
     except (OSError, ValueError) as error:
         reason = str(error).strip().splitlines()[0]
-        raise InputError(
+        raise UnfitMachine(
             f"The model {name} is no folder and cannot be downloaded: {reason}"
         ) from None
 
 
+def _load_for(folder: str, wanted: str) -> Any:
+    return _load(folder, resolve(wanted))
+
+
 @lru_cache(maxsize=1)
-def _load(folder: str) -> Any:
-    import torch
+def _load(folder: str, device: str) -> Any:
     from transformers import AutoModel
 
     try:  # only eager attention hands out its weights
         model = AutoModel.from_pretrained(folder, attn_implementation="eager")
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot load a model from {folder}: {error}") from None
+        raise UnfitMachine(f"Cannot load a model from {folder}: {error}") from None
     if not model.config.model_type.startswith("dinov2"):
-        raise InputError(f"{folder} holds a {model.config.model_type} model, not DINOv2.")
-    return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
+        raise UnfitMachine(f"{folder} holds a {model.config.model_type} model, not DINOv2.")
+    return model.to(device).eval()
 
 
 def _describe(model: Any, rgb: NDArray, tokens: int) -> Pyramid:
-    import torch
-
     patch = model.config.patch_size
     rgb = resize(rgb, shape_with_area(rgb.shape, tokens * patch**2, patch))
     shape = (1, rgb.shape[0] // patch, rgb.shape[1] // patch)
     count = shape[1] * shape[2]  # the class token and any registers come first
-    pixels = torch.from_numpy((rgb / np.float32(255) - _MEAN) / _SPREAD).permute(2, 0, 1)
-    with torch.inference_mode():
-        output = model(pixels[None].to(model.device), output_attentions=True)
-    vectors = output.last_hidden_state[0, -count:].float().cpu().numpy()
-    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    attention = output.attentions[-1][0, :, 0, -count:].mean(0).float().cpu().numpy()
+    pixels = (rgb / np.float32(255) - _MEAN) / _SPREAD
+    forward = partial(_forward, model, pixels, count)
+    states, attention = forward() if model.device.type == "cpu" else on_owner(forward)
+    vectors = states[-count:] / np.linalg.norm(states[-count:], axis=1, keepdims=True)
     salience = np.log(attention / attention.mean() + 0.1)
     # Attention picks out a few spots. Sharing it among like tokens spreads it over the object.
     likeness = np.exp((vectors @ vectors.T - 1) / _LIKENESS_WIDTH)
     salience = (salience + likeness @ salience / likeness.sum(1)) / 2
     pyramid = Pyramid.of([vectors.reshape(*shape, -1) * _GAIN], salience=salience.reshape(shape))
-    return replace(pyramid, summary=output.last_hidden_state[0, 0].float().cpu().numpy().copy())
+    return replace(pyramid, summary=states[0].copy())
+
+
+def _forward(model: Any, pixels: NDArray, count: int) -> tuple[NDArray, NDArray]:
+    """All tokens, and the class token's attention to the last `count`. No tensor leaves here."""
+    import torch
+
+    batch = torch.from_numpy(pixels).permute(2, 0, 1)[None]
+    with torch.inference_mode():
+        output = model(batch.to(model.device), output_attentions=True)
+    attention = output.attentions[-1][0, :, 0, -count:].mean(0)
+    return output.last_hidden_state[0].float().cpu().numpy(), attention.float().cpu().numpy()

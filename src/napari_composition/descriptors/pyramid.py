@@ -56,6 +56,7 @@ class Pyramid:
     )
     summary: NDArray | None = None  # a network's one vector for the whole image
     model: str = ""  # that network's name
+    device: str = "auto"  # and its setting for where to run
 
     @classmethod
     def of(

@@ -1,10 +1,23 @@
 """Settings of the stages that turn images into descriptors."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
 
 from ..core.settings import Settings, redefault, setting
 
 DescriptorKind = Literal["hog+colour", "hog", "colour", "self-similarity", "dinov2"]
+
+
+def _device_name(name: str) -> str:
+    """Whether the device is there is a matter for the run: settings travel between machines."""
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]?))?", name):
+        raise ValueError("it must be auto, cpu, mps, cuda, or cuda with a number such as cuda:1")
+    return name
+
+
+Device = Annotated[str, AfterValidator(_device_name)]
 
 
 class WorkingCopies(Settings):
@@ -26,6 +39,12 @@ class Descriptors(Settings):
     model: str = setting(
         "facebook/dinov2-with-registers-small",
         "For dinov2: a model's name on huggingface.co, or a local folder that holds one.",
+        advanced=True,
+    )
+    device: Device = setting(
+        "auto",
+        "For dinov2: where the network runs. auto takes a GPU if there is one; the others are "
+        "cpu, cuda, cuda:N for one of several GPUs, and mps for Apple's.",
         advanced=True,
     )
 

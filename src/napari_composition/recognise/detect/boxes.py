@@ -48,7 +48,7 @@ def choose(
     found = job.map(lambda i: _thin(job, sweeps[i], settings.overlap, most), len(images), share=0.1)
     if how.kind != "dinov2":
         return found
-    with dinov2.network(job, how.model) as describe:
+    with dinov2.network(job, how.model, how.device) as describe:
         work = partial(_judge, job=job, describe=describe, template=template)
         return job.spread(work, images, found, share=0.9)
 

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from ...core.settings import Settings, TaskSettings, redefault, setting
-from ...descriptors.settings import Descriptors
+from ...descriptors.settings import Descriptors, Device
 
 StructureKind = Literal["self-similarity+hog", "self-similarity", "hog", "dinov2"]
 
@@ -22,6 +22,7 @@ class TemplateDescriptors(Settings):
         le=128,
     )
     model: str = redefault(Descriptors, "model", Descriptors().model)
+    device: Device = redefault(Descriptors, "device", Descriptors().device)
 
 
 class Matching(Settings):

@@ -44,7 +44,7 @@ def describe(
 ) -> list[Cue]:
     if settings.kind == "contrast+hog":
         return _contrast_and_edges(job, copies, 1)
-    shared = Descriptors(kind=settings.kind, model=settings.model)
+    shared = Descriptors(kind=settings.kind, model=settings.model, device=settings.device)
     pyramids = DESCRIPTORS.run(job, shared, images + references, copies)
     if settings.kind != "dinov2":
         return [Cue(pyramids, 0.8, 2.0, False)]

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from ...core.settings import Settings, TaskSettings, redefault, setting
-from ...descriptors.settings import Descriptors, WorkingCopies
+from ...descriptors.settings import Descriptors, Device, WorkingCopies
 
 CueKind = Literal["contrast+hog", "hog+colour", "hog", "colour", "self-similarity", "dinov2"]
 
@@ -15,6 +15,7 @@ class Cues(Settings):
         "edges at two scales for wide ones. dinov2 adds a pretrained network (an optional extra).",
     )
     model: str = redefault(Descriptors, "model", Descriptors().model)
+    device: Device = redefault(Descriptors, "device", Descriptors().device)
 
 
 class Composing(Settings):

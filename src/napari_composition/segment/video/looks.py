@@ -33,7 +33,7 @@ def describe(job: Job, settings: Descriptors, footage: Footage) -> Looks:
     if settings.kind != "dinov2":
         work = partial(_handcrafted, kind=settings.kind)
         return _shortened(job, work, (footage.copies, footage.patches), _LENGTH)
-    with dinov2.network(job, settings.model) as network:
+    with dinov2.network(job, settings.model, settings.device) as network:
         columns = (footage.frames, footage.copies, footage.patches)
         looks = _shortened(job, partial(_learned, network), columns, _LEARNED_LENGTH)
     looks.is_learned = True
