@@ -1,4 +1,8 @@
 import ast
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from importlib.resources import files
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,6 +14,7 @@ from napari_composition import samples
 from napari_composition.commands import COMMANDS
 
 MANIFEST = Path(__file__).parents[1] / "napari.yaml"
+PACKAGE = Path(napari_composition.__file__).parent
 
 
 def test_the_installed_manifest_is_the_one_in_the_repository():
@@ -28,13 +33,31 @@ def test_every_command_has_its_widget_and_its_sample():
         assert command.sample in samples.SAMPLES
 
 
+def imports(path):
+    """The packages that a file imports, besides its own."""
+    found = set()
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+            found |= {getattr(node, "module", None) or alias.name for alias in node.names}
+    return {name.partition(".")[0] for name in found} - {"napari_composition"}
+
+
+def test_all_that_is_imported_is_declared_with_a_lower_bound():
+    project = tomllib.loads(MANIFEST.with_name("pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    assert all(">=" in one for own in (project["dependencies"], *extras.values()) for one in own)
+    for_users = project["dependencies"] + extras["dinov2"] + extras["dask"]
+    declared = {re.match(r"[\w-]+", one)[0].replace("_", "-") for one in for_users}
+    homes = packages_distributions()
+    for path in PACKAGE.rglob("*.py"):
+        for name in imports(path) - sys.stdlib_module_names:
+            found = {home.lower().replace("_", "-") for home in homes.get(name, [name])}
+            assert declared & found, f"{path} imports {name}"
+
+
 def test_only_the_viewer_imports_napari_and_only_through_qtpy():
-    package = Path(napari_composition.__file__).parent
-    for path in package.rglob("*.py"):
+    for path in PACKAGE.rglob("*.py"):
         barred = {"PyQt5", "PyQt6", "PySide6"}
-        if not path.is_relative_to(package / "viewer"):
+        if not path.is_relative_to(PACKAGE / "viewer"):
             barred |= {"napari", "magicgui", "qtpy"}
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [getattr(node, "module", None) or alias.name for alias in node.names]
-                assert not barred & {name.partition(".")[0] for name in names}, path
+        assert not barred & imports(path), path
