@@ -1,4 +1,4 @@
-"""The eight ways in which EXIF says that a picture is stored."""
+"""The eight ways in which a picture can be stored, as EXIF numbers them."""
 
 from dataclasses import replace
 
@@ -10,6 +10,14 @@ from .stack import Stack
 TAG = 274
 # The axes to flip, after rows and columns have changed places in 5 to 8.
 _FLIPS = {2: (1,), 3: (0, 1), 4: (0,), 5: (), 6: (1,), 7: (0, 1), 8: (0,)}
+
+
+def of_display_matrix(matrix: NDArray) -> int:
+    """The nearest orientation to a video's matrix, which shows (x, y) at (ax + cy, bx + dy)."""
+    a, b, _, c, d = matrix[:5].tolist()
+    is_swapped = abs(b) > abs(a)
+    flips = tuple(axis for axis, step in enumerate((b, c) if is_swapped else (d, a)) if step < 0)
+    return next(n for n in range(1, 9) if (n > 4, _FLIPS.get(n, ())) == (is_swapped, flips))
 
 
 def turned_upright(stack: Stack, orientation: object) -> Stack:

@@ -14,6 +14,7 @@ from ...core.pixels import resize, shape_with_area
 from ...core.result import Result
 from ...core.stages import Stage
 from ...core.video import checked, rgb_reader
+from ...core.video_files import pixel_aspect
 from ...core.views import Planes, View
 from ...descriptors import space_time
 from ...descriptors.pyramid import Pyramid
@@ -39,7 +40,10 @@ def name_of(frames: Collection, number: int) -> str:
 
 
 def shrink(job: Job, frames: Collection, area: float) -> NDArray[np.uint8]:
-    shape = shape_with_area(frames[0].shape, area, CELL)
+    height, width = frames[0].shape
+    if frames[0].rate:  # an action must look the same whatever shape a file gives its pixels
+        width = round(width * pixel_aspect(frames[0]))
+    shape = shape_with_area((height, width), area, CELL)
     if len(frames) > (most := MAX_CLIP_PIXELS // (shape[0] * shape[1])):
         raise InputError(
             f"{len(frames):,} frames are over the limit of {most:,} at this size. "

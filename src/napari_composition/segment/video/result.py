@@ -17,7 +17,7 @@ from ...core.result import Result
 from ...core.saving import file_stems
 from ...core.sheet import outlined
 from ...core.tables import write_table
-from ...core.video_files import USUAL_RATE, write_video
+from ...core.video_files import USUAL_RATE, frame_times, pixel_aspect, write_video
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,12 @@ class VideoSegmentation(Result):
             return int(np.count_nonzero(mask))
 
         areas = Job().map(work, count)
-        write_table(folder / "frames.csv", {"frame": range(count), "name": stems, "pixels": areas})
-        write_stack(folder / "masks.tif", lambda at: as_bytes(masks[at]), count, self.images[0])
+        first, times = self.images[0], frame_times(self.images)
+        table: dict[str, Sequence] = {"frame": range(count), "name": stems, "pixels": areas}
+        if times:
+            table["seconds"] = [float(time) for time in times[:-1]]
+        write_table(folder / "frames.csv", table)
+        write_stack(folder / "masks.tif", lambda at: as_bytes(masks[at]), count, first)
         overlay = (outlined(frames[index], masks[index]) for index in range(count))
-        write_video(folder / "overlay.mp4", overlay, self.images[0].rate or USUAL_RATE)
+        rate = first.rate or USUAL_RATE
+        write_video(folder / "overlay.mp4", overlay, rate, times, pixel_aspect(first))
