@@ -10,6 +10,7 @@ from PIL import Image
 
 from napari_composition import samples
 from napari_composition.commands import COMMANDS
+from napari_composition.core import places
 from napari_composition.core.pixels import resize
 from napari_composition.viewer.display import why_no_window
 
@@ -18,6 +19,14 @@ _why_no_window = cache(why_no_window)
 
 def _unavailable(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(autouse=True)
+def private_notes(tmp_path_factory, monkeypatch):
+    """Saving notes where the images are. That must reach neither the user nor the next test."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setattr(places, "notes_folder", lambda: folder)
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))  # for commands in processes of their own
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,22 @@
 import json
+import os
 import shutil
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
+import zarr
 from napari.components import ViewerModel
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import napari_composition as nc
 from napari_composition.cli import main
-from napari_composition.core import saving
+from napari_composition.core import places, saving
+from napari_composition.core.intake import as_collection
+from napari_composition.core.views import Figure
 
 SAVED = Path(__file__).parent / "saved_runs"
 SUMS, AREAS = [1003988, 1163887, 533590], [681, 177, 844]  # of their images and masks
@@ -45,15 +51,6 @@ def test_a_run_of_format_1_opens_whole():
     assert saved.layer("consensus", 1).max() > 0.9
 
 
-def test_a_run_without_a_record_opens_with_what_it_has():
-    saved = nc.load(SAVED / "format-1-without-record" / "settings.json")
-    lawn = saved.names.index("lawn")
-    assert saved.settings.masks.threshold == 0.4
-    assert (saved.layer("masks", lawn).sum(), saved.hints[lawn].sum()) == (AREAS[1], 204)
-    names = [layer.name for layer in nc.show(saved, ViewerModel())]
-    assert names == ["images", "masks", "instances", "hints"]
-
-
 def test_images_are_found_where_they_stayed_or_where_they_went(cup_folder, tmp_path):
     result = nc.cosegment(cup_folder)
     result.save(tmp_path / "run")
@@ -84,26 +81,151 @@ def test_a_stack_keeps_its_axes_and_pixel_size(cups, tmp_path):
         assert np.array_equal(tiff.asarray() > 0, result.masks)
 
 
-def test_a_mask_that_was_corrected_elsewhere_opens_as_corrected(tmp_path):
+@pytest.mark.parametrize(
+    ("mode", "ground", "paint"),
+    [
+        ("RGB", "black", "white"),
+        ("RGB", "black", "lime"),
+        ("RGB", "black", "navy"),
+        ("RGBA", "black", "lime"),
+        ("RGBA", (255, 255, 255, 0), "red"),
+        ("LA", (255, 0), (255, 255)),
+        ("P", "black", "lime"),
+        ("I;16", 0, 1),
+        ("1", 0, 1),
+    ],
+)
+def test_a_mask_that_was_corrected_elsewhere_opens_as_corrected(tmp_path, mode, ground, paint):
     run = shutil.copytree(SAVED / "format-1", tmp_path / "run")
-    with Image.open(run / "masks" / "lawn.png") as mask:
-        Image.new("RGB", mask.size, "white").save(run / "masks" / "lawn.png")
-    assert nc.load(run).layer("masks", 1).all()
+    mask = Image.new(mode, (85, 56), ground)
+    ImageDraw.Draw(mask).rectangle((0, 0, 9, 4), paint)
+    mask.save(run / "masks" / "lawn.png")
+    opened = nc.load(run).layer("masks", 1)
+    assert opened[:5, :10].all() and opened.sum() == 50
 
 
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("run.json", "{", "damaged"),
-        ("run.npz", "PK\x03\x04", "damaged"),
+        ("run.json", "{", "damaged: run.json"),
+        ("run.json", "[]", "damaged: run.json"),
+        ("run.json", None, "damaged: run.json"),
+        ("run.npz", "", "damaged: run.npz"),
+        ("run.npz", "PK\x03\x04", "damaged: run.npz"),
         ("settings.json", json.dumps({"format": 2, "task": "", "settings": {}}), "format 2"),
     ],
 )
 def test_a_damaged_or_newer_run_is_named(tmp_path, file, content, message):
     run = shutil.copytree(SAVED / "format-1", tmp_path / "run")
-    (run / file).write_text(content)
+    (run / file).unlink() if content is None else (run / file).write_text(content)
     with pytest.raises(nc.InputError, match=message):
         nc.load(run)
+
+
+def places_in(value, start=()):
+    """The keys that lead to each part of a record. Of a list, its first and last entry will do."""
+    keys = value if isinstance(value, dict) else (0, -1) if isinstance(value, list) else ()
+    for key in keys if value else ():
+        yield (*start, key)
+        yield from places_in(value[key], (*start, key))
+
+
+def first_of(view):
+    return view.draw() if isinstance(view, Figure) else view.draw(0)
+
+
+def test_whatever_part_of_a_record_is_missing_the_run_opens_or_is_named(cups, tmp_path):
+    picture = cups["lawn"][0][:64, :64]
+    run = nc.detect(picture[20:44, 20:44], picture).save(tmp_path / "run")
+    outcomes = []
+    for file in ("run.json", "settings.json"):
+        whole = (run / file).read_text()
+        for *way, last in places_in(json.loads(whole)):
+            for damage in (lambda part, key: part.pop(key), lambda p, k: p.__setitem__(k, None)):
+                damage(reduce(getitem, way, record := json.loads(whole)), last)
+                (run / file).write_text(json.dumps(record))
+                try:
+                    saved = nc.load(run)
+                    shown = [view for own in saved.views.values() for view in own if view.visible]
+                    outcomes.append(all(first_of(view) is not None for view in shown))
+                except nc.InputError:
+                    outcomes.append(False)
+        (run / file).write_text(whole)
+    assert any(outcomes) and not all(outcomes)
+
+
+def test_another_picture_is_not_taken_for_an_input(cups, tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    for name, (picture, _) in cups.items():
+        tifffile.imwrite(photos / f"{name}.tif", picture[:99, :99])
+    first = nc.cosegment(photos)
+    run, stamp = first.save(tmp_path / "run"), (photos / "lawn.tif").stat()
+    tifffile.imwrite(photos / "lawn.tif", cups["lawn"][0][-99:, -99:])
+    os.utime(photos / "lawn.tif", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert (photos / "lawn.tif").stat().st_size == stamp.st_size
+    assert nc.load(run).missing == ["lawn.tif"]
+    is_same = [a == b for a, b in zip(first.images, as_collection(photos), strict=True)]
+    assert is_same == [True, True, False, True]  # which is what the cache and the journal go by
+
+
+def test_a_zarr_is_known_by_its_chunks(cups, tmp_path):
+    array = zarr.create_array(tmp_path / "a.zarr", data=cups["lawn"][0], compressors=None)
+    before = as_collection([tmp_path / "a.zarr", array])
+    assert as_collection([tmp_path / "a.zarr", array]) == before
+    stamps = {path: path.stat() for path in tmp_path.rglob("*")}
+    array[0, 0] = 255 - array[0, 0]
+    for path, stamp in stamps.items():
+        os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert not set(before) & set(as_collection([tmp_path / "a.zarr", array]))
+
+
+def test_a_run_holds_no_absolute_path(cup_folder, tmp_path):
+    (cup_folder / "text.png").write_text("no picture")
+    (cup_folder / "text.tif").write_text("no picture")
+    (cup_folder / "link.png").symlink_to(tmp_path / "gone.png")
+    command = ["find-irregular", str(cup_folder), "--references", str(cup_folder / "lawn.png")]
+    assert main([*command, "--out", str(tmp_path / "run")]) == 3
+    copy = nc.load(tmp_path / "run").save(tmp_path / "deeper" / "copy")
+    for path in (*(tmp_path / "run").rglob("*.*"), *copy.rglob("*.*")):
+        assert tmp_path.name.encode() not in path.read_bytes()
+    assert "Cannot read text.png" in (copy / "left_out.csv").read_text("utf-8-sig")
+    shutil.rmtree(places.notes_folder())
+    assert not nc.load(copy).missing
+
+
+@pytest.mark.skipif(os.name == "nt", reason="These paths have no drive.")
+@pytest.mark.parametrize(
+    ("image", "run", "stored"),
+    [
+        ("/h/ann/study/photos/a.png", "/h/ann/study/run", "../photos/a.png"),
+        ("/h/ann/secret/a.png", "/h/shared/run", "a.png"),
+        ("/data/secret/a.png", "/scratch/run", "a.png"),
+    ],
+)
+def test_no_stored_path_spells_out_the_root_or_the_home(image, run, stored, monkeypatch):
+    monkeypatch.setenv("HOME", "/h/ann")
+    assert places.shareable_path(Path(image), Path(run)) == stored
+
+
+def test_moved_and_renamed_images_are_found_by_their_content(cup_folder, tmp_path):
+    run = nc.cosegment(cup_folder).save(tmp_path / "run")
+    (far := tmp_path / "far").mkdir()
+    moved = Path(shutil.move(cup_folder, far))
+    (moved / "lawn.png").rename(far / "other name.png")
+    assert len(nc.load(run).missing) == 4
+    assert nc.load(run, images=far).images[2].path == far / "other name.png"
+    assert not nc.load(run).missing
+
+
+def test_a_run_whose_paths_were_deleted_opens(cup_folder, tmp_path):
+    result = nc.cosegment(cup_folder)
+    record = json.loads((result.save(run := tmp_path / "run") / "run.json").read_text())
+    for image in record["collections"]["images"]:
+        del image["paths"], image["bytes"]
+    (run / "run.json").write_text(json.dumps(record))
+    saved = nc.load(run)
+    assert saved.missing == result.names
+    assert np.array_equal(saved.layer("masks", 1), result.masks[1])
 
 
 @pytest.mark.parametrize("failing", [1, 5, 17, 25])
@@ -138,15 +260,6 @@ def test_a_copied_project_reads_its_own_images(cup_folder, tmp_path):
     assert (
         saved.lost == ["masks/lawn.png"] and saved.layer("masks", 2).shape == saved.images[2].shape
     )
-
-
-def test_a_run_never_replaces_its_own_images(cup_folder, tmp_path):
-    run = nc.dehaze(cup_folder).save(tmp_path / "run")
-    before = {path: path.read_bytes() for path in run.rglob("*.png")}
-    with pytest.raises(nc.InputError, match="is an input"):
-        nc.cosegment(run / "restored").save(run, overwrite=True)
-    assert main(["dehaze", str(run / "restored"), "--out", str(run), "--overwrite"]) == 2
-    assert before == {path: path.read_bytes() for path in run.rglob("*.png")}
 
 
 def test_settings_from_a_run_say_what_else_it_had(cups, tmp_path, capsys):

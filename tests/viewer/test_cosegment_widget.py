@@ -141,7 +141,7 @@ def test_export_saves_what_is_on_view(ran, settle, tmp_path, monkeypatch):
     assert "(edited)" in ran.status.note.text()
     assert corner("fresh") == 0
     painted.visible, ran.viewer.layers["masks"].visible = True, False
-    monkeypatch.setattr(ran.exports, "_may_replace", lambda: False)
+    monkeypatch.setattr(ran.exports, "_may_replace", lambda plan: False)
     assert corner("fresh") == 0
     assert corner("again") == 255
 

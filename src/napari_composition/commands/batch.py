@@ -11,13 +11,15 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ..core.checksums import checksum
 from ..core.errors import BadImages, Cancelled, InputError
 from ..core.intake import Collection, Item
 from ..core.job import Job, Watcher
 from ..core.memory import at_once
 from ..core.record import Entry, layer_arrays, layer_records, write_record
-from ..core.run_folder import files_in, files_of_run, write_summary
-from ..core.saving import SETTINGS, refuse_own_inputs, staging
+from ..core.replacing import files_in, refuse_own_inputs, written_by_run
+from ..core.run_folder import write_summary
+from ..core.saving import staging
 from ..core.settings import TaskSettings
 from ..core.stages import Runner
 from ..core.tables import Columns, joined
@@ -32,7 +34,7 @@ from .leaving_out import LeftOut
 class Done:
     """What is kept of one image, until all are done."""
 
-    files: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # with their checksums
     tables: dict[str, Columns] = field(default_factory=dict)
     layers: list[dict[str, Any]] = field(default_factory=list)
     arrays: list[Entry] = field(default_factory=list)
@@ -52,6 +54,12 @@ def run_batch(
     """Gives the number of images that were saved. `task` is as in `Command`."""
     images, journal = inputs["images"], out.journal
     extra = {name: value for name, value in inputs.items() if name != "images"}
+
+    kinds = resolve_name(task).result.layer_files.values()
+    expected = (
+        f"{kind}/{i.stem}.{end}" for kind in kinds for i in images for end in ("png", "tif")
+    )
+    refuse_own_inputs(out.folder, expected, out.inputs)
 
     def key(item: Item) -> object:
         return settings, extra, item.key, item.stem
@@ -74,7 +82,6 @@ def run_batch(
             if new.fault:
                 left_out.add({item: new.fault})
                 continue
-            refuse_own_inputs(out.folder, files, [(item,)])
             _publish(out, files, done)
             journal[key(item)] = done[todo[number]] = new
             if new.note:
@@ -103,7 +110,8 @@ def _process(
         layers = layer_records(views, result.layer_files)
         arrays = list(layer_arrays(views, result.layer_files, 1))
         dtype, note = result.picture(0).dtype.str, result.notes[0]
-        return Done(list(files), result.tables(), layers, arrays, dtype, note), files
+        checksums = {name: checksum(data) for name, data in files.items()}
+        return Done(checksums, result.tables(), layers, arrays, dtype, note), files
 
     try:
         return job.call(work)
@@ -117,12 +125,12 @@ def _process(
 
 def _publish(out: Destination, files: Mapping[str, bytes], done: list[Done | None]) -> None:
     out.begin_writing()
-    earlier: set[str] = set()
-    if (out.folder / SETTINGS).exists() and out.overwrite:  # so that the two runs never mix
-        earlier = files_of_run(out.folder)
-        earlier |= {SETTINGS} if earlier else set()
-        earlier -= {name for one in done if one for name in one.files}
-    with staging(out.folder, overwrite=out.overwrite, replacing=earlier) as scratch:
+    if earlier := written_by_run(out.folder):  # it goes now, so that the two runs never mix
+        for name in (name for one in done if one for name in one.files):
+            earlier.pop(name, None)
+    with staging(
+        out.folder, overwrite=out.overwrite, earlier=earlier, inputs=out.inputs
+    ) as scratch:
         for name, data in files.items():
             (scratch / name).parent.mkdir(exist_ok=True)
             (scratch / name).write_bytes(data)
@@ -148,8 +156,8 @@ def _finish(
         for index, one in enumerate(done)
         for (name, _, part), array in one.arrays
     )
-    written = {name: out.folder / name for one in done for name in one.files}
+    published = {name: (out.folder / name, at) for one in done for name, at in one.files.items()}
     names = [item.name for item in images]
-    with staging(out.folder, overwrite=out.overwrite) as scratch:
+    with staging(out.folder, overwrite=out.overwrite, inputs=out.inputs) as scratch:
         write_record(scratch, out.folder, inputs, layers, arrays)
-        write_summary(scratch, written, settings, inputs, names, result.layer_files, tables)
+        write_summary(scratch, settings, inputs, names, result.layer_files, tables, published)

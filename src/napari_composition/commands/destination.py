@@ -2,12 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.journal import Journal
+from ..core.replacing import refuse_own_inputs, written_by_run
 from ..core.saving import SCRATCH
 
 JOURNAL = ".unfinished"
@@ -34,6 +35,7 @@ class Destination:
 
     def __init__(self, folder: Path, request: object, *, overwrite: bool) -> None:
         self.folder, self._request = folder.expanduser(), request
+        self.inputs: tuple[Path, ...] = ()  # the files that the command reads
         is_resumed = (self.folder / JOURNAL).is_file()
         check_destination(self.folder, overwrite=overwrite or is_resumed)
         self._new_folders = [at for at in (self.folder, *self.folder.parents) if not at.exists()]
@@ -49,6 +51,11 @@ class Destination:
             shutil.rmtree(scratch / "new", ignore_errors=True)  # what a kill left half written
             with suppress(OSError):
                 scratch.rmdir()
+
+    def protect(self, inputs: Iterable[Path]) -> None:
+        """Refuses at once if an input belongs to the run that is to be replaced."""
+        self.inputs = tuple(inputs)
+        refuse_own_inputs(self.folder, written_by_run(self.folder), self.inputs)
 
     def begin_writing(self) -> None:
         if not self._has_written:

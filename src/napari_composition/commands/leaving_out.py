@@ -1,7 +1,9 @@
 """The images that a command goes on without."""
 
+import os
 import sys
 from collections.abc import Hashable, Mapping
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -18,5 +20,15 @@ class LeftOut:
 
     def as_input(self) -> dict[str, Hashable]:
         """Saving turns this into a table."""
-        rows = sorted((source.name, message) for source, message in self.faults.items())
+        rows = sorted((at.name, _without_folder(at, text)) for at, text in self.faults.items())
         return {"left_out": tuple(rows)} if rows else {}
+
+
+def _without_folder(source: Any, message: str) -> str:
+    """A saved run may be shared. Libraries quote paths in their messages, or resolve them."""
+    if path := source if isinstance(source, Path) else source.origin.path:
+        folders = {f"{at}{os.sep}" for at in (path.parent, path.resolve().parent)}
+        folders |= {repr(folder)[1:-1] for folder in folders}
+        for folder in sorted(folders, key=len, reverse=True):
+            message = message.replace(folder, "")
+    return message

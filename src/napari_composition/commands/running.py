@@ -12,15 +12,17 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ..core.compiling import announcing_compilation
-from ..core.errors import BadImages
+from ..core.errors import BadImages, InputError
+from ..core.files import expanded
 from ..core.intake import Collection, address_of, as_collection
 from ..core.job import Watcher
 from ..core.journal import Journal
 from ..core.progress import reporting
 from ..core.record import RECORD
+from ..core.replacing import SETTINGS, files_of_run, input_files
 from ..core.result import Result
-from ..core.run_folder import by_stem, files_of_run
-from ..core.saving import file_stems, refuse_own_inputs
+from ..core.run_folder import by_stem
+from ..core.saving import file_stems
 from ..core.settings import TaskSettings
 from ..core.stages import Runner
 from .command import Command
@@ -42,7 +44,7 @@ def run(command: Command, settings: TaskSettings, options: Namespace) -> int:
                 print(f"Resuming the unfinished run in {out.folder}", file=sys.stderr)
         images = _read(command, options, left_out)
         if out:
-            refuse_own_inputs(out.folder, files_of_run(out.folder), [images])
+            out.protect(_files_read(options))
         _note_unused_inputs(options)
         executor = stack.enter_context(connected(options.scheduler))
         if out and command.is_batch(options, images):
@@ -57,6 +59,7 @@ def run(command: Command, settings: TaskSettings, options: Namespace) -> int:
                 result = _compute(command, runner, settings, options, images, watcher, left_out)
             if out:
                 out.begin_writing()
+                result.values = {**result.values, "input_files": out.inputs}
             report(result, out.folder if out else None, overwrite=bool(out and out.overwrite))
     if left_out.faults:
         print(f"error: {len(left_out.faults)} image(s) were left out.", file=sys.stderr)
@@ -102,6 +105,20 @@ def _read(command: Command, options: Namespace, left_out: LeftOut) -> Collection
     left_out.add(faults)
     options.left_out = left_out.faults
     return images
+
+
+def _files_read(options: Namespace) -> Iterator[Path]:
+    """All that the options name, also the images that are left out."""
+    given = {name: at for name, at in vars(options).items() if name not in _NOT_OF_THE_REQUEST}
+    for name, value in given.items():
+        for path in map(Path.expanduser, input_files(value)):
+            if name == "settings" and path.is_dir():
+                yield path / SETTINGS
+            elif name == "hints" and (path / SETTINGS).exists():
+                yield from path.glob("hints/*")
+            else:
+                with suppress(InputError):  # reading it will say why
+                    yield from expanded(path)
 
 
 def _note_unused_inputs(options: Namespace) -> None:

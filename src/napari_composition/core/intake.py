@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from . import files
 from .axes import axes_of, has_rgb, spelled
+from .checksums import checksum
 from .errors import BadImages, InputError
 from .item import Collection, Item, Load, Origin, is_blank
 from .limits import check_count, checked_size
@@ -90,6 +91,7 @@ def array_items(
         raise InputError(f"{name} is a {type(array).__name__}, not an array or a path.")
     array = finest(array)
     stack = Stack.of(array, axes_of(tuple(array.shape), axes, name, single=single))
+    _check_limits([stack], name)
     identity = None if is_ragged else _identity(array)
     items = _items([stack], name, None, identity, is_lazy=not isinstance(array, np.ndarray))
     return items if identity else [_keyed_by_pixels(item) for item in items]
@@ -103,7 +105,8 @@ def finest(array: Any) -> Any:
 def _file_items(path: Path, axes: str | None) -> list[Item]:
     is_video = path.suffix.lower() in VIDEO_SUFFIXES
     stacks = [open_video(path)] if is_video else files.open_stacks(path, axes)
-    items = _items(stacks, path.name, path, files.fingerprint(path), is_lazy=path.is_dir())
+    _check_limits(stacks, path.name)
+    items = _items(stacks, path.name, path, _checksum(path), is_lazy=path.is_dir())
     if is_video:
         return [replace(item, path=path) for item in items]
     if len(items) != 1 or path.is_dir():
@@ -112,36 +115,47 @@ def _file_items(path: Path, axes: str | None) -> list[Item]:
     return [replace(items[0], name=path.name, path=path, load=load, pack=pack)]
 
 
+def _check_limits(stacks: Sequence[Stack], name: str) -> None:
+    for stack in stacks:
+        checked_size(stack.shape, stack.axes, name)
+    check_count(sum(stack.count for stack in stacks), name)
+
+
 def _items(
-    stacks: Sequence[Stack], name: str, path: Path | None, identity: Hashable, *, is_lazy: bool
+    stacks: Sequence[Stack], name: str, path: Path | None, identity: str | None, *, is_lazy: bool
 ) -> list[Item]:
-    shapes = [checked_size(stack.shape, stack.axes, name) for stack in stacks]
-    check_count(count := sum(stack.count for stack in stacks), name)
+    count = sum(stack.count for stack in stacks)
     items: list[Item] = []
     may_be_blank: Callable[[], bool] = bool
     if count > 1:
         may_be_blank = cache(partial(_has_content, stacks))
-    for stack, shape in zip(stacks, shapes, strict=True):
-        stated = (stack.spacing, stack.interval, stack.orientation)
+    for stack in stacks:
+        shape = (stack.shape[stack.axes.index("Y")], stack.shape[stack.axes.index("X")])
+        stated = (stack.spacing, stack.interval, stack.orientation, identity if path else None)
         is_rgb = has_rgb(stack.shape, stack.axes)
         for plane in range(stack.count):
             origin = Origin(
                 path, name, is_lazy, stack.axes, stack.shape, len(items), plane, *stated
             )
             label = origin.stem if count == 1 else f"{origin.stem}_{len(items):03d}"
-            key, load = (identity, stack.axes, len(items)), partial(stack.read, plane)
+            key, load = (path, identity, stack.axes, len(items)), partial(stack.read, plane)
             known = (origin, stack.placement, stack.rate, may_be_blank)
             items.append(Item(key, shape, is_rgb, label, label, None, load, *known))
     return items
 
 
-def _identity(array: Any) -> Hashable:
-    """What tells a lazy array from all others without reading it, if anything does."""
+def _identity(array: Any) -> str | None:
+    """What tells a lazy array from all others without decoding it, if anything does."""
     if type(array).__module__.startswith("dask."):
         return array.name
     if isinstance(root := getattr(getattr(array, "store", None), "root", None), Path):
-        return files.fingerprint(root.absolute() / array.path)
+        return _checksum(root / array.path)
     return None
+
+
+def _checksum(path: Path) -> str:
+    with files.reading(path):
+        return checksum(path)
 
 
 def _keyed_by_pixels(item: Item) -> Item:

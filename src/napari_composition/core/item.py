@@ -32,6 +32,7 @@ class Origin:
     spacing: float | None = None  # between planes along Z, in the unit of the item's placement
     interval: float | None = None  # seconds between planes along T
     orientation: int = 1  # how the file stores the image, as EXIF numbers that
+    checksum: str | None = None  # of the file
 
     @property
     def stem(self) -> str:

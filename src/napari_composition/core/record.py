@@ -1,7 +1,6 @@
 """What a saved run needs in order to open again: `run.json`, and its arrays in `run.npz`."""
 
 import json
-import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -13,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .item import Collection, Item
+from .places import remember, shareable_path
 from .saving import file_stems
 from .views import Figure, Marks, Planes, View
 
 RECORD, ARRAYS = "run.json", "run.npz"
-_KEPT_ELSEWHERE = ("hints", "reference_paths")  # as files, and with the references
+_NOT_RECORDED = ("hints", "reference_paths", "input_files", "is_painted")
 Views = Mapping[str, Sequence[View]]
 Entry = tuple[tuple[str, int, str], NDArray]  # a layer or input, an image, and a part of that
 
@@ -78,24 +78,31 @@ def write_record(
         archive.compression = zipfile.ZIP_STORED  # photographs hardly shrink
         for name, value in inputs.items():
             if isinstance(value, tuple) and value and isinstance(value[0], Item):
-                record["collections"][name] = _collection_record(value, folder)
+                record["collections"][name] = collection_record(value, folder)
                 for index, item in enumerate(value):
                     if copy_arrays and not (item.origin.path or item.origin.is_lazy):
                         store(entry_name(f"inputs/{name}", index), item.load())
             elif hasattr(value, "pixels"):  # a template
                 record["inputs"][name] = {"is_rgb": value.is_rgb}
                 store(entry_name(f"inputs/{name}"), value.pixels)
-            elif name not in _KEPT_ELSEWHERE and not isinstance(value, Item):
+            elif name not in _NOT_RECORDED and not isinstance(value, Item):
                 record["inputs"][name] = value
-    (scratch / RECORD).write_text(json.dumps(record, indent=1, default=_plain) + "\n")
+    write_json(scratch / RECORD, record)
 
 
-def _collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]:
-    records, folder = [], folder.resolve()
+def write_json(path: Path, record: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(record, indent=1, default=lambda value: value.tolist()) + "\n")
+
+
+def collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]:
+    """For a run that is saved in `folder`."""
+    origins = [item.origin for item in images]
+    if known := {at.checksum: at.path for at in origins if at.checksum and at.path}:
+        remember(known, known)
+    ways = {path: shareable_path(path, folder) for path in {at.path for at in origins} if path}
+    records = []
     for item, stem in zip(images, file_stems(images), strict=True):
         path = item.origin.path
-        # The first finds images that were moved or copied together with the results.
-        paths = [_relative(path, folder), path] if path else []
         origin = asdict(replace(item.origin, path=None))
         records.append(
             {
@@ -105,17 +112,9 @@ def _collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]
                 "shape": item.shape,
                 "is_rgb": item.is_rgb,
                 "placement": asdict(item.placement),
-                "paths": paths,
+                "paths": [ways[path]] if path else [],
                 "bytes": path.stat().st_size if path and path.is_file() else None,
                 "origin": {key: value for key, value in origin.items() if value is not None},
             }
         )
     return records
-
-
-def _relative(path: Path, folder: Path) -> Path:
-    return Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path
-
-
-def _plain(value: Any) -> Any:
-    return value.as_posix() if isinstance(value, Path) else value.tolist()

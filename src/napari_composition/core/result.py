@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 
 from .intake import Collection
 from .record import layer_arrays, layer_records, write_record
-from .run_folder import files_in, files_of_run, write_summary
-from .saving import refuse_own_inputs, staging
+from .replacing import input_files, written_by_run
+from .run_folder import write_summary
+from .saving import staging
 from .settings import TaskSettings
 from .tables import Columns
 from .views import View
@@ -50,24 +51,23 @@ class Result(ABC):
     ) -> Path:
         """Write the results, and what `load` needs to open them again.
 
-        No file is replaced unless `overwrite` is set. That replaces an earlier run as a whole, so
-        that none of its files passes for a new one. Images that are arrays in memory have no other
-        home, so they are saved too, unless `copy_arrays` is off.
+        No file is replaced unless `overwrite` is set. That removes an earlier run as a whole, but
+        deletes no file that the user has made, changed or painted. Images that are arrays in memory
+        have no other home, so they are saved too, unless `copy_arrays` is off.
         """
-        folder, exported = Path(folder).expanduser(), self.layer_files
-        earlier = files_of_run(folder) if overwrite else set()
-        with staging(folder, overwrite=overwrite, replacing=earlier) as scratch:
-            self.write(scratch)
-            layers = layer_records(self.views, exported)
-            arrays = layer_arrays(self.views, exported, len(self.images))
-            write_record(scratch, folder, self.inputs, layers, arrays, copy_arrays=copy_arrays)
-            written = {name: scratch / name for name in files_in(scratch)}
-            if overwrite:
-                refuse_own_inputs(folder, earlier | written.keys(), self.inputs.values())
-            write_summary(
-                scratch, written, self.settings, self.inputs, self.names, exported, self.tables()
-            )
+        folder = Path(folder).expanduser()
+        earlier, inputs = written_by_run(folder), input_files(self.inputs)
+        with staging(folder, overwrite=overwrite, earlier=earlier, inputs=inputs) as scratch:
+            self._write_run(scratch, folder, copy_arrays=copy_arrays)
         return folder
+
+    def _write_run(self, scratch: Path, folder: Path, *, copy_arrays: bool) -> None:
+        exported = self.layer_files
+        self.write(scratch)
+        layers = layer_records(self.views, exported)
+        arrays = layer_arrays(self.views, exported, len(self.images))
+        write_record(scratch, folder, self.inputs, layers, arrays, copy_arrays=copy_arrays)
+        write_summary(scratch, self.settings, self.inputs, self.names, exported, self.tables())
 
     @abstractmethod
     def write(self, folder: Path) -> None:

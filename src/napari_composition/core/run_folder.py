@@ -1,6 +1,5 @@
-"""The files of a saved run: which ones belong to it, and those that sum up all images."""
+"""The files of a saved run that sum up all images."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -8,25 +7,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from .checksums import checksum
 from .files import read_pixels
 from .intake import Collection
 from .overlays import write_stacks
-from .saving import SETTINGS, file_stems
+from .replacing import SETTINGS, files_in, settings_checksum
+from .saving import file_stems
 from .settings import TaskSettings
 from .tables import Columns, write_table
-
-
-def files_in(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
-
-
-def files_of_run(folder: Path) -> set[str]:
-    """What a run that was saved here wrote. Names that lead out of the folder match nothing."""
-    try:
-        listed = set(json.loads((folder / SETTINGS).read_bytes())["files"])
-    except (OSError, ValueError, LookupError, TypeError):
-        return set()
-    return listed & files_in(folder) - {SETTINGS}
 
 
 def by_stem(files: Iterable[str], kind: str) -> dict[str, str]:
@@ -37,22 +25,33 @@ def by_stem(files: Iterable[str], kind: str) -> dict[str, str]:
 
 def write_summary(
     scratch: Path,
-    written: Mapping[str, Path],
     settings: TaskSettings,
     inputs: Mapping[str, Any],
     names: Sequence[str],
     layer_files: Mapping[str, str],
     tables: Mapping[str, Columns],
+    published: Mapping[str, tuple[Path, str]] | None = None,
 ) -> None:
-    """The last files of a run. `written` says where each of the others is at present."""
+    """The last files of a run. The others are in `scratch`, or else `published`, with checksums."""
     for name, columns in tables.items():
         write_table(scratch / name, columns)
     if left_out := inputs.get("left_out"):
         files, problems = zip(*left_out, strict=True)
         write_table(scratch / "left_out.csv", {"image": files, "problem": problems})
-    _write_stacks(scratch / "stacks", inputs["images"], written, set(layer_files.values()))
-    listed = sorted(files_in(scratch) | written.keys())
-    (scratch / SETTINGS).write_text(settings.to_json(images=list(names), files=listed))
+    published = published or {}
+    paths = {name: scratch / name for name in files_in(scratch)}
+    paths |= {name: path for name, (path, _) in published.items()}
+    _write_stacks(scratch / "stacks", inputs["images"], paths, set(layer_files.values()))
+
+    checksums = {name: checksum(scratch / name) for name in files_in(scratch)}
+    checksums |= {name: written for name, (_, written) in published.items()}
+    listed = sorted(checksums)
+    # Without a checksum, a later save will not delete what the user painted.
+    painted = {"hints", "masks"} if inputs.get("is_painted") else {"hints"}
+    checksums = {name: checksums[name] for name in listed if Path(name).parent.name not in painted}
+    checksums[SETTINGS] = settings_checksum(settings.model_dump(mode="json"))
+    text = settings.to_json(images=list(names), files=listed, checksums=checksums)
+    (scratch / SETTINGS).write_text(text)
 
 
 def _write_stacks(

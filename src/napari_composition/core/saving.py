@@ -1,17 +1,18 @@
 """Writing into the user's folders without harming what is there."""
 
+import logging
 import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
-from .errors import InputError
-from .intake import Collection, Item
+from .errors import InputError, some_of
+from .item import Collection
+from .replacing import KEPT, SETTINGS, Replacement, Written, files_in, refuse_own_inputs
 
-SETTINGS, SCRATCH = "settings.json", ".saving-"
+SCRATCH = ".saving-"
 _MAX_STEM_BYTES = 200
 
 
@@ -29,36 +30,19 @@ def file_stems(images: Collection) -> list[str]:
     return stems
 
 
-def refuse_existing(paths: list[Path]) -> None:
-    """Raise if one of the paths is taken."""
-    for path in paths:
-        if path.exists():
-            raise FileTaken(f"{path} exists already. Choose another folder, or ask to overwrite.")
-
-
-def refuse_own_inputs(folder: Path, names: Iterable[str], inputs: Iterable[Any]) -> None:
-    """Raise if one of the folder's files that are to be replaced is an image among the inputs."""
-    if not (names := [name for name in names if (folder / name).exists()]):
-        return
-    images = (item for value in inputs if isinstance(value, tuple) for item in value)
-    paths = {item.origin.path for item in images if isinstance(item, Item)}
-    if own := {path.resolve() for path in paths if path} & {
-        (folder / name).resolve() for name in names
-    }:
-        raise InputError(
-            f"Saving would replace {min(own)}, which is an input. Choose another folder."
-        )
-
-
 class FileTaken(InputError, FileExistsError):
-    """Saving would replace a file, and the user has not asked for that."""
+    """Saving would replace files, and the user has not asked for that."""
+
+    replacement: Replacement  # what overwriting would do
 
 
 @contextmanager
-def staging(folder: Path, *, overwrite: bool, replacing: Iterable[str] = ()) -> Iterator[Path]:
+def staging(
+    folder: Path, *, overwrite: bool, earlier: Written | None = None, inputs: Iterable[Path] = ()
+) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` together, or not at all.
 
-    The files named in `replacing` go at the same time.
+    The `earlier` files go at the same time, as `Replacement` has it. No file of `inputs` does.
     """
     is_new = not folder.exists()
     scratch = (folder.parent if is_new else folder) / f"{SCRATCH}{uuid.uuid4().hex[:12]}"
@@ -68,17 +52,16 @@ def staging(folder: Path, *, overwrite: bool, replacing: Iterable[str] = ()) -> 
         if is_new:
             new.rename(folder)
             return
-        names = [path.relative_to(new) for path in new.rglob("*") if path.is_file()]
-        # A folder counts as a run only while it has this file, so it goes first and comes last.
-        names.sort(key=lambda name: (name == Path(SETTINGS), name))
-        if not overwrite:
-            refuse_existing([folder / name for name in names])
-        old = {name for name in (*names, *map(Path, replacing)) if (folder / name).is_file()}
-        leaving = sorted(old, key=lambda name: name != Path(SETTINGS))
-        _move_all(
-            [(folder / name, scratch / "old" / name) for name in leaving]
-            + [(new / name, folder / name) for name in names]
-        )
+        plan = Replacement.plan(folder, new, earlier or {})
+        refuse_own_inputs(folder, plan.names, inputs)
+        if plan.names and not overwrite:
+            taken = folder / plan.names[0]
+            error = FileTaken(
+                f"{taken} exists already. Choose another folder, or ask to overwrite."
+            )
+            error.replacement = plan
+            raise error
+        _move_in(folder, new, scratch / "old", plan)
     except FileTaken:
         raise
     except OSError as error:
@@ -87,13 +70,25 @@ def staging(folder: Path, *, overwrite: bool, replacing: Iterable[str] = ()) -> 
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
+def _move_in(folder: Path, new: Path, trash: Path, plan: Replacement) -> None:
     with ExitStack() as undo:
-        for source, target in moves:
+
+        def move(source: Path, target: Path) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             source.replace(target)
             undo.callback(target.replace, source)
+
+        # A folder counts as a run only while it has its settings, so they go first and come last.
+        for name in sorted(plan.names, key=lambda name: name != SETTINGS):
+            if (folder / name).exists():  # where case is ignored, one file can have two names
+                move(folder / name, folder / plan.kept[name] if name in plan.kept else trash / name)
+        for name in sorted(files_in(new), key=lambda name: (name == SETTINGS, name)):
+            move(new / name, folder / name)
         undo.pop_all()
+    if plan.kept:
+        logging.getLogger(__name__).warning(
+            "Moved %s to %s, as they may hold your own work.", some_of([*plan.kept]), folder / KEPT
+        )
 
 
 def _safe(name: str) -> str:

@@ -5,17 +5,34 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWidget
 
-from ..core.errors import InputError
+from ..core.checksums import checksum
+from ..core.errors import InputError, some_of
+from ..core.replacing import KEPT, Replacement
 from ..core.saving import FileTaken, staging
-from .parts import button, relay, row
+from .parts import button, row
 from .script import write_script
 
 if TYPE_CHECKING:
     from .task_widget import TaskWidget
 
 _SETTINGS_FILES = "Settings (*.json)"
+
+
+def describe(plan: Replacement) -> tuple[str, str]:
+    """The question to ask before overwriting, and the full list of files."""
+    groups = {
+        "Replaced": plan.replaced,
+        "Deleted, as the new run has no such files": plan.deleted,
+        f'Moved to the folder "{KEPT}", as they may hold your own work': [*plan.kept],
+    }
+    groups = {fate: names for fate, names in groups.items() if names}
+    lines = [f"{fate} ({len(names)}): {some_of(names)}" for fate, names in groups.items()]
+    lists = ["\n".join([f"{fate}:", *names]) for fate, names in groups.items()]
+    question = ["Exporting here changes these files.", *lines, "All other files stay. Go on?"]
+    return "\n\n".join(question), "\n\n".join(lists)
 
 
 class Exports(QWidget):
@@ -35,6 +52,7 @@ class Exports(QWidget):
         menu.addAction("Save…", self._ask_where_to_save)
         menu.addAction("Load…", self._ask_what_to_load)
         menu.addAction("Open a saved run…", self._ask_for_run)
+        menu.addAction("Find the saved run's images…", self._ask_for_images)
         menu.addAction("Reset to defaults", self._reset)
         settings.setMenu(menu)
         row(self.export_button, self.script_button, settings, parent=self)
@@ -43,14 +61,14 @@ class Exports(QWidget):
         self._when_run: Callable[[], None] | None = None
         owner.session.finished.connect(self._go_on)
         for signal in (owner.session.failed, owner.session.cancelled, owner.session.reopened):
-            relay(signal, lambda: setattr(self, "_when_run", None), self)
+            signal.connect(lambda: setattr(self, "_when_run", None))
         self._enable()
 
     def export(self, folder: Path, *, overwrite: bool = False) -> None:
         def failed(error: Exception) -> None:
             if not isinstance(error, FileTaken):
                 self._status.complain(error)
-            elif self._may_replace():
+            elif self._may_replace(error.replacement):
                 self.export(folder, overwrite=True)
             else:
                 self._status.say("Nothing was exported.")
@@ -86,7 +104,8 @@ class Exports(QWidget):
 
     def save_settings(self, path: Path) -> None:
         def save() -> None:
-            with staging(path.parent, overwrite=True) as scratch:
+            agreed = {path.name: checksum(path)} if path.is_file() else {}  # in the file dialog
+            with staging(path.parent, overwrite=True, earlier=agreed) as scratch:
                 (scratch / path.name).write_text(self._owner.form.read().to_json())
             self._status.say(f"Saved the settings in {path}")
 
@@ -118,9 +137,16 @@ class Exports(QWidget):
         if action:
             self._owner.errands.post(action)  # after the widget has said that the run is done
 
-    def _may_replace(self) -> bool:
-        question = "This folder holds earlier results. Replace the files that have the same names?"
-        return QMessageBox.question(self, "Export", question) == QMessageBox.StandardButton.Yes
+    def _may_replace(self, plan: Replacement) -> bool:
+        yes, no = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
+        summary, details = describe(plan)
+        box = QMessageBox(QMessageBox.Icon.Question, "Export", "", yes | no, self)
+        box.setTextFormat(Qt.TextFormat.PlainText)  # a file's name is no markup
+        box.setText(summary)
+        box.setDetailedText(details)
+        box.setDefaultButton(no)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        return box.exec() == yes
 
     def _ask_where_to_export(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Choose a folder for the results"):
@@ -134,6 +160,12 @@ class Exports(QWidget):
     def _ask_for_run(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Choose the folder of a saved run"):
             self._owner.saved_runs.open(Path(folder))
+
+    def _ask_for_images(self) -> None:
+        if not (run := self._owner.session.saved):
+            self._status.say("Open a saved run first.")
+        elif folder := QFileDialog.getExistingDirectory(self, "Choose a folder to search"):
+            self._owner.saved_runs.open(run.folder, Path(folder))
 
     def _ask_what_to_load(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Load settings", "", _SETTINGS_FILES)[0]:

@@ -15,7 +15,7 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
 
 
 def _is_run(folder: Path) -> bool:
-    from ..core.run_folder import files_of_run
+    from ..core.replacing import files_of_run
 
     return bool(files_of_run(folder))
 

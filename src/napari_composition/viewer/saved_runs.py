@@ -28,8 +28,8 @@ class SavedRuns(QObject):
         waiting.timeout.connect(self.claim)
         waiting.start(0)
 
-    def open(self, folder: Path) -> None:
-        """In this widget, or in that of the run's own task."""
+    def open(self, folder: Path, images: Path | None = None) -> None:
+        """In this widget, or in that of the run's own task. See `load` for `images`."""
         owner = self._owner
 
         def display(run: SavedRun) -> None:
@@ -38,7 +38,7 @@ class SavedRuns(QObject):
             show(run, owner.viewer)
             widget.saved_runs.continue_from(run)
 
-        owner.errands.submit(lambda: load(folder), display, owner.status.complain)
+        owner.errands.submit(lambda: load(folder, images), display, owner.status.complain)
 
     def claim(self) -> None:
         """Go on from a run that napari's reader has opened, if there is one for this task."""
@@ -55,6 +55,7 @@ class SavedRuns(QObject):
         _recompute_in_background(run, owner)
         absent = run.missing + run.lost
         advice = f"Not found: {some_of(absent)}." if absent else "Change a setting to go on."
+        advice += " Try Settings > Find the saved run's images." * bool(run.missing)
         owner.status.end(f"Opened the run in {run.folder.name}. {advice}")
 
 

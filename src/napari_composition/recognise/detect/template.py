@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ class Template:
     key: Hashable
     is_rgb: bool
     pixels: NDArray = field(compare=False, repr=False)
+    path: Path | None = field(default=None, compare=False, repr=False)  # which no save replaces
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -106,7 +107,9 @@ def as_template(
         strokes = ~ink if rim.mean() > 0.5 else ink
         pixels = _trimmed(pixels if pixels.dtype == bool and ink.ndim == pixels.ndim else strokes)
         _check_size(pixels)
-    return template_of(pixels, is_rgb)
+    path = Path(source).expanduser().absolute() if isinstance(source, str | PathLike) else None
+    path = source.origin.path if isinstance(source, Item) else path
+    return replace(template_of(pixels, is_rgb), path=path)
 
 
 def template_of(pixels: NDArray, is_rgb: bool) -> Template:
