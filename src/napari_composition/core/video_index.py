@@ -56,7 +56,7 @@ def read_index(path: Path, usual_rate: Fraction) -> VideoIndex:
         entries, end = _entries(container, stream)
         shown = [entry for entry in entries if not entry.is_hidden]
         rate = _fraction(stream.guessed_rate or usual_rate)
-        is_cut = _is_cut(container, stream, len(entries), max(len(entries) / rate, end))
+        is_cut = _is_cut(container, stream, len(entries), max(len(entries) / float(rate), end))
         if not shown or is_cut or any(entry.is_corrupt for entry in entries):
             raise InputError(f"it is cut short or damaged; {len(shown)} frames are left")
         times, keys = [at / rate for at in range(len(shown) + 1)], {}
@@ -110,7 +110,7 @@ def _entries(container: Any, stream: Any) -> tuple[list[_Entry], float]:
     return entries, end
 
 
-def _is_cut(container: Any, stream: Any, count: int, seconds: float | Fraction) -> bool:
+def _is_cut(container: Any, stream: Any, count: int, seconds: float) -> bool:
     """Whether the header promises more than the file holds."""
     if container.format.name.startswith("mov"):
         return count < len(stream.index_entries)
