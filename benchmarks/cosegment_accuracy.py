@@ -32,7 +32,7 @@ VARIANTS = {
 def table(data: Path, /, descriptors: str = "hog+colour", sets: tuple[str, ...] = SETS):
     """Mean Jaccard of each set, with all parts and with some switched off."""
     for name in sets:
-        scores, ranks, emptied = {variant: {} for variant in VARIANTS}, [], []
+        scores, ranks, emptied, doubtful = {variant: {} for variant in VARIANTS}, [], [], 0
         for label, images, truths in classes(data, name):
             runner, inputs = Runner(COSEGMENT), {"images": images, "hints": as_hints(None, images)}
             for variant, changes in VARIANTS.items():
@@ -43,8 +43,9 @@ def table(data: Path, /, descriptors: str = "hog+colour", sets: tuple[str, ...] 
                 if not changes:
                     ranks.append(stats.spearmanr(result.confidences, each).statistic)
                     emptied += [not mask.any() for mask in result.masks]
-        print(f"{name}: {sum(emptied)} of {len(emptied)} masks empty; rank correlation of "
-              f"confidence and Jaccard {np.mean(ranks):.2f}")  # fmt: skip
+                    doubtful += result.doubtful.sum()
+        print(f"{name}: {sum(emptied)} of {len(emptied)} masks empty, {doubtful} doubtful; rank "
+              f"correlation of confidence and Jaccard {np.mean(ranks):.2f}")  # fmt: skip
         for variant, by_class in scores.items():
             detail = ", ".join(f"{label} {score:.2f}" for label, score in by_class.items())
             print(f"  {variant:24} {np.mean(list(by_class.values())):.3f}  ({detail})", flush=True)
@@ -86,17 +87,30 @@ def singly(data: Path, /, name: str = "microscopy"):
 
 
 def absent(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour"):
-    """How often an image of another class, added to a class, gets an empty mask."""
+    """How often an image of another class, added to a class, gets an empty mask or a flag."""
     collections = [images for _, images, _ in classes(data, name)]
-    emptied = []
+    emptied, doubtful = [], 0
     for own in collections:
         strangers = [other[0] for other in collections if other is not own][-3:]
-        masks = nc.cosegment([*own, *strangers], descriptors).masks
-        emptied += [not mask.any() for mask in masks[len(own) :]]
-    print(f"{sum(emptied)} of {len(emptied)} strangers got an empty mask")
+        result = nc.cosegment([*own, *strangers], descriptors)
+        emptied += [not mask.any() for mask in result.masks[len(own) :]]
+        doubtful += result.doubtful[len(own) :].sum()
+    print(f"Of {len(emptied)} strangers, {sum(emptied)} got an empty mask and {doubtful} a flag")
+
+
+def few(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour", trials: int = 6):
+    """Empty masks and flags in random sets of 3 to 8 images, all of which have the object."""
+    rng, emptied, doubtful = np.random.default_rng(1), [], 0
+    for _, images, _ in classes(data, name):
+        for trial in range(trials):
+            chosen = rng.choice(len(images), 3 + trial % 6, replace=False)
+            result = nc.cosegment([images[index] for index in chosen], descriptors)
+            emptied += [not mask.any() for mask in result.masks]
+            doubtful += result.doubtful.sum()
+    print(f"{sum(emptied)} of {len(emptied)} masks empty, {doubtful} doubtful")
 
 
 if __name__ == "__main__":
     tyro.extras.subcommand_cli_from_dict(
-        {run.__name__: run for run in (table, hints, singly, absent)}
+        {run.__name__: run for run in (table, hints, singly, absent, few)}
     )

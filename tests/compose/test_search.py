@@ -9,7 +9,8 @@ from napari_composition.compose.regions import visit
 from napari_composition.compose.search import NO_MATCH, search
 from napari_composition.compose.settings import Regions
 from napari_composition.core.job import Job
-from napari_composition.descriptors.pyramid import Pyramid
+from napari_composition.core.order import Order
+from napari_composition.descriptors.pyramid import SCALES, Pyramid
 
 MIRROR = np.arange(32)[::-1]
 
@@ -18,27 +19,20 @@ def noise(rng, *shape):
     return rng.integers(-100, 100, (*shape, 32)).astype(np.int8)
 
 
-def test_forty_samples_find_a_tenth_of_the_image_98_times_in_100():
-    rng = np.random.default_rng(0)
-    found = 0
-    for _ in range(2000):
-        query, target = noise(rng, 1, 20, 20), noise(rng, 1, 20, 20)
-        (y, x), (v, u) = rng.integers(0, (16, 13), (2, 2))
-        target[0, v : v + 5, u : u + 8] = query[0, y : y + 5, x : x + 8]
-        field = search(query, Pyramid.of([target]), rng, samples=40, mirror=False)
-        found += (field.errors.reshape(20, 20)[y : y + 5, x : x + 8] == 0).all()
-    assert found >= 0.98 * 2000
-
-
-def test_one_sample_often_misses_that_region():
-    rng = np.random.default_rng(0)
-    found = 0
-    for _ in range(200):
-        query, target = noise(rng, 1, 20, 20), noise(rng, 1, 20, 20)
-        target[0, 2:7, 3:11] = query[0, 10:15, 9:17]
-        field = search(query, Pyramid.of([target]), rng, samples=1, mirror=False)
-        found += (field.errors == 0).any()
-    assert found < 0.7 * 200
+@pytest.mark.parametrize(("rows", "share"), [(4, 0.31), (8, 0.53), (20, 0.85)])
+def test_one_search_as_shipped_finds_a_region_as_often_as_the_manual_says(rows, share):
+    """The regions cover a twentieth, a tenth and a quarter of an image of 20 x 20 cells."""
+    rng, shipped, trials = np.random.default_rng(0), Regions(), 600
+    query = noise(rng, 1, 20, 20)
+    levels = [noise(rng, 1, round(20 * scale), round(20 * scale)) for scale in SCALES]
+    levels[0][0, :rows, 3:8] = query[0, -rows:, 11:16]
+    target = Pyramid.of(levels, MIRROR)
+    fields = [
+        search(query, target, rng, samples=shipped.samples, mirror=shipped.mirror)
+        for _ in range(trials)
+    ]
+    found = [(field.errors == 0).sum() == 5 * rows for field in fields]
+    assert np.mean(found) == pytest.approx(share, abs=0.06)
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)
@@ -95,7 +89,9 @@ def test_advice_leads_images_to_their_own_kind_at_a_fixed_cost():
     rarity = [np.full(64, 5e4, np.float32)] * 96
 
     def share_of_kin(advice):
-        visits = collaborate(Job(), Regions(partners=20, advice=advice), pyramids, rarity)
+        visits = collaborate(
+            Job(), Regions(partners=20, advice=advice), Order.of(grids), pyramids, rarity
+        )
         assert {len(own) for own in visits} == {20}
         assert all(v.partner != index for index, own in enumerate(visits) for v in own)
         return np.mean(

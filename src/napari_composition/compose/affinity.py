@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..core.job import Job
 from ..core.spool import Spool
 from ..descriptors.pyramid import Pyramid
+from ..descriptors.stages import Copies
 from .regions import Visit
 from .search import NO_MATCH, search
 from .settings import Affinities
@@ -40,16 +41,18 @@ def surprise(errors: NDArray) -> NDArray[np.float32]:
 def score(
     job: Job,
     settings: Affinities,
+    copies: Copies,
     pyramids: Sequence[Pyramid],
     rarity: list[NDArray],
     visits: Sequence[list[Visit]],
 ) -> Sequence[Affinity]:
     """The gains of every match of every image."""
+    order = copies.distinct
     # One image alone is its own partner, so it cannot stand for chance as well.
-    use_own = settings.chance != "codebook" and len(pyramids) > 1
-    typical = np.float32(np.mean([rare.mean() for rare in rarity]) + _ERROR_FLOOR)
+    use_own = settings.chance != "codebook" and len(order) > 1
+    typical = np.float32(np.mean([rare.mean() for rare in order.pick(rarity)]) + _ERROR_FLOOR)
     work = partial(_score, job, settings, use_own, typical)
-    return Spool.spread(job, work, range(len(pyramids)), pyramids, rarity, visits)
+    return Spool.spread(job, work, order.ranks.tolist(), pyramids, rarity, visits)
 
 
 def _score(
@@ -57,7 +60,7 @@ def _score(
     settings: Affinities,
     use_own: bool,
     typical: np.float32,
-    index: int,
+    rank: int,
     pyramid: Pyramid,
     rarity: NDArray,
     visits: list[Visit],
@@ -67,7 +70,7 @@ def _score(
             return surprise(errors) - np.log(typical)
         return errors.astype(np.float32) / typical
 
-    rng, chance = job.rng(index), {}
+    rng, chance = job.rng(rank), {}
     for level in sorted({visit.level for visit in visits}):
         chance[level] = cost(pyramid.on_grid(rarity, level).ravel())
         # Learned descriptors turn rarity over: the shared object is what the collection explains

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..core.job import Job
 from ..core.lazy import Lazy
+from ..core.order import Order
 from ..core.spool import Spool
 from ..descriptors.pyramid import Pyramid
 from .affinity import surprise
@@ -26,37 +27,40 @@ def query_levels(pyramid: Pyramid) -> range:
 def collaborate(
     job: Job,
     settings: Regions,
+    order: Order,
     pyramids: Sequence[Pyramid],
     rarity: list[NDArray],
     leads: NDArray | None = None,
 ) -> Sequence[list[Visit]]:
     """Each image's visits: first to random partners, then to its partners' partners.
 
-    `leads` names partners for each image to try before random ones. The aim is then to compare
-    partners, so all searches start from one level.
+    Partners are chosen by their rank in `order`. For each rank, `leads` names others to try before
+    random ones. The aim is then to compare partners, so all searches start from one level.
     """
-    count = len(pyramids)
+    count, ranks = len(pyramids), order.ranks.tolist()
     advised = round(settings.partners * settings.advice / _ADVISED_ROUNDS)
-    past: list[list[tuple[int, int]]] = [[] for _ in range(count)]  # partners and levels
-    bonds: list[dict[int, float]] = [{} for _ in range(count)]
+    past: list[list[tuple[int, int]]] = [[] for _ in range(count)]  # partners' ranks, and levels
+    bonds: list[dict[int, float]] = [{} for _ in order.indices]  # between ranks
 
     def search_round(number: int, size: int) -> Spool[list[Visit]]:
         friends = [sorted(bond, key=bond.__getitem__)[-_ADVISERS:] for bond in bonds]
 
         def work(index: int) -> tuple[list[Visit], list[float]]:
-            rng, seen = job.rng(number, index), {partner for partner, _ in past[index]}
-            advice = Counter(other for friend in friends[index] for other in friends[friend])
+            rank = ranks[index]
+            rng, seen = job.rng(number, rank), {other for other, _ in past[index]}
+            advice = Counter(other for friend in friends[rank] for other in friends[friend])
             if leads is not None and not number:
-                advice = Counter(leads[index].tolist())
+                advice = Counter(leads[rank].tolist())
             pyramid = pyramids[index]
             levels = query_levels(pyramid) if leads is None else [min(1, len(pyramid.shapes) - 1)]
             found, done = [], list(past[index])
-            for partner in _choose(index, count, size, advice, seen, rng):
+            for other in _choose(rank, len(order), size, advice, seen, rng):
                 # Levels take turns, and a partner that is seen again is seen from a new level.
                 turn = len(done) % len(levels)
                 turns = (*levels[turn:], *levels[:turn])
-                level = min(turns, key=lambda at: done.count((partner, at)))
-                done.append((partner, level))
+                level = min(turns, key=lambda at: done.count((other, at)))
+                done.append((other, level))
+                partner = index if other == rank else int(order.indices[other])
                 found.append(
                     visit(
                         {partner: pyramids[partner], index: pyramid}, index, level, partner, rng,
@@ -70,11 +74,13 @@ def collaborate(
         # To send an image's partners to a worker would take longer than to search them.
         for index, (found, strength) in job.each(work, range(count), share=share, stays=True):
             visits.store(index, found)
-            past[index] += [(new.partner, new.level) for new in found]
-            strengths[index] = list(zip([new.partner for new in found], strength, strict=True))
-        for index in range(count):  # in this order, whichever finished first
-            for partner, bond in strengths[index]:
-                for a, b in ((index, partner), (partner, index)):
+            past[index] += [(ranks[new.partner], new.level) for new in found]
+            strengths[index] = list(
+                zip([ranks[new.partner] for new in found], strength, strict=True)
+            )
+        for rank, index in enumerate(order.indices):  # in this order, whichever finished first
+            for other, bond in strengths[index]:
+                for a, b in ((rank, other), (other, rank)):
                     bonds[a][b] = max(bonds[a].get(b, 0.0), bond)
         return visits
 

@@ -12,21 +12,34 @@ from ..core.lazy import Lazy
 from ..core.stages import Stage
 from ..core.views import Planes, View
 from ..descriptors.pyramid import Pyramid
+from ..descriptors.stages import Copies
 from . import affinity, codebook
 from .collaboration import collaborate
 from .pieces import Composition
-from .settings import Rarity
+from .regions import Visit
+from .settings import Rarity, Regions
 
 
-def _rarity(job: Job, settings: Rarity, pyramids: Sequence[Pyramid]) -> list[NDArray[np.float32]]:
+def _rarity(
+    job: Job, settings: Rarity, copies: Copies, pyramids: Sequence[Pyramid]
+) -> list[NDArray[np.float32]]:
     tables = Lazy(lambda index: pyramids[index].vectors, len(pyramids))
-    words = job.call(lambda: codebook.learn(tables, settings.words, job.rng()), share=0.3)
+    words = job.call(
+        lambda: codebook.learn(copies.distinct.pick(tables), settings.words, job.rng()), share=0.3
+    )
     return job.spread(partial(codebook.rarity, codebook=words), tables, share=0.7)
+
+
+def _search(
+    job: Job, settings: Regions, copies: Copies, pyramids: Sequence[Pyramid], rarity: list[NDArray]
+) -> Sequence[list[Visit]]:
+    # All of an image recurs in its duplicate, which says nothing of its object.
+    return collaborate(job, settings, copies.distinct, pyramids, rarity)
 
 
 def _show_rarity(values: Mapping[str, Any]) -> list[View]:
     pyramids, rarity = values["descriptors"], values["rarity"]
-    top = 2.5 * float(np.mean([rare.mean() for rare in rarity])) + 1
+    top = 2.5 * float(np.mean(sorted(rare.mean() for rare in rarity))) + 1
     style = {"colormap": "inferno", "contrast_limits": (0, 1), "opacity": 0.7}
     return [Planes("rarity", "image", lambda i: pyramids[i].on_grid(rarity[i])[0] / top, style)]
 
@@ -44,15 +57,15 @@ def _show_affinities(values: Mapping[str, Any]) -> list[View]:
     ]
 
 
-RARITY = Stage("rarity", "Rarity", _rarity, ("descriptors",), _show_rarity, 0.4)
+RARITY = Stage("rarity", "Rarity", _rarity, ("copies", "descriptors"), _show_rarity, 0.4)
 REGIONS = Stage(
-    "regions", "Shared regions", collaborate, ("descriptors", "rarity"), _show_regions, 2
+    "regions", "Shared regions", _search, ("copies", "descriptors", "rarity"), _show_regions, 2
 )
 AFFINITIES = Stage(
     "affinities",
     "Affinities",
     affinity.score,
-    ("descriptors", "rarity", "regions"),
+    ("copies", "descriptors", "rarity", "regions"),
     _show_affinities,
     0.4,
 )

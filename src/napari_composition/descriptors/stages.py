@@ -1,7 +1,7 @@
 """The first two stages of every task on images: working copies, and their descriptors."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..core.intake import Collection, Item
 from ..core.job import Job
 from ..core.memory import READING_BYTES, at_once
+from ..core.order import Order
 from ..core.pixels import resize, shape_with_area, to_rgb8
 from ..core.spool import Spool
 from ..core.stages import Stage
@@ -19,6 +20,18 @@ from .pyramid import Pyramid
 from .settings import Descriptors, WorkingCopies
 
 PIXELS_PER_TOKEN = 85  # of the working copy: 770 tokens at the default size
+
+
+class Copies(Spool[NDArray[np.uint8]]):
+    """The working copies, which also fix the order of all work across images."""
+
+    @cached_property
+    def order(self) -> Order:
+        return Order.of(self)
+
+    @cached_property
+    def distinct(self) -> Order:
+        return self.order.without_duplicates(self)
 
 
 class _Pyramids(Spool[Pyramid]):
@@ -46,9 +59,9 @@ def working_copy(rgb: NDArray[np.uint8], settings: WorkingCopies) -> NDArray[np.
     return resize(rgb, shape_with_area(rgb.shape, settings.size**2, dense.CELL))
 
 
-def _copy(job: Job, settings: WorkingCopies, images: Collection) -> Spool[NDArray[np.uint8]]:
+def _copy(job: Job, settings: WorkingCopies, images: Collection) -> Copies:
     work = partial(_read_copy, settings=settings)
-    return Spool.spread(job, work, images, at_once=at_once(images, READING_BYTES))
+    return Copies.spread(job, work, images, at_once=at_once(images, READING_BYTES))
 
 
 def _read_copy(item: Item, settings: WorkingCopies) -> NDArray[np.uint8]:
@@ -61,7 +74,7 @@ def _describe(
     if settings.kind != "dinov2":
         work = partial(dense.describe, kind=settings.kind)
         return _Pyramids.spread(job, work, copies)
-    with dinov2.network(job, settings.model) as describe:
+    with dinov2.network(job, settings.model, settings.device) as describe:
         tokens = [copy[..., 0].size // PIXELS_PER_TOKEN for copy in copies]
         work = partial(_describe_learned, describe=describe)
         return _Pyramids.spread(job, work, images, tokens, at_once=at_once(images, READING_BYTES))
@@ -76,8 +89,9 @@ def colouring(pyramids: Sequence[Pyramid]) -> Callable[[NDArray], NDArray[np.uin
 
     @cache
     def projection() -> tuple[NDArray, NDArray, NDArray]:
-        axes = principal_axes(pyramids, 3)
-        sample = np.concatenate([pyramid.vectors[::7] @ axes for pyramid in pyramids[:50]])
+        ordered = Order.of(pyramid.vectors for pyramid in pyramids).pick(pyramids)
+        axes, some = principal_axes(ordered, 3), ordered[:: 1 + len(ordered) // 50]
+        sample = np.concatenate([pyramid.vectors[::7] @ axes for pyramid in some])
         low, high = np.percentile(sample, [1, 99], axis=0)
         return axes, low, np.maximum(high - low, 1)
 

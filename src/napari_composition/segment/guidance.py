@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..compose.collaboration import query_levels
 from ..compose.regions import visit
 from ..core.job import Job
+from ..core.order import Order
 from ..descriptors.pyramid import Pyramid
 from .colour_model import colour_bins, count_colours, log_ratio
 from .evidence import Evidence, LargeObjects
@@ -41,8 +42,19 @@ class Example:
         return cls(index, verdict, (verdict - old) / 2)
 
 
+def hinted(order: Order, hints: Hints) -> dict[int, Strokes]:
+    """The images that have strokes, in order. Duplicates may have different ones."""
+
+    def place(entry: tuple[int, Strokes]) -> tuple:
+        index, strokes = entry
+        return order.ranks[index], order.digests[index], strokes.key
+
+    return dict(sorted(((at, strokes) for at, strokes in enumerate(hints) if strokes), key=place))
+
+
 def guide(
     job: Job,
+    order: Order,
     evidence: list[Evidence],
     copies: Sequence[NDArray],
     pyramids: Sequence[Pyramid],
@@ -51,27 +63,26 @@ def guide(
 ) -> list[Evidence]:
     """Every image's evidence, with what the strokes add."""
     evidence, examples = list(evidence), []
-    for index, strokes in enumerate(hints):
-        if strokes:
-            job.check()
-            before = evidence[index]
-            if isinstance(before, LargeObjects):
-                evidence[index] = obey(before, strokes)
-            examples.append(Example.of(index, strokes, before, evidence[index]))
-    tints = _tints(job, evidence, copies, examples)
+    for index, strokes in hinted(order, hints).items():
+        job.check()
+        before = evidence[index]
+        if isinstance(before, LargeObjects):
+            evidence[index] = obey(before, strokes)
+        examples.append(Example.of(index, strokes, before, evidence[index]))
+    tints = _tints(job, order, evidence, copies, examples)
 
     def work(index: int) -> Evidence:
         own = evidence[index]
-        carried = _carry(index, pyramids, own.patches, examples, job.rng(index))
+        carried = _carry(index, pyramids, own.patches, examples, job.rng(order.ranks[index]))
         return own.plus(strength * (carried + tints[index]))
 
     return job.map(work, len(evidence), share=0.1)
 
 
-def agreement(hinted: list[tuple[Strokes, NDArray]]) -> float:
+def agreement(pairs: list[tuple[Strokes, NDArray]]) -> float:
     """The share of the strokes that pictures of log odds get right, for the worse kind."""
-    signs = np.concatenate([strokes.signs(picture.shape).ravel() for strokes, picture in hinted])
-    guesses = np.concatenate([np.sign(picture).ravel() for _, picture in hinted])
+    signs = np.concatenate([strokes.signs(picture.shape).ravel() for strokes, picture in pairs])
+    guesses = np.concatenate([np.sign(picture).ravel() for _, picture in pairs])
     shares = [float(np.mean(guesses[signs == kind] == kind)) for kind in (1, -1) if kind in signs]
     return min(shares, default=1.0)
 
@@ -128,7 +139,11 @@ def _carry(
 
 
 def _tints(
-    job: Job, evidence: list[Evidence], copies: Sequence[NDArray], examples: list[Example]
+    job: Job,
+    order: Order,
+    evidence: list[Evidence],
+    copies: Sequence[NDArray],
+    examples: list[Example],
 ) -> list[NDArray]:
     """Log odds against the colours of the background, as far as the other images bear them out."""
 
@@ -139,7 +154,8 @@ def _tints(
 
     # What borders on a marked object may be more of it, so only sure background is counted:
     # the outskirts of all images, and what the strokes rejected.
-    counts = [np.mean(job.map(outskirts, min(len(copies), _MOST_BACKGROUNDS), share=0), 0)]
+    sample = order.sample(_MOST_BACKGROUNDS)
+    counts = [np.mean(job.map(lambda at: outskirts(sample[at]), len(sample), share=0), 0)]
     counts += [
         count_colours(colour_bins(copies[one.index]), one.verdict > 0, one.correction < 0)
         for one in examples
@@ -152,5 +168,5 @@ def _tints(
         return tint, own.patches.correlation(tint, np.tanh(own.log_odds()))
 
     tints, fits = zip(*job.map(work, len(evidence), share=0.05), strict=True)
-    weight = _COLOUR * max(float(np.median(fits)), 0) ** 2
+    weight = _COLOUR * max(float(np.median(order.pick(fits)[:])), 0) ** 2
     return [weight * tint for tint in tints]

@@ -1,11 +1,12 @@
 """Decides whether the images show large objects or fields of spots."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.job import Job
+from ..descriptors.stages import Copies
 from .guidance import agreement
 from .settings import Likelihood
 from .spots import BRIGHT, DARK, Spots, Survey, field_polarity
@@ -19,7 +20,7 @@ _CONTRADICTED, _CONFIRMED = 0.25, 0.5
 def choose_polarity(
     job: Job,
     settings: Likelihood,
-    copies: Sequence[NDArray],
+    copies: Copies,
     trust: float,
     hints: Hints,
     large_objects: Callable[[int], NDArray],
@@ -29,7 +30,7 @@ def choose_polarity(
         return _CHOSEN[settings.layout]
     if settings.density_only:
         return None
-    sample = np.unique(np.linspace(0, len(copies) - 1, _SURVEYED).astype(int))
+    sample = copies.distinct.sample(_SURVEYED)
     surveys = job.map(lambda number: Survey.of(copies[sample[number]]), len(sample), share=0.1)
     polarity = field_polarity(surveys, trust)
     if not any(hints):

@@ -1,7 +1,7 @@
 """The first likelihood: affinities, the soup, priors and hints come together (eqs. 5 and 6)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,14 @@ from ..compose.affinity import Affinity
 from ..compose.consensus import Electorate, link, relative_costs
 from ..compose.regions import Visit
 from ..core.job import Job
+from ..core.order import Order
 from ..core.spool import Spool
 from ..descriptors.pyramid import Pyramid
+from ..descriptors.stages import Copies
 from . import guidance, priors
 from .evidence import Evidence, LargeObjects, SpotField, log_odds_of
 from .layout import choose_polarity
-from .recurrence import Recurrence, bar, holds_a_copy, shortfall
+from .recurrence import Recurrence, bar, shortfall
 from .scene import Scene
 from .settings import Likelihood
 from .spots import Spots
@@ -38,14 +40,15 @@ class FirstGuess:
     partners: NDArray[np.intp]  # (images, visits)
     costs: Sequence[NDArray[np.float32]]  # see `relative_costs`
     usual_costs: list[NDArray[np.float32]]
-    has_copy: NDArray[np.bool_]
+    peaks: NDArray[np.float64]  # see `Recurrence`
+    order: Order  # of the images that vote
     weights: Weights
 
 
 def estimate(
     job: Job,
     settings: Likelihood,
-    copies: Sequence[NDArray],
+    copies: Copies,
     pyramids: Sequence[Pyramid],
     visits: Sequence[list[Visit]],
     affinities: Sequence[Affinity],
@@ -54,12 +57,17 @@ def estimate(
 ) -> FirstGuess:
     count, weights = len(scenes), weights_for(pyramids[0])
     starts = np.cumsum([0] + [len(scene.patches) for scene in scenes])
-    electorate, costs, usual, partners = _electorate(job, scenes, visits, starts)
-    trust = _trust(scenes, electorate)
+    # Of identical images, one with strokes votes for all.
+    order = copies.distinct
+    hinted = {order.digests[index]: index for index in guidance.hinted(order, hints)}
+    voters = np.array([hinted.get(digest, index) for index, digest in enumerate(order.digests)])
+    order = replace(order, indices=voters[order.indices])
+    electorate, costs, usual, partners = _electorate(job, scenes, visits, starts[[*voters, count]])
+    trust = _trust(scenes, electorate, starts, order)
 
     recurrences = job.spread(Recurrence.of, scenes, visits, affinities, share=0.3)
     peaks = np.array([recurrence.peak for recurrence in recurrences])
-    least_gain = bar(peaks)
+    least_gain = bar(float(np.median(peaks[order.indices])))
     # Where objects are framed alike, the frame finds them. Density would only pick their core.
     need = float(np.interp(trust, _ALIGNED_TRUST, (1, weights.aligned_density)))
 
@@ -102,10 +110,10 @@ def estimate(
     guesses = job.map(lambda index: field(index) if polarity else large(index), count, share=0.15)
     evidence, log_odds = [one for one, _ in guesses], [odds for _, odds in guesses]
     if any(hints):
-        evidence = guidance.guide(job, evidence, copies, pyramids, hints, settings.hints)
+        evidence = guidance.guide(job, order, evidence, copies, pyramids, hints, settings.hints)
         log_odds = job.map(lambda index: evidence[index].log_odds(), count, share=0)
     return FirstGuess(
-        evidence, log_odds, electorate, starts, partners, costs, usual, holds_a_copy(peaks), weights
+        evidence, log_odds, electorate, starts, partners, costs, usual, peaks, order, weights
     )
 
 
@@ -127,10 +135,11 @@ def _electorate(
     return electorate, costs, list(usual), np.array(partners)
 
 
-def _trust(scenes: list[Scene], electorate: Electorate) -> float:
+def _trust(scenes: list[Scene], electorate: Electorate, starts: NDArray, order: Order) -> float:
     """Do central patches match central patches? If not, the place in the frame means nothing."""
     radii = np.concatenate(
         [scene.patches.centred(priors.radius(scene.patches)) for scene in scenes]
     )
-    theirs = electorate.partners @ radii
+    rows = np.concatenate([np.arange(starts[at], starts[at + 1]) for at in order.indices])
+    radii, theirs = radii[rows], (electorate.partners @ radii)[rows]
     return float(np.mean(radii * theirs) / (radii.std() * theirs.std() + 1e-9))

@@ -51,7 +51,8 @@ def cut(
 
     joint = None
     if settings.colour_models == "joint":
-        joint = log_ratio(reduce(np.add, Spool.of(job, first_colours, len(images), share=0.2)))
+        counts = Spool.of(job, first_colours, len(images), share=0.2)
+        joint = log_ratio(reduce(np.add, verdict.guess.order.pick(counts)))
 
     def opinion(index: int) -> tuple[Patches | SpotField, NDArray] | None:
         evidence = verdict.guess.evidence[index]

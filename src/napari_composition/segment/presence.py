@@ -1,4 +1,4 @@
-"""Finds the images that lack the shared object."""
+"""Finds the images that lack the shared object, and those that only may."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,20 +6,26 @@ from scipy.special import expit
 
 from .evidence import SpotField
 from .likelihood import FirstGuess
+from .recurrence import bar, holds_a_copy
 
 _OWN_WEIGHT, _SUPPORT_WEIGHT = 0.5, 0.6
 _DEVIATIONS = 3.0
 
 
-def find_absent(guess: FirstGuess, log_odds: list[NDArray]) -> NDArray[np.bool_]:
-    """The images that stand out in three ways together: the others' objects compose badly from
-    them, their own object composes badly even from its best partners, and it gets few votes."""
+def find_absent(
+    guess: FirstGuess, log_odds: list[NDArray]
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The images that may lack the object, and those of them that surely do.
+
+    The first stand out in three ways together: the others' objects compose badly from them, their
+    own object composes badly even from its best partners, and it gets few votes.
+    """
+    count, order = len(log_odds), guess.order
     # A field without spots is left empty by its lack of contrast, and an odd stain must pass.
     if isinstance(guess.evidence[0], SpotField):
-        return np.zeros(len(log_odds), bool)
+        return np.zeros(count, bool), np.zeros(count, bool)
     beliefs = expit(2 * np.concatenate(log_odds))
     polls = np.split(guess.electorate.partners @ beliefs, guess.starts[1:-1])
-    count = len(log_odds)
     fits = np.empty(guess.partners.shape)
     usual, support = np.empty((2, count))
     for index, belief in enumerate(np.split(beliefs, guess.starts[1:-1])):
@@ -28,12 +34,22 @@ def find_absent(guess: FirstGuess, log_odds: list[NDArray]) -> NDArray[np.bool_]
         fits[index], usual[index] = guess.costs[index] @ mass, guess.usual_costs[index] @ mass
         support[index] = polls[index] @ mass
 
-    partners = guess.partners.ravel()
-    visitors = np.maximum(np.bincount(partners, minlength=count), 1)
-    as_source = np.bincount(partners, fits.ravel(), count) / visitors
+    def median(values: NDArray) -> float:
+        return float(np.median(values[order.indices]))
+
+    visited = order.ranks[guess.partners[order.indices]].ravel()
+    visitors = np.maximum(np.bincount(visited, minlength=len(order)), 1)
+    totals = np.bincount(visited, fits[order.indices].ravel(), len(order))
+    as_source = (totals / visitors)[order.ranks]
+    as_source -= median(as_source)
     own = usual + np.array_split(np.sort(fits), 3, axis=1)[0].mean(1)
-    own = np.maximum(own - np.median(own), 0)  # bare background composes well, which is no merit
-    lack = as_source + _OWN_WEIGHT * own - _SUPPORT_WEIGHT * support / (np.median(support) + 1e-30)
-    lack -= np.median(lack)
-    limit = guess.weights.absence + _DEVIATIONS * np.median(np.abs(lack))
-    return (lack >= limit) & ~guess.has_copy
+    own = np.maximum(own - median(own), 0)  # bare background composes well, which is no merit
+    lack = as_source + _OWN_WEIGHT * own - _SUPPORT_WEIGHT * support / (median(support) + 1e-30)
+    lack -= median(lack)
+    limit, peak = guess.weights.doubt + _DEVIATIONS * median(np.abs(lack)), median(guess.peaks)
+    odd = (lack >= limit) & ~holds_a_copy(guess.peaks, peak)
+
+    # A black cow among brown ones stands out too. That is decisive only where the others show
+    # copies of one object, or where the image is too bare to compose anything from.
+    is_bare = (as_source >= guess.weights.bareness) & (guess.peaks < peak)
+    return odd, odd & (is_bare | (bar(peak) > 0))

@@ -40,9 +40,9 @@ class Recurrence:
         return cls(mean, held / (len(visits) * segments.areas), peak)
 
 
-def bar(peaks: NDArray) -> float:
+def bar(usual_peak: float) -> float:
     """The gain that a patch must beat. Among true copies, a mere look-alike is not enough."""
-    return max(float(np.median(peaks)) - _ORDINARY_PEAK, 0)
+    return max(usual_peak - _ORDINARY_PEAK, 0)
 
 
 def shortfall(gains: NDArray, least_gain: float) -> NDArray:
@@ -50,6 +50,6 @@ def shortfall(gains: NDArray, least_gain: float) -> NDArray:
     return _SHORTFALL * min(2 * least_gain, 1) * np.clip(least_gain / 2 + 0.5 - gains, 0, 1)
 
 
-def holds_a_copy(peaks: NDArray) -> NDArray[np.bool_]:
+def holds_a_copy(peaks: NDArray, usual: float) -> NDArray[np.bool_]:
     """Which images surely hold the object, where the collection shows copies of one."""
-    return (peaks > _COPY_SHARE * np.median(peaks)) & (bar(peaks) > 0)
+    return (peaks > _COPY_SHARE * usual) & (bar(usual) > 0)

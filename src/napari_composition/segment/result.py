@@ -27,6 +27,8 @@ from .views import overview
 
 Pair = tuple[float, float]
 _MEASURING_BYTES = 24  # a pixel
+_DOUBT = "is doubtful: it may lack the shared object. Check its mask."
+_ABSENCE = "lacks the shared object, so its mask is empty."
 
 
 class Cosegmentation(Result):
@@ -70,6 +72,18 @@ class Cosegmentation(Result):
     def confidences(self) -> NDArray[np.float64]:
         """From 0 to 1. Review the images with the lowest first."""
         return confidences(self.values["consensus"], self._masks)
+
+    @property
+    def doubtful(self) -> NDArray[np.bool_]:
+        """Which images may lack the shared object. They keep their masks, so look at those."""
+        return self.values["consensus"].doubtful
+
+    @property
+    def notes(self) -> list[str]:
+        notes = np.select([self.doubtful, self.values["consensus"].absent], [_DOUBT, _ABSENCE], "")
+        return [
+            note and f"{name} {note}" for name, note in zip(self.names, notes.tolist(), strict=True)
+        ]
 
     @property
     def _masks(self) -> Sequence[NDArray[np.bool_]]:
@@ -119,6 +133,7 @@ class Cosegmentation(Result):
             "image": self.names,
             "mask": [f"masks/{stem}.png" for stem in stems],
             "confidence": self.confidences.round(3),
+            "doubtful": self.doubtful,
         }
         write_table(folder / "images.csv", summary)
 
@@ -132,4 +147,6 @@ class Cosegmentation(Result):
         colours = item.without_alpha(item.read())
         table = measure(labels, colours, scale or place.scale, translate or place.translate)
         about = {"image": item.name, "unit": "" if scale else place.stated_unit}
-        return {key: np.full(len(table["label"]), at, object) for key, at in about.items()} | table
+        count = len(table["label"])
+        table["doubtful"] = np.full(count, self.doubtful[index])
+        return {key: np.full(count, at, object) for key, at in about.items()} | table

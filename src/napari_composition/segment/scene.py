@@ -13,7 +13,7 @@ from ..core.job import Job
 from ..descriptors import colour, hog
 from ..descriptors.dense import CELL
 from ..descriptors.pyramid import Pyramid
-from ..descriptors.stages import principal_axes
+from ..descriptors.stages import Copies, principal_axes
 from . import priors
 from .patches import Patches
 from .settings import Soup
@@ -34,11 +34,10 @@ class Scene:
     central: NDArray[np.float32]  # it lies where a photographer puts the subject
 
 
-def analyse(
-    job: Job, settings: Soup, copies: Sequence[NDArray], pyramids: Sequence[Pyramid]
-) -> list[Scene]:
+def analyse(job: Job, settings: Soup, copies: Copies, pyramids: Sequence[Pyramid]) -> list[Scene]:
     weights = weights_for(pyramids[0])
-    axes = principal_axes(pyramids, _LEARNED_AXES) if pyramids[0].is_learned else None
+    distinct = copies.distinct.pick(pyramids)
+    axes = principal_axes(distinct, _LEARNED_AXES) if pyramids[0].is_learned else None
     work = partial(_scene, axes=axes, weights=weights, settings=settings)
     return job.spread(work, copies, pyramids)
 

@@ -44,7 +44,10 @@ class Consensus(Settings):
         advanced=True,
     )
     drop_absent: bool = setting(
-        True, "Give an empty mask to an image that lacks what the others share.", advanced=True
+        True,
+        "Give an empty mask to an image that clearly lacks what the others share. Off only "
+        "flags it as doubtful.",
+        advanced=True,
     )
 
 

@@ -32,7 +32,8 @@ def show_soup(values: Values) -> list[View]:
 
 def show_likelihood(values: Values) -> list[View]:
     guess, copies = values["likelihood"], values["copies"]
-    first = Verdict(guess, [guess.log_odds], np.zeros(len(copies), bool))
+    none = np.zeros(len(copies), bool)
+    first = Verdict(guess, [guess.log_odds], none, none)
     return [Planes("first likelihood", "image", lambda i: expit(first.picture(i, copies[i])), HEAT)]
 
 

@@ -24,6 +24,7 @@ class Verdict:
     guess: FirstGuess
     rounds: list[list[NDArray[np.float32]]]
     absent: NDArray[np.bool_]
+    doubtful: NDArray[np.bool_]  # may lack the object, but keeps its mask
 
     def picture(
         self, index: int, rgb: NDArray[np.uint8], round_number: int = -1
@@ -49,9 +50,11 @@ def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Verd
             agreed = np.split(guess.electorate.consensus(expit(log_odds)), guess.starts[1:-1])
             rounds.append([log_odds_of(own / max(own.max(), 1e-6)) for own in agreed])
             job.advance(1 / settings.rounds)
-    absent = find_absent(guess, rounds[-1]) & [settings.drop_absent and not one for one in hints]
+    odd, sure = find_absent(guess, rounds[-1])
+    odd &= [not strokes for strokes in hints]
+    absent = odd & sure & settings.drop_absent
     rounds[-1] = [
         np.full_like(own, _ABSENT) if gone else own
         for own, gone in zip(rounds[-1], absent, strict=True)
     ]
-    return Verdict(guess, rounds, absent)
+    return Verdict(guess, rounds, absent, odd & ~absent)

@@ -44,8 +44,9 @@ class Weights:
     turnout: float
     neutral_turnout: float
     segment_vote: float
-    # Set high, since to empty a good mask is worse than to keep a bad one.
-    absence: float
+    # How far an image must stand out to be flagged, and as a source of pieces to be left empty.
+    doubt: float
+    bareness: float  # set high, since to empty a good mask is worse than to keep a bad one
 
 
 HANDCRAFTED = Weights(
@@ -54,7 +55,8 @@ HANDCRAFTED = Weights(
     objectness=Objectness(4.5, 1.75, -4.9, -1.9, 0.85, 0.5), density=7.0, aligned_density=0.25,
     overlap=7.0,
     evidence=0.7, soup=5.7, offset=-2.0,
-    conviction=2.7, vote=4.9, turnout=6.5, neutral_turnout=0.32, segment_vote=4.0, absence=0.45,
+    conviction=2.7, vote=4.9, turnout=6.5, neutral_turnout=0.32, segment_vote=4.0,
+    doubt=0.45, bareness=0.8,
 )  # fmt: skip
 LEARNED = Weights(
     enclosure=1.1, clutter=0.0, centrality=2.1, radius=1.8, low=0.0, salience=0.67,
@@ -62,7 +64,8 @@ LEARNED = Weights(
     objectness=Objectness(6.6, 1.4, -2.7, -0.2, 1.1, 0.85, 0.85), density=5.2, aligned_density=1.0,
     overlap=6.7,
     evidence=1.0, soup=3.2, offset=-1.2,
-    conviction=3.5, vote=5.7, turnout=8.5, neutral_turnout=0.34, segment_vote=6.5, absence=0.75,
+    conviction=3.5, vote=5.7, turnout=8.5, neutral_turnout=0.34, segment_vote=6.5,
+    doubt=0.75, bareness=1.35,
 )  # fmt: skip
 
 

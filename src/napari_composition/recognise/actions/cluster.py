@@ -11,6 +11,7 @@ from ...compose.collaboration import collaborate
 from ...core.errors import InputError
 from ...core.intake import Collection
 from ...core.job import Job
+from ...core.order import Order
 from ...core.stages import Stage, Task
 from ...core.tables import write_table
 from ...descriptors.pyramid import Pyramid
@@ -50,12 +51,13 @@ def _link(
     framed = job.map(lambda at: Framed.of(own[at], name_of(videos[at], at)), count, share=0)
     settings = settings.once_each(count)
     pyramids = [one.pyramid for one in framed]
-    visits = collaborate(job, settings, pyramids, [energy(one.vectors) for one in pyramids])
-    bits = np.array([[framed[at].bits(one).sum() for one in visits[at]] for at in range(count)])
+    order = Order.of(one.vectors for one in own)
+    visits = collaborate(job, settings, order, pyramids, [energy(one.vectors) for one in pyramids])
+    bits = np.array([[framed[at].bits(one).sum() for one in visits[at]] for at in order.indices])
     savings = (bits - bits.mean(1, keepdims=True)) / (bits.std(1, keepdims=True) + 1e-6)
-    partners = np.array([[one.partner for one in each] for each in visits])
+    partners = order.ranks[[[one.partner for one in each] for each in order.pick(visits)]]
     # Images also have signatures to go by. Videos have their shared regions alone.
-    return Graph(np.zeros((count, 1), np.float32), partners, savings)
+    return Graph(order, np.zeros((count, 1), np.float32), partners, savings)
 
 
 CLUSTER_VIDEOS = Task(

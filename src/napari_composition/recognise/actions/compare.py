@@ -61,11 +61,11 @@ def _save(job: Job, settings: Tries, own: Sequence[Pyramid]) -> tuple[Framed, ND
     ]
     others = [one.pyramid for one in framed[1:]]
     work = partial(_bits, job, settings, framed[0])
-    return framed[0], np.array(job.spread(work, range(len(others)), others))
+    return framed[0], np.array(job.spread(work, others))
 
 
-def _bits(job: Job, settings: Tries, query: Framed, number: int, other: Pyramid) -> NDArray:
-    found = visit([query.pyramid, other], 0, 0, 1, job.rng(number), samples=settings.samples)
+def _bits(job: Job, settings: Tries, query: Framed, other: Pyramid) -> NDArray:
+    found = visit([query.pyramid, other], 0, 0, 1, job.rng(), samples=settings.samples)
     return query.bits(found)
 
 

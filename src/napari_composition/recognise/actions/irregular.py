@@ -77,17 +77,17 @@ def _compose(job: Job, settings: Tries, own: Sequence[Pyramid], examined: int) -
     def errors(index: int) -> NDArray[np.float32]:
         pairs = [Only(pyramids, (index, other)) for other in regular]
         work = partial(_errors, job, settings, index)
-        found = job.spread(work, pairs, range(len(regular)), regular, share=0.8 / examined)
+        found = job.spread(work, pairs, regular, share=0.8 / examined)
         return np.sqrt(np.min(found, 0))
 
     return [errors(index) for index in range(examined)]
 
 
 def _errors(
-    job: Job, settings: Tries, index: int, pyramids: Sequence[Pyramid], number: int, other: int
+    job: Job, settings: Tries, index: int, pyramids: Sequence[Pyramid], other: int
 ) -> NDArray:
     found = visit(
-        pyramids, index, 0, other, job.rng(index, number),
+        pyramids, index, 0, other, job.rng(),
         samples=settings.samples, exclusion=_OWN_EXCLUSION,
     )  # fmt: skip
     each = found.field.errors.reshape(found.regions.shape) / (_AROUND * GAINS["avi"]) ** 2

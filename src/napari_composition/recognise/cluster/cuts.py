@@ -26,17 +26,8 @@ class Clustering:
     labels: NDArray[np.intp]  # from 0, the largest cluster first
     links: sparse.csr_array
     neighbours: int
-
-    @property
-    def belonging(self) -> NDArray[np.float64]:
-        """The share of each image's affinity that stays within its cluster."""
-        members = np.eye(self.labels.max() + 1)[self.labels]
-        return ((self.links @ members) * members).sum(1) / self.links.sum(1)
-
-    @property
-    def order(self) -> NDArray[np.intp]:
-        """The images by cluster, and within it the most typical first."""
-        return np.lexsort((-self.belonging, self.labels))
+    belonging: NDArray[np.float64]  # the share of each image's affinity that stays in its cluster
+    order: NDArray[np.intp]  # the images by cluster, and within it the most typical first
 
 
 def cut(job: Job, settings: Clusters, graph: Graph) -> Clustering:
@@ -58,7 +49,11 @@ def cut(job: Job, settings: Clusters, graph: Graph) -> Clustering:
     trials = job.map(trial, _TRIALS, share=0.5)
     labels = job.call(lambda: _settle(_agree(np.array(trials), count), graph.signatures, links))
     by_size = np.argsort(-np.bincount(labels), kind="stable")
-    return Clustering(np.argsort(by_size)[labels], links, neighbours)
+    labels, ranks = np.argsort(by_size)[labels], graph.order.ranks
+    members = np.eye(len(by_size))[labels]
+    belonging = ((links @ members) * members).sum(1) / links.sum(1)
+    listing = graph.order.indices[np.lexsort((-belonging, labels))]
+    return Clustering(labels[ranks], links[ranks][:, ranks], neighbours, belonging[ranks], listing)
 
 
 def _neighbours(images: int, clusters: int) -> int:

@@ -10,7 +10,9 @@ from scipy import sparse
 from ...compose.affinity import surprise
 from ...compose.regions import Visit
 from ...core.job import Job
+from ...core.order import Order
 from ...descriptors.pyramid import Pyramid
+from ...descriptors.stages import Copies
 from .settings import Affinities
 
 _MATCH, _SIZE, _SAME_PLACE, _SUREST = 0.7, 0.8, 1.5, 6.0  # log odds that a match is no accident
@@ -20,8 +22,12 @@ _SAVINGS_WEIGHT = 7.5
 
 @dataclass(frozen=True)
 class Graph:
-    """For each image and visit: the partner, and the weighted log of what it saves."""
+    """For each image and visit: the partner, and the weighted log of what it saves.
 
+    Images are numbered by their rank in `order`.
+    """
+
+    order: Order
     signatures: NDArray
     partners: NDArray[np.intp]
     savings: NDArray[np.float32]
@@ -58,14 +64,16 @@ class Graph:
 def weigh(
     job: Job,
     settings: Affinities,
+    copies: Copies,
     pyramids: Sequence[Pyramid],
     rarity: list[NDArray],
     signatures: NDArray,
     visits: Sequence[list[Visit]],
 ) -> Graph:
-    savings = np.array(job.spread(_savings, pyramids, rarity, visits), np.float32)
-    partners = np.array([[visit.partner for visit in own] for own in visits])
-    return Graph(signatures, partners, settings.composition * _SAVINGS_WEIGHT * savings)
+    order = copies.order
+    savings = np.array(job.spread(_savings, pyramids, rarity, visits), np.float32)[order.indices]
+    partners = order.ranks[[[visit.partner for visit in own] for own in order.pick(visits)]]
+    return Graph(order, signatures, partners, settings.composition * _SAVINGS_WEIGHT * savings)
 
 
 def _savings(pyramid: Pyramid, rarity: NDArray, visits: list[Visit]) -> NDArray:

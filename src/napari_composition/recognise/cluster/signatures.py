@@ -18,6 +18,7 @@ from ...core.lazy import picked
 from ...core.pixels import resize
 from ...descriptors import dense
 from ...descriptors.pyramid import Pyramid
+from ...descriptors.stages import Copies
 from .settings import Signatures
 
 _LANDMARKS = 1500  # images that define the axes, so that time stays linear in the rest
@@ -63,10 +64,9 @@ class Residuals:
         return (np.sign(total) * np.sqrt(np.abs(total))).ravel()
 
 
-def sign(
-    job: Job, settings: Signatures, copies: Sequence[NDArray], pyramids: Sequence[Pyramid]
-) -> NDArray:
-    """(images, values). The product of two rows is the images' likeness, in standard deviations."""
+def sign(job: Job, settings: Signatures, copies: Copies, pyramids: Sequence[Pyramid]) -> NDArray:
+    """(ranks, values). The product of two rows is the images' likeness, in standard deviations."""
+    pyramids = copies.order.pick(pyramids)
     if pyramids[0].summary is not None:
         return _embed(job, np.asarray, [pyramid.summary for pyramid in pyramids], 1)
 
@@ -76,7 +76,7 @@ def sign(
         _embed(job, _layout, pyramids, 0.1) * np.sqrt(_LAYOUT_WEIGHT),
     ]
     if settings.colour:
-        tiny = [resize(rgb, (64, 64)) for rgb in copies]
+        tiny = [resize(rgb, (64, 64)) for rgb in copies.order.pick(copies)]
         colours = job.spread(partial(dense.describe, kind="colour"), tiny, share=0.2)
         tints = job.call(lambda: Residuals.learn(colours, 16, 2, job.rng(1)))
         parts.append(_embed(job, tints, colours, 0.1) * np.sqrt(settings.colour))

@@ -31,7 +31,7 @@ from ...core.stages import Runner, Stage, Task
 from ...core.tables import write_table
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.settings import DescriptorKind
-from ...descriptors.stages import COPIES, DESCRIPTORS
+from ...descriptors.stages import COPIES, DESCRIPTORS, Copies
 from ...segment.cosegment import COSEGMENT
 from ...segment.settings import CosegmentSettings
 from ..actions import calls as of_videos
@@ -111,12 +111,15 @@ def _check(inputs: Any, settings: Any) -> None:
 def _search(
     job: Job,
     settings: WideSearch,
+    copies: Copies,
     pyramids: Sequence[Pyramid],
     rarity: list[NDArray],
     signed: NDArray,
 ) -> Sequence[list[Visit]]:
     leads = signatures.most_alike(job, signed, round(settings.partners * _LED_SHARE))
-    return collaborate(job, settings.once_each(len(pyramids)), pyramids, rarity, leads)
+    return collaborate(
+        job, settings.once_each(len(pyramids)), copies.order, pyramids, rarity, leads
+    )
 
 
 def _cosegment(
@@ -128,7 +131,8 @@ def _cosegment(
 ) -> MaskSequence | None:
     if not settings.cosegment:
         return None
-    learned = {"kind": "dinov2", "model": pyramids[0].model} if pyramids[0].is_learned else {}
+    network = {"model": pyramids[0].model, "device": pyramids[0].device}
+    learned = {"kind": "dinov2", **network} if pyramids[0].is_learned else {}
     chosen = CosegmentSettings.coerce({"descriptors": learned}, seed=job.seed)
     watcher = Watcher(
         cancel=job.watcher.cancel, executor=job.watcher.executor, journal=job.watcher.journal
@@ -152,12 +156,14 @@ CLUSTER = Task(
         DESCRIPTORS,
         RARITY,
         Stage("signatures", "Signatures", signatures.sign, ("copies", "descriptors"), lambda _: []),
-        replace(REGIONS, run=_search, needs=("descriptors", "rarity", "signatures"), cost=5),
+        replace(
+            REGIONS, run=_search, needs=("copies", "descriptors", "rarity", "signatures"), cost=5
+        ),
         Stage(
             "affinities",
             "Affinities",
             graph.weigh,
-            ("descriptors", "rarity", "signatures", "regions"),
+            ("copies", "descriptors", "rarity", "signatures", "regions"),
             lambda _: [],
         ),
         Stage("clusters", "Clusters", cuts.cut, ("affinities",), views.show_clusters, 0.5),

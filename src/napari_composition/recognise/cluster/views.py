@@ -40,7 +40,7 @@ def sharpening(values: Values) -> NDArray[np.float32]:
     graph, clustering = values["affinities"], values["clusters"]
     images, visits = graph.partners.shape
     side = min(images, _MATRIX_SIDE)
-    place = np.argsort(clustering.order) * side // images
+    place = np.argsort(clustering.order)[graph.order.indices] * side // images
     panels = []
     for seen in (1, max(visits // 6, 2), visits):
         links = graph.links(clustering.neighbours, seen).tocoo()

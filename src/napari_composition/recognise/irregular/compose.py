@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from ...compose.affinity import Affinity, surprise
 from ...compose.pieces import Composition
 from ...compose.regions import Visit, visit
-from ...core.intake import Collection, Item
+from ...core.intake import Collection
 from ...core.job import Job
 from ...core.lazy import Only
+from ...core.order import Order
+from ...descriptors.stages import Copies
 from .cues import Cue
 from .settings import Composing
 
@@ -30,11 +32,13 @@ class Composer:
     seed: int
     cue: Cue
     looks: NDArray = field(repr=False)  # each image's mean descriptor
-    originals: NDArray = field(repr=False)  # equal for images that have the same pixels
+    order: Order = field(repr=False)
 
     def partners(self, index: int) -> NDArray[np.intp]:
         """The most alike of the references other than itself, or else itself."""
-        others = self.count + np.flatnonzero(self.originals[self.count :] != self.originals[index])
+        ranked, digests = self.order.indices, self.order.digests
+        references = ranked[ranked >= self.count]
+        others = references[[digests[other] != digests[index] for other in references]]
         distances = np.square(self.looks[others] - self.looks[index]).sum(1)
         nearest = others[np.argsort(distances, kind="stable")[: self.settings.partners]]
         return nearest if len(nearest) else np.array([index])
@@ -56,14 +60,12 @@ class Costs:
 
 
 def compose(
-    job: Job, settings: Composing, images: Collection, references: Collection, cues: list[Cue]
+    job: Job, settings: Composing, images: Collection, copies: Copies, cues: list[Cue]
 ) -> list[Costs]:
-    first: dict[Item, int] = {}
-    originals = np.array([first.setdefault(item, len(first)) for item in images + references])
     costs = []
     for cue in cues:
         looks = np.array([pyramid.vectors.mean(0) for pyramid in cue.pyramids])
-        composer = Composer(settings, len(images), job.seed, cue, looks, originals)
+        composer = Composer(settings, len(images), job.seed, cue, looks, copies.order)
         costs.append(_costs(job, composer, 1 / len(cues)))
     return costs
 
@@ -79,7 +81,7 @@ def _costs(job: Job, composer: Composer, share: float) -> Costs:
         return Costs(composer, list(grids))
     # A poor match says little where the references match each other as poorly.
     usual = np.concatenate([grid.ravel() for grid in grids])
-    floor = usual[starts[count] :].mean() if len(indices) > count else None
+    floor = np.sort(usual[starts[count] :]).mean() if len(indices) > count else None
     relative = [
         grid / (usual[best].mean(0).reshape(grid.shape) + _EASY * (floor or grid.mean()) + 100)
         for grid, best in zip(grids, matches, strict=True)
@@ -103,7 +105,7 @@ def _least_costs(
 
 def _visits(job: Job, settings: Composing, cue: Cue, index: int, partners: NDArray) -> list[Visit]:
     partners = np.resize(partners, max(len(partners), _LEAST_SEARCHES))
-    rng, found = job.rng(index), []
+    rng, found = job.rng(), []  # the same for each image, whatever its place among the others
     for partner in partners.tolist():
         job.check()
         found.append(

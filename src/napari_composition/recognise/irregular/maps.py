@@ -50,7 +50,8 @@ def _scale(costs: Costs, settings: Maps) -> Callable[[NDArray], NDArray[np.float
     if not references:
         return by_itself
     standard = _standardiser(references, 0.99, least)
-    peak = max(float(np.mean([smoothed(standard(grid)).max() for grid in references])), _LEAST_PEAK)
+    peaks = sorted(smoothed(standard(grid)).max() for grid in references)  # to add in one order
+    peak = max(float(np.mean(peaks)), _LEAST_PEAK)
     return lambda grid: smoothed(standard(grid)) / peak
 
 

@@ -62,7 +62,7 @@ FIND_IRREGULAR = Task(
             "regions",
             "Composition",
             compose.compose,
-            ("images", "references", "descriptors"),
+            ("images", "copies", "descriptors"),
             _show_puzzle,
         ),
         Stage("irregularity", "Irregularity", maps.calibrate, ("regions",), _show_maps, 0.05),

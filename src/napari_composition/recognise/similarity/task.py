@@ -89,7 +89,8 @@ def _scores(values: Values) -> NDArray[np.float64]:
 
 
 def _ranking(values: Values) -> NDArray[np.intp]:
-    return np.argsort(-_scores(values), kind="stable")
+    ranks = np.delete(values["copies"].order.ranks, values["query"])
+    return np.lexsort((ranks, -_scores(values)))
 
 
 def _ranked_images(values: Values) -> NDArray[np.intp]:

@@ -1,6 +1,7 @@
 """Plugins > Composition > Co-segment."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from napari.components import ViewerModel
@@ -29,17 +30,28 @@ class CosegmentWidget(MaskWidget):
         )
         self.tabs.addTab(self.review, "Review")
         self.tabs.addTab(self.measurements, "Measure")
+        self.session.finished.connect(self._report)
 
     def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
         objects = replace(result.values["objects"], masks=masks)
         return replace(result, values={**result.values, "masks": masks, "objects": objects})
 
+    def _report(self) -> None:
+        if notes := [note for note in cast(Cosegmentation, self.session.result).notes if note]:
+            others = (
+                f" {len(notes) - 1} more are doubtful or empty: see Review."
+                if len(notes) > 1
+                else ""
+            )
+            self.status.say(f"{self.status.note.text()} {notes[0]}{others}")
+
 
 def _review(result: Cosegmentation) -> tuple[Columns, NDArray]:
-    order = np.argsort(result.confidences, kind="stable")
+    order = np.lexsort((result.confidences, ~result.doubtful))
     columns: Columns = {
         "image": np.array(result.names, object),
         "confidence": result.confidences.round(2),
+        "doubtful": np.where(result.doubtful, "yes", ""),
         "% of image": np.round([100 * mask.mean() for mask in result.masks], 1),
     }
     return {name: values[order] for name, values in columns.items()}, order
