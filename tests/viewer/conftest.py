@@ -16,6 +16,8 @@ def model():
 @pytest.fixture
 def wait(qapp, monkeypatch):
     """`wait(condition)` runs Qt's event loop until the condition holds. Errors in slots fail it."""
+    from qtpy.QtCore import QEvent
+
     errors = []
     monkeypatch.setattr(sys, "excepthook", lambda _, error, __: errors.append(error))
 
@@ -30,7 +32,13 @@ def wait(qapp, monkeypatch):
             assert time.monotonic() < deadline, "the widget never got there"
             time.sleep(0.005)
 
-    return until
+    yield until
+    from napari_composition.viewer.task_widget import TaskWidget
+
+    for window in qapp.topLevelWidgets():
+        if isinstance(window, TaskWidget):
+            window.close()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 @pytest.fixture

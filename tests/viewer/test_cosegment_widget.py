@@ -93,6 +93,18 @@ def test_strokes_count_in_a_widget_that_is_opened_later(ran, cup_folder, settle)
     assert np.array_equal(settle(later).hints[1], hints)
 
 
+def test_hints_can_be_painted_after_the_widget_is_closed(ran, qapp, settle):
+    from qtpy.QtCore import QEvent
+
+    later = type(ran)(ran.viewer)
+    paint_hints(ran)
+    later.hints.take_up()
+    later.close()
+    qapp.sendPostedEvents(later, QEvent.Type.DeferredDelete)
+    ran.hints.layer.paint((0, 9, 9), 2)
+    assert settle(ran).hints[0] is not None
+
+
 def test_the_script_repeats_a_run_with_hints(ran, qapp, settle, monkeypatch, tmp_path):
     paint_hints(ran)
     ran.form.controls["masks.threshold"].value = 0.2

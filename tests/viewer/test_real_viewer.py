@@ -83,3 +83,13 @@ def test_the_example_session(opened, monkeypatch, tmp_path):
     names = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "scripted_session.py"))
     assert names["viewer"].layers["masks"].data.sum() == sum(map(np.sum, names["smoother"].masks))
     assert len(list((tmp_path / "out" / "masks").iterdir())) == 8
+
+
+def test_widgets_one_above_the_other_do_not_grow_the_window(opened, wait):
+    viewer = napari.Viewer()
+    for title in ("Co-segment", "Detect", "Segment at a point"):
+        _, widget = viewer.window.add_plugin_dock_widget("napari-composition", title, tabify=False)
+        widget.status.say("A long message about many files. " * 50)
+    for _ in range(5):  # each layout tells its parent from the event loop
+        wait(lambda: True)
+    assert widget.window().minimumSizeHint().height() < 700

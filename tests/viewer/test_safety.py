@@ -78,6 +78,7 @@ def names_of(result):
 
 @pytest.mark.parametrize("title", WIDGETS)
 def test_meddling_with_a_run(title, model, qapp, wait, settle):
+    from qtpy.compat import isalive
     from qtpy.QtCore import QEvent
     from qtpy.QtWidgets import QWidget
 
@@ -122,13 +123,24 @@ def test_meddling_with_a_run(title, model, qapp, wait, settle):
     gate.run()
     widget.setParent(None)  # which is how napari closes a dock
     assert not widget.is_busy
+    widget.setParent(dock)
     assert finish() is result
+
+    gate.run()
+    widget.setParent(None)
+    wait(lambda: not isalive(widget))
+    gate.opened.set()
+    assert widget.session.result is result
+    model.theme, model.dims.current_step = "light", (1,) * model.dims.ndim
+    model.add_image(PICTURES[0], name="new").name = "still heard by the deleted widget"
+    model.layers.clear()
 
     alive = [weakref.ref(each) for each in (widget, widget.session, widget.session.runner)]
     widget = gate = writer = None
     for _ in range(3):  # Qt lets go of a closed widget's slots from its event loop
-        gc.collect()
+        qapp.processEvents()
         qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
     assert [each() for each in alive] == [None] * 3
 
 
@@ -233,29 +245,38 @@ viewer.layers.remove(layer)
     assert run_python(code) == ["True"]
 
 
-COLLECTING = """
-import gc
+def test_qt_deletes_all_of_a_closed_widget_and_leaves_the_collector_nothing(qapp):
+    """Any thread may collect. A table's model that died on one used to crash its table."""
+    code = f"""
+import gc, threading
+from pkgutil import resolve_name
 from napari.components import ViewerModel
-from qtpy.QtWidgets import QApplication
-from napari_composition.viewer.video import DescribeVideoWidget
+from qtpy.compat import isalive
+from qtpy.QtCore import QObject
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QWidget
 
-app = QApplication(["test", "-platform", "offscreen"])
-gc.collect()
-for turn in range(60):
-    gc.set_threshold(1 + 7 * turn, 2, 2)  # varies the order in which a cycle is emptied
-    widget = DescribeVideoWidget(ViewerModel())
-    widget.cycle = widget
-    if turn % 2:
-        gc.collect(0)
-    del widget
-    if turn % 6 == 0:
-        gc.collect()
-print("survived")
+def living():
+    found = (each for each in gc.get_objects() if issubclass(type(each), QObject))
+    return [type(each) for each in found if isalive(each)]
+
+application, viewer = QApplication(["test", "-platform", "offscreen"]), ViewerModel()
+kinds, dock = [resolve_name(home) for home in {list(WIDGETS.values())}], QWidget()
+before = living()
+for kind in kinds:
+    widget = kind(viewer)
+    widget.setParent(dock)
+    widget.setParent(None)
+del widget
+collector = threading.Thread(target=gc.collect)
+collector.start()
+collector.join()
+print(sum(kind in kinds for kind in living()))
+held = [widget for widget in application.topLevelWidgets() if widget is not dock]
+for _ in range(3):
+    QTest.qWait(1)
+print(*{{kind.__name__ for kind in living() if kind not in before}})
 """
-
-
-def test_collecting_dropped_widgets_does_not_crash(qapp):
-    done = subprocess.run(
-        [sys.executable, "-c", COLLECTING], capture_output=True, text=True, check=False
-    )
-    assert (done.returncode, done.stdout.strip()) == (0, "survived"), done.stderr
+    count, *ownerless = run_python(code)
+    assert int(count) == len(WIDGETS)
+    assert set(ownerless) <= {"QCommonStyle", "EventFilter"}  # the application's, and magicgui's

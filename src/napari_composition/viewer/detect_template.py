@@ -20,7 +20,7 @@ from .choices import ChoiceBox, follow_layers
 from .frame import Frame
 from .layer_reading import file_behind, guessed_axes
 from .layers import INPUT_STAGE
-from .parts import button, column, relay, row
+from .parts import button, column, row
 from .sources import Source, input_layers
 from .task_widget import TaskWidget
 
@@ -44,7 +44,7 @@ class TemplatePicker(QWidget):
         first = row(QLabel("Template"), self.box)
         first.setStretch(1, 1)
         column(first, row(self.draw_button, self.sketch_button, file), parent=self)
-        relay(self.box.activated, owner.rerun_soon, self)
+        self.box.activated.connect(owner.rerun_soon)
         follow_layers(self._viewer, self._refresh)
 
     @property

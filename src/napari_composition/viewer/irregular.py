@@ -17,7 +17,7 @@ from ..recognise.irregular.task import FIND_IRREGULAR
 from .choices import ChoiceBox, follow_layers
 from .frame import Frame
 from .paintable import PaintableWidget
-from .parts import button, relay, row
+from .parts import button, row
 from .script import Argument, source_argument
 from .session import ExtraInputs
 from .sources import Source, input_layers
@@ -39,7 +39,7 @@ class IrregularWidget(PaintableWidget):
         line = row(QLabel("References"), self.references, button("Folder…", _TIP, self._ask))
         line.setStretch(1, 1)
         self.tools.addLayout(line)
-        relay(self.references.activated, self.rerun_soon, self)
+        self.references.activated.connect(self.rerun_soon)
         follow_layers(self.viewer, self._list_references)
         self.ranking = TablePanel(self, "The worst come first. Click a row to see it.", _ranking)
         self.tabs.addTab(self.ranking, "Ranking")

@@ -17,7 +17,7 @@ from ..optics.restored import Restored
 from ..optics.upscale import UPSCALE
 from .frame import Frame
 from .optics_marker import Marker
-from .parts import relay, set_tip
+from .parts import set_tip
 from .script import Argument
 from .session import ExtraInputs
 from .sources import Source
@@ -106,7 +106,7 @@ class DeblurWidget(RestoringWidget):
         )
         self.shared = QCheckBox("One kernel for all images")
         set_tip(self.shared, "Taken from the image with the rectangle, or else from the first.")
-        relay(self.shared.toggled, self.rerun_soon, self)
+        self.shared.toggled.connect(self.rerun_soon)
         self.tools.addWidget(self.shared)
 
     def extra_inputs(self) -> ExtraInputs:

@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,25 +78,6 @@ def ignore_wheel(widget: QWidget) -> None:
             part.installEventFilter(guard)
 
 
-class _Relay(QObject):
-    def __init__(self, action: Callable[[], object], owner: QObject) -> None:
-        super().__init__(owner)
-        self._action = action
-
-    def call(self, *_: object) -> None:
-        self._action()
-
-
-def relay(signal: Any, action: Callable[[], object], owner: QObject) -> None:
-    """Call `action` without the signal's arguments, for as long as `owner` lives.
-
-    PySide hides a connected lambda from the garbage collector, which then frees no closed widget.
-    """
-    made = _Relay(action, owner)
-    vars(owner).setdefault("_relays", []).append(made)
-    signal.connect(made.call)
-
-
 def set_tip(widget: QWidget, text: str) -> None:
     """Qt wraps only rich text, and would take a name with tags in it for that."""
     widget.setToolTip(f"<p>{html.escape(text)}</p>")
@@ -110,7 +90,7 @@ def button(
     made.setCheckable(checkable)
     set_tip(made, tip)
     if action:
-        relay(made.clicked, action, made)
+        made.clicked.connect(lambda: action())
     return made
 
 

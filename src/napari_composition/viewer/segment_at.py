@@ -17,7 +17,7 @@ from . import arrange
 from .frame import Frame
 from .optics_marker import Marker
 from .paintable import PaintableWidget
-from .parts import button, relay
+from .parts import button
 from .script import Argument
 from .session import ExtraInputs
 from .sources import Source
@@ -46,7 +46,7 @@ class SegmentAtWidget(PaintableWidget):
         self.keep_button = button("Keep this segment", tip, self._keep)
         self.keep_button.setEnabled(False)
         self.tools.addWidget(self.keep_button)
-        relay(self.session.finished, lambda: self.keep_button.setEnabled(True), self)
+        self.session.finished.connect(lambda: self.keep_button.setEnabled(True))
         self._preset: tuple[Collection, Sequence[int]] | None = None
         self._kept: tuple[Frame, Labels] | None = None
 

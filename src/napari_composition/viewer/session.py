@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary, WeakMethod, WeakSet
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, Signal
@@ -24,19 +23,6 @@ from .sources import Source
 from .worker import Worker
 
 ExtraInputs = Callable[[Frame], dict[str, Hashable]]
-
-_STOPS: WeakSet[threading.Event] = WeakSet()
-# A slot that only its session held would be emptied by the garbage collector, then called by Qt.
-_ENDINGS: WeakKeyDictionary[QObject, Callable[[], object]] = WeakKeyDictionary()
-
-
-def _stop_all_runs() -> None:
-    for stop in list(_STOPS):
-        stop.set()
-
-
-# Python waits for its threads before it calls `atexit`. This is the hook that executors use.
-vars(threading)["_register_atexit"](_stop_all_runs)
 
 
 def _repeats(saved: Result, settings: TaskSettings, inputs: dict[str, Hashable]) -> bool:
@@ -69,9 +55,6 @@ class Session(QObject):
         self._stop = threading.Event()  # each run has its own, which stays set once it is over
         self._stop.set()
         viewer.layers.events.removed.connect(self._notice_removal)
-        end = WeakMethod(self._end)  # Qt calls no method of a dying object
-        _ENDINGS[self] = lambda: (method := end()) and method()
-        self.destroyed.connect(_ENDINGS[self])
 
     @property
     def is_running(self) -> bool:
@@ -89,7 +72,6 @@ class Session(QObject):
         self.abandon()
         self.backlog.hold()
         self._stop = stop = threading.Event()
-        _STOPS.add(stop)
         self._running_source, self.progress = source, Progress("Reading the images", 0)
         last, values = self.frame, self.result.values if self.result else {}
         known = None if reread or source != self.source else last
@@ -144,6 +126,11 @@ class Session(QObject):
         """Stop, and touch no layer."""
         self._end()
         self.backlog.clear()
+
+    def close(self) -> None:
+        """Stop for good, without a call to Qt."""
+        self._end()
+        self.worker.close()
 
     def _end(self) -> None:
         self._stop.set()

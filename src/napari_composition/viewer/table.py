@@ -9,7 +9,7 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtWidgets import QAbstractItemView, QTableView, QWidget
 
 from ..core.errors import InputError
-from .parts import Note, column, relay
+from .parts import Note, column
 
 if TYPE_CHECKING:
     from .task_widget import TaskWidget
@@ -47,9 +47,8 @@ class TablePanel(QWidget):
         ):
             getattr(part, signal).connect(self._visit)
         column(self.note, self.view, parent=self).setContentsMargins(4, 6, 4, 4)
-        for signal in (owner.session.finished, owner.session.reopened):
+        for signal in (owner.session.finished, owner.session.reopened, owner.tabs.currentChanged):
             signal.connect(self.refresh)
-        relay(owner.tabs.currentChanged, self.refresh, self)
 
     def refresh(self) -> None:
         if self._owner.tabs.currentWidget() is not self:

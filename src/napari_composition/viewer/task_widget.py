@@ -1,13 +1,14 @@
 """The widget of any task. A subclass names its task, and adds only what is special to it."""
 
 import gc
+import threading
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, ClassVar
 
 from napari.components import ViewerModel
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QEvent, QSize, QTimer
-from qtpy.QtWidgets import QTabWidget, QWidget
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from ..core.errors import BadImages, InputError
 from ..core.result import Result
@@ -17,7 +18,7 @@ from .eyes import Eyes
 from .form import SettingsForm
 from .frame import Frame
 from .layers import unwrapped
-from .parts import Note, column, relay, scrolling
+from .parts import Note, column, scrolling
 from .picker import SourcePicker
 from .saved_runs import SavedRuns
 from .script import Argument
@@ -39,6 +40,20 @@ QProgressBar {{ border: none; background: {foreground}; min-height: 4px; max-hei
 QProgressBar::chunk {{ background: {current}; }}
 """
 
+# Held until Qt deletes them. The garbage collector would do it on any thread, and in any order.
+_LIVING: set["TaskWidget"] = set()
+
+
+def _release(*widgets: "TaskWidget") -> None:
+    for widget in widgets:
+        widget.session.close()
+        widget.errands.close()
+        _LIVING.discard(widget)
+
+
+# Python waits for its threads before it calls `atexit`. This is the hook that executors use.
+vars(threading)["_register_atexit"](lambda: _release(*_LIVING))
+
 
 class TaskWidget(QWidget):
     """`tools` is a layout, and `tabs` a tab widget, for a subclass's own controls."""
@@ -53,6 +68,9 @@ class TaskWidget(QWidget):
         self.viewer = unwrapped(napari_viewer)
         self.errands = Worker(self)  # for slow work that need not wait for a run
         self.session = Session(self.task, self.viewer, self.errands, self)
+        _LIVING.add(self)
+        self.destroyed.connect(lambda: _release(self))  # Qt calls no method of a dying object
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.picker = SourcePicker(self.viewer, self.task.name)
         self.status = Status(self.run, self.cancel, lambda: self.session.progress)
         self.form = SettingsForm(self.task, self.opened)
@@ -63,14 +81,21 @@ class TaskWidget(QWidget):
         self.tools = column()
         self.tabs = QTabWidget()
         self.tabs.addTab(scrolling(self.form), "Stages")
+        # The tabs give way first, since they scroll by themselves.
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.tabs.setMinimumHeight(150)
         parts = (self.picker, self.status, self.tools, self.tabs, self.caption, self.exports)
-        layout = column(*parts, parent=self)
+        self._panel = QWidget()
+        column(scrolling(self._panel), parent=self)  # so that no dock makes the window taller
+        layout = column(*parts, parent=self._panel)
         layout.setContentsMargins(8, 6, 8, 8)
         layout.setStretchFactor(self.tabs, 1)
 
         self._rerun = QTimer(self)
         self._rerun.setSingleShot(True)
         self._rerun.timeout.connect(self._run_again)
+        self._deletion = QTimer(self)
+        self._deletion.timeout.connect(self.deleteLater)
         self._edited_layers = self._count_edited()
         self._is_closed = self._is_for_removal = False
         self.form.changed.connect(self.rerun_soon)
@@ -79,7 +104,7 @@ class TaskWidget(QWidget):
         self.session.finished.connect(self._finished)
         self.session.reopened.connect(self._name_image_on_view)
         self.session.failed.connect(self._failed)
-        relay(self.session.cancelled, lambda: self.status.end("Cancelled."), self)
+        self.session.cancelled.connect(lambda: self.status.end("Cancelled."))
         self.viewer.dims.events.point.connect(self._name_image_on_view)
         self.viewer.events.theme.connect(self._restyle)
         self._presets: Mapping[str, Any] = {}
@@ -188,10 +213,11 @@ class TaskWidget(QWidget):
         # Closing its dock does not delete a widget: napari only takes it out.
         if event.type() == QEvent.Type.ParentChange:
             self._is_closed = self.parent() is None
-            self.errands.is_open = not self._is_closed
+            self._deletion.stop()  # a script may dock it again at once
             if self._is_closed:
                 self.cancel()
                 self.session.backlog.flush()
+                self._deletion.start(0)
                 # Else its stages may stay in memory for long: Python counts objects, not bytes.
                 QTimer.singleShot(_COLLECT_MILLISECONDS, gc.collect)
         return super().event(event)
@@ -207,6 +233,14 @@ class TaskWidget(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(380, 800)
+
+    def minimumSizeHint(self) -> QSize:
+        """Wide enough for the panel beside a scroll bar."""
+        return (
+            super()
+            .minimumSizeHint()
+            .expandedTo(QSize(self._panel.minimumSizeHint().width() + 16, 0))
+        )
 
     def _run_again(self) -> None:
         is_emptied, self._is_for_removal = self._is_for_removal and not self.viewer.layers, False

@@ -1,10 +1,10 @@
 """One thread for slow work, whose results come back on Qt's own."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -23,7 +23,8 @@ class Worker(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.is_open = True  # a closed widget may be collected before its jobs are done
+        self.is_open = True
+        self._closing = threading.Lock()  # Qt must not delete this object while it emits
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="composition-widget")
         self._calls: deque[Callable[[], None]] = deque()
         self._turn = QTimer(self)
@@ -48,8 +49,14 @@ class Worker(QObject):
 
     def post(self, function: Callable[..., None], *arguments: Any) -> None:
         """From any thread: call the function on Qt's thread."""
-        with suppress(RuntimeError):  # the widget has been closed
-            self._posted.emit(partial(function, *arguments))
+        with self._closing:
+            if self.is_open:
+                self._posted.emit(partial(function, *arguments))
+
+    def close(self) -> None:
+        """Jobs such as an export go on to their end, but nothing comes back."""
+        with self._closing:
+            self.is_open = False
 
     def _queue(self, call: Callable[[], None]) -> None:
         self._calls.append(call)

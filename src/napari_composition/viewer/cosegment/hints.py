@@ -7,6 +7,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels
 from numpy.typing import NDArray
+from qtpy.compat import isalive
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
@@ -151,7 +152,8 @@ class HintsBar(QWidget):
             brush.setChecked(self._brush() == label)
 
     def _announce(self) -> None:
-        self.painted.emit()
+        if isalive(self):  # a script may hold on to a widget that has been closed
+            self.painted.emit()
 
     def _forget(self, event: Any) -> None:
         self._drop_retired()
