@@ -34,7 +34,7 @@ def test_the_real_model_finds_the_cups_by_name_and_from_a_folder(jaccard):
 @needs_extra
 def test_the_number_of_threads_changes_no_descriptor(cups):
     pictures = [picture for picture, _ in cups.values()]
-    dinov2._load.cache_clear()  # some versions of transformers set a model up in its first call
+    dinov2._load.cache_clear()  # so that the threads also meet in its first call
     with dinov2.network(Job(), Descriptors().model, "cpu") as network:
         with ThreadPoolExecutor(len(pictures)) as pool:
             together = list(pool.map(network, pictures, [64] * len(pictures)))
