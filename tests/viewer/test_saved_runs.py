@@ -159,3 +159,45 @@ def test_one_runs_hints_do_not_steer_the_next(
         assert (settle(widget).hints[0] is not None) == (run is hinted)
         names = [layer.name for layer in model.layers]
         assert len(names) == 12 + (run is hinted) and not any("[" in name for name in names)
+
+
+def test_export_says_what_will_go_and_keeps_what_was_painted(
+    model, widget, wait, settle, cup_folder, tmp_path, monkeypatch
+):
+    from qtpy.QtWidgets import QMessageBox
+
+    def export():
+        widget.status.say("")
+        widget.exports.export(run)
+        wait(lambda: "Exported" in widget.status.note.text())
+
+    def agree(box):
+        asked.append((box.text(), box.detailedText()))
+        return QMessageBox.StandardButton.Yes
+
+    asked, run = [], nc.cosegment(cup_folder).save(tmp_path / "run")
+    monkeypatch.setattr(QMessageBox, "exec", agree)
+    (cup_folder / "wall.png").unlink()
+    model.open(cup_folder, plugin=PLUGIN)
+    widget.run()
+    settle(widget)
+    model.layers["masks"].data[0] = 1
+    export()
+    assert "no such files (2): instances/wall.tif, masks/wall.png" in asked[0][0]
+    assert "masks/lawn.png" in asked[0][1] and not (run / "kept").exists()
+
+    painted = (run / "masks" / "galaxies.png").read_bytes()
+    model.layers["masks"].data[0] = 0
+    export()
+    assert "own work (1): masks/galaxies.png" in asked[1][0]
+    assert (run / "kept" / "masks" / "galaxies.png").read_bytes() == painted
+
+
+def test_the_widget_finds_moved_images(widget, wait, cup_folder, tmp_path):
+    run = nc.cosegment(cup_folder).save(tmp_path / "run")
+    moved = cup_folder.rename(tmp_path / "moved")
+    widget.saved_runs.open(run)
+    wait(lambda: "Not found" in widget.status.note.text())
+    widget.saved_runs.open(run, moved)
+    wait(lambda: "Change a setting" in widget.status.note.text())
+    assert widget.session.source.read().images[0].path.parent == moved
