@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import InputError
-from ...core.intake import Collection
+from ...core.intake import Collection, Item
 from ...core.job import Job
 from ...core.pixels import resize, shape_with_area
 from ...core.result import Result
@@ -39,11 +39,14 @@ def name_of(frames: Collection, number: int) -> str:
     return f"video_{number:03d}" if name in ("", "frame", "image") else name
 
 
+def shown_shape(frame: Item) -> tuple[int, int]:
+    """An action must look the same whatever shape a file gives its pixels."""
+    height, width = frame.shape
+    return height, round(width * pixel_aspect(frame)) if frame.rate else width
+
+
 def shrink(job: Job, frames: Collection, area: float) -> NDArray[np.uint8]:
-    height, width = frames[0].shape
-    if frames[0].rate:  # an action must look the same whatever shape a file gives its pixels
-        width = round(width * pixel_aspect(frames[0]))
-    shape = shape_with_area((height, width), area, CELL)
+    shape = shape_with_area(shown_shape(frames[0]), area, CELL)
     if len(frames) > (most := MAX_CLIP_PIXELS // (shape[0] * shape[1])):
         raise InputError(
             f"{len(frames):,} frames are over the limit of {most:,} at this size. "

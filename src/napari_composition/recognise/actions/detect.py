@@ -25,6 +25,7 @@ from .clips import (
     VideoResult,
     at_full_size,
     check_lengths,
+    shown_shape,
     shrink,
     split,
 )
@@ -66,7 +67,7 @@ class ActionDetections(VideoResult):
 def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:
     """The template sets one zoom for both."""
     videos = split(images, lengths)
-    areas = [np.prod(frames[0].shape) for frames in videos]
+    areas = [np.prod(shown_shape(frames[0])) for frames in videos]
     zoom = min(settings.size**2 / areas[0], 1)
     return job.map(lambda at: shrink(job, videos[at], zoom * areas[at]), len(videos))
 
