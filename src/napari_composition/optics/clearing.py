@@ -63,7 +63,7 @@ def clear(job: Job, picture: Picture, haze: Haze, settings: Clearing) -> NDArray
     if not haze.amount * settings.strength:
         return cleared
     small, gain = haze.scene.small, haze.scene.gain
-    preview = _radiance(small, haze.transmission(small, settings.strength), haze.airlight)
+    preview = _radiance(small, haze.transmission(small, settings.strength), haze.airlight, 1)
     colour = preview.mean((0, 1)) + 1e-6
     # Water absorbs the red, so there is none to amplify: it is filled in from the green.
     green = len(colour) // 2
@@ -79,26 +79,26 @@ def clear(job: Job, picture: Picture, haze: Haze, settings: Clearing) -> NDArray
     transmission = haze.transmission(image, settings.strength)
     target = np.atleast_3d(cleared)[..., : image.shape[2]]
     rows = max(1, _STRIP_PIXELS // image.shape[1])
+    scale = (picture.white - picture.black) / gain
+    top = min((picture.top - picture.black) / scale, float(np.finfo(np.float32).max))
 
     def clear_strip(number: int) -> None:
         strip = slice(number * rows, (number + 1) * rows)
-        radiance = _radiance(image[strip], transmission[strip], haze.airlight)
+        radiance = _radiance(image[strip], transmission[strip], haze.airlight, top)
         radiance += fill * radiance[..., green, None]
-        radiance *= (1 + lift) / (1 + lift * _brightness(radiance))
-        target[strip] = picture.stored(
-            radiance * ((picture.white - picture.black) / gain) + picture.black
-        )
+        radiance *= (1 + lift) / (1 + lift * np.minimum(_brightness(radiance), 1))
+        target[strip] = picture.stored(radiance * scale + picture.black)
 
     job.map(clear_strip, -(-len(image) // rows))
     return cleared
 
 
-def _radiance(image: Floats, transmission: Floats, airlight: NDArray) -> Floats:
+def _radiance(image: Floats, transmission: Floats, airlight: NDArray, top: float) -> Floats:
     offset, transmission = image - airlight, transmission[..., None]
     # In thick haze, hue is mostly noise and JPEG blocks, so it is stretched less than brightness.
     along = _brightness(offset) * (airlight / max(float(airlight.mean()), 0.05))
     radiance = along / transmission + (offset - along) / np.maximum(transmission, LEAST_FOR_HUE)
-    return (radiance + airlight).clip(0, 1)
+    return (radiance + airlight).clip(0, top)
 
 
 def _brightness(image: Floats) -> Floats:

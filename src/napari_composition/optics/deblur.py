@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from operator import index as as_index
+from os import PathLike
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,6 +25,7 @@ from . import kernels, shake, verdict
 from .fourier import shrink
 from .intensities import Picture
 from .patches import Floats
+from .psf import as_kernel
 from .recurrence import recurrence_map
 from .restore import deconvolve_picture
 from .restored import WORKING_BYTES, Restored, RestoredWithKernel, kernel_sheet, result_view
@@ -89,7 +91,7 @@ def deblur(
 
 def deconvolve(
     image: Any,
-    kernel: ArrayLike,
+    kernel: ArrayLike | PathLike[str],
     *,
     axes: str | None = None,
     settings: SettingsLike = None,
@@ -97,20 +99,16 @@ def deconvolve(
     progress: ProgressLike = None,
     executor: Executor | None = None,
 ) -> NDArray:
-    """Remove a known blur. `kernel` is a convolution kernel with its centre at `size // 2`."""
-    images = as_collection(image, axes)
-    blur = np.asarray(kernel)
-    if blur.ndim != 2 or blur.dtype.kind not in "buif":
-        raise InputError(
-            f"The kernel must be a 2D array of numbers, not {blur.dtype} {blur.shape}."
-        )
-    blur = blur.astype(np.float64)
-    if not np.isfinite(blur).all() or blur.sum() <= 0:
-        raise InputError("The kernel must be finite, and its sum must be above 0.")
+    """Remove a known blur, keeping the light of each object.
+
+    `kernel` is an array or a file. It is a convolution kernel with its centre at `size // 2`, or
+    a measured point spread function, whose background is removed and whose bead is centred.
+    """
+    images, blur = as_collection(image, axes), as_kernel(kernel)
     for item in images:
         if max(blur.shape) > max(item.shape) or min(blur.shape) > min(item.shape):
             raise InputError(f"The kernel {blur.shape} is larger than {item.name} {item.shape}.")
-    known = Blur((blur / blur.sum()).astype(np.float32), [])
+    known = Blur(blur, [])
     chosen = DeconvolveSettings.coerce(settings, seed=seed)
     return _DECONVOLVE.run(
         chosen, progress, executor, axes=axes, images=images, kernel=(known,) * len(images)

@@ -80,11 +80,19 @@ class Picture:
         """Values from here up may have been clipped. JPEG leaves them a little below white."""
         return self.white - 0.006 * (self.white - self.black)
 
+    @property
+    def top(self) -> float:
+        """The most that the dtype holds. Restoring gathers light, so it may well exceed white."""
+        dtype = self.pixels.dtype
+        if dtype.kind == "f":
+            return float(np.finfo(dtype).max)
+        # The largest 64-bit integers round up to floats that no longer fit.
+        most = float(np.iinfo(dtype).max)
+        return most if most < 2**53 else float(np.nextafter(most, 0))
+
     def stored(self, values: NDArray) -> NDArray:
         """Values in the image's own units, as its dtype."""
         dtype = self.pixels.dtype
-        if dtype.kind == "f":  # clipped last, since a narrower type would round the bounds
-            return np.clip(values.astype(dtype, copy=False), self.black, self.white)
-        # The largest 64-bit integers round up to floats that no longer fit.
-        top = self.white if self.white < 2**53 else np.nextafter(self.white, 0)
-        return np.rint(np.clip(values, self.black, top)).astype(dtype)
+        wide = values.astype(np.result_type(values, dtype), copy=False)  # or the bounds would round
+        held = np.clip(wide, self.black, self.top)
+        return (held if dtype.kind == "f" else np.rint(held)).astype(dtype, copy=False)

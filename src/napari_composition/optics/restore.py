@@ -14,6 +14,7 @@ from .fourier import Frame, gradient_energy
 from .intensities import Picture
 from .lights import remove_lights
 from .patches import Floats
+from .spill import held_above, held_below, rounded
 
 NOISE_FLOOR = 0.007  # of the contrast: no real blur is uniform or known well enough to go lower
 KERNEL_ERROR = 0.006
@@ -72,6 +73,7 @@ def restore_tiles(
     tile = max(_TILE // factor, 4 * reach)
     groups = [slice(0, 3)] if picture.is_rgb else [slice(c, c + 1) for c in range(count)]
     pieces = list(product(_spans(height, tile), _spans(width, tile), groups))
+    bounds = picture.black, picture.top
 
     def work(index: int) -> None:
         (top, bottom), (left, right), group = pieces[index]
@@ -81,9 +83,14 @@ def restore_tiles(
         observed = picture.scaled(window[..., group], darkest, contrast)
         ceiling = float((picture.ceiling - darkest) / contrast)
         sharp = method(observed, float(np.mean(noises[group])), ceiling)
+        floor, most = ((bound - float(darkest)) / float(contrast) for bound in bounds)
+        if float(sharp.max()) > most:
+            sharp = _overflowed(sharp, most, observed >= ceiling, reach // 2)
+        sharp = held_above(sharp, floor)
         target = planes[top * factor : bottom * factor, left * factor : right * factor, group]
         sharp = sharp[above * factor :, before * factor :][: target.shape[0], : target.shape[1]]
-        target[:] = picture.stored(sharp * contrast + darkest)
+        sharp = sharp * contrast + darkest
+        target[:] = picture.stored(sharp if target.dtype.kind == "f" else rounded(sharp))
 
     job.map(work, len(pieces))
     return restored
@@ -101,6 +108,16 @@ def deconvolve_picture(job: Job, picture: Picture, blur: Floats, strength: float
         return _calmed(np.dstack(sharp), observed, max(blur.shape), noise)
 
     return restore_tiles(job, picture, method, 2 * max(blur.shape) + 8)
+
+
+def _overflowed(sharp: Floats, most: float, saturated: NDArray, side: int) -> Floats:
+    """Keep the light that the dtype cannot hold, unless the camera could not hold it either.
+
+    A lamp or a white sky has no known brightness to keep, and would only bloom.
+    """
+    count = cv2.boxFilter(saturated.any(2).astype(np.float32), -1, (side, side), normalize=False)
+    is_glare = resize(count, sharp.shape, nearest=True)[..., None] > _FEW_PIXELS
+    return held_below(np.where(is_glare, np.minimum(sharp, most), sharp), most)
 
 
 def _calmed(sharp: Floats, observed: Floats, side: int, noise: float) -> Floats:
