@@ -3,8 +3,11 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from natsort import natsorted, ns
@@ -14,6 +17,7 @@ from .axes import channel_count, lead_shape
 from .errors import InputError
 from .item import Item
 from .limits import checked_size
+from .metadata import NO_METADATA, Metadata, photo_metadata, tiff_metadata
 from .orientation import as_stored
 from .photo_files import open_photo, read_indices, write_photo
 from .stack import Stack
@@ -113,8 +117,33 @@ def fingerprint(path: Path) -> tuple[Hashable, ...]:
     return path, max(state.st_mtime_ns for state in states), sum(state.st_size for state in states)
 
 
+def read_metadata(item: Item, pixels: NDArray) -> Metadata:
+    """What the image's file says of its colours and camera, as it holds for `pixels` made from it.
+
+    There is none for arrays and videos, nor for a file that has gone since it was read.
+    """
+    if (path := item.origin.path) is None or item.rate or path.is_dir():
+        return NO_METADATA
+    read = tiff_metadata if path.suffix.lower() in TIFF_SUFFIXES else photo_metadata
+    try:
+        with reading(path):
+            # On another machine there is no such file, but the item's loader holds its bytes.
+            held = cast(partial, item.pack()).args[-1] if item.pack else None
+            with BytesIO(held) if held else path.open("rb") as file:
+                found = read(file)
+    except InputError:
+        return NO_METADATA
+    stored = (pixels.swapaxes(0, 1) if item.origin.orientation > 4 else pixels).shape
+    return found.fitted(stored, is_rgb=item.is_rgb, is_resized=pixels.shape[:2] != item.shape)
+
+
 def write_image(
-    path: Path, pixels: NDArray, like: Item | None = None, *, is_labels: bool = False
+    path: Path,
+    pixels: NDArray,
+    like: Item | None = None,
+    *,
+    is_labels: bool = False,
+    metadata: Metadata = NO_METADATA,
 ) -> None:
     """Write (H, W) or (H, W, C) pixels as a TIFF or a PNG, by the path's suffix.
 
@@ -123,10 +152,10 @@ def write_image(
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix in TIFF_SUFFIXES:
-        write_tiff(path, [pixels], {}, like, is_labels=is_labels)
+        write_tiff(path, [pixels], {}, like, is_labels=is_labels, metadata=metadata)
     else:
         orientation = like.origin.orientation if like else 1
-        write_photo(path, as_stored(pixels, orientation), orientation)
+        write_photo(path, as_stored(pixels, orientation), orientation, metadata)
 
 
 def write_stack(

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .axes import IN_IMAGE
+from .files import read_metadata
 from .item import Collection, Item, Origin
+from .metadata import NO_METADATA
 from .saving import file_stems
 from .tiff_writing import write_tiff
 
@@ -16,11 +18,17 @@ _OTHER_AXES = "RMAPHELVJFUW"  # for those that count images, once T and Z are ta
 
 
 def write_stacks(
-    folder: Path, images: Collection, draw: Callable[[int], NDArray], *, is_labels: bool = False
+    folder: Path,
+    images: Collection,
+    draw: Callable[[int], NDArray],
+    *,
+    is_labels: bool = False,
+    is_restored: bool = False,
 ) -> list[Path]:
     """Write a TIFF for each stack that the images came from, and return the paths.
 
     `draw(index)` gives the plane for `images[index]`. Single images and videos are passed over.
+    Only restored pictures take over the colour profile and EXIF: a mask must not tell a place.
     """
     stacks = _stacks(images)
     firsts = [images[next(iter(planes.values()))] for planes in stacks]
@@ -32,7 +40,7 @@ def write_stacks(
     paths = [folder / f"{stem}.tif" for stem in stems]
     for path, planes, like in zip(paths, stacks, firsts, strict=True):
         folder.mkdir(parents=True, exist_ok=True)
-        _write(path, planes, like, draw, is_labels)
+        _write(path, planes, like, draw, is_labels, is_restored)
     return paths
 
 
@@ -50,7 +58,12 @@ def _stacks(images: Collection) -> list[dict[int, int]]:
 
 
 def _write(
-    path: Path, planes: dict[int, int], like: Item, draw: Callable[[int], NDArray], is_labels: bool
+    path: Path,
+    planes: dict[int, int],
+    like: Item,
+    draw: Callable[[int], NDArray],
+    is_labels: bool,
+    is_restored: bool,
 ) -> None:
     origin, start = like.origin, min(planes)
     first = draw(planes[start])
@@ -72,7 +85,8 @@ def _write(
                 pixels = draw(planes[plane]) if plane in planes else np.zeros_like(first)
             yield np.dstack([pixels] * copies) if copies > 1 else pixels
 
+    metadata = read_metadata(like, first) if is_restored else NO_METADATA
     try:
-        write_tiff(path, drawn(), lead, like, is_labels=is_labels)
+        write_tiff(path, drawn(), lead, like, is_labels=is_labels, metadata=metadata)
     except OverflowError:
         write_tiff(path, drawn(), lead, like)

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 
 from .errors import InputError
 from .limits import MAX_PIXELS, PIXEL_LIMIT
+from .metadata import Metadata, exif_block
 from .orientation import TAG, turned_upright
 from .stack import Stack
 
@@ -44,12 +45,15 @@ def read_indices(path: Path) -> NDArray:
         return np.asarray(ImageOps.exif_transpose(image))
 
 
-def write_photo(path: Path, pixels: NDArray, orientation: int = 1) -> None:
+def write_photo(path: Path, pixels: NDArray, orientation: int, metadata: Metadata) -> None:
     """In the format of the path's suffix, with pixels that are stored in that orientation."""
-    exif = Image.Exif()
-    exif[TAG] = orientation
-    block = np.frombuffer(exif.tobytes().removeprefix(b"Exif\0\0"), np.uint8)
-    kinds, blocks = ([cv2.IMAGE_METADATA_EXIF], [block]) if orientation > 1 else ([], [])
+    tags = metadata.tags | ({TAG: orientation} if orientation > 1 else {})
+    given = {
+        cv2.IMAGE_METADATA_EXIF: exif_block(tags) if tags else b"",
+        cv2.IMAGE_METADATA_ICCP: metadata.profile,
+    }
+    kinds = [kind for kind, block in given.items() if block]
+    blocks = [np.frombuffer(given[kind], np.uint8) for kind in kinds]
     cv2.imencodeWithMetadata(path.suffix, _swap_red_and_blue(pixels), kinds, blocks)[1].tofile(path)
 
 

@@ -10,13 +10,17 @@ from typing import Any
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
+from PIL.ExifTags import IFD, Base
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from .item import Item
+from .metadata import NO_METADATA, TEXTS, Metadata, Tags
 from .orientation import TAG, as_stored
 from .units import symbol
 
 _IMAGEJ_BYTES = 2**32 - 2**26
 _LABEL_COLOURS = 255
+_DIRECTORIES = (IFD.Exif, IFD.GPSInfo)
 
 
 def write_tiff(
@@ -26,6 +30,7 @@ def write_tiff(
     like: Item | None = None,
     *,
     is_labels: bool = False,
+    metadata: Metadata = NO_METADATA,
 ) -> None:
     """Write upright (H, W) or (H, W, C) planes, one for each place on the `lead` axes.
 
@@ -66,7 +71,16 @@ def write_tiff(
             plane = plane.astype(dtype, casting="unsafe" if is_labels else "safe", copy=False)
             yield from [plane] if is_rgb else np.moveaxis(np.atleast_3d(plane), 2, 0)
 
-    with tifffile.TiffWriter(path, bigtiff=is_large, imagej=is_imagej, ome=is_ome) as tiff:
+    # EXIF's directories have 32-bit offsets.
+    nested = {} if is_large else {t: metadata.tags[t] for t in _DIRECTORIES if t in metadata.tags}
+    texts = {tag: metadata.text(tag) for tag in TEXTS if metadata.text(tag)}
+    software = texts.pop(Base.Software, None)
+    extra: list[Any] = [(TAG, "H", 1, orientation, False)] * (orientation > 1)
+    extra += [(tag, "s", 0, text, True) for tag, text in texts.items()]
+    # tifffile takes these pointers only by name. They get their places once the pixels are in.
+    extra += [(tifffile.TIFF.TAGS[tag], "I", 1, 8, True) for tag in nested]
+    kind: dict[str, Any] = {"bigtiff": is_large, "imagej": is_imagej, "ome": is_ome}
+    with tifffile.TiffWriter(path, byteorder="<", **kind) as tiff:
         tiff.write(
             pages(),
             shape=shape,
@@ -74,9 +88,25 @@ def write_tiff(
             photometric="rgb" if is_rgb else "minisblack",
             compression="zlib",
             compressionargs={"level": 1},
-            extratags=[(TAG, "H", 1, orientation, False)] * (orientation > 1),
+            extratags=extra,
+            iccprofile=metadata.profile or None,
+            software=software,
             **options,
         )
+    for tag, directory in nested.items():
+        _append_directory(path, tag, directory)
+
+
+def _append_directory(path: Path, tag: int, tags: Tags) -> None:
+    """tifffile writes no nested directory, and Pillow no 16-bit colour, so each does its part."""
+    directory = ImageFileDirectory_v2(prefix=b"II", group=tag)
+    directory.update(tags)
+    with path.open("ab") as file:
+        file.write(bytes(file.tell() % 2))
+        offset = file.tell()
+        file.write(directory.tobytes(offset))
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages.first.tags[tag].overwrite(offset)
 
 
 def _calibration(like: Item, shape: tuple[int, ...], is_ome: bool) -> dict[str, Any]:

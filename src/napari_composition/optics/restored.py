@@ -13,7 +13,7 @@ from skimage.util import montage
 
 from ..core.axes import in_axes
 from ..core.errors import InputError
-from ..core.files import TIFF_SUFFIXES, write_image
+from ..core.files import TIFF_SUFFIXES, read_metadata, write_image
 from ..core.job import Job
 from ..core.memory import at_once, listed
 from ..core.pixels import resize, to_rgb8
@@ -72,7 +72,8 @@ class Restored(Result):
         was_tiff = item.path is not None and item.path.suffix.lower() in TIFF_SUFFIXES
         fits_png = pixels.dtype in (np.uint8, np.uint16) and (item.is_rgb or pixels.ndim == 2)
         suffix = ".png" if fits_png and not was_tiff else ".tif"
-        write_image(folder / "restored" / (stem + suffix), pixels, item)
+        path = folder / "restored" / (stem + suffix)
+        write_image(path, pixels, item, metadata=read_metadata(item, pixels))
 
 
 class RestoredWithKernel(Restored):
