@@ -1,3 +1,4 @@
+import csv
 import os
 import subprocess
 import sys
@@ -19,9 +20,20 @@ def shared(scenes):
     return images, truth
 
 
+def balls(scenes, tints, grain):
+    """Things of one kind that are no copies of one another."""
+    images = [scenes.background() for _ in tints]
+    motifs = [(scenes.motif() // grain + tint).astype(np.uint8) for tint in tints]
+    return images, [
+        scenes.paste(image, motif, 10 + 9 * number, 20 + 16 * number, 80)
+        for number, (image, motif) in enumerate(zip(images, motifs, strict=True))
+    ]
+
+
 def test_recurrence_picks_the_shared_object_where_priors_cannot(shared, jaccard):
     images, truth = shared
-    assert jaccard(nc.cosegment(images).masks, truth).min() > 0.9
+    scores = jaccard(nc.cosegment(images).masks, truth)
+    assert scores.min() > 0.85 and scores.mean() > 0.93
     priors = {"likelihood": {"recurrence": 0}, "consensus": {"rounds": 0}}
     assert jaccard(nc.cosegment(images, settings=priors).masks, truth).mean() < 0.7
 
@@ -71,16 +83,31 @@ def test_plain_shapes_are_found_too(scenes, jaccard):
     assert jaccard(nc.cosegment(images).masks, truth).min() > 0.93
 
 
-@pytest.mark.parametrize("stranger", [False, True])
-def test_an_image_without_the_object_gets_an_empty_mask(shared, scenes, jaccard, stranger):
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_an_image_without_the_object_gets_an_empty_mask(shared, scenes, jaccard, is_bare):
     images, truth = shared
-    empty = scenes.background()
-    if stranger:
-        scenes.paste(empty, scenes.motif(), 45, 70)
-    result = nc.cosegment([*images, empty])
+    result = nc.cosegment([*images, scenes.background() if is_bare else data.chelsea()])
     assert not result.masks[-1].any()
     assert jaccard(result.masks[:-1], truth).mean() > 0.8
     assert result.confidences.argmin() == len(images)
+    assert not result.doubtful.any() and "mask is empty" in result.notes[-1]
+
+
+def test_a_bare_field_among_varied_objects_gets_an_empty_mask(scenes):
+    images, _ = balls(scenes, [(170, 20, 0)] * 4, 3)
+    masks = nc.cosegment([*images, scenes.background()]).masks
+    assert [mask.any() for mask in masks] == [True] * 4 + [False]
+
+
+def test_an_object_that_is_merely_unlike_the_others_is_kept_and_flagged(scenes, jaccard, tmp_path):
+    images, truth = balls(scenes, [(200, 0, 0)] * 5 + [(0, 0, 200)], 6)
+    result = nc.cosegment(images)
+    assert jaccard(result.masks, truth).min() > 0.85
+    assert result.doubtful.tolist() == [False] * 5 + [True]
+    assert ["doubtful" in note for note in result.notes] == result.doubtful.tolist()
+    assert result.measurements()["doubtful"].tolist() == result.doubtful.tolist()
+    with (result.save(tmp_path / "run") / "images.csv").open(encoding="utf-8-sig") as file:
+        assert [row["doubtful"] for row in csv.DictReader(file)] == list("000001")
 
 
 @pytest.mark.parametrize("dark", [False, True])

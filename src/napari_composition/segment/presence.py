@@ -6,10 +6,11 @@ from scipy.special import expit
 
 from .evidence import SpotField
 from .likelihood import FirstGuess
-from .recurrence import bar, holds_a_copy
+from .recurrence import holds_a_copy
 
 _OWN_WEIGHT, _SUPPORT_WEIGHT = 0.5, 0.6
 _DEVIATIONS = 3.0
+_FAINT_PEAK = 1.0  # half of what objects of one kind reach
 
 
 def find_absent(
@@ -49,7 +50,7 @@ def find_absent(
     limit, peak = guess.weights.doubt + _DEVIATIONS * median(np.abs(lack)), median(guess.peaks)
     odd = (lack >= limit) & ~holds_a_copy(guess.peaks, peak)
 
-    # A black cow among brown ones stands out too. That is decisive only where the others show
-    # copies of one object, or where the image is too bare to compose anything from.
-    is_bare = (as_source >= guess.weights.bareness) & (guess.peaks < peak)
-    return odd, odd & (is_bare | (bar(peak) > 0))
+    # A black cow among brown ones stands out too. It is decisive only if the image is of next to
+    # no use to the others, and no part of it recurs either.
+    is_useless = as_source >= guess.weights.absence
+    return odd, odd & is_useless & (guess.peaks < min(peak, _FAINT_PEAK))

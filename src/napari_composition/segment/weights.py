@@ -46,7 +46,7 @@ class Weights:
     segment_vote: float
     # How far an image must stand out to be flagged, and as a source of pieces to be left empty.
     doubt: float
-    bareness: float  # set high, since to empty a good mask is worse than to keep a bad one
+    absence: float  # set high, since to empty a good mask is worse than to keep a bad one
 
 
 HANDCRAFTED = Weights(
@@ -56,7 +56,7 @@ HANDCRAFTED = Weights(
     overlap=7.0,
     evidence=0.7, soup=5.7, offset=-2.0,
     conviction=2.7, vote=4.9, turnout=6.5, neutral_turnout=0.32, segment_vote=4.0,
-    doubt=0.45, bareness=0.8,
+    doubt=0.45, absence=0.8,
 )  # fmt: skip
 LEARNED = Weights(
     enclosure=1.1, clutter=0.0, centrality=2.1, radius=1.8, low=0.0, salience=0.67,
@@ -65,7 +65,7 @@ LEARNED = Weights(
     overlap=6.7,
     evidence=1.0, soup=3.2, offset=-1.2,
     conviction=3.5, vote=5.7, turnout=8.5, neutral_turnout=0.34, segment_vote=6.5,
-    doubt=0.75, bareness=1.35,
+    doubt=0.75, absence=1.35,
 )  # fmt: skip
 
 

@@ -48,7 +48,8 @@ class Composer:
 
     def puzzle(self, index: int, copies: Sequence[NDArray]) -> NDArray[np.uint8]:
         """Searches again, since the matches of all images would not fit in memory."""
-        visits = _visits(Job(self.seed), self.settings, self.cue, index, self.partners(index))
+        digest, partners = self.order.digests[index], self.partners(index)
+        visits = _visits(Job(self.seed), self.settings, self.cue, index, digest, partners)
         gains = Affinity([-surprise(one.field.errors).reshape(one.regions.shape) for one in visits])
         return Composition(copies, [visits] * (index + 1), [gains] * (index + 1)).puzzle(index)
 
@@ -76,7 +77,8 @@ def _costs(job: Job, composer: Composer, share: float) -> Costs:
     partners = job.map(composer.partners, len(indices), share=0)
     cues = list(map(composer.cue_for, indices, partners))
     work = partial(_least_costs, job, composer.settings, starts)
-    grids, matches = zip(*job.spread(work, cues, indices, partners, share=share), strict=True)
+    found = job.spread(work, cues, indices, composer.order.digests, partners, share=share)
+    grids, matches = zip(*found, strict=True)
     if not cue.is_relative:
         return Costs(composer, list(grids))
     # A poor match says little where the references match each other as poorly.
@@ -90,10 +92,16 @@ def _costs(job: Job, composer: Composer, share: float) -> Costs:
 
 
 def _least_costs(
-    job: Job, settings: Composing, starts: NDArray, cue: Cue, index: int, partners: NDArray
+    job: Job,
+    settings: Composing,
+    starts: NDArray,
+    cue: Cue,
+    index: int,
+    digest: bytes,
+    partners: NDArray,
 ) -> tuple[NDArray, NDArray | None]:
     """The least cost of each cell, and its best matches among the cells of all images."""
-    visits = _visits(job, settings, cue, index, partners)
+    visits = _visits(job, settings, cue, index, digest, partners)
     sizes = np.array([v.region_sizes() for v in visits])
     costs = np.array([v.field.errors for v in visits]) * (1 + settings.pieces / np.sqrt(sizes))
     grid = costs.min(0).astype(np.float32).reshape(visits[0].regions.shape[1:])
@@ -103,9 +111,11 @@ def _least_costs(
     return grid, np.take_along_axis(places, np.argsort(costs, 0)[:_NEIGHBOURS], 0)
 
 
-def _visits(job: Job, settings: Composing, cue: Cue, index: int, partners: NDArray) -> list[Visit]:
+def _visits(
+    job: Job, settings: Composing, cue: Cue, index: int, digest: bytes, partners: NDArray
+) -> list[Visit]:
     partners = np.resize(partners, max(len(partners), _LEAST_SEARCHES))
-    rng, found = job.rng(), []  # the same for each image, whatever its place among the others
+    rng, found = job.rng(*digest[:8]), []  # not by rank, which the other images would change
     for partner in partners.tolist():
         job.check()
         found.append(

@@ -35,7 +35,7 @@ class Cue:
     blur: float  # of its map, in cells
     peak: float  # how many times higher a regular image's map peaks than its costs' upper decile
     is_relative: bool  # to how well the matched places can be composed themselves
-    tries: int = 700  # for each cell, shared among the searches
+    tries: int = 1400  # for each cell, shared among the searches
     weight: float = 1.0
 
 
