@@ -41,11 +41,11 @@ class TablePanel(QWidget):
         header.setStretchLastSection(True)
         header.setResizeContentsPrecision(50)
         self.view.setSortingEnabled(True)
-        for part, signal in (
+        for part, name in (
             (self.view.selectionModel(), "currentRowChanged"),
             (self.view, "clicked"),
         ):
-            getattr(part, signal).connect(self._visit)
+            getattr(part, name).connect(self._visit)
         column(self.note, self.view, parent=self).setContentsMargins(4, 6, 4, 4)
         for signal in (owner.session.finished, owner.session.reopened, owner.tabs.currentChanged):
             signal.connect(self.refresh)
