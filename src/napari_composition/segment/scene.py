@@ -10,10 +10,11 @@ from scipy import sparse
 from scipy.special import expit
 
 from ..core.job import Job
+from ..core.order import Order
 from ..descriptors import colour, hog
 from ..descriptors.dense import CELL
 from ..descriptors.pyramid import Pyramid
-from ..descriptors.stages import Copies, principal_axes
+from ..descriptors.stages import principal_axes
 from . import priors
 from .patches import Patches
 from .settings import Soup
@@ -34,10 +35,13 @@ class Scene:
     central: NDArray[np.float32]  # it lies where a photographer puts the subject
 
 
-def analyse(job: Job, settings: Soup, copies: Copies, pyramids: Sequence[Pyramid]) -> list[Scene]:
-    weights = weights_for(pyramids[0])
-    distinct = copies.distinct.pick(pyramids)
-    axes = principal_axes(distinct, _LEARNED_AXES) if pyramids[0].is_learned else None
+def analyse(
+    job: Job, settings: Soup, copies: Sequence[NDArray], pyramids: Sequence[Pyramid]
+) -> list[Scene]:
+    weights, axes = weights_for(pyramids[0]), None
+    if pyramids[0].is_learned:
+        distinct = Order.of(copies).without_duplicates(copies)
+        axes = principal_axes(distinct.pick(pyramids), _LEARNED_AXES)
     work = partial(_scene, axes=axes, weights=weights, settings=settings)
     return job.spread(work, copies, pyramids)
 
