@@ -99,34 +99,49 @@ contributions:
   widgets:
     - command: napari-composition.cosegment
       display_name: Co-segment
+      tabify: true
     - command: napari-composition.cluster
       display_name: Cluster
+      tabify: true
     - command: napari-composition.similarity
       display_name: Similarity
+      tabify: true
     - command: napari-composition.detect
       display_name: Detect
+      tabify: true
     - command: napari-composition.find_irregular
       display_name: Find irregularities
+      tabify: true
     - command: napari-composition.segment_at
       display_name: Segment at a point
+      tabify: true
     - command: napari-composition.dehaze
       display_name: Dehaze
+      tabify: true
     - command: napari-composition.deblur
       display_name: Deblur
+      tabify: true
     - command: napari-composition.upscale
       display_name: Upscale
+      tabify: true
     - command: napari-composition.segment_video
       display_name: Segment video
+      tabify: true
     - command: napari-composition.describe_video
       display_name: Describe video
+      tabify: true
     - command: napari-composition.cluster_videos
       display_name: Cluster videos
+      tabify: true
     - command: napari-composition.compare_videos
       display_name: Compare videos
+      tabify: true
     - command: napari-composition.detect_action
       display_name: Detect an action
+      tabify: true
     - command: napari-composition.irregular_behaviour
       display_name: Find irregular behaviour
+      tabify: true
   menus:
     napari/layers/classify:
       - command: napari-composition.cluster

@@ -7,6 +7,7 @@ from pathlib import Path
 import napari
 import numpy as np
 import pytest
+from npe2.plugin_manager import get_manifest
 from PIL import Image
 
 from napari_composition.cli import main
@@ -93,3 +94,11 @@ def test_widgets_one_above_the_other_do_not_grow_the_window(opened, wait):
     for _ in range(5):  # each layout tells its parent from the event loop
         wait(lambda: True)
     assert widget.window().minimumSizeHint().height() < 700
+
+
+def test_all_the_widgets_fit_a_laptop_screen_as_tabs(opened, wait):
+    viewer = napari.Viewer()
+    for offered in get_manifest("napari-composition").contributions.widgets:
+        dock, _ = viewer.window.add_plugin_dock_widget("napari-composition", offered.display_name)
+    wait(lambda: True)
+    assert dock.window().minimumSizeHint().height() < 700
