@@ -6,7 +6,7 @@ contributions:
   commands:
     - id: napari-composition.cosegment
       title: Co-segment
-      python_name: napari_composition.viewer.cosegment.widget:CosegmentWidget
+      python_name: napari_composition.tasks.cosegment.widget:CosegmentWidget
     - id: napari-composition.cups
       title: Open the cups sample
       python_name: napari_composition.viewer.sample_data:cups
@@ -42,28 +42,28 @@ contributions:
       python_name: napari_composition.viewer.sample_data:thumbnail
     - id: napari-composition.detect
       title: Detect
-      python_name: napari_composition.viewer.detect:DetectWidget
+      python_name: napari_composition.tasks.detect.widget:DetectWidget
     - id: napari-composition.hearts
       title: Open the hearts sample
       python_name: napari_composition.viewer.sample_data:hearts
     - id: napari-composition.segment_video
       title: Segment video
-      python_name: napari_composition.viewer.video:SegmentVideoWidget
+      python_name: napari_composition.tasks.segment_video.widget:SegmentVideoWidget
     - id: napari-composition.passers_by
       title: Open the passers-by sample
       python_name: napari_composition.viewer.sample_data:passers_by
     - id: napari-composition.find_irregular
       title: Find irregularities
-      python_name: napari_composition.viewer.irregular:IrregularWidget
+      python_name: napari_composition.tasks.find_irregular.widget:IrregularWidget
     - id: napari-composition.walls
       title: Open the walls sample
       python_name: napari_composition.viewer.sample_data:walls
     - id: napari-composition.segment_at
       title: Segment at a point
-      python_name: napari_composition.viewer.segment_at:SegmentAtWidget
+      python_name: napari_composition.tasks.segment_at.widget:SegmentAtWidget
     - id: napari-composition.describe_video
       title: Describe video
-      python_name: napari_composition.viewer.video:DescribeVideoWidget
+      python_name: napari_composition.tasks.segment_video.widget:DescribeVideoWidget
     - id: napari-composition.exercises
       title: Open the exercises sample
       python_name: napari_composition.viewer.sample_data:exercises

@@ -9,12 +9,12 @@ import tyro
 from sklearn.cluster import KMeans
 
 import napari_composition as nc
-from napari_composition.core.intake import as_collection
-from napari_composition.core.job import Job
-from napari_composition.core.stages import Runner
 from napari_composition.descriptors import dinov2
 from napari_composition.descriptors.stages import read_rgb
-from napari_composition.recognise.cluster.task import CLUSTER
+from napari_composition.execution.job import Job
+from napari_composition.formats.intake import as_collection
+from napari_composition.pipeline.stages import Runner
+from napari_composition.tasks.cluster.task import CLUSTER
 
 
 def shuffled(folder, seed=0):

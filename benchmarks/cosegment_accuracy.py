@@ -9,9 +9,9 @@ from cosegment_data import SETS, classes, jaccards
 from scipy import ndimage, stats
 
 import napari_composition as nc
-from napari_composition.core.stages import Runner
-from napari_composition.segment.cosegment import COSEGMENT
-from napari_composition.segment.strokes import as_hints
+from napari_composition.images.hints import as_hints
+from napari_composition.pipeline.stages import Runner
+from napari_composition.tasks.cosegment.task import COSEGMENT
 
 VARIANTS = {
     "all together": {},

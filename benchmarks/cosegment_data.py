@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from napari_composition.core.intake import as_collection
+from napari_composition.formats.intake import as_collection
 
 SETS = ("msrc", "pascal_voc", "distractors", "microscopy")
 

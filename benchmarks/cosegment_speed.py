@@ -11,12 +11,12 @@ import tyro
 from cosegment_data import SETS, classes, jaccards
 
 import napari_composition as nc
-from napari_composition.core.intake import as_collection
-from napari_composition.core.job import Job, Watcher
-from napari_composition.core.pixels import to_rgb8
-from napari_composition.core.stages import Runner
-from napari_composition.segment.cosegment import COSEGMENT
-from napari_composition.segment.strokes import as_hints
+from napari_composition.execution.job import Job, Watcher
+from napari_composition.formats.intake import as_collection
+from napari_composition.images.hints import as_hints
+from napari_composition.images.pixels import to_rgb8
+from napari_composition.pipeline.stages import Runner
+from napari_composition.tasks.cosegment.task import COSEGMENT
 
 
 def timed(work, *args, **options):

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import tyro
 
-from napari_composition.core.files import read_pixels
-from napari_composition.recognise.detect.boxes import overlaps
-from napari_composition.recognise.detect.task import detect
+from napari_composition.formats.files import read_pixels
+from napari_composition.tasks.detect.boxes import overlaps
+from napari_composition.tasks.detect.task import detect
 
 
 def pairs(data):

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from skimage import data, draw
 
-from napari_composition.core.files import write_image
-from napari_composition.core.video_files import USUAL_RATE, write_video
+from napari_composition.formats.files import write_image
+from napari_composition.formats.video_files import USUAL_RATE, write_video
 
 _GROUNDS = ("rocket", "immunohistochemistry", "hubble_deep_field", "grass", "brick", "gravel")
 _OBJECTS = ("logo", "chelsea", "astronaut")

@@ -7,8 +7,8 @@ import numpy as np
 import tyro
 from sklearn.metrics import roc_auc_score
 
-from napari_composition.core.intake import as_collection
-from napari_composition.recognise.irregular.task import find_irregular
+from napari_composition.formats.intake import as_collection
+from napari_composition.tasks.find_irregular.task import find_irregular
 
 
 def main(

@@ -17,7 +17,7 @@ from skimage import color, data, img_as_float32
 from skimage.restoration import richardson_lucy
 
 import napari_composition as nc
-from napari_composition.core.files import read_pixels
+from napari_composition.formats.files import read_pixels
 
 BORDERS = {"levin": 15, "sun": 50}
 MAX_SHIFT = 12

@@ -8,7 +8,7 @@ import tyro
 from cosegment_data import classes, jaccards
 from scipy import ndimage
 
-from napari_composition.segment.at_point.task import segment_at
+from napari_composition.tasks.segment_at.task import segment_at
 
 
 def main(

@@ -12,12 +12,12 @@ import tyro
 from cosegment_accuracy import strokes
 
 import napari_composition as nc
-from napari_composition.core.stages import Runner
-from napari_composition.core.threads import thread_count
-from napari_composition.core.video import as_video
-from napari_composition.core.video_files import USUAL_RATE, write_video
-from napari_composition.segment.strokes import as_hints
-from napari_composition.segment.video.task import SEGMENT_VIDEO
+from napari_composition.common.threads import thread_count
+from napari_composition.formats.video import as_video
+from napari_composition.formats.video_files import USUAL_RATE, write_video
+from napari_composition.images.hints import as_hints
+from napari_composition.pipeline.stages import Runner
+from napari_composition.tasks.segment_video.task import SEGMENT_VIDEO
 
 VARIANTS = {
     "without distant votes": {"consensus": {"distant": 0}},

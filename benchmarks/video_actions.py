@@ -8,8 +8,8 @@ import tyro
 from sklearn.metrics import roc_auc_score
 
 import napari_composition as nc
-from napari_composition.core.video import as_video
-from napari_composition.recognise.actions.samples import mosaic
+from napari_composition.formats.video import as_video
+from napari_composition.samples.actions import mosaic
 
 
 def clips(data):

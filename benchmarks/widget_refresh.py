@@ -17,9 +17,9 @@ from qtpy.QtCore import QEventLoop, QTimer
 
 import napari_composition as nc
 from napari_composition import samples
-from napari_composition.core.files import write_image
-from napari_composition.core.stages import Runner
-from napari_composition.viewer.cosegment.widget import CosegmentWidget
+from napari_composition.formats.files import write_image
+from napari_composition.pipeline.stages import Runner
+from napari_composition.tasks.cosegment.widget import CosegmentWidget
 
 REPEATS = 5
 TUNED = {"masks.threshold": 0.5, "masks.smoothness": 1.0, "consensus.strength": 1.0}

@@ -8,9 +8,9 @@ from PIL import Image
 
 import napari_composition as nc
 from napari_composition import samples
-from napari_composition.core.pixels import resize
-from napari_composition.core.sheet import outlined
-from napari_composition.core.views import Planes
+from napari_composition.images.pixels import resize
+from napari_composition.pipeline.contact_sheet import outlined
+from napari_composition.pipeline.views import Planes
 
 SHAPE, SHOWN = (180, 240), (0, 1, 2)
 

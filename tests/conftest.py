@@ -10,8 +10,8 @@ from PIL import Image
 
 from napari_composition import samples
 from napari_composition.commands import COMMANDS
-from napari_composition.core import places
-from napari_composition.core.pixels import resize
+from napari_composition.images.pixels import resize
+from napari_composition.runs import places
 from napari_composition.viewer.display import why_no_window
 
 _why_no_window = cache(why_no_window)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import napari_composition as nc
-from napari_composition.recognise.actions.samples import exercise
+from napari_composition.samples.actions import exercise
 
 CALLS = {
     "cosegment": lambda stack, **k: nc.cosegment(stack, **k).masks,

@@ -16,8 +16,8 @@ import napari_composition as nc
 from napari_composition.cli import main
 from napari_composition.commands import batch
 from napari_composition.compose import collaboration
-from napari_composition.core.journal import Journal
-from napari_composition.segment import masks
+from napari_composition.execution.journal import Journal
+from napari_composition.tasks.cosegment import masks
 
 KILLED_AT_CALL = """
 import os, pkgutil, sys

@@ -11,7 +11,7 @@ import napari_composition as nc
 from napari_composition import samples
 from napari_composition.cli import main
 from napari_composition.commands import COMMANDS
-from napari_composition.core.fields import stage_fields
+from napari_composition.pipeline.fields import stage_fields
 
 
 def cosegment(*arguments):

@@ -8,7 +8,7 @@ import pytest
 
 import napari_composition as nc
 from napari_composition.commands import COMMANDS
-from napari_composition.core.fields import stage_fields
+from napari_composition.pipeline.fields import stage_fields
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in DOCS.glob("*.md")}

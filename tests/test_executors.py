@@ -12,11 +12,11 @@ import pytest
 import napari_composition as nc
 from napari_composition import samples
 from napari_composition.cli import main
-from napari_composition.core import spool
-from napari_composition.core.cluster import ClusterFailed
-from napari_composition.core.job import Job, Watcher
-from napari_composition.core.journal import Journal
-from napari_composition.core.stages import Runner
+from napari_composition.execution import spool
+from napari_composition.execution.dask_workers import ClusterFailed
+from napari_composition.execution.job import Job, Watcher
+from napari_composition.execution.journal import Journal
+from napari_composition.pipeline.stages import Runner
 
 
 class Counting(ThreadPoolExecutor):
@@ -138,7 +138,7 @@ def unstaffed(monkeypatch):
     """A cluster in this process that has no workers yet."""
     from distributed import Client, LocalCluster
 
-    monkeypatch.setattr("napari_composition.core.cluster._ASKING_SECONDS", 0.1)
+    monkeypatch.setattr("napari_composition.execution.dask_workers._ASKING_SECONDS", 0.1)
     options = {"processes": False, "dashboard_address": None, "host": "127.0.0.1"}
     with LocalCluster(n_workers=0, protocol="tcp", **options) as cluster, Client(cluster) as client:
         yield client

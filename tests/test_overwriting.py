@@ -10,7 +10,7 @@ from PIL import Image
 
 import napari_composition as nc
 from napari_composition.cli import main
-from napari_composition.core.saving import FileTaken
+from napari_composition.runs.saving import FileTaken
 
 FORMAT_1 = Path(__file__).parent / "saved_runs" / "format-1"
 
@@ -134,7 +134,10 @@ def test_no_command_replaces_any_of_its_inputs(command, tmp_path, monkeypatch, c
 
 def test_nor_does_python(run, cup_folder):
     before = contents(run)
-    for result in (nc.cosegment(run / "masks"), nc.detect(run / "masks/lawn.png", cup_folder / "lawn.png")):
+    for result in (
+        nc.cosegment(run / "masks"),
+        nc.detect(run / "masks/lawn.png", cup_folder / "lawn.png"),
+    ):
         with pytest.raises(nc.InputError, match="is an input"):
             result.save(run, overwrite=True)
     assert contents(run) == before

@@ -14,9 +14,9 @@ from PIL import Image, ImageDraw
 
 import napari_composition as nc
 from napari_composition.cli import main
-from napari_composition.core import places, saving
-from napari_composition.core.intake import as_collection
-from napari_composition.core.views import Figure
+from napari_composition.formats.intake import as_collection
+from napari_composition.pipeline.views import Figure
+from napari_composition.runs import places, saving
 
 SAVED = Path(__file__).parent / "saved_runs"
 SUMS, AREAS = [1003988, 1163887, 533590], [681, 177, 844]  # of their images and masks

@@ -16,10 +16,10 @@ import napari_composition as nc
 from napari_composition import samples
 from napari_composition.cli import main
 from napari_composition.commands import demo
-from napari_composition.core.pixels import resize
-from napari_composition.core.video_files import write_video
-from napari_composition.recognise.actions.samples import ACTIONS, exercise
-from napari_composition.recognise.detect.sample import heart_sketch
+from napari_composition.formats.video_files import write_video
+from napari_composition.images.pixels import resize
+from napari_composition.samples.actions import ACTIONS, exercise
+from napari_composition.samples.hearts import heart_sketch
 
 ROOT = Path(__file__).parents[1]
 SCHEDULER = "tcp://scheduler:8786"

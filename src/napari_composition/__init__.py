@@ -4,72 +4,72 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from .core.errors import InputError
+from .common.errors import InputError
 
 if TYPE_CHECKING:
-    from .optics.deblur import deblur as deblur
-    from .optics.deblur import deconvolve as deconvolve
-    from .optics.dehaze import dehaze as dehaze
+    from .actions.settings import ClusterVideosSettings as ClusterVideosSettings
+    from .actions.settings import CompareVideosSettings as CompareVideosSettings
+    from .actions.settings import DescribeVideoSettings as DescribeVideoSettings
+    from .actions.settings import DetectActionSettings as DetectActionSettings
+    from .actions.settings import IrregularBehaviourSettings as IrregularBehaviourSettings
     from .optics.settings import DeblurSettings as DeblurSettings
     from .optics.settings import DehazeSettings as DehazeSettings
     from .optics.settings import UpscaleSettings as UpscaleSettings
-    from .optics.upscale import upscale as upscale
-    from .recognise.actions.describe import describe_video as describe_video
-    from .recognise.actions.settings import ClusterVideosSettings as ClusterVideosSettings
-    from .recognise.actions.settings import CompareVideosSettings as CompareVideosSettings
-    from .recognise.actions.settings import DescribeVideoSettings as DescribeVideoSettings
-    from .recognise.actions.settings import DetectActionSettings as DetectActionSettings
-    from .recognise.actions.settings import IrregularBehaviourSettings as IrregularBehaviourSettings
-    from .recognise.cluster.settings import ClusterSettings as ClusterSettings
-    from .recognise.cluster.task import cluster as cluster
-    from .recognise.detect.settings import DetectSettings as DetectSettings
-    from .recognise.detect.task import detect as detect
-    from .recognise.irregular.settings import IrregularSettings as IrregularSettings
-    from .recognise.irregular.task import find_irregular as find_irregular
-    from .recognise.similarity.settings import SimilaritySettings as SimilaritySettings
-    from .recognise.similarity.task import similarity as similarity
-    from .reopen import load as load
-    from .segment.at_point.settings import SegmentAtSettings as SegmentAtSettings
-    from .segment.at_point.task import segment_at as segment_at
-    from .segment.cosegment import cosegment as cosegment
-    from .segment.settings import CosegmentSettings as CosegmentSettings
-    from .segment.video.settings import SegmentVideoSettings as SegmentVideoSettings
-    from .segment.video.task import segment_video as segment_video
-    from .viewer.layers import show as show
+    from .runs.reopen import load as load
+    from .tasks.cluster.settings import ClusterSettings as ClusterSettings
+    from .tasks.cluster.task import cluster as cluster
+    from .tasks.cosegment.settings import CosegmentSettings as CosegmentSettings
+    from .tasks.cosegment.task import cosegment as cosegment
+    from .tasks.deblur.task import deblur as deblur
+    from .tasks.deblur.task import deconvolve as deconvolve
+    from .tasks.dehaze.task import dehaze as dehaze
+    from .tasks.describe_video.task import describe_video as describe_video
+    from .tasks.detect.settings import DetectSettings as DetectSettings
+    from .tasks.detect.task import detect as detect
+    from .tasks.find_irregular.settings import IrregularSettings as IrregularSettings
+    from .tasks.find_irregular.task import find_irregular as find_irregular
+    from .tasks.segment_at.settings import SegmentAtSettings as SegmentAtSettings
+    from .tasks.segment_at.task import segment_at as segment_at
+    from .tasks.segment_video.settings import SegmentVideoSettings as SegmentVideoSettings
+    from .tasks.segment_video.task import segment_video as segment_video
+    from .tasks.similarity.settings import SimilaritySettings as SimilaritySettings
+    from .tasks.similarity.task import similarity as similarity
+    from .tasks.upscale.task import upscale as upscale
+    from .viewer.layers.writer import show as show
 
 __version__ = version("napari-composition")
 
 # Imported on first use, so that `--help` and plugin discovery stay quick.
 _HOMES = {
-    "cluster": "recognise.cluster.task",
-    "ClusterSettings": "recognise.cluster.settings",
-    "similarity": "recognise.similarity.task",
-    "SimilaritySettings": "recognise.similarity.settings",
-    "cosegment": "segment.cosegment",
-    "CosegmentSettings": "segment.settings",
-    "deblur": "optics.deblur",
-    "deconvolve": "optics.deblur",
+    "cluster": "tasks.cluster.task",
+    "ClusterSettings": "tasks.cluster.settings",
+    "similarity": "tasks.similarity.task",
+    "SimilaritySettings": "tasks.similarity.settings",
+    "cosegment": "tasks.cosegment.task",
+    "CosegmentSettings": "tasks.cosegment.settings",
+    "deblur": "tasks.deblur.task",
+    "deconvolve": "tasks.deblur.task",
     "DeblurSettings": "optics.settings",
-    "dehaze": "optics.dehaze",
+    "dehaze": "tasks.dehaze.task",
     "DehazeSettings": "optics.settings",
-    "upscale": "optics.upscale",
+    "upscale": "tasks.upscale.task",
     "UpscaleSettings": "optics.settings",
-    "detect": "recognise.detect.task",
-    "DetectSettings": "recognise.detect.settings",
-    "SegmentVideoSettings": "segment.video.settings",
-    "segment_video": "segment.video.task",
-    "find_irregular": "recognise.irregular.task",
-    "IrregularSettings": "recognise.irregular.settings",
-    "segment_at": "segment.at_point.task",
-    "SegmentAtSettings": "segment.at_point.settings",
-    "describe_video": "recognise.actions.describe",
-    "ClusterVideosSettings": "recognise.actions.settings",
-    "CompareVideosSettings": "recognise.actions.settings",
-    "DescribeVideoSettings": "recognise.actions.settings",
-    "DetectActionSettings": "recognise.actions.settings",
-    "IrregularBehaviourSettings": "recognise.actions.settings",
-    "show": "viewer.layers",
-    "load": "reopen",
+    "detect": "tasks.detect.task",
+    "DetectSettings": "tasks.detect.settings",
+    "SegmentVideoSettings": "tasks.segment_video.settings",
+    "segment_video": "tasks.segment_video.task",
+    "find_irregular": "tasks.find_irregular.task",
+    "IrregularSettings": "tasks.find_irregular.settings",
+    "segment_at": "tasks.segment_at.task",
+    "SegmentAtSettings": "tasks.segment_at.settings",
+    "describe_video": "tasks.describe_video.task",
+    "ClusterVideosSettings": "actions.settings",
+    "CompareVideosSettings": "actions.settings",
+    "DescribeVideoSettings": "actions.settings",
+    "DetectActionSettings": "actions.settings",
+    "IrregularBehaviourSettings": "actions.settings",
+    "show": "viewer.layers.writer",
+    "load": "runs.reopen",
 }
 __all__ = ["InputError", *_HOMES]
 

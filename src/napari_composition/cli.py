@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from . import __version__
 from .commands import COMMANDS, demo
 from .commands.scheduler import ClusterFailed
-from .core.errors import InputError
+from .common.errors import InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,8 +7,8 @@ from PIL import Image
 
 import napari_composition as nc
 from napari_composition import samples
-from napari_composition.core.order import Order
-from napari_composition.recognise.actions.samples import ACTIONS, exercise
+from napari_composition.images.order import Order
+from napari_composition.samples.actions import ACTIONS, exercise
 
 SMALL = {"copies": {"size": 96}}
 FEW = SMALL | {"regions": {"partners": 4}}

@@ -8,9 +8,9 @@ from napari_composition.compose.collaboration import collaborate
 from napari_composition.compose.regions import visit
 from napari_composition.compose.search import NO_MATCH, search
 from napari_composition.compose.settings import Regions
-from napari_composition.core.job import Job
-from napari_composition.core.order import Order
 from napari_composition.descriptors.pyramid import SCALES, Pyramid
+from napari_composition.execution.job import Job
+from napari_composition.images.order import Order
 
 MIRROR = np.arange(32)[::-1]
 

@@ -13,8 +13,8 @@ from PIL import Image
 from skimage import data
 
 from napari_composition import InputError
-from napari_composition.core.intake import Placement, as_collection
-from napari_composition.segment.strokes import as_hints
+from napari_composition.formats.intake import Placement, as_collection
+from napari_composition.images.hints import as_hints
 
 RGB = data.chelsea()[100:164, 150:246]
 GREY = np.ascontiguousarray(RGB[..., 1])

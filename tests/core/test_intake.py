@@ -7,8 +7,8 @@ from PIL import Image
 from skimage import data
 
 from napari_composition import InputError
-from napari_composition.core.intake import as_collection
-from napari_composition.core.pixels import resize, to_rgb8
+from napari_composition.formats.intake import as_collection
+from napari_composition.images.pixels import resize, to_rgb8
 
 RGB = data.chelsea()[100:164, 150:246]
 GREY = np.ascontiguousarray(RGB[..., 1])

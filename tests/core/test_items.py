@@ -9,12 +9,12 @@ import tifffile
 from PIL import Image
 
 from napari_composition import InputError
-from napari_composition.core.errors import BadImages
-from napari_composition.core.intake import as_collection
-from napari_composition.core.video import as_video
-from napari_composition.core.video_files import write_video
-from napari_composition.recognise.actions.intake import is_video, listed_videos
-from napari_composition.recognise.detect.template import as_template
+from napari_composition.common.errors import BadImages
+from napari_composition.formats.intake import as_collection
+from napari_composition.formats.video import as_video
+from napari_composition.formats.video_files import write_video
+from napari_composition.formats.video_lists import is_video, listed_videos
+from napari_composition.tasks.detect.template import as_template
 
 TZCYX = np.random.default_rng(0).integers(0, 4096, (2, 3, 4, 40, 48), np.uint16)
 PLANES = np.moveaxis(TZCYX, 2, -1).reshape(6, 40, 48, 4)

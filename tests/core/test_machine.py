@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from napari_composition import InputError
-from napari_composition.core import memory
-from napari_composition.core.spool import Spool
+from napari_composition.execution import memory
+from napari_composition.execution.spool import Spool
 
 GB = 10**9
 
@@ -69,8 +69,8 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "tmp").mkdir()
     (blocked := tmp_path / "__pycache__").touch()  # unlike permissions, a file stops root too
     (tmp_path / "script.py").write_text(
-        "from napari_composition.core.compiling import announcing_compilation\n"
-        "from napari_composition.core.threads import kernel\n"
+        "from napari_composition.execution.compiling import announcing_compilation\n"
+        "from napari_composition.common.threads import kernel\n"
         "with announcing_compilation(print):\n"
         "    assert kernel(lambda x: x + 1)(1) == 2\n"
     )

@@ -8,9 +8,9 @@ import pytest
 import tifffile
 from PIL import Image
 
-from napari_composition.core.files import read_pixels, write_image
-from napari_composition.core.intake import Placement, as_collection
-from napari_composition.core.overlays import write_stacks
+from napari_composition.formats.files import read_pixels, write_image
+from napari_composition.formats.intake import Placement, as_collection
+from napari_composition.runs.stacks import write_stacks
 
 SIZES = {"T": 2, "Z": 3, "C": 4, "N": 2, "Y": 20, "X": 24, "S": 3}
 PLACEMENT = Placement((0.25, 0.5), unit="micrometer")

@@ -5,11 +5,11 @@ from typing import ClassVar
 import pytest
 
 from napari_composition import InputError
-from napari_composition.core.errors import Cancelled
-from napari_composition.core.job import Job, Watcher
-from napari_composition.core.result import Result
-from napari_composition.core.settings import Settings, TaskSettings, setting
-from napari_composition.core.stages import Runner, Stage, Task
+from napari_composition.common.errors import Cancelled
+from napari_composition.execution.job import Job, Watcher
+from napari_composition.pipeline.settings import Settings, TaskSettings, setting
+from napari_composition.pipeline.stages import Runner, Stage, Task
+from napari_composition.runs.result import Result
 
 
 class Step(Settings):
@@ -134,7 +134,7 @@ def test_a_bad_settings_file_is_refused_with_its_cause(tmp_path, text, cause):
 def test_blas_keeps_to_one_thread_until_the_last_of_two_runs_ends():
     from threadpoolctl import threadpool_info
 
-    from napari_composition.core.threads import one_blas_thread
+    from napari_composition.common.threads import one_blas_thread
 
     def threads():
         return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}

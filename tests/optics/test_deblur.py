@@ -8,9 +8,10 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio
 
 import napari_composition as nc
-from napari_composition.optics import kernels, restore, verdict
+from napari_composition.optics import kernels, restore
 from napari_composition.optics.recurrence import recurrence_map
-from napari_composition.optics.samples import shake_kernel, shaken
+from napari_composition.samples.degraded import shake_kernel, shaken
+from napari_composition.tasks.deblur import verdict
 
 psnr = partial(peak_signal_noise_ratio, data_range=255)
 KERNEL = shake_kernel(15)

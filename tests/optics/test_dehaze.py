@@ -4,8 +4,8 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import napari_composition as nc
-from napari_composition.optics.pairs import find_pairs
-from napari_composition.optics.samples import FOG_AIRLIGHT, foggy_motorcycle
+from napari_composition.samples.degraded import FOG_AIRLIGHT, foggy_motorcycle
+from napari_composition.tasks.dehaze.pairs import find_pairs
 
 CLEAR, FOGGY = data.stereo_motorcycle()[0][::2, ::2], foggy_motorcycle()[::2, ::2]
 

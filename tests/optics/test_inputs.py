@@ -11,10 +11,10 @@ from skimage import data
 
 import napari_composition as nc
 from napari_composition.cli import main
-from napari_composition.core import job
-from napari_composition.core.files import read_pixels, write_image
+from napari_composition.execution import job
+from napari_composition.formats.files import read_pixels, write_image
 from napari_composition.optics import restore
-from napari_composition.optics.samples import foggy_motorcycle, shake_kernel, shaken
+from napari_composition.samples.degraded import foggy_motorcycle, shake_kernel, shaken
 
 KERNEL = shake_kernel(9)
 PICTURE = shaken(foggy_motorcycle()[::6, ::6], KERNEL)

@@ -6,8 +6,8 @@ import tifffile
 from scipy import ndimage
 
 import napari_composition as nc
-from napari_composition.optics.psf import as_kernel
-from napari_composition.optics.samples import foggy_motorcycle, shake_kernel
+from napari_composition.samples.degraded import foggy_motorcycle, shake_kernel
+from napari_composition.tasks.deblur.psf import as_kernel
 
 COLUMNS = (16, 48, 80, 112)
 RATIOS = np.arange(1, 5)

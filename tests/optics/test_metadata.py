@@ -14,9 +14,9 @@ from skimage import data
 
 import napari_composition as nc
 from napari_composition.cli import main
-from napari_composition.core.files import read_pixels
-from napari_composition.core.intake import as_collection
-from napari_composition.core.overlays import write_stacks
+from napari_composition.formats.files import read_pixels
+from napari_composition.formats.intake import as_collection
+from napari_composition.runs.stacks import write_stacks
 
 PICTURE = data.astronaut()[::10, ::8].copy()  # 52 x 64
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

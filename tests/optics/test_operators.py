@@ -5,10 +5,11 @@ import pytest
 from scipy import fft, ndimage, optimize
 from skimage import data
 
-from napari_composition.optics import kernels, lens
+from napari_composition.optics import kernels
 from napari_composition.optics.denoise import noise_level
 from napari_composition.optics.fourier import Frame, gather, gradients
 from napari_composition.optics.shake import gather_strong_edges
+from napari_composition.tasks.upscale import lens
 
 LOPSIDED = np.array([[0, 1, 0], [0, 4, 2], [1, 0, 0]], np.float32) / 8
 

@@ -5,7 +5,8 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import napari_composition as nc
-from napari_composition.optics import kernels, lens
+from napari_composition.optics import kernels
+from napari_composition.tasks.upscale import lens
 
 HIGH = np.float32(data.camera()[40:400, 100:460] / 255)
 SLANTED = np.array([[2.5, 1.3], [1.3, 1.8]])

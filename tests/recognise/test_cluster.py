@@ -9,9 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 import napari_composition as nc
 from napari_composition import samples
 from napari_composition.cli import main
-from napari_composition.core.intake import as_collection
-from napari_composition.core.video_files import write_video
-from napari_composition.recognise.cluster import signatures
+from napari_composition.formats.intake import as_collection
+from napari_composition.formats.video_files import write_video
+from napari_composition.tasks.cluster import signatures
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def test_composition_sorts_them_even_if_their_signatures_say_nothing(assortment,
 
 def test_a_large_collection_needs_neither_all_pairs_nor_all_landmarks(assortment, monkeypatch):
     monkeypatch.setattr(signatures, "_LANDMARKS", 15)
-    monkeypatch.setattr("napari_composition.recognise.cluster.cuts._DENSE_LIMIT", 10)
+    monkeypatch.setattr("napari_composition.tasks.cluster.cuts._DENSE_LIMIT", 10)
     images, kinds = assortment
     result = nc.cluster(images, 4, settings={"regions": {"partners": 12}})
     assert adjusted_rand_score(kinds, result.labels) > 0.85

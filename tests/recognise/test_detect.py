@@ -8,10 +8,10 @@ from skimage import data
 
 import napari_composition as nc
 from napari_composition.cli import main
-from napari_composition.core.pixels import resize
-from napari_composition.recognise.detect import cues, ensemble
-from napari_composition.recognise.detect.boxes import overlaps
-from napari_composition.recognise.detect.sample import heart_scenes, heart_sketch
+from napari_composition.images.pixels import resize
+from napari_composition.samples.hearts import heart_scenes, heart_sketch
+from napari_composition.tasks.detect import cues, ensemble
+from napari_composition.tasks.detect.boxes import overlaps
 
 SCENE = resize(data.astronaut(), (200, 200))
 BOX = np.array([20, 60, 76, 116])

@@ -6,8 +6,8 @@ from skimage import data
 import napari_composition as nc
 from napari_composition.cli import main
 from napari_composition.descriptors.colour import to_lab
-from napari_composition.recognise.irregular import cues
-from napari_composition.recognise.irregular.sample import walls
+from napari_composition.samples.walls import walls
+from napari_composition.tasks.find_irregular import cues
 
 PICTURES, FAULTS = zip(*walls().values(), strict=True)
 REGULAR = [data.brick()[y : y + 256, x : x + 256] for y, x in ((20, 128), (128, 10), (240, 140))]

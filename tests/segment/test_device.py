@@ -12,10 +12,10 @@ import pytest
 import napari_composition as nc
 from napari_composition.cli import main
 from napari_composition.commands import COMMANDS
-from napari_composition.core.errors import BadImages
-from napari_composition.core.fields import stage_fields
-from napari_composition.core.job import Job, Watcher
+from napari_composition.common.errors import BadImages
 from napari_composition.descriptors import device, dinov2
+from napari_composition.execution.job import Job, Watcher
+from napari_composition.pipeline.fields import stage_fields
 
 torch = pytest.importorskip("torch")  # in CI, test_dinov2.py fails without it
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")

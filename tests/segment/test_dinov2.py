@@ -9,9 +9,9 @@ import pytest
 
 import napari_composition as nc
 from napari_composition import samples
-from napari_composition.core.job import Job
 from napari_composition.descriptors import dinov2
 from napari_composition.descriptors.settings import Descriptors
+from napari_composition.execution.job import Job
 
 needs_extra = pytest.mark.skipif(
     not find_spec("transformers") and os.environ.get("CI") != "true",

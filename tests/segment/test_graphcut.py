@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_flow
 
-from napari_composition.segment import graphcut
-from napari_composition.segment.maxflow import min_cut
+from napari_composition.segmentation import graphcut
+from napari_composition.segmentation.maxflow import min_cut
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 
@@ -64,7 +64,7 @@ def test_pixels_snap_to_the_edge_inside_the_band_and_keep_their_labels_outside()
 
 @pytest.mark.parametrize("full", [(16, 16), (213, 320), (17, 9000), (1000, 1500), (4000, 6000)])
 def test_the_ladder_rises_to_the_full_size_or_the_cap(full):
-    from napari_composition.core.pixels import shape_with_area
+    from napari_composition.images.pixels import shape_with_area
 
     areas = np.prod(graphcut.ladder(shape_with_area(full, 256**2, 8), full), axis=1)
     assert areas[-1] == pytest.approx(min(np.prod(full), graphcut.FINEST_AREA), rel=0.01)

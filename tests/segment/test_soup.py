@@ -4,9 +4,9 @@ import pytest
 from skimage import data, measure
 
 from napari_composition.descriptors import colour, hog
-from napari_composition.segment.patches import Patches
-from napari_composition.segment.soup import Recipe, Segments
-from napari_composition.segment.weights import HANDCRAFTED
+from napari_composition.segmentation.soup import Recipe, Segments
+from napari_composition.segmentation.superpixels import Patches
+from napari_composition.tasks.cosegment.weights import HANDCRAFTED
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import tifffile
 from PIL import Image
 
 from napari_composition.cli import main
-from napari_composition.recognise.actions.samples import exercise
+from napari_composition.samples.actions import exercise
 
 
 def test_stacks_and_folders_of_frames_are_told_apart_and_sorted(tmp_path):

@@ -6,9 +6,9 @@ import tifffile
 from napari.components import ViewerModel
 
 import napari_composition as nc
-from napari_composition.core.video_files import USUAL_RATE, write_video
-from napari_composition.recognise.actions.intake import is_video, listed_videos
-from napari_composition.recognise.actions.samples import ACTIONS, exercise, exercises, mosaic
+from napari_composition.formats.video_files import USUAL_RATE, write_video
+from napari_composition.formats.video_lists import is_video, listed_videos
+from napari_composition.samples.actions import ACTIONS, exercise, exercises, mosaic
 
 
 @pytest.fixture(scope="module")

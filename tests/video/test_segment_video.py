@@ -12,15 +12,15 @@ from skimage import data
 
 import napari_composition as nc
 from napari_composition.cli import main
-from napari_composition.core import job
-from napari_composition.core.stages import Runner
-from napari_composition.core.video import as_video
-from napari_composition.core.video_files import USUAL_RATE, write_video
-from napari_composition.segment.strokes import as_hints
-from napari_composition.segment.video.matches import partners
-from napari_composition.segment.video.samples import passers_by
-from napari_composition.segment.video.settings import Matches
-from napari_composition.segment.video.task import SEGMENT_VIDEO
+from napari_composition.execution import job
+from napari_composition.formats.video import as_video
+from napari_composition.formats.video_files import USUAL_RATE, write_video
+from napari_composition.images.hints import as_hints
+from napari_composition.pipeline.stages import Runner
+from napari_composition.samples.videos import passers_by
+from napari_composition.tasks.segment_video.matches import partners
+from napari_composition.tasks.segment_video.settings import Matches
+from napari_composition.tasks.segment_video.task import SEGMENT_VIDEO
 
 SMALL = {"superpixels": {"size": 176}}
 

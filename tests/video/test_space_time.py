@@ -6,11 +6,11 @@ import pytest
 from napari.components import ViewerModel
 
 import napari_composition as nc
-from napari_composition.core.job import Job
 from napari_composition.descriptors import space_time
 from napari_composition.descriptors.colour import to_lab
 from napari_composition.descriptors.self_similarity import NOISE_VARIANCE, log_polar_bins
-from napari_composition.recognise.actions.samples import exercise
+from napari_composition.execution.job import Job
+from napari_composition.samples.actions import exercise
 
 
 @pytest.fixture(scope="module")

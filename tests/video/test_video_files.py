@@ -13,11 +13,11 @@ import pytest
 
 import napari_composition as nc
 from napari_composition import InputError
-from napari_composition.core import video_decoding
-from napari_composition.core.job import Job
-from napari_composition.core.video import as_video
-from napari_composition.core.video_files import frame_times, write_video
-from napari_composition.recognise.actions.clips import shrink
+from napari_composition.actions.clips import shrink
+from napari_composition.execution.job import Job
+from napari_composition.formats import video_decoding
+from napari_composition.formats.video import as_video
+from napari_composition.formats.video_files import frame_times, write_video
 
 FORMATS = [("mp4", "h264"), ("mkv", "h264"), ("avi", "mpeg4"), ("avi", "h264"), ("mov", "mjpeg")]
 MORE_FORMATS = [

@@ -6,9 +6,9 @@ import tifffile
 from PIL import Image
 
 from napari_composition import InputError
-from napari_composition.core import spool
-from napari_composition.core.job import Job
-from napari_composition.core.video import as_video, rgb_reader
+from napari_composition.execution import spool
+from napari_composition.execution.job import Job
+from napari_composition.formats.video import as_video, rgb_reader
 
 
 def test_arrays_stacks_and_folders_give_the_same_frames(tmp_path):

@@ -58,7 +58,7 @@ def settle(wait):
 
 @pytest.fixture
 def widget(model, qapp, settle):
-    from napari_composition.viewer.cosegment.widget import CosegmentWidget
+    from napari_composition.tasks.cosegment.widget import CosegmentWidget
 
     made = CosegmentWidget(model)
     yield made

@@ -8,10 +8,10 @@ from napari.layers import Image, Labels
 from napari.layers._source import layer_source
 from skimage import data
 
-from napari_composition.core.errors import BadImages
-from napari_composition.core.intake import Placement, as_collection
+from napari_composition.common.errors import BadImages
+from napari_composition.formats.intake import Placement, as_collection
+from napari_composition.viewer.inputs.sources import Source
 from napari_composition.viewer.script import source_argument
-from napari_composition.viewer.sources import Source
 
 TZCYX = np.random.default_rng(0).integers(0, 4096, (2, 3, 4, 40, 48), np.uint16)
 MICRONS = Placement((0.25, 0.5), unit="micrometer")
@@ -19,7 +19,7 @@ MICRONS = Placement((0.25, 0.5), unit="micrometer")
 
 @pytest.fixture
 def picker(model, qapp):
-    from napari_composition.viewer.picker import SourcePicker
+    from napari_composition.viewer.inputs.images import SourcePicker
 
     return SourcePicker(model, "cosegment")
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from skimage import data
 
-from napari_composition.recognise.detect.sample import heart_scenes, heart_sketch
+from napari_composition.samples.hearts import heart_scenes, heart_sketch
 from napari_composition.viewer.script import write_script
 
 
 @pytest.fixture
 def detector(model, qapp, settle):
-    from napari_composition.viewer.detect import DetectWidget
+    from napari_composition.tasks.detect.widget import DetectWidget
 
     made = DetectWidget(model)
     yield made

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from napari_composition.viewer import sparse
+from napari_composition.viewer.layers.writer import sparse
 
 KEYS = [
     ...,

@@ -3,7 +3,7 @@ import pytest
 from skimage import data
 
 import napari_composition as nc
-from napari_composition.optics.samples import foggy_motorcycle, shake_kernel, shaken
+from napari_composition.samples.degraded import foggy_motorcycle, shake_kernel, shaken
 
 FOGGY = foggy_motorcycle()[::4, ::4]
 BLURRED = shaken(data.camera()[60:220, 160:340], shake_kernel(11))

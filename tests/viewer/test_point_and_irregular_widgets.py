@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from napari_composition.recognise.irregular.sample import walls
+from napari_composition.samples.walls import walls
 from napari_composition.viewer.script import write_script
 
 
@@ -20,7 +20,7 @@ def rerun_script(model, tmp_path, monkeypatch):
 
 
 def test_clicks_reuse_the_prepared_image_and_are_kept(model, qapp, settle, rerun_script):
-    from napari_composition.viewer.segment_at import SegmentAtWidget
+    from napari_composition.tasks.segment_at.widget import SegmentAtWidget
 
     model.add_image(data.coins(), scale=(0.5, 0.5))
     widget = SegmentAtWidget(model)
@@ -51,7 +51,7 @@ def test_clicks_reuse_the_prepared_image_and_are_kept(model, qapp, settle, rerun
 
 
 def test_references_a_live_threshold_and_painting(model, qapp, settle, rerun_script):
-    from napari_composition.viewer.irregular import IrregularWidget
+    from napari_composition.tasks.find_irregular.widget import IrregularWidget
 
     model.add_image(walls()["sound"][0], name="good")
     model.add_image(walls()["hole"][0], name="tested")

@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 from skimage import data
 
-from napari_composition.core.stages import Runner
-from napari_composition.recognise.actions.samples import clips
-from napari_composition.recognise.detect.template import as_template
+from napari_composition.pipeline.stages import Runner
+from napari_composition.samples.actions import clips
+from napari_composition.tasks.detect.template import as_template
 
 MANIFEST = npe2.PluginManifest.from_file(Path(__file__).parents[2] / "napari.yaml").contributions
 HOMES = {command.id: command.python_name for command in MANIFEST.commands}
@@ -190,7 +190,7 @@ import threading, time
 from dataclasses import replace
 import napari, numpy as np
 from qtpy.QtTest import QTest
-from napari_composition.core.stages import Runner
+from napari_composition.pipeline.stages import Runner
 
 def endless(job, *_):
     np.float32(1) / 0  # napari shows the warning, from this thread

@@ -73,7 +73,7 @@ def test_corrections_in_a_saved_run_outlive_a_rerun(model, widget, wait, settle,
 
 
 def test_references_come_back(model, wait, settle, cup_folder, tmp_path):
-    from napari_composition.viewer.irregular import IrregularWidget
+    from napari_composition.tasks.find_irregular.widget import IrregularWidget
 
     result = nc.find_irregular(cup_folder / "lawn.png", references=cup_folder)
     widget = IrregularWidget(model)

@@ -7,8 +7,8 @@ from PIL import Image
 from skimage import data
 
 from napari_composition import samples
-from napari_composition.core.intake import Placement, as_collection
-from napari_composition.viewer.sources import Source
+from napari_composition.formats.intake import Placement, as_collection
+from napari_composition.viewer.inputs.sources import Source
 
 
 def read(*layers):

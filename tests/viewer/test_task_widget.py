@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from napari_composition import InputError
-from napari_composition.core.result import Result
-from napari_composition.core.settings import Settings, TaskSettings, setting
-from napari_composition.core.stages import Stage, Task
-from napari_composition.core.views import Figure, Marks, Planes
+from napari_composition.pipeline.settings import Settings, TaskSettings, setting
+from napari_composition.pipeline.stages import Stage, Task
+from napari_composition.pipeline.views import Figure, Marks, Planes
+from napari_composition.runs.result import Result
 
 
 class Level(Settings):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_composition.core.video_files import USUAL_RATE, write_video
-from napari_composition.segment.video.samples import passers_by
+from napari_composition.formats.video_files import USUAL_RATE, write_video
+from napari_composition.samples.videos import passers_by
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def clip():
 
 @pytest.fixture
 def widget(model, qapp, settle):
-    from napari_composition.viewer.video import SegmentVideoWidget
+    from napari_composition.tasks.segment_video.widget import SegmentVideoWidget
 
     made = SegmentVideoWidget(model)
     yield made
@@ -65,7 +65,7 @@ def test_time_and_depth_together_are_refused(widget, model, settle):
 
 
 def test_describe_video_shows_what_its_script_computes(model, qapp, settle, tmp_path, monkeypatch):
-    from napari_composition.viewer.video import DescribeVideoWidget
+    from napari_composition.tasks.segment_video.widget import DescribeVideoWidget
 
     widget = DescribeVideoWidget(model)
     model.open_sample("napari-composition", "exercises")

@@ -5,19 +5,19 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..recognise.actions import settings
+from ..actions import settings
 from .collections import add_clusters_option
 from .command import Command
 
 if TYPE_CHECKING:
-    from ..core.intake import Collection
+    from ..formats.intake import Collection
 
 
 class ActionCommand(Command):
     """Each path is a video file, a stack, a folder of frames, or a folder of video files."""
 
     def run(self, options: Namespace) -> int:
-        from ..recognise.actions.intake import listed_videos
+        from ..formats.video_lists import listed_videos
 
         options.images = [
             Path(one) for path in options.images for one in listed_videos(path, "avi")
@@ -28,7 +28,7 @@ class ActionCommand(Command):
         return False  # the first video is not like the others
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
-        from ..recognise.actions.intake import row_inputs
+        from ..formats.video_lists import row_inputs
 
         return row_inputs(images)
 

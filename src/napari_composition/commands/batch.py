@@ -11,21 +11,21 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..core.checksums import checksum
-from ..core.errors import BadImages, Cancelled, InputError
-from ..core.intake import Collection, Item
-from ..core.job import Job, Watcher
-from ..core.memory import at_once
-from ..core.record import Entry, layer_arrays, layer_records, write_record
-from ..core.replacing import files_in, refuse_own_inputs, written_by_run
-from ..core.run_folder import write_summary
-from ..core.saving import staging
-from ..core.settings import TaskSettings
-from ..core.stages import Runner
-from ..core.tables import Columns, joined
-from ..core.threads import one_blas_thread
-from ..core.views import Figure
+from ..common.checksums import checksum
+from ..common.errors import BadImages, Cancelled, InputError
+from ..common.threads import one_blas_thread
+from ..execution.job import Job, Watcher
+from ..execution.memory import at_once
+from ..formats.intake import Collection, Item
+from ..formats.tables import Columns, joined
 from ..optics.restored import WORKING_BYTES
+from ..pipeline.settings import TaskSettings
+from ..pipeline.stages import Runner
+from ..pipeline.views import Figure
+from ..runs.record import Entry, layer_arrays, layer_records, write_record
+from ..runs.replacing import files_in, refuse_own_inputs, written_by_run
+from ..runs.saving import staging
+from ..runs.summary import write_summary
 from .destination import Destination
 from .leaving_out import LeftOut
 

@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.errors import InputError
-from ..recognise.cluster.settings import ClusterSettings
-from ..recognise.similarity.settings import SimilaritySettings
+from ..common.errors import InputError
+from ..tasks.cluster.settings import ClusterSettings
+from ..tasks.similarity.settings import SimilaritySettings
 from .command import Command, add_descriptors_option
 
 if TYPE_CHECKING:
-    from ..core.intake import Collection
+    from ..formats.intake import Collection
 
 
 def add_clusters_option(parser: ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_clusters_option(parser: ArgumentParser) -> None:
 
 class ClusterCommand(Command):
     def __init__(self) -> None:
-        task = "napari_composition.recognise.cluster.task:CLUSTER"
+        task = "napari_composition.tasks.cluster.task:CLUSTER"
         super().__init__(ClusterSettings, task, sample="assortment")
 
     def add_options(self, parser: ArgumentParser) -> None:
@@ -33,7 +33,7 @@ class ClusterCommand(Command):
 
 class SimilarityCommand(Command):
     def __init__(self) -> None:
-        task = "napari_composition.recognise.similarity.task:SIMILARITY"
+        task = "napari_composition.tasks.similarity.task:SIMILARITY"
         super().__init__(SimilaritySettings, task, sample="assortment")
 
     def add_options(self, parser: ArgumentParser) -> None:
@@ -43,7 +43,7 @@ class SimilarityCommand(Command):
 
     def run(self, options: Namespace) -> int:
         if options.query:
-            from ..core.intake import as_collection
+            from ..formats.intake import as_collection
 
             if (count := len(query := as_collection(options.query, options.axes))) != 1:
                 raise InputError(f"The query must be one image, but {options.query} holds {count}.")

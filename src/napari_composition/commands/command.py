@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import InputError
-from ..core.fields import Field, fields, stage_fields
-from ..core.settings import TaskSettings
+from ..common.errors import InputError
+from ..pipeline.fields import Field, fields, stage_fields
+from ..pipeline.settings import TaskSettings
 
 if TYPE_CHECKING:
-    from ..core.intake import Collection
+    from ..formats.intake import Collection
 
 
 @dataclass(frozen=True)

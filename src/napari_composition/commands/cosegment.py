@@ -5,12 +5,12 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import InputError
-from ..segment.settings import CosegmentSettings
+from ..common.errors import InputError
+from ..tasks.cosegment.settings import CosegmentSettings
 from .command import Command, add_descriptors_option
 
 if TYPE_CHECKING:
-    from ..core.intake import Collection
+    from ..formats.intake import Collection
 
 
 class HintedCommand(Command):
@@ -27,7 +27,7 @@ class HintedCommand(Command):
         )
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
-        from ..segment.strokes import as_hints
+        from ..images.hints import as_hints
 
         folder = getattr(options, "hints", None)
         unused = {source.stem for source in getattr(options, "left_out", ())}
@@ -37,13 +37,13 @@ class HintedCommand(Command):
 
 class CosegmentCommand(HintedCommand):
     def __init__(self) -> None:
-        task = "napari_composition.segment.cosegment:COSEGMENT"
+        task = "napari_composition.tasks.cosegment.task:COSEGMENT"
         super().__init__(CosegmentSettings, task, sample="cups")
 
 
 def _read_hints(folder: Path, images: "Collection", unused: set[str]) -> Any:
-    from ..core.files import list_images, read_labels
-    from ..core.saving import file_stems
+    from ..formats.files import list_images, read_labels
+    from ..runs.saving import file_stems
 
     if folder.is_file():
         return read_labels(folder)

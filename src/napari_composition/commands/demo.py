@@ -30,7 +30,7 @@ def run(options: Namespace) -> None:
             open_sample(resolve_name(command.task), command.sample)
             return
         print(f"Writing the results to a folder, as napari cannot open: {reason}", flush=True)
-    from ..core.stages import Runner
+    from ..pipeline.stages import Runner
     from ..samples import load
     from .destination import check_destination
     from .running import report, watching

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..core.errors import InputError
-from ..core.journal import Journal
-from ..core.replacing import refuse_own_inputs, written_by_run
-from ..core.saving import SCRATCH
+from ..common.errors import InputError
+from ..execution.journal import Journal
+from ..runs.replacing import refuse_own_inputs, written_by_run
+from ..runs.saving import SCRATCH
 
 JOURNAL = ".unfinished"
 

@@ -5,16 +5,16 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..recognise.detect.settings import DetectSettings
+from ..tasks.detect.settings import DetectSettings
 from .command import Command, add_descriptors_option
 
 if TYPE_CHECKING:
-    from ..core.intake import Collection
+    from ..formats.intake import Collection
 
 
 class DetectCommand(Command):
     def __init__(self) -> None:
-        task = "napari_composition.recognise.detect.task:DETECT"
+        task = "napari_composition.tasks.detect.task:DETECT"
         super().__init__(DetectSettings, task, sample="hearts")
 
     def add_options(self, parser: ArgumentParser) -> None:
@@ -30,8 +30,8 @@ class DetectCommand(Command):
         add_descriptors_option(parser)
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
-        from ..recognise.detect.sample import heart_sketch
-        from ..recognise.detect.template import as_template
+        from ..samples.hearts import heart_sketch
+        from ..tasks.detect.template import as_template
 
         if "template" not in options:  # the demo
             return {"template": as_template(heart_sketch())}

@@ -5,16 +5,16 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..recognise.irregular.settings import IrregularSettings
+from ..tasks.find_irregular.settings import IrregularSettings
 from .command import Command, add_descriptors_option
 
 if TYPE_CHECKING:
-    from ..core.intake import Collection
+    from ..formats.intake import Collection
 
 
 class IrregularCommand(Command):
     def __init__(self) -> None:
-        task = "napari_composition.recognise.irregular.task:FIND_IRREGULAR"
+        task = "napari_composition.tasks.find_irregular.task:FIND_IRREGULAR"
         super().__init__(IrregularSettings, task, sample="walls")
 
     def add_options(self, parser: ArgumentParser) -> None:
@@ -23,7 +23,7 @@ class IrregularCommand(Command):
         add_descriptors_option(parser)
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
-        from ..recognise.irregular.task import as_references
+        from ..tasks.find_irregular.task import as_references
 
         paths = tuple(getattr(options, "references", None) or ())
         axes = getattr(options, "axes", None)

@@ -8,7 +8,7 @@ from ..optics.settings import DeblurSettings, DehazeSettings, UpscaleSettings
 from .command import Command
 
 if TYPE_CHECKING:
-    from ..core.intake import Collection
+    from ..formats.intake import Collection
 
 
 class RestoringCommand(Command):
@@ -18,7 +18,9 @@ class RestoringCommand(Command):
 
 class DehazeCommand(RestoringCommand):
     def __init__(self) -> None:
-        super().__init__(DehazeSettings, "napari_composition.optics.dehaze:DEHAZE", sample="fog")
+        super().__init__(
+            DehazeSettings, "napari_composition.tasks.dehaze.task:DEHAZE", sample="fog"
+        )
 
     def add_options(self, parser: ArgumentParser) -> None:
         text = "The colour of the haze, from 0 to 1 in each channel, in place of the estimate."
@@ -30,7 +32,9 @@ class DehazeCommand(RestoringCommand):
 
 class DeblurCommand(RestoringCommand):
     def __init__(self) -> None:
-        super().__init__(DeblurSettings, "napari_composition.optics.deblur:DEBLUR", sample="shake")
+        super().__init__(
+            DeblurSettings, "napari_composition.tasks.deblur.task:DEBLUR", sample="shake"
+        )
 
     def add_options(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -53,7 +57,7 @@ class DeblurCommand(RestoringCommand):
 
 class UpscaleCommand(RestoringCommand):
     def __init__(self) -> None:
-        task = "napari_composition.optics.upscale:UPSCALE"
+        task = "napari_composition.tasks.upscale.task:UPSCALE"
         super().__init__(UpscaleSettings, task, sample="thumbnail")
 
     def add_options(self, parser: ArgumentParser) -> None:

@@ -11,20 +11,20 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from ..core.compiling import announcing_compilation
-from ..core.errors import BadImages, InputError
-from ..core.files import expanded
-from ..core.intake import Collection, address_of, as_collection
-from ..core.job import Watcher
-from ..core.journal import Journal
-from ..core.progress import reporting
-from ..core.record import RECORD
-from ..core.replacing import SETTINGS, files_of_run, input_files
-from ..core.result import Result
-from ..core.run_folder import by_stem
-from ..core.saving import file_stems
-from ..core.settings import TaskSettings
-from ..core.stages import Runner
+from ..common.errors import BadImages, InputError
+from ..execution.compiling import announcing_compilation
+from ..execution.job import Watcher
+from ..execution.journal import Journal
+from ..execution.progress import reporting
+from ..formats.files import expanded
+from ..formats.intake import Collection, address_of, as_collection
+from ..pipeline.settings import TaskSettings
+from ..pipeline.stages import Runner
+from ..runs.record import RECORD
+from ..runs.replacing import SETTINGS, files_of_run, input_files
+from ..runs.result import Result
+from ..runs.saving import file_stems
+from ..runs.summary import by_stem
 from .command import Command
 from .destination import Destination
 from .leaving_out import LeftOut
@@ -64,8 +64,8 @@ def run(command: Command, settings: TaskSettings, options: Namespace) -> int:
     if left_out.faults:
         print(f"error: {len(left_out.faults)} image(s) were left out.", file=sys.stderr)
     if options.view:
+        from ..viewer.inputs.sources import Source
         from ..viewer.launch import open_run
-        from ..viewer.sources import Source
 
         paths, axes = tuple(path.absolute() for path in options.images), options.axes
         without = tuple(map(address_of, left_out.faults))

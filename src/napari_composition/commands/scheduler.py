@@ -6,8 +6,8 @@ from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from ..core.cluster import ClusterFailed
-from ..core.errors import InputError
+from ..common.errors import InputError
+from ..execution.dask_workers import ClusterFailed
 
 _PATIENCE_SECONDS = 10
 

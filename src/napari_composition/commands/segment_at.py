@@ -4,16 +4,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from ..segment.at_point.settings import SAMPLE_POINT, SegmentAtSettings
+from ..tasks.segment_at.settings import SAMPLE_POINT, SegmentAtSettings
 from .command import Command, add_descriptors_option
 
 if TYPE_CHECKING:
-    from ..core.intake import Collection
+    from ..formats.intake import Collection
 
 
 class SegmentAtCommand(Command):
     def __init__(self) -> None:
-        task = "napari_composition.segment.at_point.task:SEGMENT_AT"
+        task = "napari_composition.tasks.segment_at.task:SEGMENT_AT"
         super().__init__(SegmentAtSettings, task, sample="cups")
 
     def add_options(self, parser: ArgumentParser) -> None:
@@ -25,6 +25,6 @@ class SegmentAtCommand(Command):
         return False  # --point counts the images
 
     def extra_inputs(self, options: Namespace, images: "Collection") -> dict[str, Hashable]:
-        from ..segment.at_point.task import point_inputs
+        from ..tasks.segment_at.task import point_inputs
 
         return point_inputs(getattr(options, "point", SAMPLE_POINT), images)

@@ -4,18 +4,18 @@ from argparse import Namespace
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from ..recognise.actions.settings import DescribeVideoSettings
-from ..segment.video.settings import SegmentVideoSettings
+from ..actions.settings import DescribeVideoSettings
+from ..tasks.segment_video.settings import SegmentVideoSettings
 from .command import Command
 from .cosegment import HintedCommand
 
 if TYPE_CHECKING:
-    from ..core.intake import Collection
+    from ..formats.intake import Collection
 
 
 class SegmentVideoCommand(HintedCommand):
     def __init__(self) -> None:
-        task = "napari_composition.segment.video.task:SEGMENT_VIDEO"
+        task = "napari_composition.tasks.segment_video.task:SEGMENT_VIDEO"
         super().__init__(SegmentVideoSettings, task, sample="passers_by")
 
     def may_leave_out(self, options: Namespace) -> bool:
@@ -24,7 +24,7 @@ class SegmentVideoCommand(HintedCommand):
 
 class DescribeVideoCommand(Command):
     def __init__(self) -> None:
-        task = "napari_composition.recognise.actions.describe:DESCRIBE_VIDEO"
+        task = "napari_composition.tasks.describe_video.task:DESCRIBE_VIDEO"
         super().__init__(DescribeVideoSettings, task, sample="exercises")
 
     def may_leave_out(self, options: Namespace) -> bool:

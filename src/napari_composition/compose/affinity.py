@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.job import Job
-from ..core.spool import Spool
 from ..descriptors.pyramid import Pyramid
 from ..descriptors.stages import Copies
+from ..execution.job import Job
+from ..execution.spool import Spool
 from .regions import Visit
 from .search import NO_MATCH, search
 from .settings import Affinities

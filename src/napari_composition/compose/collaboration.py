@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.job import Job
-from ..core.lazy import Lazy
-from ..core.order import Order
-from ..core.spool import Spool
+from ..common.lazy import Lazy
 from ..descriptors.pyramid import Pyramid
+from ..execution.job import Job
+from ..execution.spool import Spool
+from ..images.order import Order
 from .affinity import surprise
 from .regions import Visit, visit
 from .settings import Regions

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.threads import kernel
+from ..common.threads import kernel
 from ..descriptors.pyramid import Levels, Pyramid
 from .search import Field, search
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.threads import inlined, kernel
+from ..common.threads import inlined, kernel
 from ..descriptors.pyramid import Pyramid
 
 NO_MATCH = -1

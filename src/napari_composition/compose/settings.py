@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from ..core.settings import Settings, setting
+from ..pipeline.settings import Settings, setting
 
 
 class Rarity(Settings):

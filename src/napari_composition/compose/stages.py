@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.job import Job
-from ..core.lazy import Lazy
-from ..core.stages import Stage
-from ..core.views import Planes, View
+from ..common.lazy import Lazy
 from ..descriptors.pyramid import Pyramid
 from ..descriptors.stages import Copies
+from ..execution.job import Job
+from ..pipeline.stages import Stage
+from ..pipeline.views import Planes, View
 from . import affinity, codebook
 from .collaboration import collaborate
-from .pieces import Composition
+from .explanation import Composition
 from .regions import Visit
 from .settings import Rarity, Regions
 

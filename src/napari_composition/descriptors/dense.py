@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.pixels import resize
+from ..images.pixels import resize
 from . import colour, hog, self_similarity
 from .pyramid import SCALES, Pyramid
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-from ..core.job import UnfitMachine
+from ..execution.job import UnfitMachine
 
 Value = TypeVar("Value")
 _owner = ThreadPoolExecutor(1, "composition-device")

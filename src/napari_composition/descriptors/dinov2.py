@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ..core.job import Job, UnfitMachine
-from ..core.pixels import resize, shape_with_area
-from ..core.threads import SharedLimit
+from ..common.threads import SharedLimit
+from ..execution.job import Job, UnfitMachine
+from ..images.pixels import resize, shape_with_area
 from .device import on_owner, resolve
 from .pyramid import Pyramid
 

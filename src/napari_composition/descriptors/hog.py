@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.threads import kernel
+from ..common.threads import kernel
 
 ORIENTATIONS = 8  # unsigned, so that dark on bright matches bright on dark
 _BLOCK = 3

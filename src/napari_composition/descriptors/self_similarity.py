@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.threads import kernel
+from ..common.threads import kernel
 
 ANGLES, RADII = 20, 4
 RADIUS, PATCH = 20, 5

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from ..core.settings import Settings, redefault, setting
+from ..pipeline.settings import Settings, redefault, setting
 
 DescriptorKind = Literal["hog+colour", "hog", "colour", "self-similarity", "dinov2"]
 

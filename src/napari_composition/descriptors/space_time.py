@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.job import Job
-from ..core.threads import inlined, kernel
+from ..common.threads import inlined, kernel
+from ..execution.job import Job
 from . import self_similarity
 from .colour import to_lab
 from .pyramid import Pyramid

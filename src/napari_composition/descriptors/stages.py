@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.intake import Collection, Item
-from ..core.job import Job
-from ..core.memory import READING_BYTES, at_once
-from ..core.order import Order
-from ..core.pixels import resize, shape_with_area, to_rgb8
-from ..core.spool import Spool
-from ..core.stages import Stage
-from ..core.views import Planes, View
+from ..execution.job import Job
+from ..execution.memory import READING_BYTES, at_once
+from ..execution.spool import Spool
+from ..formats.intake import Collection, Item
+from ..images.order import Order
+from ..images.pixels import resize, shape_with_area, to_rgb8
+from ..pipeline.stages import Stage
+from ..pipeline.views import Planes, View
 from . import dense, dinov2
 from .pyramid import Pyramid
 from .settings import Descriptors, WorkingCopies

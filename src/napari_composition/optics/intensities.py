@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
-from ..core.intake import Item
+from ..common.errors import InputError
+from ..formats.intake import Item
 from .patches import Floats
 
 _SAMPLE_PIXELS = 250_000

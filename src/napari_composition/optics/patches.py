@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.threads import kernel
+from ..common.threads import kernel
 
 Floats = NDArray[Any]  # float32, which the stubs of NumPy and OpenCV lose track of
 Indices = NDArray[np.int64]

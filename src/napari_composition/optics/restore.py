@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.job import Job
-from ..core.pixels import resize
+from ..execution.job import Job
+from ..images.pixels import resize
 from .denoise import denoise, noise_level
 from .fourier import Frame, gradient_energy
 from .intensities import Picture

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.util import montage
 
-from ..core.axes import in_axes
-from ..core.errors import InputError
-from ..core.files import TIFF_SUFFIXES, read_metadata, write_image
-from ..core.job import Job
-from ..core.memory import at_once, listed
-from ..core.pixels import resize, to_rgb8
-from ..core.result import Result
-from ..core.saving import file_stems
-from ..core.views import Figure, Planes, View
+from ..common.errors import InputError
+from ..execution.job import Job
+from ..execution.memory import at_once, listed
+from ..formats.files import TIFF_SUFFIXES, read_metadata, write_image
+from ..images.axes import in_axes
+from ..images.pixels import resize, to_rgb8
+from ..pipeline.views import Figure, Planes, View
+from ..runs.result import Result
+from ..runs.saving import file_stems
 
 _KERNEL_CELL = 96
 _KERNELS_SHOWN = 18

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.threads import kernel
+from ..common.threads import kernel
 from .patches import Floats, Indices
 
 _WINDOW = 64  # neighbours in tree order that one probe compares, all in vector registers

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from ..core.settings import Settings, TaskSettings, setting
+from ..pipeline.settings import Settings, TaskSettings, setting
 
 
 class Shake(Settings):

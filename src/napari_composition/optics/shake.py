@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from ..core.threads import kernel
+from ..common.threads import kernel
 from . import kernels
 from .fourier import Frame, gather, gradients, shrink
 from .patches import Floats

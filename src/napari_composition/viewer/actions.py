@@ -9,17 +9,17 @@ from napari.components import ViewerModel
 from numpy.typing import NDArray
 from qtpy.QtWidgets import QFileDialog
 
-from ..core.result import Result
-from ..recognise.actions.cluster import CLUSTER_VIDEOS
-from ..recognise.actions.compare import COMPARE_VIDEOS
-from ..recognise.actions.detect import DETECT_ACTION
-from ..recognise.actions.intake import row_inputs
-from ..recognise.actions.irregular import IRREGULAR_BEHAVIOUR
-from .frame import Frame
-from .parts import VIDEO_FILES, button
+from ..formats.video_lists import row_inputs
+from ..runs.result import Result
+from ..tasks.cluster.video import CLUSTER_VIDEOS
+from ..tasks.detect.video import DETECT_ACTION
+from ..tasks.find_irregular.video import IRREGULAR_BEHAVIOUR
+from ..tasks.similarity.video import COMPARE_VIDEOS
+from .layers.frame import Frame
+from .panels.parts import VIDEO_FILES, button
+from .panels.table import Columns, TablePanel
 from .script import Argument
 from .session import ExtraInputs
-from .table import Columns, TablePanel
 from .task_widget import TaskWidget
 
 
@@ -50,7 +50,7 @@ class ActionWidget(TaskWidget):
         return inputs
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
-        source = "from napari_composition.recognise.actions.intake import separate"
+        source = "from napari_composition.formats.video_lists import separate"
         return {"videos": Argument("videos = separate(images)", (source,))}
 
     def _add_files(self) -> None:

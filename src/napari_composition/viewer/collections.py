@@ -5,16 +5,16 @@ from collections.abc import Hashable
 from napari.components import ViewerModel
 from numpy.typing import NDArray
 
-from ..core.intake import Item
-from ..core.result import Result
-from ..recognise.cluster.task import CLUSTER, Clustered
-from ..recognise.similarity.task import SIMILARITY, Similarity
-from .frame import Frame
-from .parts import button
+from ..formats.intake import Item
+from ..runs.result import Result
+from ..tasks.cluster.task import CLUSTER, Clustered
+from ..tasks.similarity.task import SIMILARITY, Similarity
+from .inputs.sources import Source
+from .layers.frame import Frame
+from .panels.parts import button
+from .panels.table import Columns, TablePanel
 from .script import Argument
 from .session import ExtraInputs
-from .sources import Source
-from .table import Columns, TablePanel
 from .task_widget import TaskWidget
 
 
@@ -73,7 +73,7 @@ class SimilarityWidget(TaskWidget):
         code = f"reference = list(as_collection(images))\nimages = reference.pop({query})  # query"
         return {
             "reference": Argument(
-                code, ("from napari_composition.core.intake import as_collection",)
+                code, ("from napari_composition.formats.intake import as_collection",)
             )
         }
 

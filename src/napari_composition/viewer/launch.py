@@ -2,10 +2,10 @@
 
 import napari
 
-from ..core.result import Result
-from ..core.stages import Runner, Task
+from ..pipeline.stages import Runner, Task
+from ..runs.result import Result
+from .inputs.sources import Source
 from .script import PLUGIN
-from .sources import Source
 from .task_widget import TaskWidget
 
 

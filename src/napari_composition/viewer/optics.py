@@ -9,18 +9,18 @@ from napari.components import ViewerModel
 from napari.layers import Image, Layer, Points, Shapes
 from qtpy.QtWidgets import QCheckBox
 
-from ..core.result import Result
-from ..optics.deblur import DEBLUR
-from ..optics.dehaze import DEHAZE
 from ..optics.intensities import Picture
 from ..optics.restored import Restored
-from ..optics.upscale import UPSCALE
-from .frame import Frame
-from .optics_marker import Marker
-from .parts import set_tip
+from ..runs.result import Result
+from ..tasks.deblur.task import DEBLUR
+from ..tasks.dehaze.task import DEHAZE
+from ..tasks.upscale.task import UPSCALE
+from .inputs.marker import Marker
+from .inputs.sources import Source
+from .layers.frame import Frame
+from .panels.parts import set_tip
 from .script import Argument
 from .session import ExtraInputs
-from .sources import Source
 from .task_widget import TaskWidget
 
 _PICK_RADIUS = 2

@@ -4,9 +4,9 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from ..core.errors import InputError
-from ..core.lazy import Lazy
-from ..core.result import Result
+from ..common.errors import InputError
+from ..common.lazy import Lazy
+from ..runs.result import Result
 from .task_widget import TaskWidget
 
 

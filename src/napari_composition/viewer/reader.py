@@ -15,22 +15,22 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
 
 
 def _is_run(folder: Path) -> bool:
-    from ..core.replacing import files_of_run
+    from ..runs.replacing import files_of_run
 
     return bool(files_of_run(folder))
 
 
 def _read_run(path: str) -> list[LayerData]:
-    from ..reopen import load
+    from ..runs.reopen import load
     from .reopening import layer_data
 
     return layer_data(load(path))
 
 
 def _read_folder(path: str) -> list[LayerData]:
-    from ..core.intake import as_collection
-    from .drawing import draw, stack_view
-    from .frame import Frame
+    from ..formats.intake import as_collection
+    from .layers.drawing import draw, stack_view
+    from .layers.frame import Frame
 
     images = as_collection(path)
     frame = Frame.stacked(images)

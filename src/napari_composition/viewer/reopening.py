@@ -7,12 +7,12 @@ import napari
 from napari.components import ViewerModel
 from napari.layers import Layer
 
-from ..reopen import SavedRun
-from .content import CONTENTS, Content
-from .frame import Frame
-from .hint_layers import FRAMES, fit_brush, retire_hints
-from .layer_reading import PLUGIN
-from .layers import LayerWriter, show, unwrapped
+from ..runs.reopen import SavedRun
+from .inputs.layer_reading import PLUGIN
+from .layers.content import CONTENTS, Content
+from .layers.frame import Frame
+from .layers.hint_layers import FRAMES, fit_brush, retire_hints
+from .layers.writer import LayerWriter, show, unwrapped
 
 _KEY = "saved_run"
 _LAYOUT_MILLISECONDS = 100

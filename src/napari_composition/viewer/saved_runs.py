@@ -7,13 +7,13 @@ from weakref import ref
 
 from qtpy.QtCore import QObject, QTimer
 
-from ..core.errors import some_of
-from ..core.views import View
-from ..reopen import SavedRun, load
-from .frame import Frame
-from .layers import show
+from ..common.errors import some_of
+from ..pipeline.views import View
+from ..runs.reopen import SavedRun, load
+from .inputs.sources import Source
+from .layers.frame import Frame
+from .layers.writer import show
 from .reopening import claim, widget_for
-from .sources import Source
 
 if TYPE_CHECKING:
     from .task_widget import TaskWidget

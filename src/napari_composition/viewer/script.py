@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 import napari_composition as nc
 
 from .. import samples
-from ..core.files import list_images
-from ..core.intake import Collection, Placement, as_collection
-from ..core.result import Result
-from .layer_reading import PLUGIN, file_behind, origin_paths, reader_items
-from .sources import Source
+from ..formats.files import list_images
+from ..formats.intake import Collection, Placement, as_collection
+from ..runs.result import Result
+from .inputs.layer_reading import PLUGIN, file_behind, origin_paths, reader_items
+from .inputs.sources import Source
 
-_INTAKE = "from napari_composition.core.intake import "
+_INTAKE = "from napari_composition.formats.intake import "
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
         return Argument(
             "# These images have no files, so run this in napari's console.\n"
             f"viewer = napari.current_viewer()\n{variable} = layer_images(\n{layers})",
-            ("import napari", "from napari_composition.viewer.sources import layer_images"),
+            ("import napari", "from napari_composition.viewer.inputs.sources import layer_images"),
         )
     placements = [item.placement for item in images]
     if placements != [item.placement for item in read or ()]:

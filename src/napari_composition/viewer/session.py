@@ -9,17 +9,17 @@ from typing import Any
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, Signal
 
-from ..core.compiling import announcing_compilation
-from ..core.job import Progress, Watcher
-from ..core.result import Result
-from ..core.settings import TaskSettings
-from ..core.stages import Runner, Task
-from ..core.views import View
-from .backlog import Backlog
-from .drawing import sketch, stack_view
-from .frame import Frame
-from .layers import INPUT_STAGE, LayerWriter
-from .sources import Source
+from ..execution.compiling import announcing_compilation
+from ..execution.job import Progress, Watcher
+from ..pipeline.settings import TaskSettings
+from ..pipeline.stages import Runner, Task
+from ..pipeline.views import View
+from ..runs.result import Result
+from .inputs.sources import Source
+from .layers.backlog import Backlog
+from .layers.drawing import sketch, stack_view
+from .layers.frame import Frame
+from .layers.writer import INPUT_STAGE, LayerWriter
 from .worker import Worker
 
 ExtraInputs = Callable[[Frame], dict[str, Hashable]]

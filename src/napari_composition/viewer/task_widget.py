@@ -10,21 +10,21 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
-from ..core.errors import BadImages, InputError
-from ..core.result import Result
-from ..core.stages import Runner, Task
-from .exports import Exports
-from .eyes import Eyes
-from .form import SettingsForm
-from .frame import Frame
-from .layers import unwrapped
-from .parts import Note, column, scrolling
-from .picker import SourcePicker
+from ..common.errors import BadImages, InputError
+from ..pipeline.stages import Runner, Task
+from ..runs.result import Result
+from .inputs.images import SourcePicker
+from .inputs.sources import Source
+from .layers.frame import Frame
+from .layers.writer import unwrapped
+from .panels.exports import Exports
+from .panels.form import SettingsForm
+from .panels.layer_buttons import Eyes
+from .panels.parts import Note, column, scrolling
+from .panels.status import Status
 from .saved_runs import SavedRuns
 from .script import Argument
 from .session import ExtraInputs, Session
-from .sources import Source
-from .status import Status
 from .worker import Worker
 
 _SETTLE_MILLISECONDS = 80  # a slider that is being dragged restarts the run no more often

@@ -1,0 +1,1 @@
+"""What the tasks on actions share: small clips, their descriptors and their framing."""

@@ -1,0 +1,116 @@
+"""The first two stages of every task on actions: small copies, and their descriptors."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..common.errors import InputError
+from ..descriptors import space_time
+from ..descriptors.pyramid import Pyramid
+from ..descriptors.space_time import CELL, STEP
+from ..descriptors.stages import colouring
+from ..execution.job import Job
+from ..formats.intake import Collection, Item
+from ..formats.video import checked, rgb_reader
+from ..formats.video_files import pixel_aspect
+from ..images.pixels import resize, shape_with_area
+from ..pipeline.stages import Stage
+from ..pipeline.views import Planes, View
+from ..runs.result import Result
+from .settings import AnyKind, Clips
+
+Values = Mapping[str, Any]
+MAX_CLIP_PIXELS = 100_000_000
+
+
+def split(images: Collection, lengths: tuple[int, ...]) -> list[Collection]:
+    ends = np.cumsum(lengths)
+    return [images[end - length : end] for end, length in zip(ends, lengths, strict=True)]
+
+
+def name_of(frames: Collection, number: int) -> str:
+    first = frames[0]
+    if first.path:
+        return (first.path if first.rate else first.path.parent).name
+    name = first.stem.rpartition("_")[0]  # that of its layer or stack
+    return f"video_{number:03d}" if name in ("", "frame", "image") else name
+
+
+def shown_shape(frame: Item) -> tuple[int, int]:
+    """An action must look the same whatever shape a file gives its pixels."""
+    height, width = frame.shape
+    return height, round(width * pixel_aspect(frame)) if frame.rate else width
+
+
+def shrink(job: Job, frames: Collection, area: float) -> NDArray[np.uint8]:
+    shape = shape_with_area(shown_shape(frames[0]), area, CELL)
+    if len(frames) > (most := MAX_CLIP_PIXELS // (shape[0] * shape[1])):
+        raise InputError(
+            f"{len(frames):,} frames are over the limit of {most:,} at this size. "
+            "Cut the video into parts, or lower the setting clips.size."
+        )
+    read = job.call(lambda: rgb_reader(frames))
+    return np.array(job.map(lambda at: resize(read(at), shape), len(frames)))
+
+
+def check_lengths(inputs: Values, settings: Any) -> None:
+    kind = settings.descriptors.kind
+    for frames in split(inputs["images"], inputs["lengths"]):
+        checked(frames, space_time.LEAST_FRAMES[kind], f"The {kind} descriptor")
+
+
+def over_frames(values: Values, grid: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
+    """Draws any frame of the row, from a function that gives a video's (T, H, W) grid."""
+    starts = np.cumsum([0, *values["lengths"]])
+
+    def draw(index: int) -> NDArray:
+        number = int(np.searchsorted(starts, index, "right")) - 1
+        return grid(number)[(index - starts[number]) // STEP]
+
+    return draw
+
+
+def at_full_size(grid: NDArray, frames: Collection) -> NDArray[np.float32]:
+    """A (T, H, W) grid of cells, with a value for each frame and pixel."""
+    planes = (resize(grid[at // STEP], frames[0].shape) for at in range(len(frames)))
+    return np.fromiter(planes, np.dtype((np.float32, frames[0].shape)), len(frames))
+
+
+class VideoResult(Result):
+    """`images` holds the frames of all videos in a row, and `videos` those of each."""
+
+    noun = "video"
+
+    @property
+    def videos(self) -> list[Collection]:
+        return split(self.images, self.values["lengths"])
+
+    @property
+    def names(self) -> list[str]:
+        return [name_of(frames, number) for number, frames in enumerate(self.videos)]
+
+
+def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:
+    videos = split(images, lengths)
+    return job.map(lambda at: shrink(job, videos[at], settings.size**2), len(videos))
+
+
+def _describe(job: Job, settings: AnyKind, clips: list[NDArray]) -> list[Pyramid]:
+    work = partial(space_time.describe, job, kind=settings.kind)
+    # One video alone is spread in parts.
+    return job.spread(work, clips) if len(clips) > 1 else [work(clips[0])]
+
+
+def _show_descriptors(values: Values) -> list[View]:
+    pyramids = values["descriptors"]
+    vectors, colours = over_frames(values, lambda at: pyramids[at].grid()), colouring(pyramids)
+    return [Planes("descriptors", "image", lambda index: colours(vectors(index)), {"rgb": True})]
+
+
+CLIPS = Stage("clips", "Working copies", _copy, ("images", "lengths"), lambda _: [], seeded=False)
+DESCRIPTORS = Stage(
+    "descriptors", "Descriptors", _describe, ("clips",), _show_descriptors, seeded=False
+)

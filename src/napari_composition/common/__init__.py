@@ -1,0 +1,1 @@
+"""Errors, threads and small helpers that every other package uses."""

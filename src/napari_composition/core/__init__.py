@@ -1,1 +1,0 @@
-"""What every task stands on: intake, settings, the stage runner and saving."""

@@ -1,0 +1,1 @@
+"""Spreading work over threads and machines, within memory, with progress and resuming."""

@@ -1,0 +1,1 @@
+"""The image model: axes, spacing, channels and pixels."""

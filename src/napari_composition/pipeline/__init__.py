@@ -1,0 +1,1 @@
+"""What a task declares: its settings, inputs, stages, layers and outputs."""

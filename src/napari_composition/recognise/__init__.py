@@ -1,1 +1,0 @@
-"""Recognition by composition: similarity, clustering, detection and irregularities."""

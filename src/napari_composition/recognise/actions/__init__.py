@@ -1,1 +1,0 @@
-"""Actions: describing, finding, comparing and clustering what happens in videos."""

@@ -1,0 +1,1 @@
+"""Results, saving them, and opening them again."""

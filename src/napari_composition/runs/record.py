@@ -1,0 +1,120 @@
+"""What a saved run needs in order to open again: `run.json`, and its arrays in `run.npz`."""
+
+import json
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..images.item import Collection, Item
+from ..pipeline.views import Figure, Marks, Planes, View
+from .places import remember, shareable_path
+from .saving import file_stems
+
+RECORD, ARRAYS = "run.json", "run.npz"
+_NOT_RECORDED = ("hints", "reference_paths", "input_files", "is_painted")
+Views = Mapping[str, Sequence[View]]
+Entry = tuple[tuple[str, int, str], NDArray]  # a layer or input, an image, and a part of that
+
+
+def entry_name(name: str, index: int = 0, part: str = "") -> str:
+    return f"{name}/{index}/{part}".rstrip("/")
+
+
+def layer_records(views: Views, files: Mapping[str, str]) -> list[dict[str, Any]]:
+    """`files` names the exported folder or file of those layers that have one."""
+    records = []
+    for stage, own in views.items():
+        for view in own:
+            record = {key: value for key, value in vars(view).items() if key != "draw"}
+            if isinstance(colours := view.style.get("colormap"), Mapping):  # of labels 1, 2, ...
+                listed = [colours[label] for label in sorted(filter(None, colours))]
+                record["style"] = {**view.style, "colormap": listed}
+            about = {"stage": stage, "form": type(view).__name__.lower()}
+            records.append(about | record | {"files": files.get(view.name)})
+    return records
+
+
+def layer_arrays(views: Views, files: Mapping[str, str], count: int) -> Iterator[Entry]:
+    """Hidden planes are left out: to draw them all takes as long as the run itself."""
+    for view in chain.from_iterable(views.values()):
+        if view.name in files:
+            continue
+        if isinstance(view, Figure):
+            yield (view.name, 0, ""), view.draw()
+        elif isinstance(view, Planes) and view.visible:
+            yield from (((view.name, index, ""), view.draw(index)) for index in range(count))
+        elif isinstance(view, Marks):
+            for index in range(count):
+                places, table = view.draw(index)
+                yield (view.name, index, ""), places
+                yield from (((view.name, index, part), table[part]) for part in table)
+
+
+def write_record(
+    scratch: Path,
+    folder: Path,
+    inputs: Mapping[str, Any],
+    layers: list[dict[str, Any]],
+    arrays: Iterable[Entry],
+    *,
+    copy_arrays: bool = True,
+) -> None:
+    """Write both files into `scratch`, from where they will move to `folder`."""
+    record: dict[str, Any] = {"inputs": {}, "collections": {}, "layers": layers}
+    with zipfile.ZipFile(scratch / ARRAYS, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+
+        def store(name: str, array: NDArray) -> None:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
+
+        for key, array in arrays:
+            store(entry_name(*key), array)
+        archive.compression = zipfile.ZIP_STORED  # photographs hardly shrink
+        for name, value in inputs.items():
+            if isinstance(value, tuple) and value and isinstance(value[0], Item):
+                record["collections"][name] = collection_record(value, folder)
+                for index, item in enumerate(value):
+                    if copy_arrays and not (item.origin.path or item.origin.is_lazy):
+                        store(entry_name(f"inputs/{name}", index), item.load())
+            elif hasattr(value, "pixels"):  # a template
+                record["inputs"][name] = {"is_rgb": value.is_rgb}
+                store(entry_name(f"inputs/{name}"), value.pixels)
+            elif name not in _NOT_RECORDED and not isinstance(value, Item):
+                record["inputs"][name] = value
+    write_json(scratch / RECORD, record)
+
+
+def write_json(path: Path, record: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(record, indent=1, default=lambda value: value.tolist()) + "\n")
+
+
+def collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]:
+    """For a run that is saved in `folder`."""
+    origins = [item.origin for item in images]
+    if known := {at.checksum: at.path for at in origins if at.checksum and at.path}:
+        remember(known, known)
+    ways = {path: shareable_path(path, folder) for path in {at.path for at in origins} if path}
+    records = []
+    for item, stem in zip(images, file_stems(images), strict=True):
+        path = item.origin.path
+        origin = asdict(replace(item.origin, path=None))
+        records.append(
+            {
+                "name": item.name,
+                "stem": item.stem,
+                "saved_as": stem,
+                "shape": item.shape,
+                "is_rgb": item.is_rgb,
+                "placement": asdict(item.placement),
+                "paths": [ways[path]] if path else [],
+                "bytes": path.stat().st_size if path and path.is_file() else None,
+                "origin": {key: value for key, value in origin.items() if value is not None},
+            }
+        )
+    return records

@@ -1,0 +1,270 @@
+"""Opens a saved run again."""
+
+import json
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from numpy.lib.npyio import NpzFile
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from ..commands import COMMANDS
+from ..common.checksums import checksum
+from ..common.errors import InputError, some_of
+from ..formats.files import read_labels, read_pixels
+from ..formats.intake import Collection, Item
+from ..images.hints import as_hints
+from ..images.item import refuse
+from ..images.pixels import to_rgb8
+from ..pipeline.settings import read_settings
+from ..pipeline.stages import Task
+from ..pipeline.views import Figure, Marks, Planes, View
+from ..tasks.detect.template import template_of
+from .finding import ImageFinder
+from .record import ARRAYS, RECORD, collection_record, entry_name, write_json
+from .record_schema import ImageRecord, LayerRecord, RunRecord
+from .replacing import SETTINGS, files_of_run
+from .result import Result
+from .summary import by_stem
+
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+@dataclass(repr=False, eq=False)
+class SavedRun(Result):
+    """A run as it was saved: its `settings`, `images`, `hints` and layers, which `show` takes."""
+
+    folder: Path
+    task: Task
+    missing: list[str]  # the images that were not found
+    lost: list[str]  # the run's own files that are gone
+    # The views of a new run, by name, for the inner layers. A widget has a way of its own.
+    recompute: Callable[[], Mapping[str, View]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.recompute = lambda: self._fresh_views
+
+    @property
+    def hints(self) -> list[NDArray[np.uint8] | None]:
+        return [strokes and strokes.labels for strokes in self.values["hints"]]
+
+    def layer(self, name: str, index: int = 0) -> NDArray:
+        """One image's picture in a layer, such as "masks"."""
+        planes = {v.name: v for own in self.views.values() for v in own if isinstance(v, Planes)}
+        if name not in planes:
+            raise InputError(f"This run has no layer {name!r}. It has {', '.join(planes)}.")
+        return planes[name].draw(index)
+
+    def rerun(self, **options: Any) -> Result:
+        """Compute the whole result again. It takes `progress=` and `executor=`."""
+        if self.missing:
+            raise InputError(f"Cannot repeat the run without {some_of(self.missing)}.")
+        return self.task.run(self.settings, **{"progress": None} | options, **self.inputs)
+
+    def _write_run(self, scratch: Path, folder: Path, *, copy_arrays: bool) -> None:
+        """A copy of the run's files, with the way to its images from the new folder."""
+        self.write(scratch)
+        record = json.loads((scratch / RECORD).read_bytes())
+        for name, images in record["collections"].items():
+            for old, new in zip(images, collection_record(self.values[name], folder), strict=True):
+                old["paths"] = new["paths"] or [Path(at).name for at in old.get("paths", ())][:1]
+        write_json(scratch / RECORD, record)
+        content = read_settings(scratch)
+        content.setdefault("checksums", {})[RECORD] = checksum(scratch / RECORD)
+        write_json(scratch / SETTINGS, content)
+
+    def write(self, folder: Path) -> None:
+        for name in {SETTINGS, *files_of_run(self.folder)}:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(self.folder / name, folder / name)
+
+    @cached_property
+    def _fresh_views(self) -> dict[str, View]:
+        return {view.name: view for own in self.rerun().views.values() for view in own}
+
+
+def load(folder: str | PathLike[str], images: str | PathLike[str] | None = None) -> SavedRun:
+    """Open what `save`, the command or a widget's Export wrote.
+
+    Saved layers are read from their files. The inner stages are computed again when one is shown.
+
+    Parameters
+    ----------
+    folder
+        The run's folder, or its settings.json.
+    images
+        A folder to search for input files that have been moved or renamed.
+    """
+    folder = Path(folder).expanduser().absolute()
+    folder = folder.parent if folder.is_file() else folder
+    content = read_settings(folder)
+    command = next((one for one in COMMANDS if one.settings.task == content["task"]), None)
+    if command is None or "files" not in content:
+        raise InputError(f"{folder} holds no saved run of a task that this version has.")
+    finder = ImageFinder(folder, None if images is None else Path(images).expanduser().absolute())
+    with _reading(folder / RECORD):
+        record = RunRecord.model_validate(json.loads((folder / RECORD).read_bytes()))
+        return _Opener(folder, resolve_name(command.task), record, finder).open(content)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    start = f"The saved run in {path.parent} is damaged: {path.name}"
+    try:
+        yield
+    except InputError:
+        raise
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise InputError(f"{start} is wrong at {place!r}: {fault['msg'].lower()}.") from None
+    except KeyError as error:
+        raise InputError(f"{start} lacks {error}.") from None
+    except _DAMAGE as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{start} cannot be read: {reason}.") from None
+
+
+class _Opener:
+    def __init__(self, folder: Path, task: Task, record: RunRecord, finder: ImageFinder) -> None:
+        self.folder, self.task, self.record, self.finder = folder, task, record, finder
+        self.files = files_of_run(folder)
+        with _reading(folder / ARRAYS):
+            self._arrays: Any = NpzFile(folder / ARRAYS) if ARRAYS in self.files else None
+            listed = self._arrays.zip.infolist() if self._arrays else ()
+        self._entries = {entry.filename.removesuffix(".npy"): entry.CRC for entry in listed}
+        self.missing: list[str] = []
+        self.stems = [image.saved_as for image in record.collections["images"]]
+
+    def open(self, content: Mapping[str, Any]) -> SavedRun:
+        """`content` is that of its settings file."""
+        values = self._inputs()
+        views: dict[str, list[View]] = {stage.name: [] for stage in self.task.stages}
+        values |= {stage: object() for stage in views}  # tells layers that they are up to date
+        for name in (name for stage in self.task.stages for name in stage.needs):
+            if name not in values:
+                raise KeyError(name)
+        settings = self.task.settings.coerce(self.folder)
+        lost = sorted(set(content["files"]) - self.files)
+        run = SavedRun(settings, values, views, self.folder, self.task, self.missing, lost)
+        for layer in self.record.layers:
+            if (view := self._view(layer, run)) is not None:
+                views.setdefault(layer.stage, []).append(view)
+                values.setdefault(layer.stage, object())
+        return run
+
+    def _inputs(self) -> dict[str, Any]:
+        inputs = {name: _hashable(value) for name, value in self.record.inputs.items()}
+        for name, records in self.record.collections.items():
+            pairs = enumerate(zip(records, self.finder.find(records), strict=True))
+            inputs[name] = tuple(item or self._copy(name, at, one) for at, (one, item) in pairs)
+        images = inputs["images"]
+        if "template" in inputs:
+            pixels = self._array(entry_name("inputs/template"))
+            inputs["template"] = template_of(pixels, inputs["template"]["is_rgb"])
+        if "index" in inputs:
+            inputs["image"] = images[inputs["index"]]
+        hinted = by_stem(self.files, "hints")
+        strokes = [hinted.get(at) and read_labels(self.folder / hinted[at]) for at in self.stems]
+        return inputs | {"hints": as_hints(strokes, images)}
+
+    def _copy(self, collection: str, index: int, record: ImageRecord) -> Item:
+        """An image that has no file: the run's own copy of it, or else a stand-in."""
+        origin, entry = record.origin, entry_name(f"inputs/{collection}", index)
+        read: Callable[[], NDArray] = partial(self._array, entry)
+        if entry not in self._entries:
+            self.missing.append(record.name)
+            why = "was not saved with the run, or has been moved or changed since"
+            read = partial(refuse, f"{record.name} {why}.")
+            origin = replace(origin, is_lazy=True)
+        # By its pixels, so that it is the same image after an export over this very run.
+        key = (self.folder, entry, self._entries.get(entry))
+        may_be_blank = partial(bool, origin.count > 1)
+        return Item(
+            key, record.shape, record.is_rgb, record.name, record.stem, None, read, origin,
+            record.placement, may_be_blank=may_be_blank,
+        )  # fmt: skip
+
+    def _view(self, layer: LayerRecord, run: SavedRun) -> View | None:
+        name, style, files = layer.name, dict(layer.style), layer.files
+        if isinstance(style.get("colormap"), list):
+            style["colormap"] = dict(enumerate(style["colormap"], 1))
+        if layer.form == "marks":
+            marks = Marks(name, layer.kind, self._marks(name), style, layer.visible)
+            return marks if entry_name(name) in self._entries else None
+        if layer.form == "figure":
+            if files not in self.files and entry_name(name) not in self._entries:
+                return None
+            draw = partial(self._read, files) if files else partial(self._array, entry_name(name))
+            return Figure(name, draw, style, layer.visible, layer.height)
+        planes = Planes(
+            name, layer.kind, lambda index: self._array(entry_name(name, index)), style,
+            layer.visible, layer.steps, layer.zoom, layer.is_composite,
+        )  # fmt: skip
+        if files:
+            return self._exported(planes, by_stem(self.files, files), run.images)
+        if planes.visible:
+            return planes if entry_name(name) in self._entries else None
+        return None if self.missing else replace(planes, draw=partial(_recomputed, run, planes))
+
+    def _exported(self, view: Planes, files: Mapping[str, str], images: Collection) -> Planes:
+        """From the files themselves, so that corrections made in other programs show."""
+
+        def read(index: int) -> NDArray:
+            shape = tuple(side * view.zoom for side in images[index].shape)
+            if (file := files.get(self.stems[index])) is None:
+                return np.zeros(shape, np.uint8)
+            if (pixels := self._read(file)).shape[:2] != shape:
+                raise InputError(f"{file} is {pixels.shape[:2]} pixels, not {shape} as saved.")
+            return _painted(pixels) if view.name == "masks" else pixels
+
+        def composite(index: int) -> NDArray:
+            return to_rgb8(read(index), is_rgb=images[index].is_rgb)
+
+        return replace(view, draw=composite if view.is_composite else read)
+
+    def _marks(self, name: str) -> Callable[[int], tuple[NDArray, Mapping[str, NDArray]]]:
+        start = f"{entry_name(name)}/"
+        columns = [entry.removeprefix(start) for entry in self._entries if entry.startswith(start)]
+        return lambda index: (
+            self._array(entry_name(name, index)),
+            {column: self._array(entry_name(name, index, column)) for column in columns},
+        )
+
+    def _array(self, entry: str) -> NDArray:
+        with _reading(self.folder / ARRAYS):
+            if entry not in self._entries:
+                raise KeyError(entry)
+            return self._arrays[entry]
+
+    def _read(self, name: str) -> NDArray:
+        return read_pixels(self.folder / name)
+
+
+def _painted(pixels: NDArray) -> NDArray[np.bool_]:
+    """Any colour but black is object, unless it has been erased to transparency."""
+    channels = np.atleast_3d(pixels) > 0
+    return channels[..., :3].any(2) & channels[..., 3:].all(2)
+
+
+def _recomputed(run: SavedRun, view: Planes, index: int) -> NDArray:
+    if isinstance(fresh := run.recompute().get(view.name), Planes):
+        return fresh.draw(index)
+    shape = ((view.steps, 2, 2) if view.steps else (2, 2)) + (3,) * bool(view.style.get("rgb"))
+    return np.zeros(shape, np.uint8)
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _hashable(each) for key, each in value.items()}
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value

@@ -1,0 +1,92 @@
+"""Results for the planes of a stack, saved as a stack that lies over it in napari and Fiji."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..formats.files import read_metadata
+from ..formats.metadata import NO_METADATA
+from ..formats.tiff_writing import write_tiff
+from ..images.axes import IN_IMAGE
+from ..images.item import Collection, Item, Origin
+from .saving import file_stems
+
+_OTHER_AXES = "RMAPHELVJFUW"  # for those that count images, once T and Z are taken
+
+
+def write_stacks(
+    folder: Path,
+    images: Collection,
+    draw: Callable[[int], NDArray],
+    *,
+    is_labels: bool = False,
+    is_restored: bool = False,
+) -> list[Path]:
+    """Write a TIFF for each stack that the images came from, and return the paths.
+
+    `draw(index)` gives the plane for `images[index]`. Single images and videos are passed over.
+    Only restored pictures take over the colour profile and EXIF: a mask must not tell a place.
+    """
+    stacks = _stacks(images)
+    firsts = [images[next(iter(planes.values()))] for planes in stacks]
+    stems = file_stems(
+        tuple(
+            replace(i, name=i.origin.name, stem=i.origin.stem.removesuffix(".ome")) for i in firsts
+        )
+    )
+    paths = [folder / f"{stem}.tif" for stem in stems]
+    for path, planes, like in zip(paths, stacks, firsts, strict=True):
+        folder.mkdir(parents=True, exist_ok=True)
+        _write(path, planes, like, draw, is_labels, is_restored)
+    return paths
+
+
+def _stacks(images: Collection) -> list[dict[int, int]]:
+    """For each stack, the index in `images` of each plane that is there."""
+    found: dict[Origin, list[dict[int, int]]] = {}
+    for index, item in enumerate(images):
+        if (origin := item.origin).count > 1 and not item.rate:
+            start = replace(origin, index=origin.index - origin.plane, plane=0)
+            alike = found.setdefault(start, [{}])
+            if origin.plane in alike[-1]:  # another array of the same name and shape
+                alike.append({})
+            alike[-1][origin.plane] = index
+    return [planes for alike in found.values() for planes in alike]
+
+
+def _write(
+    path: Path,
+    planes: dict[int, int],
+    like: Item,
+    draw: Callable[[int], NDArray],
+    is_labels: bool,
+    is_restored: bool,
+) -> None:
+    origin, start = like.origin, min(planes)
+    first = draw(planes[start])
+    long = [pair for pair in zip(origin.axes, origin.shape, strict=True) if pair[1] > 1]
+    counting = [pair for pair in long if pair[0] not in IN_IMAGE]
+    spare = [letter for letter in "TZ" if letter not in dict(counting)]
+    unnamed = sum(letter == "N" for letter, _ in counting)
+    names = iter([*_OTHER_AXES, *spare][-unnamed:])
+    lead = {next(names) if letter == "N" else letter: size for letter, size in counting}
+    # napari lines layers up by their last axes, so one for channels before the rows must stay.
+    before_rows = long[[letter for letter, _ in long].index("Y") - 1]
+    copies = before_rows[1] if before_rows[0] == "C" and first.ndim == 2 else 1
+
+    def drawn() -> Iterator[NDArray]:
+        for plane in range(origin.count):
+            if plane == start:
+                pixels = first
+            else:
+                pixels = draw(planes[plane]) if plane in planes else np.zeros_like(first)
+            yield np.dstack([pixels] * copies) if copies > 1 else pixels
+
+    metadata = read_metadata(like, first) if is_restored else NO_METADATA
+    try:
+        write_tiff(path, drawn(), lead, like, is_labels=is_labels, metadata=metadata)
+    except OverflowError:
+        write_tiff(path, drawn(), lead, like)

@@ -1,1 +1,0 @@
-"""Segmentation tasks, and the soup of segments and graph cut that they share."""

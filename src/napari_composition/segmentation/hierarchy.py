@@ -1,0 +1,107 @@
+"""Merges superpixels into a tree of ever larger segments, and adds up values along it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..common.threads import kernel
+from .superpixels import merge_duplicates
+
+
+def merge_tree(
+    pairs: NDArray[np.int32],
+    borders: NDArray[np.float32],
+    areas: NDArray,
+    means: NDArray,
+    *,
+    edge_weight: float,
+    size_power: float,
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Each node's parent, and the (length, edge strength) of the border that its birth removed.
+
+    Leaves come first, and parents after their children. The root is its own parent. Merging
+    costs the distance between `means`, plus the border's mean strength, times a power of size.
+    """
+    leaves = len(areas)
+    nodes = 2 * leaves - 1
+    sizes, looks = np.zeros(nodes, np.float32), np.zeros((nodes, means.shape[1]), np.float32)
+    sizes[:leaves], looks[:leaves] = areas, means
+    parents, removed = np.arange(nodes, dtype=np.int32), np.zeros((nodes, 2), np.float32)
+    live = np.zeros((len(pairs), 3), np.float32)
+    live[:, :2] = borders
+    _merge(pairs.copy(), live, sizes, looks, edge_weight, size_power, parents, removed)
+    return parents, removed
+
+
+def subtree_sums(parents: NDArray[np.int32], values: NDArray) -> NDArray[np.float32]:
+    """For each node, the sum over its subtree of `values`, which has a row for the first nodes."""
+    sums = np.zeros((len(parents), values.shape[1]), np.float32)
+    sums[: len(values)] = values
+    _add_upwards(parents, sums)
+    return sums
+
+
+def leaf_starts(parents: NDArray[np.int32], leaves: NDArray) -> NDArray[np.int32]:
+    """Lines the leaves up so that each subtree's are side by side. Gives where each one's begin."""
+    starts, filled = np.zeros((2, len(parents)), np.int32)
+    _line_up(parents, leaves.astype(np.int32), starts, filled)
+    return starts
+
+
+@kernel
+def _line_up(parents: NDArray, leaves: NDArray, starts: NDArray, filled: NDArray) -> None:
+    for node in range(len(parents) - 2, -1, -1):
+        starts[node] = starts[parents[node]] + filled[parents[node]]
+        filled[parents[node]] += leaves[node]
+
+
+@kernel
+def _add_upwards(parents: NDArray, sums: NDArray) -> None:
+    for node in range(len(parents) - 1):
+        for column in range(sums.shape[1]):
+            sums[parents[node], column] += sums[node, column]
+
+
+@kernel
+def _merge(
+    pairs: NDArray,
+    borders: NDArray,
+    sizes: NDArray,
+    looks: NDArray,
+    edge_weight: float,
+    size_power: float,
+    parents: NDArray,
+    removed: NDArray,
+) -> None:
+    """In rounds, merge the neighbours that are each other's cheapest choice."""
+    born, fresh, count = (len(parents) + 1) // 2, 0, len(pairs)
+    choice = np.empty(len(parents), np.int32)
+    while count:
+        mean_cost = 0.0
+        for pair in range(count):
+            a, b = pairs[pair, 0], pairs[pair, 1]
+            choice[a], choice[b] = pair, pair
+            if b >= fresh:  # other pairs kept their cost from the last round
+                distance = np.float32(0)
+                for k in range(looks.shape[1]):
+                    distance += (looks[a, k] - looks[b, k]) ** 2
+                contrast = np.sqrt(distance) + edge_weight * borders[pair, 1] / borders[pair, 0]
+                size = sizes[a] * sizes[b] / (sizes[a] + sizes[b])
+                borders[pair, 2] = np.log(contrast + 0.01) + size_power * np.log(size)
+            mean_cost += borders[pair, 2] / count
+        for pair in range(count):
+            for end in range(2):
+                node = pairs[pair, end]
+                if borders[pair, 2] <= borders[choice[node], 2]:
+                    choice[node] = pair
+        fresh = born
+        for pair in range(count):
+            a, b = pairs[pair, 0], pairs[pair, 1]
+            if choice[a] == pair and choice[b] == pair and borders[pair, 2] <= mean_cost + 1e-4:
+                parents[a], parents[b], sizes[born] = born, born, sizes[a] + sizes[b]
+                for k in range(looks.shape[1]):
+                    looks[born, k] = (sizes[a] * looks[a, k] + sizes[b] * looks[b, k]) / sizes[born]
+                removed[born, 0], removed[born, 1] = borders[pair, 0], borders[pair, 1]
+                born += 1
+        for pair in range(count):
+            pairs[pair, 0], pairs[pair, 1] = parents[pairs[pair, 0]], parents[pairs[pair, 1]]
+        count = merge_duplicates(pairs, borders, count, born)

@@ -1,0 +1,54 @@
+"""Settings of clustering."""
+
+from typing import ClassVar
+
+from ...compose.settings import Rarity, Regions
+from ...descriptors.settings import ShapeDescriptors, WorkingCopies
+from ...pipeline.settings import Settings, TaskSettings, redefault, setting
+
+
+class SmallCopies(WorkingCopies):
+    size: int = redefault(WorkingCopies, "size", 216)
+
+
+class Signatures(Settings):
+    colour: float = setting(0.2, "How much colour counts, beside the descriptors.", ge=0, le=5)
+
+
+class WideSearch(Regions):
+    partners: int = redefault(Regions, "partners", 60)
+    samples: int = redefault(Regions, "samples", 30)
+
+
+class Affinities(Settings):
+    composition: float = setting(
+        1.0, "Weight of the shared regions, beside the images' signatures.", ge=0, le=10
+    )
+
+
+class Clusters(Settings):
+    count: int = setting(0, "The number of clusters. 0 estimates it.", ge=0, le=1000)
+
+
+class Masks(Settings):
+    cosegment: bool = setting(False, "Find the shared object within each cluster.")
+
+
+class Export(Settings):
+    sorted_copies: bool = setting(False, "Also copy the images into a folder for each cluster.")
+
+
+class ClusterSettings(TaskSettings):
+    """Sort images into groups that can be composed from each other."""
+
+    task: ClassVar[str] = "cluster"
+
+    copies: SmallCopies = SmallCopies()
+    descriptors: ShapeDescriptors = ShapeDescriptors()
+    rarity: Rarity = Rarity()
+    signatures: Signatures = Signatures()
+    regions: WideSearch = WideSearch()
+    affinities: Affinities = Affinities()
+    clusters: Clusters = Clusters()
+    masks: Masks = Masks()
+    export: Export = Export()

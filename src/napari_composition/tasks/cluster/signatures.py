@@ -1,0 +1,138 @@
+"""One short vector for each image, which tells the search where to begin.
+
+It sums up how the image's descriptors depart from a codebook, part by part of the frame (VLAD).
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.lazy import picked
+from ...compose import codebook
+from ...compose.collaboration import query_levels
+from ...descriptors import dense
+from ...descriptors.pyramid import Pyramid
+from ...descriptors.stages import Copies
+from ...execution.job import Job
+from ...images.pixels import resize
+from .settings import Signatures
+
+_LANDMARKS = 1500  # images that define the axes, so that time stays linear in the rest
+_AXES = 200
+_LAYOUT_SIDE, _LAYOUT_WEIGHT = 8, 0.5
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Turns a pyramid into its departures from a codebook, in `parts` x `parts` places."""
+
+    mean: NDArray
+    whitening: NDArray
+    words: NDArray
+    parts: int
+
+    @classmethod
+    def learn(
+        cls, pyramids: Sequence[Pyramid], size: int, parts: int, rng: np.random.Generator
+    ) -> "Residuals":
+        each = -(-30_000 // len(pyramids))
+        sample = np.concatenate([rng.choice(one.vectors, each) for one in pyramids]).astype(
+            np.float32
+        )
+        mean = sample.mean(0)
+        sample -= mean
+        spreads, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+        whitening = axes[:, -size:] * (spreads[-size:].clip(0) + 1) ** -0.25
+        return cls(mean, whitening, codebook.learn([sample @ whitening], size, rng), parts)
+
+    def __call__(self, pyramid: Pyramid) -> NDArray[np.float32]:
+        total = np.zeros((len(self.words) * self.parts**2, self.words.shape[1]), np.float32)
+        middles = (np.arange(self.parts) + 0.5) / self.parts
+        for level in query_levels(pyramid):
+            grid = pyramid.grid(level)
+            vectors = (grid.reshape(-1, grid.shape[3]) - self.mean) @ self.whitening
+            word = codebook.nearest(vectors, self.words)[0]
+            places = (np.indices(grid.shape[:3]).reshape(3, -1).T + 0.5) / grid.shape[:3]
+            down, across = np.exp(-2 * (self.parts * (places.T[1:, :, None] - middles)) ** 2)
+            shares = np.zeros((len(word), len(self.words), self.parts, self.parts), np.float32)
+            shares[np.arange(len(word)), word] = down[:, :, None] * across[:, None] / len(word)
+            total += shares.reshape(len(word), -1).T @ (vectors - self.words[word])
+        return (np.sign(total) * np.sqrt(np.abs(total))).ravel()
+
+
+def sign(job: Job, settings: Signatures, copies: Copies, pyramids: Sequence[Pyramid]) -> NDArray:
+    """(ranks, values). The product of two rows is the images' likeness, in standard deviations."""
+    pyramids = copies.order.pick(pyramids)
+    if pyramids[0].summary is not None:
+        return _embed(job, np.asarray, [pyramid.summary for pyramid in pyramids], 1)
+
+    residuals = job.call(lambda: Residuals.learn(pyramids, 48, 3, job.rng(0)))
+    parts = [
+        _embed(job, residuals, pyramids, 0.6),
+        _embed(job, _layout, pyramids, 0.1) * np.sqrt(_LAYOUT_WEIGHT),
+    ]
+    if settings.colour:
+        tiny = [resize(rgb, (64, 64)) for rgb in copies.order.pick(copies)]
+        colours = job.spread(partial(dense.describe, kind="colour"), tiny, share=0.2)
+        tints = job.call(lambda: Residuals.learn(colours, 16, 2, job.rng(1)))
+        parts.append(_embed(job, tints, colours, 0.1) * np.sqrt(settings.colour))
+    return np.hstack(parts).astype(np.float32)
+
+
+def most_alike(job: Job, signatures: NDArray, count: int) -> NDArray[np.intp]:
+    """(images, count): for each image the others with the likest signatures, best first."""
+    count, block = min(count, len(signatures) - 1), 256
+
+    def work(number: int) -> NDArray:
+        rows = np.arange(len(signatures))[number * block :][:block]
+        likeness = signatures[rows] @ signatures.T
+        likeness[np.arange(len(rows)), rows] = -np.inf
+        return np.argsort(-likeness, axis=1)[:, :count].copy()
+
+    return np.concatenate(job.map(work, -(-len(signatures) // block), share=0))
+
+
+def _layout(pyramid: Pyramid) -> NDArray[np.float32]:
+    grid = pyramid.grid(min(2, len(pyramid.shapes) - 1)).mean(0, dtype=np.float32)
+    return resize(grid, (_LAYOUT_SIDE,) * 2).ravel()
+
+
+def _embed(job: Job, describe: Callable, sources: Sequence, share: float) -> NDArray[np.float32]:
+    """Long vectors, on their main axes. The first axes are damped, lest they drown the rest."""
+    count = len(sources)
+    chosen = np.sort(job.rng(2).permutation(count)[:_LANDMARKS])
+    work = partial(_direction, describe)
+    known = job.spread(work, picked(sources, chosen), share=share * len(chosen) / count)
+    landmarks = np.array(known, np.float32)
+    mean = landmarks.mean(0)
+    landmarks -= mean
+    gram = np.concatenate(
+        job.map(lambda k: landmarks[k * 128 :][:128] @ landmarks.T, -(-len(chosen) // 128), share=0)
+    )
+    spreads, mixes = job.call(lambda: np.linalg.eigh(gram))
+    kept = np.flatnonzero(spreads > 1e-4 * max(spreads[-1], 1e-3))[-_AXES:]
+    mixes = mixes[:, kept] * spreads[kept] ** -0.65
+    short = np.empty((count, len(kept)), np.float32)
+    short[chosen] = gram @ mixes
+    if len(others := np.setdiff1d(np.arange(count), chosen)):
+        axes = job.call(lambda: landmarks.T @ mixes)
+        short[others] = job.map(
+            lambda number: (_unit(describe(sources[others[number]])) - mean) @ axes,
+            len(others),
+            share=share * len(others) / count,
+        )
+    short = _unit(short)
+    spread = np.sqrt(np.square(short.T @ short).sum()) / count
+    return short / np.sqrt(spread + 1e-9)
+
+
+def _direction(describe: Callable, source: Any) -> NDArray:
+    return _unit(describe(source))
+
+
+def _unit(vectors: NDArray) -> NDArray:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)

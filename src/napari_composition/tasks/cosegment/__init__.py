@@ -1,0 +1,1 @@
+"""Co-segmentation by composition (Faktor and Irani 2013)."""

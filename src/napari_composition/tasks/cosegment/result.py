@@ -1,0 +1,152 @@
+"""What `cosegment` returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from ...common.errors import InputError
+from ...common.lazy import Lazy
+from ...compose.explanation import Composition, SharedRegion
+from ...execution.job import Job
+from ...execution.memory import at_once, listed
+from ...formats.files import write_image
+from ...formats.tables import joined, write_table
+from ...images.masks import write_mask
+from ...images.pixels import resize
+from ...runs.result import Result
+from ...runs.saving import file_stems
+from .confidence import confidences
+from .objects import measure
+from .stages import overview
+
+Pair = tuple[float, float]
+_MEASURING_BYTES = 24  # a pixel
+_DOUBT = "is doubtful: it may lack the shared object. Check its mask."
+_ABSENCE = "lacks the shared object, so its mask is empty."
+
+
+class Cosegmentation(Result):
+    """The shared object in each image. Lists have one entry an image, at that image's size."""
+
+    layer_files: ClassVar = {
+        "masks": "masks",
+        "instances": "instances",
+        "contact sheet": "overview.png",
+    }
+
+    @cached_property
+    def masks(self) -> list[NDArray[np.bool_]]:
+        return listed(self.values["masks"], self.images, 1, "mask")
+
+    @cached_property
+    def likelihoods(self) -> list[NDArray[np.float32]]:
+        """From 0 to 1, after consensus and before the graph cut."""
+        return listed(Lazy(self.likelihood, len(self.images)), self.images, 4, "likelihood")
+
+    @cached_property
+    def instances(self) -> list[NDArray[np.int32]]:
+        """The masks' separate objects, numbered from 1 in each image."""
+        return listed(Lazy(self.objects, len(self.images)), self.images, 4, "objects")
+
+    def mask(self, index: int) -> NDArray[np.bool_]:
+        """One of `masks`, without the memory that all of them take."""
+        return self._masks[index]
+
+    def likelihood(self, index: int) -> NDArray[np.float32]:
+        """One of `likelihoods`."""
+        log_odds = self.values["consensus"].picture(index, self.values["copies"][index])
+        picture = resize(expit(log_odds), self.images[index].shape)
+        return picture.clip(0, 1, out=picture)
+
+    def objects(self, index: int) -> NDArray[np.int32]:
+        """One of `instances`."""
+        return replace(self.values["objects"], masks=self._masks)(index)
+
+    @cached_property
+    def confidences(self) -> NDArray[np.float64]:
+        """From 0 to 1. Review the images with the lowest first."""
+        return confidences(self.values["consensus"], self._masks)
+
+    @property
+    def doubtful(self) -> NDArray[np.bool_]:
+        """Which images may lack the shared object. They keep their masks, so look at those."""
+        return self.values["consensus"].doubtful
+
+    @property
+    def notes(self) -> list[str]:
+        notes = np.select([self.doubtful, self.values["consensus"].absent], [_DOUBT, _ABSENCE], "")
+        return [
+            note and f"{name} {note}" for name, note in zip(self.names, notes.tolist(), strict=True)
+        ]
+
+    @property
+    def _masks(self) -> Sequence[NDArray[np.bool_]]:
+        """With any changes that the user has made in `masks`."""
+        return vars(self).get("masks", self.values["masks"])
+
+    @property
+    def hints(self) -> list[NDArray[np.uint8] | None]:
+        return [strokes and strokes.labels for strokes in self.values["hints"]]
+
+    def measurements(
+        self, scale: Pair | None = None, translate: Pair | None = None
+    ) -> dict[str, NDArray]:
+        """A row for each object, as columns that `pandas.DataFrame` takes.
+
+        Lengths are in the units of the image's layer, or else in pixels. `scale` and `translate`,
+        as (row, column), replace those of all images.
+        """
+        return joined(self._each(lambda at: self._measure(at, self.objects(at), scale, translate)))
+
+    def explain(self, index: int, point: Pair, most: int = 6) -> list[SharedRegion]:
+        """The best shared regions over a (row, column) of one image, best first."""
+        height, width = self.images[index].shape
+        row, column = (point[0] + 0.5) / height, (point[1] + 0.5) / width
+        if not (0 <= row < 1 and 0 <= column < 1):
+            raise InputError(f"The point {point} lies outside the image of {height} x {width}.")
+        return Composition.of(self.values).regions_at(index, (row, column), most)
+
+    def puzzle(self, index: int) -> NDArray[np.uint8]:
+        """One image rebuilt from pieces of the others, in RGB."""
+        return resize(Composition.of(self.values).puzzle(index), self.images[index].shape)
+
+    def write(self, folder: Path) -> None:
+        stems, hints = file_stems(self.images), self.hints
+
+        def work(index: int) -> dict[str, NDArray]:
+            item, stem, labels = self.images[index], stems[index], self.objects(index)
+            write_mask(folder, stem, self.mask(index), item)
+            write_image(folder / "instances" / f"{stem}.tif", labels, item, is_labels=True)
+            if (strokes := hints[index]) is not None:
+                write_image(folder / "hints" / f"{stem}.png", strokes, item)
+            return self._measure(index, labels)
+
+        write_table(folder / "measurements.csv", joined(self._each(work)))
+        write_image(folder / "overview.png", overview({**self.values, "masks": self._masks}))
+        summary: dict[str, list | NDArray] = {
+            "image": self.names,
+            "mask": [f"masks/{stem}.png" for stem in stems],
+            "confidence": self.confidences.round(3),
+            "doubtful": self.doubtful,
+        }
+        write_table(folder / "images.csv", summary)
+
+    def _each(self, work: Callable[[int], dict[str, NDArray]]) -> list[dict[str, NDArray]]:
+        return Job().map(work, len(self.images), at_once=at_once(self.images, _MEASURING_BYTES))
+
+    def _measure(
+        self, index: int, labels: NDArray, scale: Pair | None = None, translate: Pair | None = None
+    ) -> dict[str, NDArray]:
+        item, place = self.images[index], self.images[index].placement
+        colours = item.without_alpha(item.read())
+        table = measure(labels, colours, scale or place.scale, translate or place.translate)
+        about = {"image": item.name, "unit": "" if scale else place.stated_unit}
+        count = len(table["label"])
+        table["doubtful"] = np.full(count, self.doubtful[index])
+        return {key: np.full(count, at, object) for key, at in about.items()} | table

@@ -1,0 +1,1 @@
+"""Blind deblurring (Michaeli and Irani 2014), and deconvolution."""

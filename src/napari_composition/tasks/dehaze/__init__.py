@@ -1,0 +1,1 @@
+"""Blind dehazing (Bahat and Irani 2016)."""

@@ -1,0 +1,1 @@
+"""The space-time descriptors of one video."""

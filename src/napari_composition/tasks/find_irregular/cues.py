@@ -1,0 +1,86 @@
+"""The descriptors that faults are sought with. Each cue is composed by itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ...descriptors import colour, hog
+from ...descriptors.dense import CELL
+from ...descriptors.pyramid import Pyramid
+from ...descriptors.settings import Descriptors
+from ...descriptors.stages import DESCRIPTORS
+from ...execution.job import Job
+from ...formats.intake import Collection
+from ...images.pixels import resize
+from .settings import Cues
+
+_WIDTHS = (1, 2, 4)  # of the contrast filters, in pixels
+_FAINTEST = 0.7  # Lab units
+_CONTRAST_GAIN, _HOG_GAIN = 40, 250
+_TONE = np.array([0.02, 0.05, 0.05], np.float32)
+_OVERALL_LOOK, _ASSISTING = 0.7, 0.7
+_FILTERS = 7
+# Mirroring swaps the two diagonals, which come first for each width.
+_MIRROR = np.arange(_FILTERS * len(_WIDTHS) + 3)
+_MIRROR[:-3:_FILTERS] += 1
+_MIRROR[1:-3:_FILTERS] -= 1
+
+
+@dataclass(frozen=True)
+class Cue:
+    pyramids: Sequence[Pyramid]  # of the images, then of the references
+    blur: float  # of its map, in cells
+    peak: float  # how many times higher a regular image's map peaks than its costs' upper decile
+    is_relative: bool  # to how well the matched places can be composed themselves
+    tries: int = 1400  # for each cell, shared among the searches
+    weight: float = 1.0
+
+
+def describe(
+    job: Job, settings: Cues, images: Collection, references: Collection, copies: Sequence[NDArray]
+) -> list[Cue]:
+    if settings.kind == "contrast+hog":
+        return _contrast_and_edges(job, copies, 1)
+    shared = Descriptors(kind=settings.kind, model=settings.model, device=settings.device)
+    pyramids = DESCRIPTORS.run(job, shared, images + references, copies)
+    if settings.kind != "dinov2":
+        return [Cue(pyramids, 0.8, 2.0, False)]
+    # Every token also tells of the whole image, which differs among regular images too.
+    local = [Pyramid.of([one.grid() - _OVERALL_LOOK * one.vectors.mean(0)]) for one in pyramids]
+    plain = [replace(cue, weight=_ASSISTING) for cue in _contrast_and_edges(job, copies, 0)]
+    return [*plain, Cue(local, 0.3, 2.0, False, tries=8000)]
+
+
+def _contrast_and_edges(job: Job, copies: Sequence[NDArray], share: float) -> list[Cue]:
+    fine, middle, wide = map(list, zip(*job.spread(_grids, copies, share=share), strict=True))
+    return [Cue(fine, 0.5, 3.0, False), Cue(middle, 0.8, 1.3, True), Cue(wide, 1.0, 0.8, True)]
+
+
+def _grids(rgb: NDArray) -> list[Pyramid]:
+    lab = colour.to_lab(rgb)
+    half, quarter = (
+        resize(lab, tuple(max(3, round(side * scale / CELL)) * CELL for side in lab.shape[:2]))
+        for scale in (0.5, 0.25)
+    )
+    edges = (hog.describe(level, CELL)[None] * _HOG_GAIN for level in (half, quarter))
+    return [_contrast(half), *(Pyramid.of([grid], hog.MIRROR) for grid in edges)]
+
+
+def _contrast(lab: NDArray[np.float32]) -> Pyramid:
+    """Unlike a HOG, this keeps the strength of a mark, and whether it is dark or bright."""
+    grid = (2 * len(lab) // CELL, 2 * lab.shape[1] // CELL)
+    parts = []
+    for width in _WIDTHS:
+        smooth = cv2.GaussianBlur(lab, (0, 0), width)
+        spots = smooth - cv2.GaussianBlur(lab, (0, 0), 2 * width)
+        light, hue = spots[..., 0], np.hypot(spots[..., 1], spots[..., 2])
+        across, down = (cv2.Sobel(smooth[..., 0], -1, *way) * width / 8 for way in ((1, 0), (0, 1)))
+        diagonals = 0.7 * (across + down), 0.7 * (across - down)
+        for response in (*diagonals, across, down, 2 * light.clip(0), 2 * light.clip(max=0), hue):
+            energy = resize(cv2.GaussianBlur(response * response, (0, 0), 2), grid)
+            parts.append(np.log(np.sqrt(energy) + _FAINTEST))
+    tone = (resize(lab, grid) - (50, 0, 0)) * _TONE
+    return Pyramid.of([np.dstack([*parts, tone])[None] * _CONTRAST_GAIN], _MIRROR)

@@ -1,0 +1,60 @@
+"""Settings of the search for irregularities."""
+
+from typing import ClassVar, Literal
+
+from ...descriptors.settings import Descriptors, Device, WorkingCopies
+from ...pipeline.settings import Settings, TaskSettings, redefault, setting
+
+CueKind = Literal["contrast+hog", "hog+colour", "hog", "colour", "self-similarity", "dinov2"]
+
+
+class Cues(Settings):
+    kind: CueKind = setting(
+        "contrast+hog",
+        "What is compared. The default takes local contrast and colour for small faults, and "
+        "edges at two scales for wide ones. dinov2 adds a pretrained network (an optional extra).",
+    )
+    model: str = redefault(Descriptors, "model", Descriptors().model)
+    device: Device = redefault(Descriptors, "device", Descriptors().device)
+
+
+class Composing(Settings):
+    surroundings: float = setting(
+        0.2,
+        "Without references: no part may be composed from nearer than this share of the image. "
+        "Make it wider than what you look for.",
+        ge=0.02,
+        le=0.45,
+    )
+    pieces: float = setting(
+        1.0, "How much more a match costs if its neighbours do not share it.", ge=0, le=5
+    )
+    mirror: bool = setting(True, "Mirror images of the references are regular too.")
+    partners: int = setting(
+        60, "The most references to compose one image from.", advanced=True, ge=1, le=1000
+    )
+
+
+class Maps(Settings):
+    smoothing: float = setting(1.0, "Higher favours wide, faint faults over specks.", ge=0, le=5)
+    border: float = setting(
+        0.6, "Weight of the image's rim, where things are cut off.", advanced=True, ge=0, le=1
+    )
+
+
+class Flagging(Settings):
+    threshold: float = setting(
+        1.5, "The mask holds what scores more. A regular image peaks at about 1.", ge=0, le=10
+    )
+
+
+class IrregularSettings(TaskSettings):
+    """Find what cannot be composed from references, or from the rest of the image."""
+
+    task: ClassVar[str] = "find_irregular"
+
+    copies: WorkingCopies = WorkingCopies()
+    descriptors: Cues = Cues()
+    regions: Composing = Composing()
+    irregularity: Maps = Maps()
+    masks: Flagging = Flagging()

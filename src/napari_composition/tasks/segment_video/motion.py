@@ -1,0 +1,171 @@
+"""The motion stage: optical flow between frames, and the part of it that is not the camera's."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ...common.lazy import Lazy
+from ...execution.job import Job
+from ...execution.spool import Spool
+from ...images.pixels import resize
+from ...segmentation.priors import geodesic
+from ...segmentation.superpixels import Patches
+from .footage import Footage
+from .settings import Flow
+
+_AFFINE_FITS, _QUADRATIC_FITS = 5, 5
+_RIM = 0.7  # the camera is first fitted to what lies this far out
+_FLOW_NOISE, _GREY_NOISE = 0.05, 2.0  # in pixels and in grey levels
+_CONTRAST_A_PIXEL = 50  # `geodesic` expects steps on the scale of Lab colours
+_LINK_STEP, _LINK_TOLERANCE = 3, 8.0  # in pixels and in grey levels
+# From where nothing moves to where something surely does.
+_SPEEDS, _PROOFS = (0.25, 0.8), (0.12, 0.25)
+_LONGEST_PAN = 10  # pixels; over wider gaps, the flow's mistakes look like objects
+_ENOUGH, _NOISE_MARGIN = 0.9, 1.5
+
+
+@dataclass(frozen=True)
+class Motion:
+    """For each patch of a frame."""
+
+    speed: NDArray[np.float32]  # in pixels, without the camera's motion
+    enclosure: NDArray[np.float32]  # the least change of motion on a path from the frame's edge
+    proof: NDArray[np.float32]  # 0 to 1: how much better its own motion fits than the camera's
+    landing: sparse.csr_array  # the share of it that is seen again in each patch of the next frames
+    activity: float  # 0 to 1: how sure it is that anything moves in this frame
+
+
+def measure(job: Job, settings: Flow, footage: Footage) -> Spool[Motion]:
+    count = len(footage)
+
+    def around(index: int) -> Footage:
+        wide, near = (
+            range(max(index - 2 * gap, 0), min(index + 2 * gap + 1, count))
+            for gap in (settings.gap, 1)
+        )
+        return footage.part(wide, near)
+
+    return Spool.spread(job, partial(_measure, job, settings), range(count), Lazy(around, count))
+
+
+def _measure(job: Job, settings: Flow, index: int, footage: Footage) -> Motion:
+    count = len(footage)
+    rgb, patches = footage.copies[index], footage.patches[index]
+    smoothing = patches.diffusion()
+
+    def compare(gap: int) -> dict[int, tuple[NDArray, NDArray, NDArray]]:
+        job.check()
+        # The first and last frame have one side only, and look two ways along that.
+        others = np.clip([index - gap, index + gap, 2 * gap, count - 1 - 2 * gap], 0, count - 1)
+        chosen = {others[0] if index else others[2], others[1 if index < count - 1 else 3]}
+        return {at: _compare(rgb, patches, footage.copies[at]) for at in sorted(chosen)}
+
+    def summary(compared: dict[int, tuple[NDArray, NDArray, NDArray]]) -> Motion:
+        # What an object merely covers or uncovers shows in one direction only.
+        cues = [found[0] for found in compared.values()]
+        speed, enclosure, proof, _ = np.sqrt(cues[0] * cues[-1])
+        proof = smoothing @ proof
+        beyond_noise = proof - _NOISE_MARGIN * np.median(proof)
+        sure = np.interp(speed, _SPEEDS, (0, 1)) * np.interp(beyond_noise, _PROOFS, (0, 1))
+        return Motion(speed, enclosure, proof, landing, float((smoothing @ sure).max()))
+
+    near = compare(1)
+    parts = [_landing(footage, patches, at, *found[1:]) for at, found in near.items()]
+    shares, own, landed = map(np.concatenate, zip(*parts, strict=True))
+    landing = sparse.csr_array((shares, (own, landed)), (len(patches), footage.starts[-1]))
+    motion = summary(near)
+    pan = min(found[0][3].mean() for found in near.values())
+    gap = int(min(settings.gap, _LONGEST_PAN / (pan + 1e-6)))
+    if motion.activity < _ENOUGH and gap > 1:
+        return max(motion, summary(compare(gap)), key=lambda each: each.activity)
+    return motion
+
+
+def _compare(rgb: NDArray, patches: Patches, other: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """The cues of `Motion` and the camera's speed; where each pixel lands; and its error."""
+    flow = _flow(rgb, other)
+    moves = patches.pool(flow)
+    camera = fit_camera(patches, moves)
+    own = moves - _terms(*patches.centres[:, 1:].T) @ camera
+    steps = np.linalg.norm(own[patches.pairs[:, 0]] - own[patches.pairs[:, 1]], axis=1)
+    rim = np.flatnonzero(patches.frame.any(1))
+    enclosure = geodesic(patches, rim, steps * _CONTRAST_A_PIXEL) / _CONTRAST_A_PIXEL
+
+    # Flow spills over an object's edges, and is arbitrary in noise. Pixels are the judge.
+    here, there = (cv2.GaussianBlur(each, (5, 5), 0.8) for each in (rgb, other))
+    grid = _grid(rgb.shape[:2])
+    errors = _warp_errors(here, there, places := grid + flow)
+    carried = grid + _camera_flow(camera, rgb.shape)
+    in_view = cv2.inRange(carried, (0, 0), (rgb.shape[1] - 1, rgb.shape[0] - 1)) > 0
+    as_camera = np.where(in_view, _warp_errors(here, there, carried), errors)
+    moving, still = patches.pool(errors), patches.pool(as_camera)
+    proof = np.clip((still - moving) / (still + moving + _GREY_NOISE), 0, 1)
+    speed = np.linalg.norm(own, axis=1)
+    return (
+        np.array([speed, enclosure, proof, np.linalg.norm(moves - own, axis=1)], np.float32),
+        places,
+        errors,
+    )
+
+
+def fit_camera(patches: Patches, moves: NDArray) -> NDArray[np.float64]:
+    """(6, 2): the quadratic flow, as of a plane seen in perspective, that most patches follow."""
+    terms = _terms(*patches.centres[:, 1:].T).astype(np.float64)
+    outward = np.abs(terms[:, 1:3]).max(1)
+    prior = patches.areas * (0.2 + outward**2)
+    weights, camera = prior * (0.001 + (outward > _RIM)), np.zeros((6, 2))
+    for used in (3,) * _AFFINE_FITS + (6,) * _QUADRATIC_FITS:
+        weighted = terms[:, :used].T * weights
+        normal = weighted @ terms[:, :used] + 1e-9 * np.eye(used)
+        camera[:used] = np.linalg.solve(normal, weighted @ moves)
+        misses = np.linalg.norm(moves - terms @ camera, axis=1)
+        weights = prior / (1 + (misses / (np.median(misses) + _FLOW_NOISE)) ** 2) ** 2
+    return camera
+
+
+def _flow(rgb: NDArray, other: NDArray) -> NDArray[np.float32]:
+    solver = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    solver.setFinestScale(0)  # the working copy is small already
+    solver.setPatchStride(4)
+    solver.setGradientDescentIterations(12)
+    solver.setVariationalRefinementIterations(2)
+    return solver.calc(*(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (rgb, other)), None)
+
+
+@lru_cache(maxsize=1)
+def _grid(shape: tuple[int, int]) -> NDArray[np.float32]:
+    """Each pixel's own (x, y)."""
+    return cv2.merge(list(np.indices(shape, np.float32)[::-1]))
+
+
+def _terms(rows: NDArray, columns: NDArray) -> NDArray:
+    y, x = 2 * rows - 1, 2 * columns - 1
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], -1)
+
+
+def _camera_flow(camera: NDArray, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    rows, columns = ((np.arange(side // 4) + 0.5) / (side // 4) for side in shape[:2])
+    coarse = _terms(*np.meshgrid(rows, columns, indexing="ij")) @ camera
+    return resize(coarse.astype(np.float32), shape)
+
+
+def _warp_errors(here: NDArray, there: NDArray, places: NDArray) -> NDArray[np.float32]:
+    warped = cv2.remap(there, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.transform(cv2.absdiff(here, warped).astype(np.float32), np.full((1, 3), 1 / 3))
+
+
+def _landing(
+    footage: Footage, patches: Patches, other: int, places: NDArray, errors: NDArray
+) -> tuple[NDArray, NDArray, NDArray]:
+    """For a sample of pixels: a weight, the patch that it leaves, and the one that it reaches."""
+    sample = np.s_[1::_LINK_STEP, 1::_LINK_STEP]
+    columns, rows = np.rint(places[sample]).astype(np.intp).reshape(-1, 2).T
+    pixels = np.ravel_multi_index((rows, columns), errors.shape, mode="clip")
+    landed = footage.patches[other].labels.take(pixels) + footage.starts[other]
+    own = patches.labels[sample].ravel()
+    trust = np.exp(-errors[sample].ravel() / _LINK_TOLERANCE) / np.bincount(own)[own]
+    return trust.astype(np.float32), own.astype(np.int32), landed.astype(np.int32)

@@ -1,0 +1,37 @@
+"""Settings of similarity."""
+
+from typing import ClassVar
+
+from ...compose.settings import Rarity, Regions
+from ...descriptors.settings import ShapeDescriptors, WorkingCopies
+from ...pipeline.settings import Settings, TaskSettings, redefault, setting
+
+
+class Chance(Rarity):
+    words: int = redefault(Rarity, "words", 4)
+
+
+class Search(Settings):
+    mirror: bool = redefault(Regions, "mirror", True)
+    samples: int = redefault(Regions, "samples", 80)
+
+
+class Savings(Settings):
+    piece_cost: float = setting(
+        1.0,
+        "Scales the bits that it takes to name a piece. Higher asks for larger pieces.",
+        ge=0,
+        le=20,
+    )
+
+
+class SimilaritySettings(TaskSettings):
+    """Rank images by how much of a query can be composed from each."""
+
+    task: ClassVar[str] = "similarity"
+
+    copies: WorkingCopies = WorkingCopies()
+    descriptors: ShapeDescriptors = ShapeDescriptors()
+    rarity: Chance = Chance()
+    regions: Search = Search()
+    savings: Savings = Savings()

@@ -1,0 +1,1 @@
+"""Blind super-resolution (Michaeli and Irani 2013)."""

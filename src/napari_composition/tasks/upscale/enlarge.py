@@ -1,0 +1,69 @@
+"""Enlarges one tile so that it agrees with the kernel, with detail from its own patches."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ...optics.fourier import Frame
+from ...optics.intensities import LUMA
+from ...optics.patches import Collage, Floats, cut, grid, lengths
+from ...optics.restore import invert
+from ...optics.search import PatchTree
+from .lens import reduce
+
+NOISE_FLOOR = 0.0025
+DETAIL_ERROR = 0.06  # how far off the estimate is expected to be, against the noise level
+_SIDE, _NEIGHBOURS, _FLAT = 5, 8, 0.06
+
+
+def enlarge(
+    observed: Floats,
+    blur: Floats,
+    factor: int,
+    noise: float,
+    check: Callable[[], None],
+    *,
+    recurrence: bool,
+) -> Floats:
+    """From (h, w, 1 or 3) to `factor` times that size. Colour follows the brightness."""
+    grey = observed @ LUMA if observed.shape[2] == 3 else observed[..., 0]
+    restore = partial(invert, blur=blur, noise=noise, ceiling=np.inf, check=check, factor=factor)
+    large = restore(grey)
+    if recurrence:
+        # One scale down, the truth is known: it shows what restoring misses in each patch.
+        redone = restore(reduce(grey, blur, factor))[: grey.shape[0], : grey.shape[1]]
+        large = large + missing_detail(large, redone, grey - redone)
+    frame = Frame(grey, blur, factor=factor)
+    margins = [
+        (part.start, size - part.stop) for part, size in zip(frame.inside, frame.shape, strict=True)
+    ]
+    trust = np.full_like(frame.roughness, (noise / DETAIL_ERROR) ** 2)
+    large = frame.solve(np.pad(large, margins, "edge"), trust, 10)[frame.inside]
+    if observed.shape[2] == 1:
+        return large[..., None]
+
+    def tint(channel: int) -> Floats:
+        check()
+        frame = Frame(observed[..., channel] - grey, blur, factor=factor)
+        return frame.solve(None, 1000 * noise**2 * frame.roughness, 10)[frame.inside]
+
+    red, blue = tint(0), tint(2)
+    return large[..., None] + np.dstack([red, -(LUMA[0] * red + LUMA[2] * blue) / LUMA[1], blue])
+
+
+def missing_detail(image: Floats, example: Floats, detail: Floats) -> Floats:
+    """For each patch of `image`, the mean `detail` under its look-alikes in `example`."""
+    corners = grid(example.shape, _SIDE)
+    pool, details = cut(example, corners, _SIDE)[0], cut(detail, corners, _SIDE)[0]
+    pool_contrast = lengths(pool)[:, None] + _FLAT
+    details /= pool_contrast * _NEIGHBOURS
+
+    corners = grid(image.shape, _SIDE, 2)
+    queries, means = cut(image, corners, _SIDE)
+    contrast = lengths(queries)[:, None] + _FLAT
+    found, distances = PatchTree(pool / pool_contrast).nearest(queries / contrast, _NEIGHBOURS)
+    collage = Collage(image.shape, _SIDE)
+    borrowed = sum(details[neighbour] for neighbour in found.T) * contrast
+    collage.paste(corners, borrowed, np.zeros_like(means), 1 / (distances[:, 0] + 0.01))
+    return collage.average(np.zeros_like(image))

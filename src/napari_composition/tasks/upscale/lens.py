@@ -1,0 +1,80 @@
+"""The super-resolution kernel: the one under which patches recur best across scales.
+
+It is taken to be an elliptical Gaussian, whose three numbers few patches are enough to fix.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ...optics.patches import Floats, cut, grid, lengths
+from ...optics.search import PatchTree
+
+TYPICAL = 1.5 * np.eye(2)  # a covariance at factor 2, in pixels of the enlarged image
+NARROWEST, WIDEST = 0.3, 6.0
+WINDOW = 512
+WIDENING = 1.2
+_SIDE, _NEIGHBOURS, _QUERIES, _ROUNDS = 5, 3, 5000, 8
+_FLAT = 0.02
+# How an image changes with each entry of its blur's covariance.
+_DERIVATIVES = (
+    np.array([[0.5], [-1], [0.5]]),
+    np.array([[0.5, -1, 0.5]]),
+    np.outer([1, 0, -1], [1, 0, -1]) / 4,
+)
+
+
+def gaussian(covariance: NDArray, factor: int) -> Floats:
+    """The kernel for `convolve(high, kernel)[::factor, ::factor]`, given its shape at factor 2.
+
+    It lies off centre, so that a small pixel's middle is that of the large ones it covers.
+    """
+    # It turns the lens's blur into one that is `factor` times as wide, and variances add.
+    covariance = covariance * (factor**2 - 1) / 3
+    radius = int(np.ceil(3 * np.sqrt(covariance.diagonal().max()) + (factor - 1) / 2))
+    places = np.indices((2 * radius + 1,) * 2).reshape(2, -1) - radius + (factor - 1) / 2
+    weights = np.exp(-0.5 * (places * np.linalg.solve(covariance, places)).sum(0))
+    return (weights / weights.sum()).reshape(2 * radius + 1, -1).astype(np.float32)
+
+
+def reduce(image: Floats, blur: Floats, factor: int) -> Floats:
+    """Convolve, and keep every `factor`-th pixel."""
+    return cv2.filter2D(image, -1, blur[::-1, ::-1].copy())[::factor, ::factor].copy()
+
+
+def estimate_covariance(image: Floats, check: Callable[[], None]) -> NDArray:
+    """Reduce the image, match its patches there, and refit the kernel to the matches; repeat."""
+    queries, _ = cut(image, grid(image.shape, _SIDE), _SIDE)
+    contrast = lengths(queries)
+    queries = queries[contrast >= np.quantile(contrast, 0.8)]
+    queries = queries[:: 1 + len(queries) // _QUERIES]
+    # Any imperfect match fits better when smoothed. The image's own scale shows by how much.
+    chance = _missing_blur(queries, image[::-1, ::-1].copy(), step=2)
+    covariance = TYPICAL
+    for _ in range(_ROUNDS):
+        check()
+        missing = _missing_blur(queries, reduce(image, gaussian(covariance, 2), 2), step=1) - chance
+        # A variance is 4 times larger before the reduction. Twice that speeds up the slow descent.
+        variances, axes = np.linalg.eigh(covariance + 8 * missing)
+        covariance = axes * variances.clip(NARROWEST, WIDEST) @ axes.T
+    # A blurred scene is partly taken for a smooth one, so wide kernels come out too narrow.
+    variances = variances.clip(NARROWEST, WIDEST)
+    return axes * variances * np.interp(variances, (0.55, 1.1), (1, WIDENING)) @ axes.T
+
+
+def _missing_blur(queries: Floats, source: Floats, step: int) -> NDArray:
+    """The covariance of the blur that would make `source`'s patches fit the queries best."""
+    corners = grid(source.shape, _SIDE, step)
+    pool, _ = cut(source, corners, _SIDE)
+    pool_contrast, contrast = (lengths(patches)[:, None] + _FLAT for patches in (pool, queries))
+    found, distances = PatchTree(pool / pool_contrast).nearest(queries / contrast, _NEIGHBOURS, 3)
+    weights = (np.sqrt(contrast) / (distances + np.median(distances) + 1e-6)).reshape(-1, 1)
+    found = found.ravel()
+    changes = [source, *(cv2.filter2D(source, -1, change) for change in _DERIVATIVES)]
+    scale = weights / pool_contrast[found]
+    design = np.stack([(cut(c, corners[found], _SIDE)[0] * scale).ravel() for c in changes])
+    target = ((queries / contrast).repeat(_NEIGHBOURS, 0) * weights).ravel()
+    gain, down, across, skew = np.linalg.lstsq(design @ design.T, design @ target)[0]
+    return np.array([[down, skew], [skew, across]]) / max(gain, 0.1)

@@ -1,1 +1,0 @@
-"""The Co-segment widget, and the panels that only it has."""

@@ -1,0 +1,1 @@
+"""The controls that choose a task's inputs."""

@@ -1,0 +1,168 @@
+"""The choice of input: a layer, several layers or a folder, its axes, and what is left out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from napari.components import ViewerModel
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
+
+from ...common.errors import BadImages, some_of
+from ...formats.intake import Address, Item, address_of
+from ..panels.choices import ChoiceBox, follow_layers
+from ..panels.parts import Note, button, column, row
+from .axes_choice import AxesChoice
+from .sources import Source, input_layers
+
+
+class SourcePicker(QWidget):
+    """Follows the layer list until the user, or a run, settles on an input.
+
+    `buttons` is the row for further ways to choose files.
+    """
+
+    changed = Signal()
+    retry = Signal()  # the user has left out the images that stopped a run
+
+    def __init__(self, viewer: ViewerModel, task: str) -> None:
+        super().__init__()
+        self._viewer, self._task = viewer, task
+        self._files = self._selection = self._settled = self._announced = Source()
+        self._adjusted: dict[Source, Source] = {}  # choices with the user's axes and omissions
+        self._at_fault: tuple[Address, ...] = ()
+        self._known = input_layers(viewer)
+        self.box = ChoiceBox(
+            "A stack, one image, or several layers. Sizes may differ.",
+            "Open images, or choose a folder",
+        )
+        folder = button("Folder…", "Use all the images in a folder.", self._ask_for_folder)
+        self.buttons = row(QLabel("Images"), self.box, folder)
+        self.buttons.setStretch(1, 1)
+        self.axes = AxesChoice()
+        self.omissions = Note()
+        self.restore_button = button("Use all", "Take these images back in.", self._restore)
+        self.leave_out_button = button("", "Run again without them.", self._leave_out)
+        left_out = row(self.omissions, self.restore_button)
+        left_out.setStretch(0, 1)
+        offer = row(self.leave_out_button)
+        offer.addStretch()
+        column(self.buttons, self.axes, left_out, offer, parent=self)
+        self._describe(Source())
+        self.box.activated.connect(self.settle)
+        self.box.currentIndexChanged.connect(self._announce)
+        self.axes.box.currentIndexChanged.connect(self._take_axes)
+        viewer.layers.selection.events.changed.connect(self._follow_selection)
+        self._follow_selection()
+        follow_layers(viewer, self._refresh)
+
+    @property
+    def source(self) -> Source | None:
+        return self._adjusted.get(self.box.choice, self.box.choice)
+
+    def settle(self) -> None:
+        """Keep the present choice, whichever layer is selected later."""
+        self._settled = self.box.choice or Source()
+
+    def choose_paths(self, paths: Sequence[Path]) -> None:
+        self.choose(Source(paths=tuple(path.absolute() for path in paths)))
+
+    def choose(self, source: Source) -> None:
+        """Files or a saved run, with any axes and omissions."""
+        self._files = self._settled = replace(source, axes=None, without=())
+        self._adjusted[self._files] = source
+        self._known = input_layers(self._viewer)
+        self._refresh()
+
+    def offer_to_leave_out(self, error: BadImages) -> None:
+        """Show a button that takes these images out of the input, and then emits `retry`."""
+        faults = (fault for fault in error.faults if isinstance(fault, Item | Path))
+        self._at_fault = tuple(map(address_of, faults))
+        count = len(self._at_fault)
+        these = "this image" if count == 1 else f"these {count} images"
+        self.leave_out_button.setText(f"Leave out {these}")
+        self.leave_out_button.setVisible(count > 0 and self.source is not None)
+
+    def withdraw_offer(self) -> None:
+        self.leave_out_button.hide()
+
+    def _leave_out(self) -> None:
+        if source := self.source:
+            self._adjust(replace(source, without=(*source.without, *self._at_fault)))
+            self.retry.emit()
+
+    def _restore(self) -> None:
+        self._adjust(replace(self.source or Source(), without=()))
+
+    def _take_axes(self) -> None:
+        source = self.source or Source()
+        files = tuple(each for each in source.without if isinstance(each, str))
+        # Other axes number the planes in another way.
+        self._adjust(replace(source, axes=self.axes.box.choice, without=files))
+
+    def _adjust(self, source: Source) -> None:
+        self._adjusted[self.box.choice] = source
+        self.settle()
+        self._announce()
+
+    def _ask_for_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of images"):
+            self.choose_paths([Path(folder)])
+
+    def _follow_selection(self) -> None:
+        selection = self._viewer.layers.selection
+        layers = tuple(layer for layer in _own_layers(self._viewer) if layer in selection)
+        if len(layers) > 1:
+            self._selection = self._settled = Source(layers)
+        if layers:
+            self._refresh()
+
+    def _refresh(self) -> None:
+        layers, own = input_layers(self._viewer), _own_layers(self._viewer)
+        if any(layer not in self._known for layer in own):  # new images are what the user wants
+            self._settled = Source()
+        self._known = layers
+        choices = {  # a task cannot read a layer that it writes
+            Source((layer,)): layer.name
+            for layer in layers
+            if layer.metadata.get("task") != self._task
+        }
+        if len(chosen := self._selection.layers) > 1 and set(chosen) <= set(own):
+            choices[self._selection] = f"{len(chosen)} selected layers"
+        else:  # so that deleted layers are let go
+            self._selection = Source()
+        if len(own) > 1:
+            choices[Source(tuple(own))] = f"All {len(own)} image layers"
+        if self._files != Source():
+            choices[self._files] = self._files.files_name
+        self._settled = self._settled if self._settled in choices else Source()
+        self._adjusted = {key: value for key, value in self._adjusted.items() if key in choices}
+        self.box.offer(
+            choices, self._settled if self._settled in choices else self._suggestion(own)
+        )
+        self._announce()
+
+    def _suggestion(self, own: list) -> Source:
+        """Files that were dropped together are a collection, though napari selects only one."""
+        if len(own) > 1 and all(layer.ndim == 2 and layer.source.path for layer in own):
+            return Source(tuple(own))
+        active = self._viewer.layers.selection.active
+        return Source((active if active in own else own[-1],)) if own else self._files
+
+    def _announce(self) -> None:
+        if (source := self.source or Source()) != self._announced:
+            self._announced = source
+            self._describe(source)
+            self.changed.emit()
+
+    def _describe(self, source: Source) -> None:
+        self.axes.offer(source)
+        names = [name for name, _ in source.left_out]
+        self.omissions.setText(f"Left out: {some_of(names)}")
+        self.omissions.setVisible(bool(names))
+        self.restore_button.setVisible(bool(names))
+        self.withdraw_offer()
+
+
+def _own_layers(viewer: ViewerModel) -> list:
+    return [layer for layer in input_layers(viewer) if "stage" not in layer.metadata]

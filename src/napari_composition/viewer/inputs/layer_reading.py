@@ -1,0 +1,145 @@
+"""The images in one napari layer, with their axes and pixel size."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Image
+from napari_builtins.io import magic_imread
+
+from ...common.errors import InputError
+from ...formats import files
+from ...formats.intake import (
+    Address,
+    Collection,
+    Item,
+    Placement,
+    array_items,
+    as_collection,
+    finest,
+)
+from ...images.axes import axes_of, fitted, guess_axes
+from ...images.units import converted
+
+PLUGIN = "napari-composition"
+_AXIS_WORDS = {"time": "T", "frame": "T", "depth": "Z", "channel": "C", "channels": "C", "ch": "C"}
+
+
+def layer_items(layer: Image, axes: str | None, without: Sequence[Address]) -> Sequence[Item]:
+    if (own := reader_items(layer)) and axes is None:
+        return _placed(own, layer, shown_axes(layer))
+    if paths := origin_paths(own) or [*filter(None, [file_behind(layer)])]:
+        items = as_collection(paths, axes, without=[x for x in without if isinstance(x, str)])
+        is_same = items[0].origin.shape == finest(layer.data).shape
+        return _placed(items, layer, items[0].origin.axes if is_same else shown_axes(layer))
+    data = finest(layer.data)
+    if is_padded(layer):
+        planes = zip(data, layer.metadata["names"], layer.metadata["sizes"], strict=True)
+        cropped = [
+            array_items(plane[:down, :across], name)[0] for plane, name, (down, across) in planes
+        ]
+        return _placed(cropped, layer, shown_axes(layer))
+    letters = axes_of(data.shape, axes or guessed_axes(layer), layer.name)
+    is_ragged = _opened_path(layer) is not None and getattr(data, "name", "").startswith("stack-")
+    return _placed(array_items(data, layer.name, letters, is_ragged=is_ragged), layer, letters)
+
+
+def reader_items(layer: Image) -> Collection:
+    """The collection behind a layer that this plugin's reader opened."""
+    return layer.metadata.get("items", ()) if layer.source.reader_plugin == PLUGIN else ()
+
+
+def origin_paths(images: Collection) -> list[Path]:
+    """The files that the images came from, if they all came from files."""
+    paths = dict.fromkeys(item.origin.path for item in images)
+    return [] if None in paths else [*filter(None, paths)]
+
+
+def is_padded(layer: Image) -> bool:
+    """Whether it is a stack of this plugin's, with images of any size in its corners."""
+    names, sizes = layer.metadata.get("names"), layer.metadata.get("sizes")
+    return bool(names and sizes and layer.ndim == 3 and len(sizes) == len(finest(layer.data)))
+
+
+def file_behind(layer: Image) -> Path | None:
+    """The folder or file whose pixels the layer still holds.
+
+    Those are read again, since napari ignores EXIF rotation, CMYK, 16-bit colour and pixel sizes.
+    """
+    if (path := _opened_path(layer)) is None:
+        return None
+    data = finest(layer.data)
+    made_by = getattr(data, "name", "")  # a Dask array is named after its last operation
+    if files.is_zarr(path):
+        return path if made_by.startswith("from-zarr-") and _file_axes(layer) else None
+    if path.is_dir():
+        return path if made_by.startswith("stack-") else None
+    if made_by or path.suffix.lower() not in files.IMAGE_SUFFIXES or not path.is_file():
+        return None
+    with files.reading(path):
+        return path if np.array_equal(magic_imread(str(path)), data) else None
+
+
+def guessed_axes(layer: Image) -> str:
+    """By its file, else by the labels of its axes, else by its shape."""
+    shape = finest(layer.data).shape
+    if stated := _file_axes(layer):
+        return stated
+    guess = shown_axes(layer) if layer.rgb else guess_axes(shape)
+    words = (str(label).lower() for label in layer.axis_labels)
+    labelled = [_AXIS_WORDS.get(word, word.upper()) for word in words] + ["S"] * layer.rgb
+    letters = (new if new in [*"TZCYXS"] else old for new, old in zip(labelled, guess, strict=True))
+    with suppress(InputError):
+        return fitted("".join(letters), shape, layer.name)
+    return guess
+
+
+def shown_axes(layer: Image) -> str:
+    return "N" * (layer.ndim - 2) + ("YXS" if layer.rgb else "YX")
+
+
+def _opened_path(layer: Image) -> Path | None:
+    is_opened = layer.source.reader_plugin == "napari" and layer.source.path
+    return Path(layer.source.path) if is_opened else None
+
+
+def _file_axes(layer: Image) -> str | None:
+    if (path := _opened_path(layer)) and files.states_axes(path):
+        with suppress(InputError):
+            if (stack := files.open_stacks(path)[0]).shape == finest(layer.data).shape:
+                return stack.axes
+    return None
+
+
+def _placed(items: Sequence[Item], layer: Image, axes: str) -> Sequence[Item]:
+    """A scale that was given to the layer wins over what its files state."""
+    placement = _placement(layer, axes)
+    if placement == Placement():
+        return items
+    depth = axes.find("Z") if "Z" in axes else axes.rfind("N", 0, layer.ndim)
+    length = (layer.scale[depth], str(layer.units[depth])) if depth >= 0 else (None, None)
+    spacing = converted(length, placement.unit)
+    if items[0].origin.path and placement == items[0].placement:
+        return items  # it came from the first file, and the others have their own
+    return [
+        replace(item, placement=placement, origin=replace(item.origin, spacing=spacing))
+        for item in items
+    ]
+
+
+def plane_axes(layer: Image, axes: str) -> tuple[int, int]:
+    """Which of the layer's axes are the rows and columns of its images."""
+    rows, columns = axes.index("Y"), axes.index("X")
+    return (rows, columns) if columns < layer.ndim else (layer.ndim - 2, layer.ndim - 1)
+
+
+def _placement(layer: Image, axes: str) -> Placement:
+    both = list(plane_axes(layer, axes))
+    units: list[Any] = [layer.units[axis] for axis in both]
+    # Columns may have another unit than rows, but an area has only one.
+    factor = converted((1, str(units[1])), str(units[0])) or 1
+    (height, width), (top, left) = layer.scale[both].tolist(), layer.translate[both].tolist()
+    return Placement((height, width * factor), (top, left * factor), str(units[0]))

@@ -1,0 +1,184 @@
+"""From the user's layers and files to a collection, and its place in the viewer."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image
+
+from ...common.errors import InputError
+from ...formats import files
+from ...formats.intake import Address, Collection, as_collection, finest
+from ...images.pixels import resize, to_rgb8
+from ...images.stack import Stack
+from ...runs.reopen import load
+from ..layers.frame import Frame, Geometry
+from .layer_reading import (
+    guessed_axes,
+    is_padded,
+    layer_items,
+    origin_paths,
+    plane_axes,
+    reader_items,
+    shown_axes,
+)
+
+Layout = tuple[tuple[int, ...], str]  # a shape and its axes
+_THUMBNAIL, _ALIKE_GREY_LEVELS = (32, 32), 3
+
+
+@dataclass(frozen=True)
+class Source:
+    """What the user chose as input: layers, files and folders, or those of a saved run.
+
+    See `as_collection` for `axes` and `without`.
+    """
+
+    layers: tuple[Image, ...] = ()
+    paths: tuple[Path, ...] = ()
+    axes: str | None = None
+    without: tuple[Address, ...] = ()
+    saved: tuple[Path, str] | None = None  # a run, and which of its collections
+
+    @property
+    def files_name(self) -> str:
+        if self.saved:
+            return f"Saved run: {self.saved[0].name}"
+        return self.paths[0].name if len(self.paths) == 1 else f"{len(self.paths)} files"
+
+    @property
+    def left_out(self) -> tuple[tuple[str, str], ...]:
+        """The rows of left_out.csv."""
+        return tuple((_name(address), "Left out in the widget.") for address in self.without)
+
+    @property
+    def is_several(self) -> bool:
+        """Whether it is more than one array or file."""
+        opened = [Path(layer.source.path) for layer in self.layers if layer.source.path]
+        is_folder = any(
+            path.is_dir() and not files.is_zarr(path) for path in (*self.paths, *opened)
+        )
+        return is_folder or len(self.paths + self.layers) > 1
+
+    def read(self) -> Frame:
+        """Slow, as it reads headers and hashes pixels. Changes no layer, so any thread will do."""
+        if self.saved:
+            images = load(self.saved[0]).values[self.saved[1]]
+            return Frame.stacked(as_collection(images, without=self.without))
+        if self.paths:
+            return Frame.stacked(as_collection(self.paths, self.axes, without=self.without))
+        images = layer_images(*self.layers, axes=self.axes, without=self.without)
+        first = self.layers[0]
+        if len(self.layers) == 1 and (frame := _over(first, images, are_its_own=True)):
+            return frame
+        geometry = Geometry.of(first).plane(plane_axes(first, _axes_in(first, images)))
+        return Frame.stacked(images, self.layers, geometry)
+
+    def layout(self) -> Layout | None:
+        """That of the first array or file whose axes could be read in another way. Quick."""
+        with suppress(InputError):  # a run will report it
+            if not self.layers:
+                return _file_layout(self.paths)
+            layer = self.layers[0]
+            if own := reader_items(layer):
+                return _file_layout(origin_paths(own))
+            if layer.source.reader_plugin == "napari" and layer.source.path:
+                path = Path(layer.source.path)
+                is_folder = path.is_dir() and not files.is_zarr(path)
+                if is_folder or path.suffix.lower() in files.IMAGE_SUFFIXES - files.TIFF_SUFFIXES:
+                    return _file_layout([path])
+            if not is_padded(layer):
+                return finest(layer.data).shape, guessed_axes(layer)
+        return None
+
+
+def input_layers(viewer: ViewerModel) -> list[Image]:
+    """The image layers that are the user's own, or a task's main result."""
+    return [
+        layer
+        for layer in viewer.layers
+        if isinstance(layer, Image)
+        and layer.metadata.get("is_result", "stage" not in layer.metadata)
+    ]
+
+
+def layer_images(
+    *layers: Image, axes: str | None = None, without: Sequence[Address] = ()
+) -> Collection:
+    """The images in napari layers, with their pixel sizes, as the widgets read them."""
+    items = [item for layer in layers for item in layer_items(layer, axes, without)]
+    return as_collection(items, without=without)
+
+
+def find_frame(viewer: ViewerModel, images: Collection) -> Frame:
+    """Lay the images over a layer that shows them already, if there is one."""
+    frames = (_over(layer, images) for layer in reversed(input_layers(viewer)))
+    return next(filter(None, frames), None) or Frame.stacked(images)
+
+
+def _name(address: Address) -> str:
+    if isinstance(address, str):
+        return Path(address).name
+    return f"plane {address[1]} of {Path(address[0]).name}"
+
+
+def _file_layout(paths: Sequence[Path]) -> Layout | None:
+    for path in (each for source in paths for each in files.expanded(source)):
+        if files.states_axes(path):
+            stack = files.open_stacks(path)[0]
+            return stack.shape, stack.axes
+    return None
+
+
+def _axes_in(layer: Image, images: Collection) -> str:
+    """The layer's axes as the images were read from it, or else as napari shows them."""
+    origin = images[0].origin
+    return origin.axes if origin.shape == finest(layer.data).shape else shown_axes(layer)
+
+
+def _over(layer: Image, images: Collection, *, are_its_own: bool = False) -> Frame | None:
+    """The frame of the layer itself, if it shows just these images."""
+    data, own, count = finest(layer.data), reader_items(layer), layer.ndim - 2
+    axes = shown_axes(layer) if own else _axes_in(layer, images)
+    if axes[count : count + 2] != "YX":
+        return None
+    lead, geometry = list(data.shape[:count]), Geometry.of(layer)
+    for axis in range(count):
+        if axes[axis] in "CS":  # one result serves all channels
+            lead[axis], geometry = 1, geometry.spanning(axis, lead[axis])
+    if len(images) != math.prod(lead):
+        return None
+    if len(images) == 1 and tuple(lead) != data.shape[:count]:
+        lead, geometry = [], geometry.plane()
+    frame = Frame(images, tuple(lead), geometry, False, (layer,))
+    if frame.size != data.shape[count : count + 2]:
+        return None
+    if own:
+        return frame if own == images else None
+    if are_its_own and not images[0].origin.path:
+        return frame
+    if layer.source.path and (len(origin_paths(images)) > 1 or images[0].origin.orientation > 1):
+        return None  # napari lists a folder in its own order, misstates its sizes and ignores EXIF
+    return frame if _shows(Stack.of(data, axes), images) else None
+
+
+def _shows(stack: Stack, images: Collection) -> bool:
+    """Whether its ends equal the images, but for bit depth and the rounding of decoders."""
+    for index in {0, len(images) - 1}:
+        height, width = images[index].shape
+        try:
+            pair = stack.read(index)[:height, :width], images[index].read(may_be_constant=True)
+        except InputError:  # a run will report it
+            return False
+        one, other = (resize(to_rgb8(_three(each)), _THUMBNAIL).astype(int) for each in pair)
+        if np.abs(one - other).mean() > _ALIKE_GREY_LEVELS:
+            return False
+    return True
+
+
+def _three(pixels: np.ndarray) -> np.ndarray:
+    return pixels[..., [0, 1, 1]] if pixels.shape[2:] == (2,) else pixels

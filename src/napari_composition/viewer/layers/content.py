@@ -1,0 +1,61 @@
+"""What was written into each layer, and whether the user has painted on it since."""
+
+import zlib
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+from napari.layers import Layer
+from numpy.typing import NDArray
+
+from ...formats.intake import Collection
+from ...pipeline.views import Planes, View
+from .frame import Frame
+from .sparse import SparseStack
+
+
+@dataclass
+class Content:
+    view: View
+    frame: Frame
+    token: Any  # the stage's value: while it is the same object, the layer is up to date
+    is_blank: bool  # it is drawn only when it is shown
+    errands: ref[Any] | None  # the `Worker` that draws it then, for as long as its widget is open
+    data: Any = None  # of a layer that may be painted on
+    checksums: list[int] = field(default_factory=list)  # of each plane, if that is a plain array
+    is_saved: bool = False  # from a saved run, whose masks may hold corrections
+    _keys: list[Hashable] = field(default_factory=list)  # of the images, after `let_go`
+
+    def is_painted(self, data: Any) -> bool:
+        """Whether the layer's present data is not what was written."""
+        if self.data is None:
+            return False
+        if self.is_saved:
+            return True
+        if isinstance(self.data, SparseStack):
+            return data is not self.data or data.is_changed
+        return data.shape != self.data.shape or checksums(data) != self.checksums
+
+    def covers(self, images: Collection) -> bool:
+        return self.frame.images == images if self.frame.images else self._keys == _keys(images)
+
+    def let_go(self) -> None:
+        """A layer that is set aside must keep neither its run nor its input's pixels in memory."""
+        self._keys = _keys(self.frame.images)
+        self.frame = replace(self.frame, images=(), sources=())
+        self.token, self.view = None, Planes(self.view.name, "labels", np.zeros, visible=True)
+
+
+# Kept out of the layers' metadata, which napari copies and other plugins save.
+CONTENTS: WeakKeyDictionary[Layer, Content] = WeakKeyDictionary()
+
+
+def _keys(images: Collection) -> list[Hashable]:
+    return [(item.key, item.shape) for item in images]
+
+
+def checksums(data: NDArray) -> list[int]:
+    planes = np.ascontiguousarray(data).reshape(-1, *data.shape[-2:])
+    return [zlib.crc32(plane.data) for plane in planes]

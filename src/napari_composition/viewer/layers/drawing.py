@@ -1,0 +1,154 @@
+"""Turns a view into the data and keywords of a layer. Touches no layer, so any thread will do."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+from uuid import uuid4
+
+import dask.array as da
+import numpy as np
+from napari.utils.colormaps import CyclicLabelColormap
+from numpy.typing import NDArray
+
+from ...common.errors import InputError
+from ...formats.intake import Item
+from ...images.pixels import resize, to_rgb8
+from ...pipeline.views import Figure, Marks, Planes, View
+from .content import checksums
+from .frame import Frame
+from .sparse import paintable
+
+_LARGEST_LABEL = 2**16 - 1  # napari compiles kernels of its own for wider labels
+_SIDE_FIGURE_GAP = 0.03  # of the images' width
+
+
+@dataclass(frozen=True)
+class Drawing:
+    kind: str
+    data: Any
+    placing: dict[str, Any]
+    extras: dict[str, Any] = field(default_factory=dict)  # further attributes of the layer
+    checksums: list[int] = field(default_factory=list)  # of labels that may be painted on
+
+
+def is_editable(view: View) -> bool:
+    """Visible labels are a task's main result, which users correct by painting."""
+    is_plain = isinstance(view, Planes) and not view.steps and view.zoom == 1
+    return is_plain and view.visible and getattr(view, "kind", "") == "labels"
+
+
+def draw(view: View, frame: Frame, focus: int = 0) -> Drawing:
+    if isinstance(view, Figure):
+        return _figure(view, frame, view.draw())
+    if isinstance(view, Marks):
+        return _marks(view, frame)
+    if is_editable(view):
+        return _editable(view, frame, focus)
+    geometry = frame.geometry.with_slider("round") if view.steps else frame.geometry
+    return Drawing(view.kind, _lazy(view, frame, focus), geometry.keywords(view.zoom))
+
+
+def sketch(view: View, frame: Frame, focus: int = 0) -> Drawing:
+    """Like `draw`, but hidden figures and marks, which cannot be lazy, are left blank."""
+    if isinstance(view, Planes) or view.visible:
+        return draw(view, frame, focus)
+    if isinstance(view, Figure):
+        return _figure(view, frame, np.zeros((2, 2, 3) if view.style.get("rgb") else (2, 2), "u1"))
+    ndim = len(frame.lead) + 2
+    shape = (0, ndim) if view.kind == "points" else (0, 2, ndim)
+    return Drawing(view.kind, np.zeros(shape), frame.geometry.keywords())
+
+
+def stack_view(frame: Frame) -> Planes:
+    """The input images themselves, in one dtype however they are mixed."""
+    return Planes("images", "image", lambda i: _as_rgb8(frame.images[i]), {"rgb": True}, True)
+
+
+def fitted(picture: NDArray, view: Planes, item: Item) -> NDArray:
+    """One picture of a view, stretched over its image."""
+    shape = (item.shape[0] * view.zoom, item.shape[1] * view.zoom)
+    if view.kind != "labels":
+        return resize(picture, shape)
+    if picture.dtype.itemsize > 2:
+        picture = np.where(picture > 0, (picture - 1) % _LARGEST_LABEL + 1, 0).astype(np.uint16)
+    return resize(picture.view(np.uint8) if picture.dtype == bool else picture, shape, nearest=True)
+
+
+def label_colours(colours: Mapping[Any, str]) -> CyclicLabelColormap:
+    """For labels 1, 2, ... A direct colormap would freeze napari while it compiles a kernel."""
+    labels = sorted(filter(None, colours))
+    return CyclicLabelColormap(colors=["transparent", *(colours[label] for label in labels)])
+
+
+def _as_rgb8(item: Item) -> NDArray[np.uint8]:
+    try:
+        pixels = item.read()
+    except InputError:  # the run reports it
+        return np.zeros((*item.shape, 3), np.uint8)
+    is_ready = pixels.dtype == np.uint8 and item.is_rgb
+    return pixels if is_ready else to_rgb8(pixels, is_rgb=item.is_rgb)
+
+
+def _editable(view: Planes, frame: Frame, focus: int) -> Drawing:
+    def picture(index: int) -> NDArray:
+        return fitted(view.draw(index), view, frame.images[index])
+
+    data = paintable(frame, picture(focus).dtype, picture)
+    sums = checksums(data) if isinstance(data, np.ndarray) else []
+    return Drawing(view.kind, data, frame.geometry.keywords(), checksums=sums)
+
+
+def _lazy(view: Planes, frame: Frame, focus: int) -> da.Array:
+    pictures: Callable[[int], NDArray] = lru_cache(maxsize=2)(view.draw)
+    colours = (3,) if view.style.get("rgb") else ()
+    if view.kind == "labels":
+        dtype: np.dtype = np.dtype(np.uint16)
+    elif view.visible:  # a restored image keeps its dtype; it is about to be drawn anyway
+        dtype = pictures(focus).dtype
+    else:
+        dtype = np.dtype(np.uint8 if colours else np.float32)
+    lead = (view.steps, *frame.lead) if view.steps else frame.lead
+    shape = (*(side * view.zoom for side in frame.size), *colours)
+
+    def block(block_id: tuple[int, ...]) -> NDArray:
+        place = block_id[len(lead) - len(frame.lead) : len(lead)]
+        index = int(np.ravel_multi_index(place, frame.lead)) if place else 0
+        picture = pictures(index)[block_id[0]] if view.steps else pictures(index)
+        picture = fitted(picture, view, frame.images[index])
+        if colours:  # grey and RGBA images may be among them
+            picture = np.atleast_3d(picture)[..., :3]
+        plane = np.zeros(shape, dtype)
+        plane[: picture.shape[0], : picture.shape[1]] = picture
+        return plane.reshape((1,) * len(lead) + shape)
+
+    chunks = (*((1,) * count for count in lead), *((side,) for side in shape))
+    return da.map_blocks(block, chunks=chunks, meta=np.empty((), dtype), name=uuid4().hex)
+
+
+def _figure(view: Figure, frame: Frame, picture: NDArray) -> Drawing:
+    """A visible figure stands beside the images. A hidden one covers them when it is shown."""
+    (height, width), geometry = frame.size, frame.geometry.plane()
+    if view.visible:
+        zoom = len(picture) / (height * view.height)
+        corner = (0, width * (1 + _SIDE_FIGURE_GAP))
+        return Drawing("image", picture, geometry.keywords(zoom, corner))
+    zoom = max(picture.shape[0] / height, picture.shape[1] / width)
+    spare = (round(height * zoom) - picture.shape[0], round(width * zoom) - picture.shape[1])
+    margins = [(side // 2, side - side // 2) for side in spare] + [(0, 0)] * (picture.ndim - 2)
+    return Drawing("image", np.pad(picture, margins), geometry.keywords(zoom))
+
+
+def _marks(view: Marks, frame: Frame) -> Drawing:
+    marks, tables = [], []
+    for index in range(len(frame.images)):
+        coordinates, table = view.draw(index)
+        place = np.zeros((*coordinates.shape[:-1], len(frame.lead)))
+        # A vector is a start and a direction, and its direction stays within the image.
+        (place if view.kind == "points" else place[:, 0])[:] = frame.place(index)
+        marks.append(np.concatenate([place, coordinates], -1))
+        tables.append(table)
+    features = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    return Drawing(
+        view.kind, np.concatenate(marks), frame.geometry.keywords(), {"features": features}
+    )

@@ -1,0 +1,166 @@
+"""Where a collection lies in the viewer, so that every result lands on its image."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Layer
+from numpy.typing import NDArray
+
+from ...formats.intake import Collection
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """A layer's transform, units and axis labels. The last two axes are rows and columns."""
+
+    scale: tuple[float, ...] = (1.0, 1.0)
+    translate: tuple[float, ...] = (0.0, 0.0)
+    rotate: tuple[tuple[float, ...], ...] = ((1.0, 0.0), (0.0, 1.0))
+    shear: tuple[float, ...] = (0.0,)
+    affine: tuple[tuple[float, ...], ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+    units: tuple[Any, ...] = ("pixel", "pixel")
+    axis_labels: tuple[str, ...] = ("-2", "-1")
+
+    @classmethod
+    def of(cls, layer: Layer) -> "Geometry":
+        return cls(
+            tuple(layer.scale),
+            tuple(layer.translate),
+            _rows(layer.rotate),
+            tuple(layer.shear),
+            _rows(layer.affine.affine_matrix),
+            tuple(layer.units),
+            tuple(layer.axis_labels),
+        )
+
+    @classmethod
+    def stated_by(cls, images: Collection) -> "Geometry":
+        """That of a plane of these images, if they agree on it."""
+        first, *others = {item.placement for item in images}
+        return cls() if others else cls(first.scale, first.translate, units=(first.unit,) * 2)
+
+    def plane(self, axes: tuple[int, int] = (-2, -1)) -> "Geometry":
+        """That of the rows and columns alone."""
+        ndim = len(self.scale)
+        both = [axis % ndim for axis in axes]
+        pick = itemgetter(*both)
+        return Geometry(
+            pick(self.scale),
+            pick(self.translate),
+            _rows(np.array(self.rotate)[np.ix_(both, both)]),
+            (float(self.shear_matrix()[*both]),),
+            _rows(np.array(self.affine)[np.ix_([*both, ndim], [*both, ndim])]),
+            pick(self.units),
+            pick(self.axis_labels),
+        )
+
+    def shear_matrix(self) -> NDArray:
+        shear = np.eye(ndim := len(self.scale))
+        shear[np.triu_indices(ndim, 1)] = self.shear
+        return shear
+
+    def spanning(self, axis: int, count: int) -> "Geometry":
+        """With one thick plane on that axis in place of `count`, so that it shows at them all."""
+        scale, translate = list(self.scale), list(self.translate)
+        translate[axis] += scale[axis] * (count - 1) / 2
+        scale[axis] *= count
+        return replace(self, scale=tuple(scale), translate=tuple(translate))
+
+    def with_slider(self, label: str) -> "Geometry":
+        """With one more axis in front, which counts pictures."""
+        return Geometry(
+            (1.0, *self.scale),
+            (0.0, *self.translate),
+            _grown(self.rotate),
+            (0.0,) * len(self.scale) + self.shear,
+            _grown(self.affine),
+            ("pixel", *self.units),
+            (label, *self.axis_labels),
+        )
+
+    def keywords(self, zoom: float = 1, corner: tuple[float, float] = (0, 0)) -> dict[str, Any]:
+        """For a layer with `zoom` pixels to each of an image, which starts at `corner`."""
+        scale, offset = np.array(self.scale), np.zeros(len(self.scale))
+        offset[-2:] = np.add(corner, (1 / zoom - 1) / 2) * scale[-2:]
+        scale[-2:] /= zoom
+        return {
+            "scale": scale,
+            "translate": self.translate + np.array(self.rotate) @ offset,
+            "rotate": np.array(self.rotate),
+            "shear": np.array(self.shear),
+            "affine": np.array(self.affine),
+            "units": self.units,
+            "axis_labels": self.axis_labels,
+        }
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The images as one array of shape `lead + size`, each in the top left corner of its plane."""
+
+    images: Collection
+    lead: tuple[int, ...]
+    geometry: Geometry
+    needs_stack: bool  # no layer of the user's shows the images like this
+    sources: tuple[Layer, ...] = field(default=(), compare=False)  # the user's layers
+
+    @classmethod
+    def stacked(
+        cls, images: Collection, layers: tuple[Layer, ...] = (), geometry: Geometry | None = None
+    ) -> "Frame":
+        """A stack of the plugin's own, from those layers. `geometry` is that of a plane."""
+        geometry = geometry or Geometry.stated_by(images)
+        if len(images) == 1:
+            return cls(images, (), geometry, True, layers)
+        return cls(images, (len(images),), geometry.with_slider("image"), True, layers)
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        height, width = np.max([item.shape for item in self.images], 0).tolist()
+        return height, width
+
+    def place(self, index: int) -> tuple[int, ...]:
+        """An image's position on the leading axes."""
+        return tuple(map(int, np.unravel_index(index, self.lead))) if self.lead else ()
+
+    def crop(self, data: NDArray, index: int) -> NDArray:
+        """One image's part of a layer's array, as a view."""
+        height, width = self.images[index].shape
+        return data[self.place(index)][:height, :width]
+
+    def locate(self, world: tuple[float, ...]) -> tuple[int, tuple[float, float]]:
+        """The nearest image to a position in the viewer, and the (row, column) in it."""
+        ndim = len(self.lead) + 2
+        position = np.linalg.solve(self._to_world(), (*(0,) * ndim, *world, 1)[-ndim - 1 :])
+        place = tuple(np.rint(position[:-3]).astype(int))
+        index = int(np.ravel_multi_index(place, self.lead, mode="clip")) if self.lead else 0
+        return index, (position[-3], position[-2])
+
+    def on_view(self, viewer: ViewerModel) -> int:
+        return self.locate(viewer.dims.point)[0]
+
+    def go_to(self, viewer: ViewerModel, index: int) -> None:
+        if self.lead and viewer.dims.ndim >= len(self.lead) + 2:
+            world = self._to_world() @ (*self.place(index), 0, 0, 1)
+            for axis, size in enumerate(self.lead):
+                if size > 1:  # the channel on view stays
+                    viewer.dims.set_point(axis - len(self.lead) - 2, float(world[axis]))
+
+    def _to_world(self) -> NDArray:
+        geometry, ndim = self.geometry, len(self.lead) + 2
+        own = np.eye(ndim + 1)
+        own[:-1, :-1] = geometry.rotate @ geometry.shear_matrix() * geometry.scale
+        own[:-1, -1] = geometry.translate
+        return geometry.affine @ own
+
+
+def _rows(matrix: NDArray) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, matrix.tolist()))
+
+
+def _grown(matrix: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...], ...]:
+    return ((1.0,) + (0.0,) * len(matrix), *((0.0, *row) for row in matrix))

@@ -1,0 +1,118 @@
+"""A task's settings as one section a stage."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+from magicgui import widgets
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QComboBox, QFormLayout, QLabel, QWidget
+
+from ...pipeline.fields import Field, fields, stage_fields
+from ...pipeline.settings import TaskSettings
+from ...pipeline.stages import Task
+from .parts import Fold, column, ignore_wheel, set_tip
+
+
+class SettingsForm(QWidget):
+    """`controls` holds a magicgui widget for each setting, under names like "masks.threshold"."""
+
+    changed = Signal()
+
+    def __init__(self, task: Task, opened: Collection[str]) -> None:
+        super().__init__()
+        self._settings = task.settings
+        self._fields: dict[str, Field] = {}
+        self._written: dict[str, tuple[Any, Any]] = {}  # as its control rounds it, and exactly
+        self.controls: dict[str, Any] = {}
+        own = stage_fields(task.settings)
+        self.sections = {
+            stage.name: Fold(
+                stage.title,
+                self._section(f"{stage.name}.", own[stage.name]),
+                is_open=stage.name in opened,
+            )
+            for stage in task.stages
+        }
+        general = Fold("Random seed", self._section("", fields(task.settings)))
+        layout = column(*self.sections.values(), general, parent=self)
+        layout.setContentsMargins(2, 4, 6, 4)
+        layout.setSpacing(3)
+        layout.addStretch()
+
+    def read(self) -> TaskSettings:
+        """Raises `InputError` for typed text that is no valid value."""
+        values: dict[str, Any] = {}
+        for key, control in self.controls.items():
+            stage, _, name = key.rpartition(".")
+            is_typed = isinstance(control, widgets.LineEdit)
+            value = self._fields[key].parse(control.value) if is_typed else control.value
+            if key in self._written and self._written[key][0] == control.value:
+                value = self._written[key][1]
+            (values.setdefault(stage, {}) if stage else values)[name] = value
+        return self._settings.coerce(values)
+
+    def write(self, settings: TaskSettings) -> None:
+        values = settings.model_dump(mode="json")
+        for key, control in self.controls.items():
+            stage, _, name = key.rpartition(".")
+            value = (values[stage] if stage else values)[name]
+            control.value = _as_text(value) if isinstance(control, widgets.LineEdit) else value
+            self._written[key] = control.value, value
+        self.changed.emit()
+
+    def _announce(self) -> None:
+        self.changed.emit()
+
+    def _section(self, prefix: str, own: list[Field]) -> QWidget:
+        section = QWidget()
+        layout = column(self._rows(prefix, [f for f in own if not f.advanced]), parent=section)
+        layout.setContentsMargins(16, 0, 0, 6)
+        if advanced := [field for field in own if field.advanced]:
+            more = Fold("advanced", self._rows(prefix, advanced))
+            more.toggle.setObjectName("minor")
+            layout.addWidget(more)
+        return section
+
+    def _rows(self, prefix: str, own: list[Field]) -> QWidget:
+        rows = QWidget()
+        layout = QFormLayout(rows)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        for field in own:
+            control, label = _control(field), QLabel(field.name.replace("_", " "))
+            self.controls[prefix + field.name], self._fields[prefix + field.name] = control, field
+            if isinstance(control, widgets.LineEdit):  # half a word is no setting yet
+                control.native.editingFinished.connect(self.changed)
+            else:
+                control.changed.connect(self._announce)
+            label.setMinimumWidth(90)
+            layout.addRow(label, control.native)
+            ignore_wheel(control.native)
+            for part in (label, control.native):
+                set_tip(part, f"{field.help} ({prefix}{field.name}; default: {field.default})")
+        return rows
+
+
+def _control(field: Field) -> Any:
+    limits: dict[str, Any] = {"min": field.low, "max": field.high}
+    is_bounded = None not in limits.values()
+    if field.kind is bool:
+        return widgets.CheckBox(value=field.default, text="")
+    if field.choices:
+        box = widgets.ComboBox(value=field.default, choices=field.choices)
+        box.native.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        return box
+    if field.kind is int and is_bounded and (field.high or 0) < 2**31:
+        spin = widgets.SpinBox(value=field.default, **limits)
+        spin.native.setKeyboardTracking(False)
+        return spin
+    if field.kind is float and is_bounded:
+        return widgets.FloatSlider(value=field.default, step=0.01, **limits)
+    return widgets.LineEdit(value=_as_text(field.default))
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
