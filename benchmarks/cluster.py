@@ -13,7 +13,8 @@ from napari_composition.descriptors import dinov2
 from napari_composition.descriptors.stages import read_rgb
 from napari_composition.execution.job import Job
 from napari_composition.formats.intake import as_collection
-from napari_composition.pipeline.stages import Runner
+from napari_composition.pipeline.inputs import IMAGES
+from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.cluster.task import CLUSTER
 
 
@@ -34,7 +35,7 @@ def accuracy(folder: Path, /, descriptors: str = "hog", seed: int = 0):
     for composition, clusters in ((1, count), (0, count), (1, 0)):
         changes = {"affinities": {"composition": composition}, "clusters": {"count": clusters}}
         settings = nc.ClusterSettings.coerce(changes, seed=seed, descriptors={"kind": descriptors})
-        labels = runner.run({"images": images}, settings).labels
+        labels = runner.run(CLUSTER.prepare({IMAGES: images}), settings).labels
         print(f"{changes}: {labels.max() + 1} clusters, purity {purity(labels, classes):.3f}")
 
 

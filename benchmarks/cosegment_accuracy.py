@@ -9,8 +9,8 @@ from cosegment_data import SETS, classes, jaccards
 from scipy import ndimage, stats
 
 import napari_composition as nc
-from napari_composition.images.hints import as_hints
-from napari_composition.pipeline.stages import Runner
+from napari_composition.pipeline.inputs import HINTS, IMAGES
+from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.cosegment.task import COSEGMENT
 
 VARIANTS = {
@@ -34,7 +34,7 @@ def table(data: Path, /, descriptors: str = "hog+colour", sets: tuple[str, ...] 
     for name in sets:
         scores, ranks, emptied, doubtful = {variant: {} for variant in VARIANTS}, [], [], 0
         for label, images, truths in classes(data, name):
-            runner, inputs = Runner(COSEGMENT), {"images": images, "hints": as_hints(None, images)}
+            runner, inputs = Runner(COSEGMENT), COSEGMENT.prepare({IMAGES: images})
             for variant, changes in VARIANTS.items():
                 settings = nc.CosegmentSettings.coerce(changes, descriptors={"kind": descriptors})
                 result = runner.run(inputs, settings)
@@ -73,7 +73,7 @@ def hints(data: Path, /, name: str = "microscopy", trials: int = 8):
             given = [None] * len(images)
             given[trial] = strokes(truths[trial], np.random.default_rng(trial))
             result = runner.run(
-                {"images": images, "hints": as_hints(given, images)}, nc.CosegmentSettings()
+                COSEGMENT.prepare({IMAGES: images, HINTS: given}), nc.CosegmentSettings()
             )
             scores.append(np.delete(jaccards(result.masks, truths), trial).mean())
         print(f"{label:20} mean {np.mean(scores):.3f}, worst trial {min(scores):.3f}", flush=True)

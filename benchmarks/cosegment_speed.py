@@ -13,9 +13,9 @@ from cosegment_data import SETS, classes, jaccards
 import napari_composition as nc
 from napari_composition.execution.job import Job, Watcher
 from napari_composition.formats.intake import as_collection
-from napari_composition.images.hints import as_hints
 from napari_composition.images.pixels import to_rgb8
-from napari_composition.pipeline.stages import Runner
+from napari_composition.pipeline.inputs import IMAGES
+from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.cosegment.task import COSEGMENT
 
 
@@ -77,7 +77,7 @@ def stages(folder: Path, /, descriptors: str = "hog+colour"):
     ends = {"start": perf_counter()}
     watcher = Watcher(on_stage=lambda name, _: ends.setdefault(name, perf_counter()))
     settings = nc.CosegmentSettings.coerce({"descriptors": {"kind": descriptors}})
-    Runner(COSEGMENT).run({"images": images, "hints": as_hints(None, images)}, settings, watcher)
+    Runner(COSEGMENT).run(COSEGMENT.prepare({IMAGES: images}), settings, watcher)
     for name, seconds in zip(list(ends)[1:], np.diff(list(ends.values())), strict=True):
         print(f"{name:12} {1e3 * seconds / len(images):6.1f}")
 

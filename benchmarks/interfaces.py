@@ -137,7 +137,7 @@ def through_widget(task, inputs, clock):
     import napari
     from qtpy.QtCore import QEventLoop, QTimer
 
-    from napari_composition.pipeline.stages import Runner
+    from napari_composition.pipeline.runner import Runner
 
     viewer, loop = napari.Viewer(), QEventLoop()
     widget = viewer.window.add_plugin_dock_widget("napari-composition", CASES[task].title)[1]

@@ -16,7 +16,8 @@ from napari_composition.common.threads import thread_count
 from napari_composition.formats.video import as_video
 from napari_composition.formats.video_files import USUAL_RATE, write_video
 from napari_composition.images.hints import as_hints
-from napari_composition.pipeline.stages import Runner
+from napari_composition.pipeline.inputs import HINTS, IMAGES
+from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.segment_video.task import SEGMENT_VIDEO
 
 VARIANTS = {
@@ -64,7 +65,9 @@ def table(data: Path, /, descriptors: str = "hog+colour", parts: bool = True):
             runs["six strokes as hints"] = default, strokes(truths[0], np.random.default_rng(0))
         for name, (settings, first) in runs.items():
             hints = as_hints([first] + [None] * (len(frames) - 1), frames)
-            masks = runner.run({"images": frames, "hints": hints}, settings).masks
+            masks = runner.run(
+                SEGMENT_VIDEO.prepare({IMAGES: frames, HINTS: hints}), settings
+            ).masks
             if name == "all together":
                 seconds.append(((time.process_time() - start) / len(frames), peer_seconds(frames)))
             scores.setdefault(name, []).append(jaccard(masks, truths))

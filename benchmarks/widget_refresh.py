@@ -18,7 +18,7 @@ from qtpy.QtCore import QEventLoop, QTimer
 import napari_composition as nc
 from napari_composition import samples
 from napari_composition.formats.files import write_image
-from napari_composition.pipeline.stages import Runner
+from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.cosegment.widget import CosegmentWidget
 
 REPEATS = 5

@@ -6,7 +6,6 @@ xvfb-run -a -s "-screen 0 1600x1000x24" python docs/make_screenshots.py [TASK ..
 import sys
 import time
 from pathlib import Path
-from pkgutil import resolve_name
 
 import napari
 import numpy as np
@@ -14,8 +13,8 @@ from PIL import Image
 from qtpy.QtWidgets import QApplication
 from scipy.ndimage import distance_transform_edt
 
-from napari_composition.commands import COMMANDS
-from napari_composition.viewer.script import PLUGIN
+from napari_composition.registry import all_settings, task_named
+from napari_composition.viewer.inputs.layer_reading import PLUGIN
 
 WINDOW = (1360, 820)
 
@@ -71,7 +70,7 @@ def pose(name, widget):
             go_to(widget, result.scores.argmax())
             open_tab(widget, "Ranking")
         case "segment_at":
-            go_to(widget, result.values["index"])
+            go_to(widget, result.values.by_name["index"])
         case "describe_video":
             go_to(widget, 24)
         case "cluster_videos" | "compare_videos" | "irregular_behaviour":
@@ -84,12 +83,11 @@ def pose(name, widget):
             widget.viewer.layers[0].translate = (-1.03 * result.images[0].shape[0], 0)
 
 
-def take(command):
-    task = resolve_name(command.task)
+def take(task):
     viewer = napari.Viewer()
     viewer.window.resize(*WINDOW)
     widget = viewer.window.add_plugin_dock_widget(PLUGIN, task.title)[1]
-    viewer.open_sample(PLUGIN, command.sample)
+    viewer.open_sample(PLUGIN, task.sample)
     widget.demonstrate()
     wait(widget)
     assert widget.session.result, widget.status.note.text()
@@ -105,6 +103,5 @@ def take(command):
 
 
 if __name__ == "__main__":
-    for command in COMMANDS:
-        if command.settings.task in sys.argv[1:] or not sys.argv[1:]:
-            take(command)
+    for name in sys.argv[1:] or all_settings():
+        take(task_named(name))

@@ -36,7 +36,7 @@ def save(name, tiles):
 
 if __name__ == "__main__":
     result = nc.cosegment(samples.load("cups"))
-    copies = result.values["copies"]
+    copies = result.values.by_name["copies"]
     save("copies", [resize(copies[index], SHAPE) for index in SHOWN])
     for view in (view for views in result.views.values() for view in views):
         if isinstance(view, Planes) and view.name != "instances":

@@ -1,16 +1,16 @@
 """Shared fixtures. Tests that need Qt or a display skip where it is missing, but not in CI."""
 
 import os
-from argparse import Namespace
 from functools import cache
-from pkgutil import resolve_name
 
 import pytest
 from PIL import Image
 
 from napari_composition import samples
-from napari_composition.commands import COMMANDS
 from napari_composition.images.pixels import resize
+from napari_composition.pipeline.inputs import IMAGES
+from napari_composition.pipeline.runner import run_once
+from napari_composition.registry import all_settings, task_named
 from napari_composition.runs import places
 from napari_composition.viewer.display import why_no_window
 
@@ -68,10 +68,9 @@ def cup_folder(cups, tmp_path):
     return folder
 
 
-@pytest.fixture(scope="session", params=COMMANDS, ids=lambda command: command.settings.task)
+@pytest.fixture(scope="session", params=all_settings())
 def sample_run(request):
     """Each task in turn, and its result on its sample."""
-    command = request.param
-    task, images = resolve_name(command.task), samples.load(command.sample)
-    inputs = command.extra_inputs(Namespace(), images)
-    return task, task.run(command.settings(seed=2), None, images=images, **inputs)
+    task = task_named(request.param)
+    inputs = task.prepare({IMAGES: samples.load(task.sample), **task.sample_inputs()})
+    return task, run_once(task, inputs, task.settings(seed=2))

@@ -8,8 +8,6 @@ import sys
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from PIL import Image
 
 import napari_composition as nc
@@ -127,24 +125,18 @@ def test_a_batch_of_planes_is_saved_as_a_stack_too(cups, tmp_path):
     assert np.array_equal(np.moveaxis(stack, 1, 3), nc.upscale(tmp_path / "z.tif").image)
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
-@given(st.lists(st.binary(max_size=50), min_size=1, max_size=6), st.floats(0, 1), st.binary())
-def test_a_journal_that_is_cut_anywhere_keeps_its_whole_entries(
-    tmp_path_factory, values, share, rubbish
-):
-    journal, ends = Journal(path := tmp_path_factory.mktemp("journal") / "file"), []
-    for key, value in enumerate(values):
-        journal[key] = value
-        ends.append(path.stat().st_size)
-    journal.close()
-    cut = int(share * ends[-1])
-    path.write_bytes(path.read_bytes()[:cut] + b"\xff" + rubbish)
-    for _ in range(2):
+def test_a_journal_keeps_the_latest_value_of_each_key(tmp_path):
+    path = tmp_path / "50% of a? #run" / "file"
+    for key, value in enumerate(["a", b"b", "a"]):
         journal = Journal(path)
-        kept = [journal[key] for key in range(len(values)) if key in journal]
-        assert kept == [value for value, end in zip(values, ends, strict=True) if end <= cut]
-        journal["more"] = 1
+        journal[value] = key
         journal.close()
+    journal = Journal(path)
+    assert (len(journal), journal["a"], journal[b"b"], "b" in journal) == (2, 2, 1, False)
+    journal.close()
+    path.write_text("not a journal" * 20)
+    with pytest.raises(nc.InputError, match="Cannot resume"):
+        Journal(path)
 
 
 def test_a_journal_runs_no_code(tmp_path):

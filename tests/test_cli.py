@@ -10,8 +10,8 @@ from PIL import Image
 import napari_composition as nc
 from napari_composition import samples
 from napari_composition.cli import main
-from napari_composition.commands import COMMANDS
 from napari_composition.pipeline.fields import stage_fields
+from napari_composition.registry import all_settings
 
 
 def cosegment(*arguments):
@@ -104,14 +104,14 @@ def test_with_no_display_the_demo_writes_good_masks_each_time(tmp_path, monkeypa
     assert np.mean(overlaps) > 0.9
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.settings.task)
-def test_help_lists_every_setting_and_imports_nothing_heavy(command):
-    arguments = ["-X", "importtime", "-m", "napari_composition", command.settings.task, "--help"]
+@pytest.mark.parametrize("name", all_settings())
+def test_help_lists_every_setting_and_imports_nothing_heavy(name):
+    arguments = ["-X", "importtime", "-m", "napari_composition", name, "--help"]
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in imported
     assert not imported & {"numba", "qtpy", "napari", "cv2"}
-    for stage, own in stage_fields(command.settings).items():
+    for stage, own in stage_fields(all_settings()[name]).items():
         for field in own:
             assert f"--{stage}.{field.name}".replace("_", "-") in done.stdout
 

@@ -2,29 +2,29 @@
 
 import re
 from pathlib import Path
-from pkgutil import resolve_name
 
 import pytest
 
 import napari_composition as nc
-from napari_composition.commands import COMMANDS
 from napari_composition.pipeline.fields import stage_fields
+from napari_composition.registry import all_settings, task_named
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in DOCS.glob("*.md")}
 SECTIONS = ["Run it", "Layers", "What to turn", "When it fails", "What is saved"]
 
-each_task = pytest.mark.parametrize("command", COMMANDS, ids=lambda one: one.settings.task)
+TASKS = [task_named(name) for name in all_settings()]
+each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 
 
-def page_of(command):
-    heading = f"# {resolve_name(command.task).title}\n"
+def page_of(task):
+    heading = f"# {task.title}\n"
     [name] = [name for name, text in PAGES.items() if text.startswith(heading)]
     return name, PAGES[name]
 
 
-def settings_of(command):
-    stages = stage_fields(command.settings)
+def settings_of(task):
+    stages = stage_fields(task.settings)
     return {f"{stage}.{field.name}" for stage, fields in stages.items() for field in fields}
 
 
@@ -36,30 +36,29 @@ def settings_in(text):
 
 
 @each_task
-def test_each_task_has_a_page_with_its_screenshot(command):
-    name, text = page_of(command)
-    picture = f"images/{command.settings.task.replace('_', '-')}.jpg"
+def test_each_task_has_a_page_with_its_screenshot(task):
+    name, text = page_of(task)
+    picture = f"images/{task.name.replace('_', '-')}.jpg"
     assert f"]({picture})" in text and (DOCS / picture).is_file()
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == SECTIONS
-    assert f"]({name}) | `{command.settings.task}` |" in PAGES["index.md"]
+    assert f"]({name}) | `{task.name}` |" in PAGES["index.md"]
 
 
 @each_task
-def test_a_page_names_only_settings_that_its_task_has(command):
-    named = settings_in(page_of(command)[1])
-    assert named and named <= settings_of(command)
+def test_a_page_names_only_settings_that_its_task_has(task):
+    named = settings_in(page_of(task)[1])
+    assert named and named <= settings_of(task)
 
 
 @pytest.mark.parametrize("name", ["index.md", "how-it-works.md", "benchmarks.md"])
 def test_the_shared_pages_name_only_settings_that_exist(name):
     named = settings_in(PAGES[name])
-    assert named and named <= set().union(*map(settings_of, COMMANDS))
+    assert named and named <= set().union(*map(settings_of, TASKS))
 
 
 def test_a_page_explains_every_layer(sample_run):
     task, result = sample_run
-    command = next(one for one in COMMANDS if one.settings is task.settings)
-    text = page_of(command)[1]
+    text = page_of(task)[1]
     table = text[text.index("## Layers") : text.index("## What to turn")]
     first_column = " ".join(re.findall(r"^\|([^|]*)", table, re.MULTILINE))
     layers = {view.name for views in result.views.values() for view in views}

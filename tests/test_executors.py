@@ -16,7 +16,7 @@ from napari_composition.execution import spool
 from napari_composition.execution.dask_workers import ClusterFailed
 from napari_composition.execution.job import Job, Watcher
 from napari_composition.execution.journal import Journal
-from napari_composition.pipeline.stages import Runner
+from napari_composition.pipeline.runner import Runner, run_once
 
 
 class Counting(ThreadPoolExecutor):
@@ -51,7 +51,9 @@ def test_every_task_gives_the_same_in_other_processes(sample_run, processes, tmp
     sent, submit = [], processes.submit
     monkeypatch.setattr(processes, "submit", lambda *call: sent.append(1) or submit(*call))
     monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 0)  # nor does it matter what goes to disk
-    there = saved(task.run(result.settings, None, processes, **result.inputs), tmp_path / "there")
+    there = saved(
+        run_once(task, result.inputs, result.settings, None, processes), tmp_path / "there"
+    )
     assert here and here == there
     assert len(sent) >= 2
 

@@ -82,7 +82,7 @@ def test_hints_and_painted_masks_count_as_the_users_work(cup_folder, cups, small
     strokes = np.zeros(cups["galaxies"][1].shape, np.uint8)
     strokes[5:9, 5:9] = 1
     result = nc.cosegment(cup_folder, hints=[strokes, None, None, None])
-    result.values = {**result.values, "is_painted": True}
+    result.is_painted = True
     before = contents(run := result.save(tmp_path / "run"))
     after = contents(smaller.save(run, overwrite=True))
     for name in ("hints/galaxies.png", "masks/galaxies.png"):

@@ -5,13 +5,12 @@ import tomllib
 from importlib.metadata import packages_distributions
 from importlib.resources import files
 from pathlib import Path
-from pkgutil import resolve_name
 
 from npe2 import PluginManifest
 
 import napari_composition
 from napari_composition import samples
-from napari_composition.commands import COMMANDS
+from napari_composition.registry import all_settings, task_named
 
 MANIFEST = Path(__file__).parents[1] / "napari.yaml"
 PACKAGE = Path(napari_composition.__file__).parent
@@ -28,9 +27,9 @@ def test_every_command_has_its_widget_and_its_sample():
     assert "napari-composition.cosegment" in {
         entry.command for entry in found.menus["napari/layers/segment"]
     }
-    for command in COMMANDS:
-        assert resolve_name(command.task).title in {each.display_name for each in found.widgets}
-        assert command.sample in samples.SAMPLES
+    for task in map(task_named, all_settings()):
+        assert task.title in {each.display_name for each in found.widgets}
+        assert task.sample in samples.SAMPLES
 
 
 def imports(path):

@@ -4,15 +4,17 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from . import __version__
-from .commands import COMMANDS, demo
-from .commands.scheduler import ClusterFailed
+from .commands import command, demo
 from .common.errors import InputError
+from .common.version import VERSION
+from .execution.dask_workers import ClusterFailed
+from .registry import all_settings
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one subcommand, and give the exit status."""
-    options = _parser().parse_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    options = _parser().parse_args([*map(_spelled, words[:1]), *words[1:]])
     resume = " The same command resumes the run." if options.out and "images" in options else ""
     try:
         return options.run(options) or 0
@@ -32,18 +34,18 @@ def _parser() -> ArgumentParser:
         prog="napari-composition",
         description="Visual inference from what recurs in your own images. No training.",
     )
-    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("--version", action="version", version=VERSION)
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in COMMANDS:
-        summary = command.settings.__doc__
+    for name, settings in all_settings().items():
+        summary = settings.__doc__
         # The full list of settings in the usage line would bury every error message.
         usage = "%(prog)s IMAGES... [--out DIR] [--view] [options]"
-        name = command.settings.task
-        aliases = [name.replace("_", "-")] if "_" in name else []
-        command.declare(
-            subcommands.add_parser(
-                name, aliases=aliases, help=summary, description=summary, usage=usage
-            )
-        )
+        own = subcommands.add_parser(_spelled(name), help=summary, description=summary, usage=usage)
+        command.declare(own, settings)
     demo.declare(subcommands.add_parser("demo", help=demo.SUMMARY, description=demo.SUMMARY))
     return parser
+
+
+def _spelled(name: str) -> str:
+    """A task may be named as in Python too."""
+    return name.replace("_", "-")

@@ -13,8 +13,9 @@ from PIL import Image
 from skimage import data
 
 from napari_composition import InputError
-from napari_composition.formats.intake import Placement, as_collection
+from napari_composition.formats.intake import as_collection
 from napari_composition.images.hints import as_hints
+from napari_composition.images.units import Placement
 
 RGB = data.chelsea()[100:164, 150:246]
 GREY = np.ascontiguousarray(RGB[..., 1])

@@ -10,7 +10,7 @@ import pytest
 
 from napari_composition import InputError
 from napari_composition.execution import memory
-from napari_composition.execution.spool import Spool
+from napari_composition.execution.spool import SpooledList
 
 GB = 10**9
 
@@ -51,7 +51,7 @@ def test_a_small_container_holds_less_at_a_time(cgroups):
     images, value = [SimpleNamespace(shape=(1000, 1000))], np.zeros(10**7, np.uint8)
 
     def is_in_memory():
-        spool = Spool(2)
+        spool = SpooledList(2)
         spool.store(0, value)
         spool.store(1, value)
         return spool[1] is value

@@ -9,7 +9,8 @@ import tifffile
 from PIL import Image
 
 from napari_composition.formats.files import read_pixels, write_image
-from napari_composition.formats.intake import Placement, as_collection
+from napari_composition.formats.intake import as_collection
+from napari_composition.images.units import Placement
 from napari_composition.runs.stacks import write_stacks
 
 SIZES = {"T": 2, "Z": 3, "C": 4, "N": 2, "Y": 20, "X": 24, "S": 3}

@@ -7,8 +7,11 @@ import pytest
 from napari_composition import InputError
 from napari_composition.common.errors import Cancelled
 from napari_composition.execution.job import Job, Watcher
+from napari_composition.pipeline.runner import Runner
 from napari_composition.pipeline.settings import Settings, TaskSettings, setting
-from napari_composition.pipeline.stages import Runner, Stage, Task
+from napari_composition.pipeline.stages import Stage
+from napari_composition.pipeline.task import Task
+from napari_composition.pipeline.values import Key, Values
 from napari_composition.runs.result import Result
 
 
@@ -23,11 +26,6 @@ class Sums(TaskSettings):
     third: Step = Step()
 
 
-class Total(Result):
-    def write(self, folder):
-        (folder / "total.txt").write_text(str(self.values["third"]))
-
-
 @pytest.fixture
 def ran():
     return []
@@ -40,14 +38,14 @@ def runner(ran):
             ran.append(name)
             return job.call(lambda: value + settings.amount)
 
-        return Stage(name, name.title(), run, (source,), lambda _: [], **options)
+        return Stage(name, name.title(), run, (Key(source),), lambda _: [], **options)
 
     stages = (
         stage("first", "start", seeded=False),
         stage("second", "first"),
         stage("third", "second"),
     )
-    return Runner(Task("Sums", Sums, stages, Total))
+    return Runner(Task("Sums", Sums, stages, Result))
 
 
 @pytest.mark.parametrize(
@@ -61,15 +59,18 @@ def runner(ran):
     ],
 )
 def test_a_change_reruns_its_own_stage_and_the_later_ones(runner, ran, start, change, again, total):
-    runner.run({"start": 0}, Sums())
+    runner.run(Values({Key("start"): 0}), Sums())
     ran.clear()
-    assert runner.run({"start": start}, Sums.coerce(change)).values["third"] == total
+    assert (
+        runner.run(Values({Key("start"): start}), Sums.coerce(change)).values.by_name["third"]
+        == total
+    )
     assert ran == again
 
 
 def test_progress_rises_to_one(runner):
     seen = []
-    runner.run({"start": 0}, Sums(), Watcher(on_progress=seen.append))
+    runner.run(Values({Key("start"): 0}), Sums(), Watcher(on_progress=seen.append))
     fractions = [state.fraction for state in seen]
     assert fractions == sorted(fractions) and (fractions[0], fractions[-1]) == (0, 1)
     assert {state.stage for state in seen} == {"First", "Second", "Third"}
@@ -78,8 +79,8 @@ def test_progress_rises_to_one(runner):
 def test_a_cancelled_run_keeps_its_finished_stages(runner, ran):
     watcher = Watcher(on_stage=lambda *_: watcher.cancel.set())
     with pytest.raises(Cancelled):
-        runner.run({"start": 0}, Sums(), watcher)
-    runner.run({"start": 0}, Sums())
+        runner.run(Values({Key("start"): 0}), Sums(), watcher)
+    runner.run(Values({Key("start"): 0}), Sums())
     assert ran == ["first", "second", "third"]
 
 

@@ -11,11 +11,11 @@ import pytest
 
 import napari_composition as nc
 from napari_composition.cli import main
-from napari_composition.commands import COMMANDS
 from napari_composition.common.errors import BadImages
 from napari_composition.descriptors import device, dinov2
 from napari_composition.execution.job import Job, Watcher
 from napari_composition.pipeline.fields import stage_fields
+from napari_composition.registry import all_settings
 
 torch = pytest.importorskip("torch")  # in CI, test_dinov2.py fails without it
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
@@ -130,8 +130,8 @@ def test_a_cluster_judges_the_device_on_its_workers(gpu, cup_folder):
 
 
 def test_every_task_with_a_network_takes_a_device_and_no_misspelt_one():
-    for command in COMMANDS:
-        if "model" in {one.name for one in stage_fields(command.settings).get("descriptors", ())}:
-            assert command.settings.coerce({"descriptors": {}}).descriptors.device == "auto"
+    for declared in all_settings().values():
+        if "model" in {one.name for one in stage_fields(declared).get("descriptors", ())}:
+            assert declared.coerce({"descriptors": {}}).descriptors.device == "auto"
             with pytest.raises(nc.InputError, match="must be auto, cpu"):
-                command.settings.coerce({"descriptors": {"device": "gpu"}})
+                declared.coerce({"descriptors": {"device": "gpu"}})

@@ -15,8 +15,8 @@ from napari_composition.cli import main
 from napari_composition.execution import job
 from napari_composition.formats.video import as_video
 from napari_composition.formats.video_files import USUAL_RATE, write_video
-from napari_composition.images.hints import as_hints
-from napari_composition.pipeline.stages import Runner
+from napari_composition.pipeline.inputs import HINTS, IMAGES
+from napari_composition.pipeline.runner import Runner
 from napari_composition.samples.videos import passers_by
 from napari_composition.tasks.segment_video.matches import partners
 from napari_composition.tasks.segment_video.settings import Matches
@@ -41,7 +41,7 @@ def run(clip):
     runner, frames = Runner(SEGMENT_VIDEO), as_video(clip[0])
 
     def again(hints=None, **changes):
-        inputs = {"images": frames, "hints": as_hints(hints, frames)}
+        inputs = SEGMENT_VIDEO.prepare({IMAGES: frames, HINTS: hints})
         return runner.run(inputs, nc.SegmentVideoSettings.coerce(SMALL, **changes))
 
     return again
@@ -59,7 +59,7 @@ def test_distant_votes_keep_objects_that_rest(clip):
     order = [*range(14, 25), *[25] * 9]
     frames, truths = (each[order] for each in clip)
     runner, frames = Runner(SEGMENT_VIDEO), as_video(frames)
-    inputs, scores = {"images": frames, "hints": as_hints(None, frames)}, []
+    inputs, scores = SEGMENT_VIDEO.prepare({IMAGES: frames}), []
     for distant in (1, 0):
         settings = nc.SegmentVideoSettings.coerce(SMALL, consensus={"distant": distant})
         scores.append(jaccard(runner.run(inputs, settings).masks[-3:], truths[-3:]))
@@ -94,7 +94,7 @@ def test_slow_dim_cells_in_noise_are_all_found():
 
 def test_where_nothing_moves_appearance_decides(clip):
     result = nc.segment_video([clip[0][24]] * 2, settings=SMALL)
-    assert result.values["saliency"].cue == "appearance"
+    assert result.values.by_name["saliency"].cue == "appearance"
     assert jaccard(result.masks[0], clip[1][24]) > 0.55
 
 

@@ -46,5 +46,5 @@ def test_frames_share_one_range_and_may_be_blank(channels):
 
 def test_a_spool_gives_back_what_has_gone_to_disk(monkeypatch):
     monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 1000)
-    kept = spool.Spool.of(Job(), lambda index: np.full(500, index), 20)
+    kept = spool.SpooledList.of(Job(), lambda index: np.full(500, index), 20)
     assert [entry[-1] for entry in kept] == [*range(20)]

@@ -48,7 +48,7 @@ def settle(wait):
     def until_idle(widget):
         wait(lambda: not widget.is_busy)
         drained = []
-        for worker in (widget.session.worker, widget.errands):
+        for worker in (widget.session.worker, widget.background):
             worker.submit(lambda: None, drained.append, drained.append)
         wait(lambda: len(drained) == 2)
         return widget.session.result

@@ -9,7 +9,8 @@ from napari.layers._source import layer_source
 from skimage import data
 
 from napari_composition.common.errors import BadImages
-from napari_composition.formats.intake import Placement, as_collection
+from napari_composition.formats.intake import as_collection
+from napari_composition.images.units import Placement
 from napari_composition.viewer.inputs.sources import Source
 from napari_composition.viewer.script import source_argument
 

@@ -25,12 +25,12 @@ def test_a_drawn_box_runs_and_the_threshold_is_live(model, detector, settle, tmp
     settle(detector)
     model.layers["template box"].add_rectangles(np.array([[99.5, 19.5], [149.5, 69.5]]))
     first = settle(detector)
-    np.testing.assert_array_equal(first.values["template"].pixels, coins[100:150, 20:70])
+    np.testing.assert_array_equal(first.values.by_name["template"].pixels, coins[100:150, 20:70])
     assert len(model.layers["scores"].data) == len(first.boxes) == 12
 
     detector.form.controls["boxes.threshold"].value = 0.99
     second = settle(detector)
-    assert second.values["likelihood"] is first.values["likelihood"]
+    assert second.values.by_name["likelihood"] is first.values.by_name["likelihood"]
     assert len(model.layers["boxes"].data) == 4
 
     monkeypatch.chdir(tmp_path)

@@ -5,8 +5,7 @@ import copy
 import numpy as np
 import pytest
 from PIL import Image
-
-from napari_composition.viewer.layers.writer import sparse
+from scipy import sparse
 
 KEYS = [
     ...,

@@ -51,7 +51,7 @@ def test_a_picked_airlight_replaces_the_estimate_until_it_is_cleared(model, open
     widget.marker.layer.add((10, 20))
     picked = settle(widget)
     assert picked.airlight == pytest.approx(np.median(FOGGY[8:13, 18:23], (0, 1)) / 255)
-    assert picked.values["pairs"] is first.values["pairs"]
+    assert picked.values.by_name["pairs"] is first.values.by_name["pairs"]
     assert np.array_equal(np.asarray(model.layers["dehazed"].data), picked.image)
     assert widget.script_arguments(picked)["airlight"].code.startswith("airlight = (0.")
     widget.marker.clear_button.click()
@@ -76,7 +76,7 @@ def test_a_rectangle_gives_one_kernel_and_strength_keeps_it(model, open_widget, 
 
     widget.form.controls["result.strength"].value = 2
     second = settle(widget)
-    assert second.values["kernel"] is first.values["kernel"]
+    assert second.values.by_name["kernel"] is first.values.by_name["kernel"]
     assert not np.array_equal(second.image, first.image)
 
 

@@ -33,7 +33,7 @@ def test_clicks_reuse_the_prepared_image_and_are_kept(model, qapp, settle, rerun
         assert model.layers["masks"].data[point] == 1
         assert model.layers.selection.active is model.layers["point"]
         widget.keep_button.click()
-    assert results[0].values["regions"] is results[1].values["regions"]
+    assert results[0].values.by_name["regions"] is results[1].values.by_name["regions"]
     np.testing.assert_array_equal(
         model.layers["kept segments"].data, results[0].mask + 2 * results[1].mask
     )
@@ -60,13 +60,13 @@ def test_references_a_live_threshold_and_painting(model, qapp, settle, rerun_scr
     widget.run()
     first = settle(widget)
     assert first.names == ["tested"]
-    assert [item.name for item in first.values["references"]] == ["good"]
+    assert [item.name for item in first.values.by_name["references"]] == ["good"]
     assert model.layers["masks"].data[150, 90] == 1
     np.testing.assert_array_equal(rerun_script(widget).maps[0], first.maps[0])
 
     widget.form.controls["masks.threshold"].value = 4
     second = settle(widget)
-    assert second.values["regions"] is first.values["regions"]
+    assert second.values.by_name["regions"] is first.values.by_name["regions"]
     assert model.layers["masks"].data.sum() == second.masks[0].sum() < first.masks[0].sum()
     model.layers["masks"].data[:5, :5] = 1
     assert widget.result_on_view().masks[0].sum() == second.masks[0].sum() + 25

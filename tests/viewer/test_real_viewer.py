@@ -69,7 +69,7 @@ def test_view_opens_the_commands_run_with_its_hints(opened, cup_folder, cups, se
     viewer = opened()
     widget = viewer.window.dock_widgets[DOCK]
     computed = widget.session.runner.latest("masks")
-    assert settle(widget).values["masks"] is computed
+    assert settle(widget).values.by_name["masks"] is computed
     assert widget.form.controls["masks.threshold"].value == pytest.approx(0.4)
     assert viewer.layers[-1].data.sum() == strokes.sum()
 

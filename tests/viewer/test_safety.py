@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from napari_composition.pipeline.stages import Runner
+from napari_composition.pipeline.runner import Runner
 from napari_composition.samples.actions import clips
 from napari_composition.tasks.detect.template import as_template
 
@@ -190,7 +190,7 @@ import threading, time
 from dataclasses import replace
 import napari, numpy as np
 from qtpy.QtTest import QTest
-from napari_composition.pipeline.stages import Runner
+from napari_composition.pipeline.runner import Runner
 
 def endless(job, *_):
     np.float32(1) / 0  # napari shows the warning, from this thread

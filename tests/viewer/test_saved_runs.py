@@ -80,7 +80,7 @@ def test_references_come_back(model, wait, settle, cup_folder, tmp_path):
     widget.saved_runs.open(result.save(tmp_path / "run"))
     wait(lambda: "Opened the run" in widget.status.note.text())
     widget.run()
-    assert settle(widget).values["references"] == result.values["references"]
+    assert settle(widget).values.by_name["references"] == result.values.by_name["references"]
 
 
 def test_a_folder_of_mixed_sizes_opens_as_one_stack(model, widget, settle, cup_folder):

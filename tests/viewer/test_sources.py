@@ -7,7 +7,8 @@ from PIL import Image
 from skimage import data
 
 from napari_composition import samples
-from napari_composition.formats.intake import Placement, as_collection
+from napari_composition.formats.intake import as_collection
+from napari_composition.images.units import Placement
 from napari_composition.viewer.inputs.sources import Source
 
 

@@ -10,8 +10,11 @@ import numpy as np
 import pytest
 
 from napari_composition import InputError
+from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.pipeline.settings import Settings, TaskSettings, setting
-from napari_composition.pipeline.stages import Stage, Task
+from napari_composition.pipeline.stages import Stage
+from napari_composition.pipeline.task import Task
+from napari_composition.pipeline.values import Key
 from napari_composition.pipeline.views import Figure, Marks, Planes
 from napari_composition.runs.result import Result
 
@@ -27,11 +30,6 @@ class ToySettings(TaskSettings):
     task: ClassVar[str] = "toy"
     first: Level = Level()
     second: Level = Level()
-
-
-class ToyResult(Result):
-    def write(self, folder):
-        pass
 
 
 @pytest.fixture
@@ -58,7 +56,7 @@ def toy(model, qapp, settle):
         return job.map(work, len(planes), preview=("bright", lambda mask: mask))
 
     def show_first(values):
-        planes = values["first"]
+        planes = values.by_name["first"]
 
         def marks(shape):
             return lambda i: (np.full(shape, 4.0), {"value": planes[i][0, : shape[0]]})
@@ -73,14 +71,14 @@ def toy(model, qapp, settle):
         ]
 
     def show_second(values):
-        return [Planes("bright", "labels", values["second"].__getitem__, visible=True)]
+        return [Planes("bright", "labels", values.by_name["second"].__getitem__, visible=True)]
 
     class ToyWidget(TaskWidget):
         stages = (
-            Stage("first", "First", first, ("images",), show_first),
-            Stage("second", "Second", second, ("first",), show_second),
+            Stage("first", "First", first, (IMAGES,), show_first),
+            Stage("second", "Second", second, (Key("first"),), show_second),
         )
-        task = Task("Toy", ToySettings, stages, ToyResult)
+        task = Task("Toy", ToySettings, stages, Result)
 
     toy.layer = model.add_image(toy.stack, name="input", scale=(1, 2, 2))
     toy.widget = ToyWidget(model)
@@ -237,7 +235,7 @@ def test_reruns_keep_one_result_and_no_old_input(toy, model, settle):
             model.layers["bright"].paint((0, 5, 5), 7)
         toy.controls["first.level"].value = 0.2 + number / 100
         toy.widget.run()
-        values.append(weakref.ref(settle(toy.widget).values["first"][0]))
+        values.append(weakref.ref(settle(toy.widget).values.by_name["first"][0]))
     gc.collect()
     assert sum(value() is not None for value in values) == 1
     assert sum(pixels() is not None for pixels in inputs) == 1

@@ -1,6 +1,6 @@
 """The first two stages of every task on actions: small copies, and their descriptors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,17 +13,33 @@ from ..descriptors.pyramid import Pyramid
 from ..descriptors.space_time import CELL, STEP
 from ..descriptors.stages import colouring
 from ..execution.job import Job
-from ..formats.intake import Collection, Item
-from ..formats.video import checked, rgb_reader
+from ..formats.video import as_video, checked, rgb_reader
 from ..formats.video_files import pixel_aspect
+from ..formats.video_lists import listed_videos
+from ..images.item import Collection, Item
 from ..images.pixels import resize, shape_with_area
+from ..pipeline.inputs import IMAGES, LENGTHS
 from ..pipeline.stages import Stage
+from ..pipeline.values import Key, Values
 from ..pipeline.views import Planes, View
 from ..runs.result import Result
 from .settings import AnyKind, Clips
 
-Values = Mapping[str, Any]
 MAX_CLIP_PIXELS = 100_000_000
+
+
+def video_inputs(videos: Sequence[Any], axes: str | None) -> dict[Key, Any]:
+    """The frames of all videos in one row, as the viewer shows them, and each video's length."""
+    if not videos:
+        raise InputError("No videos were given.")
+    each = [as_video(video, axes) for video in videos]
+    return {IMAGES: [item for frames in each for item in frames], LENGTHS: tuple(map(len, each))}
+
+
+def reference_videos(references: Any) -> list[Any]:
+    if not (videos := listed_videos(references, "avi")):
+        raise InputError("No reference videos were given.")
+    return videos
 
 
 def split(images: Collection, lengths: tuple[int, ...]) -> list[Collection]:
@@ -58,13 +74,13 @@ def shrink(job: Job, frames: Collection, area: float) -> NDArray[np.uint8]:
 
 def check_lengths(inputs: Values, settings: Any) -> None:
     kind = settings.descriptors.kind
-    for frames in split(inputs["images"], inputs["lengths"]):
+    for frames in split(inputs[IMAGES], inputs[LENGTHS]):
         checked(frames, space_time.LEAST_FRAMES[kind], f"The {kind} descriptor")
 
 
 def over_frames(values: Values, grid: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
     """Draws any frame of the row, from a function that gives a video's (T, H, W) grid."""
-    starts = np.cumsum([0, *values["lengths"]])
+    starts = np.cumsum([0, *values[LENGTHS]])
 
     def draw(index: int) -> NDArray:
         number = int(np.searchsorted(starts, index, "right")) - 1
@@ -86,7 +102,7 @@ class VideoResult(Result):
 
     @property
     def videos(self) -> list[Collection]:
-        return split(self.images, self.values["lengths"])
+        return split(self.images, self.values[LENGTHS])
 
     @property
     def names(self) -> list[str]:
@@ -105,12 +121,12 @@ def _describe(job: Job, settings: AnyKind, clips: list[NDArray]) -> list[Pyramid
 
 
 def _show_descriptors(values: Values) -> list[View]:
-    pyramids = values["descriptors"]
+    pyramids = values[DESCRIPTORS]
     vectors, colours = over_frames(values, lambda at: pyramids[at].grid()), colouring(pyramids)
     return [Planes("descriptors", "image", lambda index: colours(vectors(index)), {"rgb": True})]
 
 
-CLIPS = Stage("clips", "Working copies", _copy, ("images", "lengths"), lambda _: [], seeded=False)
+CLIPS = Stage("clips", "Working copies", _copy, (IMAGES, LENGTHS), lambda _: [], seeded=False)
 DESCRIPTORS = Stage(
-    "descriptors", "Descriptors", _describe, ("clips",), _show_descriptors, seeded=False
+    "descriptors", "Descriptors", _describe, (CLIPS,), _show_descriptors, seeded=False
 )

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -16,18 +15,24 @@ from ..common.errors import BadImages, Cancelled, InputError
 from ..common.threads import one_blas_thread
 from ..execution.job import Job, Watcher
 from ..execution.memory import at_once
-from ..formats.intake import Collection, Item
-from ..formats.tables import Columns, joined
-from ..optics.restored import WORKING_BYTES
+from ..formats.tables import Columns
+from ..images.item import Item
+from ..pipeline.inputs import IMAGES, LEFT_OUT
+from ..pipeline.runner import Runner
 from ..pipeline.settings import TaskSettings
-from ..pipeline.stages import Runner
-from ..pipeline.views import Figure
-from ..runs.record import Entry, layer_arrays, layer_records, write_record
+from ..pipeline.task import Task
+from ..pipeline.values import Values
+from ..pipeline.views import Figure, Planes
+from ..registry import task_named
+from ..runs.record import Entry, layer_arrays, layer_records
 from ..runs.replacing import files_in, refuse_own_inputs, written_by_run
 from ..runs.saving import staging
-from ..runs.summary import write_summary
+from ..runs.summary import Contents, finish_run
+from ..runs.writing import joined_tables, write_outputs
 from .destination import Destination
 from .leaving_out import LeftOut
+
+_WORKING_BYTES = 60  # a pixel
 
 
 @dataclass(frozen=True)
@@ -44,25 +49,25 @@ class Done:
 
 
 def run_batch(
-    task: str,
+    task: Task,
     settings: TaskSettings,
-    inputs: Mapping[str, Any],
+    inputs: Values,
     watcher: Watcher,
     out: Destination,
     left_out: LeftOut,
 ) -> int:
-    """Gives the number of images that were saved. `task` is as in `Command`."""
-    images, journal = inputs["images"], out.journal
-    extra = {name: value for name, value in inputs.items() if name != "images"}
+    """Gives the number of images that were saved."""
+    images, journal = inputs[IMAGES], out.journal
+    extra = inputs | {IMAGES: (), LEFT_OUT: None}
 
-    kinds = resolve_name(task).result.layer_files.values()
+    kinds = task.layer_files.values()
     expected = (
         f"{kind}/{i.stem}.{end}" for kind in kinds for i in images for end in ("png", "tif")
     )
     refuse_own_inputs(out.folder, expected, out.inputs)
 
     def key(item: Item) -> object:
-        return settings, extra, item.key, item.stem
+        return settings, extra.by_name, item.key, item.stem
 
     def recall(item: Item) -> Done | None:
         old = journal[key(item)] if key(item) in journal else None  # noqa: SIM401
@@ -71,11 +76,11 @@ def run_batch(
     done = [recall(item) for item in images]
     todo = [index for index, old in enumerate(done) if not old]
     # The journal gets what has been saved, not the pictures themselves.
-    job = Job(settings.seed, replace(watcher, journal=None), resolve_name(task).title)
+    job = Job(settings.seed, replace(watcher, journal=None), task.title)
     job.advance(1 - len(todo) / len(images))
-    work = partial(_process, job=job, task=task, settings=settings, extra=extra)
+    work = partial(_process, job=job, task=task.name, settings=settings, extra=extra)
     options: dict[str, Any] = {"share": len(todo) / len(images)}
-    options["at_once"] = at_once(images, WORKING_BYTES)
+    options["at_once"] = at_once(images, _WORKING_BYTES)
     with one_blas_thread():
         for number, (new, files) in job.each(work, [images[at] for at in todo], **options):
             item = images[todo[number]]
@@ -89,29 +94,31 @@ def run_batch(
     if not any(done):
         raise BadImages(left_out.faults)
     saved = tuple(item for item, one in zip(images, done, strict=True) if one)
-    inputs = {**inputs, "images": saved, **left_out.as_input()}
-    _finish(out, settings, inputs, [one for one in done if one], resolve_name(task).result)
+    inputs |= {IMAGES: saved, LEFT_OUT: left_out.rows()}
+    _finish(out, task, settings, inputs, [one for one in done if one])
     return len(saved)
 
 
 def _process(
-    item: Item, job: Job, task: str, settings: TaskSettings, extra: Mapping[str, Any]
+    item: Item, job: Job, task: str, settings: TaskSettings, extra: Values
 ) -> tuple[Done, dict[str, bytes]]:
     def work() -> tuple[Done, dict[str, bytes]]:
         watcher = Watcher(cancel=job.watcher.cancel)
-        result = Runner(resolve_name(task)).run({"images": (item,), **extra}, settings, watcher)
+        own = task_named(task)
+        result = Runner(own).run(extra | {IMAGES: (item,)}, settings, watcher)
         with TemporaryDirectory() as scratch:
-            result.write(Path(scratch))
+            tables = write_outputs(result, own.outputs, (item,), Path(scratch))
             files = {name: Path(scratch, name).read_bytes() for name in files_in(Path(scratch))}
         views = {  # a figure sums up all images, so one image's would mislead
-            stage: [view for view in own if not isinstance(view, Figure)]
-            for stage, own in result.views.items()
+            stage: [view for view in each if not isinstance(view, Figure)]
+            for stage, each in result.views.items()
         }
-        layers = layer_records(views, result.layer_files)
-        arrays = list(layer_arrays(views, result.layer_files, 1))
-        dtype, note = result.picture(0).dtype.str, result.notes[0]
+        layers = layer_records(views, own.layer_files)
+        arrays = list(layer_arrays(views, own.layer_files, 1))
+        shown = (view for each in views.values() for view in each if view.visible)
+        dtypes = [view.draw(0).dtype.str for view in shown if isinstance(view, Planes)]
         checksums = {name: checksum(data) for name, data in files.items()}
-        return Done(checksums, result.tables(), layers, arrays, dtype, note), files
+        return Done(checksums, tables, layers, arrays, " ".join(dtypes), result.notes[0]), files
 
     try:
         return job.call(work)
@@ -137,27 +144,24 @@ def _publish(out: Destination, files: Mapping[str, bytes], done: list[Done | Non
 
 
 def _finish(
-    out: Destination,
-    settings: TaskSettings,
-    inputs: Mapping[str, Any],
-    done: list[Done],
-    result: Any,
+    out: Destination, task: Task, settings: TaskSettings, inputs: Values, done: list[Done]
 ) -> None:
-    images: Collection = inputs["images"]
-    tables = {name: joined([one.tables[name] for one in done]) for name in done[0].tables}
     layers = [dict(layer) for layer in done[0].layers]
     for layer, alike in zip(layers, zip(*(one.layers for one in done), strict=True), strict=True):
-        if layer["files"] and layer["visible"]:
+        if layer["files"] and layer["visible"] and layer["kind"] == "image":
             is_mixed = len({one.dtype for one in done}) > 1
             layer["is_composite"] = is_mixed or any(each["is_composite"] for each in alike)
-            layer["style"] = {"rgb": is_mixed or any(each["style"]["rgb"] for each in alike)}
+            layer["style"] = {
+                **layer["style"],
+                "rgb": is_mixed or any(each["style"].get("rgb") for each in alike),
+            }
     arrays = (
         ((name, index, part), array)
         for index, one in enumerate(done)
         for (name, _, part), array in one.arrays
     )
-    published = {name: (out.folder / name, at) for one in done for name, at in one.files.items()}
-    names = [item.name for item in images]
+    names, tables = [item.name for item in inputs[IMAGES]], [one.tables for one in done]
+    published = {name: written for one in done for name, written in one.files.items()}
+    contents = Contents(names, joined_tables(tables), layers, arrays, published)
     with staging(out.folder, overwrite=out.overwrite, inputs=out.inputs) as scratch:
-        write_record(scratch, out.folder, inputs, layers, arrays)
-        write_summary(scratch, settings, inputs, names, result.layer_files, tables, published)
+        finish_run(scratch, out.folder, task, settings, inputs, contents)

@@ -3,44 +3,42 @@
 from argparse import ArgumentParser, Namespace
 from itertools import count
 from pathlib import Path
-from pkgutil import resolve_name
 
+from ..pipeline.inputs import IMAGES
+from ..registry import all_settings, task_named
 from ..viewer.display import why_no_window
-from . import COMMANDS
 
 SUMMARY = "Run a built-in sample in napari. With no display, write the results to a folder."
-_BY_NAME = {command.settings.task: command for command in COMMANDS}
 
 
 def declare(parser: ArgumentParser) -> None:
     parser.set_defaults(run=run)
     add = parser.add_argument
     text = "(default: %(default)s)"
-    add("task", nargs="?", type=_spelled, choices=_BY_NAME, default="cosegment", help=text)
+    add("task", nargs="?", type=_spelled, choices=all_settings(), default="cosegment", help=text)
     add("--out", type=Path, metavar="DIR", help="Write the results here, and open no window.")
     add("--overwrite", action="store_true", help="Write into a folder that is not empty.")
 
 
 def run(options: Namespace) -> None:
-    command = _BY_NAME[options.task]
+    task = task_named(options.task)
     if not options.out:
         if not (reason := why_no_window()):
             from ..viewer.launch import open_sample
 
-            open_sample(resolve_name(command.task), command.sample)
+            open_sample(task)
             return
         print(f"Writing the results to a folder, as napari cannot open: {reason}", flush=True)
-    from ..pipeline.stages import Runner
+    from ..pipeline.runner import Runner
     from ..samples import load
     from .destination import check_destination
     from .running import report, watching
 
     folder = options.out or _free_folder("composition-demo")
     check_destination(folder, overwrite=options.overwrite)
-    images = load(command.sample)
-    inputs = {"images": images, **command.extra_inputs(options, images)}
+    inputs = task.prepare({IMAGES: load(task.sample), **task.sample_inputs()})
     with watching() as watcher:
-        result = Runner(resolve_name(command.task)).run(inputs, command.settings(), watcher)
+        result = Runner(task).run(inputs, task.settings(), watcher)
     report(result, folder, overwrite=options.overwrite)
 
 

@@ -72,8 +72,9 @@ class Destination:
             is_refused = not (self.is_resumed or self._has_written)
             raise
         finally:
+            is_needless = is_done or is_refused or not len(self.journal)
             self.journal.close()
-            if is_done or is_refused or not len(self.journal):
+            if is_needless:
                 self.journal.path.unlink()
                 with suppress(OSError):  # unless they hold something
                     for folder in self._new_folders:

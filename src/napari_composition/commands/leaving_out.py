@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,10 @@ class LeftOut:
         for message in faults.values():
             tqdm.write(f"left out: {message}", sys.stderr)
 
-    def as_input(self) -> dict[str, Hashable]:
-        """Saving turns this into a table."""
+    def rows(self) -> tuple[tuple[str, str], ...] | None:
+        """The name of each, and why it was left out."""
         rows = sorted((at.name, _without_folder(at, text)) for at, text in self.faults.items())
-        return {"left_out": tuple(rows)} if rows else {}
+        return tuple(rows) or None
 
 
 def _without_folder(source: Any, message: str) -> str:

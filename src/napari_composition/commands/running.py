@@ -3,12 +3,11 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from ..common.errors import BadImages, InputError
@@ -17,15 +16,19 @@ from ..execution.job import Watcher
 from ..execution.journal import Journal
 from ..execution.progress import reporting
 from ..formats.files import expanded
-from ..formats.intake import Collection, address_of, as_collection
+from ..formats.intake import address_of, as_collection
+from ..formats.names import file_stems
+from ..images.item import Collection
+from ..pipeline.inputs import AXES, HINTS, IMAGES, LEFT_OUT
+from ..pipeline.runner import Runner
 from ..pipeline.settings import TaskSettings
-from ..pipeline.stages import Runner
+from ..pipeline.task import Task
+from ..pipeline.values import Key, Values
 from ..runs.record import RECORD
-from ..runs.replacing import SETTINGS, files_of_run, input_files
+from ..runs.replacing import SETTINGS, files_of_run
 from ..runs.result import Result
-from ..runs.saving import file_stems
 from ..runs.summary import by_stem
-from .command import Command
+from .batch import run_batch
 from .destination import Destination
 from .leaving_out import LeftOut
 from .scheduler import connected
@@ -34,32 +37,46 @@ SOME_LEFT_OUT = 3
 _NOT_OF_THE_REQUEST = ("run", "out", "view", "overwrite", "scheduler")
 
 
-def run(command: Command, settings: TaskSettings, options: Namespace) -> int:
-    left_out, out, runner = LeftOut(), None, Runner(resolve_name(command.task))
+def run(task: Task, settings: TaskSettings, options: Namespace) -> int:
+    left_out, out, runner = LeftOut(), None, Runner(task)
+    for each in task.inputs:
+        options.images = each.image_paths(options.images, options)
+    may_leave_out = not any(each.needs_every_image(options) for each in task.inputs)
+
+    def prepare(images: Collection) -> Values:
+        given: dict[Key, Any] = {each: each.from_options(options) for each in task.inputs}
+        return task.prepare(given | {IMAGES: images, LEFT_OUT: left_out.rows()})
+
     with ExitStack() as stack:
         if options.out:
             out = Destination(options.out, _request(settings, options), overwrite=options.overwrite)
             stack.enter_context(out.kept_until_done())
             if out.is_resumed:
                 print(f"Resuming the unfinished run in {out.folder}", file=sys.stderr)
-        images = _read(command, options, left_out)
+        faults: dict[Any, str] = {}
+        images = as_collection(
+            options.images, options.axes, faults=faults if may_leave_out else None
+        )
+        left_out.add(faults)
         if out:
-            out.protect(_files_read(options))
+            out.protect(_files_read(task, options))
         _note_unused_inputs(options)
         executor = stack.enter_context(connected(options.scheduler))
-        if out and command.is_batch(options, images):
-            from .batch import run_batch
-
-            inputs = {"images": _with_final_stems(images), **command.extra_inputs(options, images)}
+        if out and task.is_per_image and may_leave_out and len(images) > 1 and not options.view:
+            inputs = prepare(_with_final_stems(images))
             with watching(executor) as watcher:
-                count = run_batch(command.task, settings, inputs, watcher, out, left_out)
+                count = run_batch(task, settings, inputs, watcher, out, left_out)
             print(f"Saved the results for {count} image(s) in {out.folder}")
         else:
             with watching(executor, out.journal if out else None) as watcher:
-                result = _compute(command, runner, settings, options, images, watcher, left_out)
+                result = _without_bad_images(
+                    lambda rest: runner.run(prepare(rest), settings, watcher),
+                    images,
+                    left_out if may_leave_out else None,
+                )
             if out:
                 out.begin_writing()
-                result.values = {**result.values, "input_files": out.inputs}
+                result.protected = out.inputs
             report(result, out.folder if out else None, overwrite=bool(out and out.overwrite))
     if left_out.faults:
         print(f"error: {len(left_out.faults)} image(s) were left out.", file=sys.stderr)
@@ -98,27 +115,14 @@ def _request(settings: TaskSettings, options: Namespace) -> Any:
     return settings, sorted(given.items())
 
 
-def _read(command: Command, options: Namespace, left_out: LeftOut) -> Collection:
-    faults: dict[Any, str] = {}
-    may_skip = command.may_leave_out(options)
-    images = as_collection(options.images, options.axes, faults=faults if may_skip else None)
-    left_out.add(faults)
-    options.left_out = left_out.faults
-    return images
-
-
-def _files_read(options: Namespace) -> Iterator[Path]:
+def _files_read(task: Task, options: Namespace) -> Iterator[Path]:
     """All that the options name, also the images that are left out."""
-    given = {name: at for name, at in vars(options).items() if name not in _NOT_OF_THE_REQUEST}
-    for name, value in given.items():
-        for path in map(Path.expanduser, input_files(value)):
-            if name == "settings" and path.is_dir():
-                yield path / SETTINGS
-            elif name == "hints" and (path / SETTINGS).exists():
-                yield from path.glob("hints/*")
-            else:
-                with suppress(InputError):  # reading it will say why
-                    yield from expanded(path)
+    if options.settings:
+        path = options.settings.expanduser()
+        yield path / SETTINGS if path.is_dir() else path
+    for path in (path for each in task.inputs for path in each.files_read(options)):
+        with suppress(InputError):  # reading it will say why
+            yield from expanded(path)
 
 
 def _note_unused_inputs(options: Namespace) -> None:
@@ -126,10 +130,10 @@ def _note_unused_inputs(options: Namespace) -> None:
     if not options.settings or RECORD not in (files := files_of_run(options.settings)):
         return
     with suppress(OSError, ValueError, LookupError):
-        axes = json.loads((options.settings / RECORD).read_bytes())["inputs"]["given_axes"]
+        axes = json.loads((options.settings / RECORD).read_bytes())["inputs"][AXES.name]
         if not options.axes:
             print(f"note: that run also had --axes {axes}", file=sys.stderr)
-    if by_stem(files, "hints") and not options.hints:
+    if by_stem(files, HINTS.name) and not HINTS.from_options(options):
         print(f"note: that run also had hints: add --hints {options.settings}", file=sys.stderr)
 
 
@@ -138,23 +142,16 @@ def _with_final_stems(images: Collection) -> Collection:
     return tuple(replace(i, stem=stem) for i, stem in zip(images, file_stems(images), strict=True))
 
 
-def _compute(
-    command: Command,
-    runner: Runner,
-    settings: TaskSettings,
-    options: Namespace,
-    images: Collection,
-    watcher: Watcher,
-    left_out: LeftOut,
+def _without_bad_images(
+    compute: Callable[[Collection], Result], images: Collection, left_out: LeftOut | None
 ) -> Result:
+    """Starts again without the images that turn out bad, if any may be `left_out`."""
     while True:
-        inputs = {"images": images, **command.extra_inputs(options, images), **left_out.as_input()}
-        inputs |= {"given_axes": options.axes} if options.axes else {}
         try:
-            return runner.run(inputs, settings, watcher)
+            return compute(images)
         except BadImages as error:
             rest = tuple(item for item in _with_final_stems(images) if item not in error.faults)
-            if not (command.may_leave_out(options) and 0 < len(rest) < len(images)):
+            if not (left_out and 0 < len(rest) < len(images)):
                 raise
             faults = error.faults
             left_out.add({item: faults[item] for item in images if item in faults})

@@ -28,7 +28,7 @@ def connected(address: str | None) -> Iterator[Executor | None]:
     except (OSError, ValueError) as error:
         fault = ClusterFailed if isinstance(error, OSError) else InputError
         raise fault(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
-    # Each parcel carries its own data, so that any worker can take over from a dead one.
+    # Each chunk carries its own data, so that any worker can take over from a dead one.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         try:
             yield client.get_executor(pure=False)

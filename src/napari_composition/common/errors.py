@@ -1,6 +1,7 @@
 """The ways in which a run ends early."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 _NAMED = 10
 
@@ -15,7 +16,7 @@ class BadImages(InputError):
     `faults` has a message for each, under its `Item`, or its `Path` if it has no readable header.
     """
 
-    def __init__(self, faults: Mapping[Hashable, str]) -> None:
+    def __init__(self, faults: Mapping[Any, str]) -> None:
         super().__init__(faults)
         self.faults = dict(faults)
 

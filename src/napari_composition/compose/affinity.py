@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..descriptors.pyramid import Pyramid
 from ..descriptors.stages import Copies
 from ..execution.job import Job
-from ..execution.spool import Spool
+from ..execution.spool import SpooledList
 from .regions import Visit
 from .search import NO_MATCH, search
 from .settings import Affinities
@@ -52,7 +52,7 @@ def score(
     use_own = settings.chance != "codebook" and len(order) > 1
     typical = np.float32(np.mean([rare.mean() for rare in order.pick(rarity)]) + _ERROR_FLOOR)
     work = partial(_score, job, settings, use_own, typical)
-    return Spool.spread(job, work, order.ranks.tolist(), pyramids, rarity, visits)
+    return SpooledList.spread(job, work, order.ranks.tolist(), pyramids, rarity, visits)
 
 
 def _score(

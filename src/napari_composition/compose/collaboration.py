@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..common.lazy import Lazy
 from ..descriptors.pyramid import Pyramid
 from ..execution.job import Job
-from ..execution.spool import Spool
+from ..execution.spool import SpooledList
 from ..images.order import Order
 from .affinity import surprise
 from .regions import Visit, visit
@@ -42,7 +42,7 @@ def collaborate(
     past: list[list[tuple[int, int]]] = [[] for _ in range(count)]  # partners' ranks, and levels
     bonds: list[dict[int, float]] = [{} for _ in order.indices]  # between ranks
 
-    def search_round(number: int, size: int) -> Spool[list[Visit]]:
+    def search_round(number: int, size: int) -> SpooledList[list[Visit]]:
         friends = [sorted(bond, key=bond.__getitem__)[-_ADVISERS:] for bond in bonds]
 
         def work(index: int) -> tuple[list[Visit], list[float]]:
@@ -69,7 +69,7 @@ def collaborate(
                 )  # fmt: skip
             return found, _strengths(found, pyramid, rarity[index])
 
-        visits: Spool[list[Visit]] = Spool(count)
+        visits: SpooledList[list[Visit]] = SpooledList(count)
         strengths, share = {}, size / settings.partners
         # To send an image's partners to a worker would take longer than to search them.
         for index, (found, strength) in job.each(work, range(count), share=share, stays=True):

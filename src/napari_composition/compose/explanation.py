@@ -1,8 +1,7 @@
 """Shows the evidence: the shared regions behind a pixel, and an image rebuilt from others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
@@ -36,10 +35,6 @@ class Composition:
     copies: Sequence[NDArray[np.uint8]]
     visits: Sequence[list[Visit]]
     affinities: Sequence[Affinity]
-
-    @classmethod
-    def of(cls, values: Mapping[str, Any]) -> "Composition":
-        return cls(values["copies"], values["regions"], values.get("affinities", []))
 
     def regions_at(self, index: int, place: tuple[float, float], most: int) -> list[SharedRegion]:
         """The best region over a place (y, x from 0 to 1) for each partner, best first."""

@@ -1,17 +1,17 @@
 """The stages from descriptors to scored regions, and their layers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..common.lazy import Lazy
 from ..descriptors.pyramid import Pyramid
-from ..descriptors.stages import Copies
+from ..descriptors.stages import COPIES, DESCRIPTORS, Copies
 from ..execution.job import Job
 from ..pipeline.stages import Stage
+from ..pipeline.values import Values
 from ..pipeline.views import Planes, View
 from . import affinity, codebook
 from .collaboration import collaborate
@@ -37,19 +37,23 @@ def _search(
     return collaborate(job, settings, copies.distinct, pyramids, rarity)
 
 
-def _show_rarity(values: Mapping[str, Any]) -> list[View]:
-    pyramids, rarity = values["descriptors"], values["rarity"]
+def composition_of(values: Values) -> Composition:
+    return Composition(values[COPIES], values[REGIONS], values.get(AFFINITIES) or [])
+
+
+def _show_rarity(values: Values) -> list[View]:
+    pyramids, rarity = values[DESCRIPTORS], values[RARITY]
     top = 2.5 * float(np.mean(sorted(rare.mean() for rare in rarity))) + 1
     style = {"colormap": "inferno", "contrast_limits": (0, 1), "opacity": 0.7}
     return [Planes("rarity", "image", lambda i: pyramids[i].on_grid(rarity[i])[0] / top, style)]
 
 
-def _show_regions(values: Mapping[str, Any]) -> list[View]:
-    return [Planes("regions", "labels", Composition.of(values).largest_regions)]
+def _show_regions(values: Values) -> list[View]:
+    return [Planes("regions", "labels", composition_of(values).largest_regions)]
 
 
-def _show_affinities(values: Mapping[str, Any]) -> list[View]:
-    composition = Composition.of(values)
+def _show_affinities(values: Values) -> list[View]:
+    composition = composition_of(values)
     style = {"colormap": "viridis", "contrast_limits": (-2, 3), "opacity": 0.7}
     return [
         Planes("affinities", "image", composition.affinity_map, style),
@@ -57,15 +61,15 @@ def _show_affinities(values: Mapping[str, Any]) -> list[View]:
     ]
 
 
-RARITY = Stage("rarity", "Rarity", _rarity, ("copies", "descriptors"), _show_rarity, 0.4)
+RARITY = Stage("rarity", "Rarity", _rarity, (COPIES, DESCRIPTORS), _show_rarity, 0.4)
 REGIONS = Stage(
-    "regions", "Shared regions", _search, ("copies", "descriptors", "rarity"), _show_regions, 2
+    "regions", "Shared regions", _search, (COPIES, DESCRIPTORS, RARITY), _show_regions, 2
 )
 AFFINITIES = Stage(
     "affinities",
     "Affinities",
     affinity.score,
-    ("copies", "descriptors", "rarity", "regions"),
+    (COPIES, DESCRIPTORS, RARITY, REGIONS),
     _show_affinities,
     0.4,
 )

@@ -1,19 +1,20 @@
 """The first two stages of every task on images: working copies, and their descriptors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..execution.job import Job
 from ..execution.memory import READING_BYTES, at_once
-from ..execution.spool import Spool
-from ..formats.intake import Collection, Item
+from ..execution.spool import SpooledList
+from ..images.item import Collection, Item
 from ..images.order import Order
 from ..images.pixels import resize, shape_with_area, to_rgb8
+from ..pipeline.inputs import IMAGES
 from ..pipeline.stages import Stage
+from ..pipeline.values import Values
 from ..pipeline.views import Planes, View
 from . import dense, dinov2
 from .pyramid import Pyramid
@@ -22,7 +23,7 @@ from .settings import Descriptors, WorkingCopies
 PIXELS_PER_TOKEN = 85  # of the working copy: 770 tokens at the default size
 
 
-class Copies(Spool[NDArray[np.uint8]]):
+class Copies(SpooledList[NDArray[np.uint8]]):
     """The working copies, which also fix the order of all work across images."""
 
     @cached_property
@@ -34,7 +35,7 @@ class Copies(Spool[NDArray[np.uint8]]):
         return self.order.without_duplicates(self)
 
 
-class _Pyramids(Spool[Pyramid]):
+class _Pyramids(SpooledList[Pyramid]):
     room = 6  # every image is searched from many others
 
 
@@ -70,7 +71,7 @@ def _read_copy(item: Item, settings: WorkingCopies) -> NDArray[np.uint8]:
 
 def _describe(
     job: Job, settings: Descriptors, images: Collection, copies: Sequence[NDArray]
-) -> Spool[Pyramid]:
+) -> SpooledList[Pyramid]:
     if settings.kind != "dinov2":
         work = partial(dense.describe, kind=settings.kind)
         return _Pyramids.spread(job, work, copies)
@@ -103,13 +104,13 @@ def colouring(pyramids: Sequence[Pyramid]) -> Callable[[NDArray], NDArray[np.uin
     return draw
 
 
-def _show_descriptors(values: Mapping[str, Any]) -> list[View]:
-    pyramids = values["descriptors"]
+def _show_descriptors(values: Values) -> list[View]:
+    pyramids = values[DESCRIPTORS]
     draw = colouring(pyramids)
     return [Planes("descriptors", "image", lambda i: draw(pyramids[i].grid()[0]), {"rgb": True})]
 
 
-COPIES = Stage("copies", "Working copies", _copy, ("images",), lambda _: [], 0.3, seeded=False)
+COPIES = Stage("copies", "Working copies", _copy, (IMAGES,), lambda _: [], 0.3, seeded=False)
 DESCRIPTORS = Stage(
-    "descriptors", "Descriptors", _describe, ("images", "copies"), _show_descriptors, seeded=False
+    "descriptors", "Descriptors", _describe, (IMAGES, COPIES), _show_descriptors, seeded=False
 )

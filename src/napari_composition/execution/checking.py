@@ -1,6 +1,6 @@
 """Finds the bad images of a collection before slow work on the others begins."""
 
-from ..formats.intake import Collection, Item
+from ..images.item import Collection, Item
 from .job import Job
 from .memory import READING_BYTES, at_once
 

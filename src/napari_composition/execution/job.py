@@ -14,21 +14,20 @@ from weakref import WeakSet
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import __version__
 from ..common.errors import BadImages, Cancelled, InputError
 from ..common.threads import pool, thread_count
-from ..formats.intake import Item
-from ..pipeline.views import View
-from .batches import open_parcel, parcels
+from ..common.version import VERSION
+from ..images.item import Item
+from .chunks import chunks, run_chunk
 from .dask_workers import WorkerWatch
 from .journal import Journal
-from .work_queue import Pieces, advance_piece, is_in_piece
+from .work_queue import WorkQueue, advance_piece, is_in_piece
 
 Value = TypeVar("Value")
 Preview = tuple[str, Callable[[Any], NDArray]]
-Order = tuple[float, Future]  # work on its way: its load, and its future
+Submission = tuple[float, Future]  # work on its way: its load, and its future
 _CANCEL_POLL_SECONDS = 0.05
-_BYTES_ON_THEIR_WAY, _PARCELS_ON_THEIR_WAY = 512 * 2**20, 2000
+_BYTES_ON_THEIR_WAY, _CHUNKS_ON_THEIR_WAY = 512 * 2**20, 2000
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Watcher:
     """How a caller follows, stops and places a run. Callbacks come on the thread that began it."""
 
     on_progress: Callable[[Progress], None] = _ignore
-    on_stage: Callable[[str, Sequence[View]], None] = _ignore  # also for stages from the cache
+    on_stage: Callable[[str, Sequence[Any]], None] = _ignore  # its views, also from the cache
     on_preview: Callable[[str, int, NDArray], None] = _ignore  # view name, image index, picture
     focus: int = 0  # the image on view, which is worked on first
     cancel: Event = field(default_factory=Event)
@@ -162,8 +161,8 @@ class Job:
 
         attempt, faults = partial(_attempt, work), {}
         if watcher.executor and not (is_inner or stays):
-            orders = _sent(watcher.executor, attempt, arguments, todo, at_once)
-            values = self._counted(self._there(watcher.executor, orders), unit)
+            submissions = _sent(watcher.executor, attempt, arguments, todo, at_once)
+            values = self._counted(self._there(watcher.executor, submissions), unit)
         else:
             values = self._here(lambda index: attempt(*arguments(index)), todo, unit, at_once)
         for index, value in self._previewed(values, preview):
@@ -196,9 +195,11 @@ class Job:
                 self.watcher.on_preview(preview[0], index, preview[1](value))
             yield index, value
 
-    def _there(self, executor: Executor, orders: Iterator[Order]) -> Iterator[tuple[int, Any]]:
+    def _there(
+        self, executor: Executor, submissions: Iterator[Submission]
+    ) -> Iterator[tuple[int, Any]]:
         workers = WorkerWatch(executor, partial(self.advance, 0))
-        with closing(self._await(orders)) as results:  # giving up withdraws the orders
+        with closing(self._await(submissions)) as results:  # giving up withdraws the submissions
             for values in results:
                 workers.check(got_result=values is not None)
                 yield from values or ()
@@ -213,11 +214,11 @@ class Job:
         if is_in_piece():
             yield from self._within_piece(work, indices, unit)
             return
-        pieces, most = Pieces(work, indices), min(at_once or np.inf, 2 * thread_count())
+        pieces, most = WorkQueue(work, indices), min(at_once or np.inf, 2 * thread_count())
 
         submitted: WeakSet[Future] = WeakSet()
 
-        def turns() -> Iterator[Order]:
+        def turns() -> Iterator[Submission]:
             while pieces.waiting:
                 submitted.add(turn := pool().submit(pieces.take_turn))
                 yield 1 / most, turn
@@ -239,7 +240,7 @@ class Job:
         self, work: Callable[[int], Value], indices: Sequence[int], unit: float
     ) -> Iterator[tuple[int, Value]]:
         """Idle threads may help. This one does the rest itself, so it never waits for a queue."""
-        pieces = Pieces(work, indices)
+        pieces = WorkQueue(work, indices)
         helpers = [pool().submit(pieces.finish) for _ in indices[1 : thread_count()]]
         try:
             while pieces.waiting:
@@ -252,16 +253,16 @@ class Job:
         finally:
             pieces.waiting.clear()
 
-    def _await(self, orders: Iterator[Order]) -> Generator[Any, None, None]:
-        """Places orders up to a load of 1. Yields each one's result, and None while it waits."""
+    def _await(self, submissions: Iterator[Submission]) -> Generator[Any, None, None]:
+        """Yields each result, and None while it waits. The loads in flight add up to about 1."""
         loads: dict[Future, float] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
         total = 0.0
         try:
             while True:
                 self.check()
-                if total < 0.9999 and (order := next(orders, None)):
-                    load, future = order
+                if total < 0.9999 and (submission := next(submissions, None)):
+                    load, future = submission
                     loads[future], total = load, total + load
                     future.add_done_callback(finished.put)
                     continue
@@ -295,10 +296,10 @@ def _sent(
     arguments: Callable[[int], tuple],
     indices: Sequence[int],
     at_once: int | None,
-) -> Iterator[Order]:
-    for held, parcel in parcels(work, arguments, indices, at_once or len(indices)):
-        load = max(len(parcel) / _BYTES_ON_THEIR_WAY, 1 / _PARCELS_ON_THEIR_WAY)
-        yield load, executor.submit(open_parcel, __version__, parcel, held)
+) -> Iterator[Submission]:
+    for held, chunk in chunks(work, arguments, indices, at_once or len(indices)):
+        load = max(len(chunk) / _BYTES_ON_THEIR_WAY, 1 / _CHUNKS_ON_THEIR_WAY)
+        yield load, executor.submit(run_chunk, VERSION, chunk, held)
 
 
 def _attempt(work: Callable[..., Value], *arguments: Any) -> Value | _Fault:

@@ -2,8 +2,7 @@
 
 import io
 import pickle
-import struct
-import zlib
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
@@ -11,10 +10,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
 from ..common.errors import InputError
+from ..common.version import VERSION
 
-_HEADER = struct.Struct("<32sQI")  # the key's hash, then the value's size and checksum
 _PACKAGE = __name__.partition(".")[0]
 _PLAIN = {
     "numpy": ("dtype", "ndarray"),
@@ -27,58 +25,51 @@ _PLAIN = {
 
 def digest(*parts: object) -> bytes:
     """Equal in any process for values that print alike."""
-    return sha256(ascii((__version__, parts)).encode()).digest()
+    return sha256(ascii((VERSION, parts)).encode()).digest()
 
 
 class Journal:
-    """Only ever appended to, so a kill can spoil nothing but the last entry."""
+    """An SQLite file, so that a kill loses at most the entry that was being written."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._spans: dict[bytes, tuple[int, int]] = {}
-        with self._writing():
+        with self._reporting():
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = file = path.open("a+b")
-            length, end = file.seek(0, 2), file.seek(0)
-            while len(header := file.read(_HEADER.size)) == _HEADER.size:
-                key, size, checksum = _HEADER.unpack(header)
-                if not 0 < size <= length - file.tell() or zlib.crc32(file.read(size)) != checksum:
-                    break
-                end = file.tell()
-                self._spans[key] = end - size, size
-            file.truncate(end)
+            # Locks often fail on the network drives of clusters, and one command owns the file.
+            address = f"{path.absolute().as_uri()}?nolock=1"
+            self._database = sqlite3.connect(address, uri=True, isolation_level=None)
+        self._run("PRAGMA synchronous = OFF")
+        self._run("CREATE TABLE IF NOT EXISTS work (key BLOB PRIMARY KEY, value BLOB)")
 
     def __len__(self) -> int:
-        return len(self._spans)
+        return self._run("SELECT count(*) FROM work")[0]
 
     def __contains__(self, key: object) -> bool:
-        return digest(key) in self._spans
+        return self._run("SELECT 1 FROM work WHERE key = ?", digest(key)) is not None
 
     def __getitem__(self, key: object) -> Any:
-        start, size = self._spans[digest(key)]
-        self._file.seek(start)
-        try:
-            return _DataUnpickler(io.BytesIO(self._file.read(size))).load()
-        except pickle.UnpicklingError as error:
-            raise InputError(f"Cannot resume: {error}. Delete {self.path}.") from None
+        [data] = self._run("SELECT value FROM work WHERE key = ?", digest(key))
+        with self._reporting():
+            return _DataUnpickler(io.BytesIO(data)).load()
 
     def __setitem__(self, key: object, value: object) -> None:
-        data, name = pickle.dumps(value, 5), digest(key)
-        with self._writing():
-            self._file.seek(0, 2)
-            self._file.write(_HEADER.pack(name, len(data), zlib.crc32(data)))
-            self._spans[name] = self._file.tell(), self._file.write(data)
-            self._file.flush()
+        self._run("REPLACE INTO work VALUES (?, ?)", digest(key), pickle.dumps(value, 5))
 
     def close(self) -> None:
-        self._file.close()
+        self._database.close()
+
+    def _run(self, statement: str, *values: bytes) -> Any:
+        with self._reporting():
+            return self._database.execute(statement, values).fetchone()
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
-            raise InputError(f"Cannot write {self.path}: {error.strerror}.") from None
+        except (OSError, sqlite3.OperationalError) as error:
+            raise InputError(f"Cannot write {self.path}: {error}.") from None
+        except (sqlite3.DatabaseError, pickle.UnpicklingError) as error:
+            raise InputError(f"Cannot resume: {error}. Delete {self.path}.") from None
 
 
 class _DataUnpickler(pickle.Unpickler):

@@ -8,7 +8,7 @@ from typing import TypeVar
 import psutil
 
 from ..common.errors import InputError
-from ..formats.intake import Collection
+from ..images.item import Collection
 from .job import Job
 
 Value = TypeVar("Value")

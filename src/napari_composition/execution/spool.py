@@ -19,7 +19,7 @@ BYTES_IN_MEMORY = 64 * 2**20
 _SHARE_OF_MEMORY = 1 / 128  # where that is less: a run has many spools
 
 
-class Spool(Lazy[Value]):
+class SpooledList(Lazy[Value]):
     """Any thread may store or fetch an entry. What is fetched must not be changed."""
 
     room: ClassVar[int] = 1  # times `BYTES_IN_MEMORY`

@@ -27,7 +27,7 @@ def advance_piece(share: float) -> None:
         parts[index] += share
 
 
-class Pieces(Generic[Value]):
+class WorkQueue(Generic[Value]):
     def __init__(self, work: Callable[[int], Value], indices: Sequence[int]) -> None:
         self._work, self.waiting = work, deque(indices)
         self._done: deque[tuple[int, Value]] = deque()

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.errors import InputError
+from ..images.item import Collection, Item
 from ..images.pixels import to_rgb8, value_ranges
-from .intake import Collection, Item, array_items, as_collection
+from .intake import array_items, as_collection
 from .video_files import VIDEO_SUFFIXES
 
 _SURVEYED_FRAMES = 9

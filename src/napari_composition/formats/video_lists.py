@@ -1,6 +1,5 @@
-"""Tells videos from images, for the calls that take either, and lines up their frames."""
+"""Tells videos from images, for the calls that take either."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -8,11 +7,11 @@ from typing import Any
 
 from natsort import natsorted, ns
 
-from ..common.errors import InputError
 from ..images.axes import axes_of, axes_within
+from ..images.item import Collection, Item
 from .files import IMAGE_SUFFIXES
-from .intake import Collection, Item, as_collection
-from .video import as_video, is_video_file
+from .intake import as_collection
+from .video import is_video_file
 
 
 def is_video(source: Any, axes: str | None = None) -> bool:
@@ -41,17 +40,6 @@ def listed_videos(
     return [source] if descriptors == "avi" or is_video_file(source) else []
 
 
-def as_inputs(videos: Sequence[Any], axes: str | None = None) -> dict[str, Any]:
-    """The frames of all videos in one row, as the viewer shows them, and each video's length."""
-    if not videos:
-        raise InputError("No videos were given.")
-    each = [as_video(video, axes) for video in videos]
-    return {
-        "images": tuple(item for frames in each for item in frames),
-        "lengths": tuple(map(len, each)),
-    }
-
-
 def separate(frames: Any) -> list[Collection]:
     """The videos in a row of frames. Those of one file, layer or folder are numbered upwards."""
 
@@ -64,8 +52,3 @@ def separate(frames: Any) -> list[Collection]:
     steps = enumerate(pairwise(map(place, frames)), 1)
     starts = [at for at, (last, new) in steps if new[0] != last[0] or new[1] <= last[1]]
     return [frames[start:end] for start, end in pairwise([0, *starts, len(frames)])]
-
-
-def row_inputs(frames: Collection) -> dict[str, Any]:
-    """The inputs besides "images", for the widgets and commands. The first video is examined."""
-    return {"lengths": as_inputs(separate(frames))["lengths"], "examined": 1}

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.errors import InputError
-from ..formats.intake import Collection, Item
 from .axes import fitted
+from .item import Collection, Item
 from .pixels import resize
 from .stack import Stack
 
@@ -38,6 +38,8 @@ def as_hints(hints: Any, images: Collection) -> Hints:
     """Check what the user passed as `hints=`: None or an array, for each image or each stack."""
     if hints is None:
         return (None,) * len(images)
+    if _are_checked(hints, images):
+        return hints
     stacks = _stacks(images)
     if hasattr(hints, "shape") and (len(stacks) == 1 or len(hints.shape) == 2):
         hints = [hints]
@@ -52,6 +54,15 @@ def as_hints(hints: Any, images: Collection) -> Hints:
         for entry, group in zip(hints, groups, strict=True)
         for labels, item in zip(_planes(entry, group), group, strict=True)
     )
+
+
+def labels_of(hints: Hints) -> list[NDArray[np.uint8] | None]:
+    return [None if strokes is None else strokes.labels for strokes in hints]
+
+
+def _are_checked(hints: Any, images: Collection) -> bool:
+    is_whole = isinstance(hints, tuple) and len(hints) == len(images)
+    return is_whole and all(isinstance(each, Strokes | None) for each in hints)
 
 
 def _stacks(images: Collection) -> list[Collection]:

@@ -1,15 +1,12 @@
 """Masks at one bit a pixel, which is also how they come back from a worker."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..common.lazy import Lazy
-from ..formats.files import write_image
-from ..formats.intake import Item
 
 Packed = tuple[NDArray[np.uint8], int]  # the rows' bits, and the width
 
@@ -45,8 +42,3 @@ class MaskSequence(Lazy[NDArray[np.bool_]]):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         return np.fromiter(self, np.dtype((dtype or bool, self.shape[1:])), len(self))
-
-
-def write_mask(folder: Path, stem: str, mask: NDArray[np.bool_], like: Item) -> None:
-    """With 255 for the object, so that any program shows it."""
-    write_image(folder / "masks" / f"{stem}.png", as_bytes(mask), like)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.errors import InputError
-from ..formats.intake import Item
+from ..images.item import Item
 from .patches import Floats
 
 _SAMPLE_PIXELS = 250_000

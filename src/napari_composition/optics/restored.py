@@ -1,29 +1,28 @@
 """What the three methods' results and views have in common."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from math import prod
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from skimage.util import montage
 
 from ..common.errors import InputError
-from ..execution.job import Job
-from ..execution.memory import at_once, listed
-from ..formats.files import TIFF_SUFFIXES, read_metadata, write_image
+from ..execution.memory import listed
 from ..images.axes import in_axes
 from ..images.pixels import resize, to_rgb8
+from ..pipeline.inputs import AXES, IMAGES
+from ..pipeline.outputs import ImageFiles
+from ..pipeline.values import Key, Values
 from ..pipeline.views import Figure, Planes, View
 from ..runs.result import Result
-from ..runs.saving import file_stems
 
 _KERNEL_CELL = 96
 _KERNELS_SHOWN = 18
 WORKING_BYTES = 60  # a pixel
+PICTURES: Key[Sequence[NDArray]] = Key("result")  # the last stage of each task
 
 
 class Restored(Result):
@@ -32,14 +31,14 @@ class Restored(Result):
     @cached_property
     def restored(self) -> list[NDArray]:
         """The result for each image, in that image's dtype and range."""
-        pictures = self.values["result"]
+        pictures = self.values[PICTURES]
         return listed(
             pictures, self.images, pictures[0].nbytes / prod(self.images[0].shape), "picture"
         )
 
     def picture(self, index: int) -> NDArray:
         """One of `restored`, without the memory that all of them take."""
-        return vars(self).get("restored", self.values["result"])[index]
+        return vars(self).get("restored", self.values[PICTURES])[index]
 
     @property
     def image(self) -> NDArray:
@@ -49,7 +48,7 @@ class Restored(Result):
         """
         origin = self.images[0].origin
         if (
-            self.values.get("axes")
+            self.values.get(AXES)
             and origin.count == len(self.images) == self.images[-1].origin.index + 1
         ):
             return in_axes(self.restored, origin.shape, origin.axes)
@@ -61,19 +60,6 @@ class Restored(Result):
         if len({value.shape for value in values}) > 1:
             raise InputError(f"These {len(values)} results differ in size. Use .{plural}.")
         return np.stack(values)
-
-    def write(self, folder: Path) -> None:
-        stems = file_stems(self.images)
-        count, most = len(stems), at_once(self.images, WORKING_BYTES)
-        Job().map(lambda index: self.write_one(folder, index, stems[index]), count, at_once=most)
-
-    def write_one(self, folder: Path, index: int, stem: str) -> None:
-        item, pixels = self.images[index], self.picture(index)
-        was_tiff = item.path is not None and item.path.suffix.lower() in TIFF_SUFFIXES
-        fits_png = pixels.dtype in (np.uint8, np.uint16) and (item.is_rgb or pixels.ndim == 2)
-        suffix = ".png" if fits_png and not was_tiff else ".tif"
-        path = folder / "restored" / (stem + suffix)
-        write_image(path, pixels, item, metadata=read_metadata(item, pixels))
 
 
 class RestoredWithKernel(Restored):
@@ -91,17 +77,19 @@ class RestoredWithKernel(Restored):
         padded = [np.pad(kernel, (side - len(kernel)) // 2) for kernel in self.kernels]
         return self._one_or_stack(padded, "kernels")
 
-    def write(self, folder: Path) -> None:
-        super().write(folder)
-        for stem, kernel in zip(file_stems(self.images), self.kernels, strict=True):
-            write_image(folder / "kernels" / f"{stem}.tif", kernel)
+
+def restored_files(layer: str) -> ImageFiles:
+    return ImageFiles("restored", Restored.picture, layer=layer, is_photograph=True)
 
 
-def result_view(name: str, values: Mapping[str, Any]) -> View:
+KERNEL_FILES = ImageFiles("kernels", lambda result, at: result.kernels[at], lies_over_image=False)
+
+
+def result_view(name: str, values: Values) -> View:
     """The restored pictures, over their inputs."""
-    pictures = values["result"]
-    zoom = len(pictures[0]) // values["images"][0].shape[0]
-    is_uniform = all(item.is_rgb for item in values["images"]) and all(
+    pictures = values[PICTURES]
+    zoom = len(pictures[0]) // values[IMAGES][0].shape[0]
+    is_uniform = all(item.is_rgb for item in values[IMAGES]) and all(
         picture.shape[2:] in ((), (3,), (4,)) and picture.dtype == pictures[0].dtype
         for picture in pictures
     )
@@ -111,7 +99,7 @@ def result_view(name: str, values: Mapping[str, Any]) -> View:
 
     def composite(index: int) -> NDArray:
         """One layer holds neither unrelated channels nor several dtypes."""
-        return to_rgb8(pictures[index], is_rgb=values["images"][index].is_rgb)
+        return to_rgb8(pictures[index], is_rgb=values[IMAGES][index].is_rgb)
 
     return Planes(
         name, "image", composite, {"rgb": True}, visible=True, zoom=zoom, is_composite=True

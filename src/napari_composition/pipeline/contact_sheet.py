@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 
 from ..execution.job import Job
 from ..images.pixels import resize, stretch_mask
+from .views import OBJECT_COLOUR
 
-OBJECT_COLOUR = (0, 229, 255)  # rare in photographs and in stains
 _SHEET_SIDE, _LARGEST_TILE, _SMALLEST_TILE = 4000, 280, 24
 _CAPTION, _GAP = 16, 4
 _DRAWN_AT_ONCE = 4  # a picture may come from a large image

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
 from ..common.errors import InputError
+from .inputs import AXES, IMAGES, LEFT_OUT, Input
 
 FORMAT_VERSION = 1
 
@@ -44,10 +45,19 @@ class Settings(BaseModel):
 
 
 class TaskSettings(Settings):
-    """The settings of a task: a seed, and one field for each stage, under the stage's name."""
+    """The settings of a task: a seed, and one field for each stage, under the stage's name.
+
+    The class also names the task and declares its inputs: all that a user can give it.
+    """
 
     task: ClassVar[str]
+    inputs: ClassVar[tuple[Input, ...]] = (IMAGES,)  # each may depend on those before it
+    shortcuts: ClassVar[Mapping[str, str]] = {}  # short options, and the settings they stand for
     seed: int = setting(0, "The same seed gives the same result.", ge=0, le=2**32 - 1)
+
+    @classmethod
+    def all_inputs(cls) -> tuple[Input, ...]:
+        return AXES, LEFT_OUT, *cls.inputs
 
     @classmethod
     def coerce(cls, given: "SettingsLike", **overrides: Any) -> Self:

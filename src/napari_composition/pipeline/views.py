@@ -6,6 +6,10 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
+OBJECT_COLOUR = (0, 229, 255)  # rare in photographs and in stains
+HEAT = {"colormap": "magma", "contrast_limits": (0, 1), "opacity": 0.75}
+MASK_COLOURS = {1: "#{:02x}{:02x}{:02x}".format(*OBJECT_COLOUR), None: "transparent"}
+
 
 @dataclass(frozen=True)
 class Planes:
@@ -24,6 +28,7 @@ class Planes:
     steps: int | None = None
     zoom: int = 1
     is_composite: bool = False  # in RGB, for pictures that one layer cannot hold as they are
+    tip: str = ""  # how to read the layer
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Figure:
     style: Mapping[str, Any] = field(default_factory=dict)
     visible: bool = False
     height: float = 0.35  # against that of the images, beside which a visible figure stands
+    tip: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class Marks:
     draw: Callable[[int], tuple[NDArray, Mapping[str, NDArray]]]
     style: Mapping[str, Any] = field(default_factory=dict)
     visible: bool = False
+    tip: str = ""
 
 
 View = Planes | Figure | Marks

@@ -6,7 +6,8 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ..common.errors import InputError
-from ..formats.intake import Collection, Item, as_collection
+from ..formats.intake import as_collection
+from ..images.item import Collection, Item
 from .places import recall, remember
 from .record_schema import ImageRecord
 
@@ -37,8 +38,9 @@ class ImageFinder:
                 for item in self._items_in(path, axes)[origin.index : origin.index + 1]:
                     is_same = origin.checksum in (None, item.origin.checksum)
                     if is_same and (item.shape, item.origin.axes) == (record.shape, origin.axes):
-                        stated = {"name": record.name, "stem": record.stem}
-                        yield replace(item, placement=record.placement, **stated)
+                        yield replace(
+                            item, name=record.name, stem=record.stem, placement=record.placement
+                        )
 
     def _candidates(self, record: ImageRecord, last_seen: dict[str, Path]) -> Iterator[Path]:
         paths = [(self._run / path).resolve() for path in record.paths]

@@ -3,7 +3,7 @@
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.item import Collection, Item
+from ..formats.files import write_image
+from ..formats.names import file_stems
+from ..images.item import Collection
+from ..pipeline.inputs import IMAGES, Input
 from ..pipeline.views import Figure, Marks, Planes, View
 from .places import remember, shareable_path
-from .saving import file_stems
 
 RECORD, ARRAYS = "run.json", "run.npz"
-_NOT_RECORDED = ("hints", "reference_paths", "input_files", "is_painted")
 Views = Mapping[str, Sequence[View]]
 Entry = tuple[tuple[str, int, str], NDArray]  # a layer or input, an image, and a part of that
 
@@ -56,38 +57,58 @@ def layer_arrays(views: Views, files: Mapping[str, str], count: int) -> Iterator
                 yield from (((view.name, index, part), table[part]) for part in table)
 
 
+@dataclass
+class _Recorder:
+    """What the inputs save themselves with."""
+
+    scratch: Path
+    folder: Path
+    archive: zipfile.ZipFile
+    images: Collection
+    copy_arrays: bool
+    entries: dict[str, Any] = field(default_factory=dict)
+    collections: dict[str, Any] = field(default_factory=dict)
+
+    def store_array(self, name: str, array: NDArray, index: int = 0) -> None:
+        _store(self.archive, entry_name(f"inputs/{name}", index), array)
+
+    def store_images(self, name: str, images: Collection) -> None:
+        self.collections[name] = collection_record(images, self.folder)
+        for index, item in enumerate(images):
+            if self.copy_arrays and not (item.origin.path or item.origin.is_lazy):
+                self.store_array(name, item.load(), index)
+
+    def store_labels(self, name: str, labels: Sequence[NDArray | None]) -> None:
+        for own, item, stem in zip(labels, self.images, file_stems(self.images), strict=True):
+            if own is not None:
+                suffix = ".png" if own.dtype == np.uint8 and own.ndim == 2 else ".tif"
+                write_image(self.scratch / name / (stem + suffix), own, item)
+
+
 def write_record(
     scratch: Path,
     folder: Path,
-    inputs: Mapping[str, Any],
+    inputs: Mapping[Input, Any],
     layers: list[dict[str, Any]],
     arrays: Iterable[Entry],
     *,
-    copy_arrays: bool = True,
+    copy_arrays: bool,
 ) -> None:
-    """Write both files into `scratch`, from where they will move to `folder`."""
-    record: dict[str, Any] = {"inputs": {}, "collections": {}, "layers": layers}
+    """Write both files, and the inputs' own, into `scratch`. They will move to `folder`."""
     with zipfile.ZipFile(scratch / ARRAYS, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-
-        def store(name: str, array: NDArray) -> None:
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                np.save(file, array, allow_pickle=False)
-
         for key, array in arrays:
-            store(entry_name(*key), array)
+            _store(archive, entry_name(*key), array)
         archive.compression = zipfile.ZIP_STORED  # photographs hardly shrink
-        for name, value in inputs.items():
-            if isinstance(value, tuple) and value and isinstance(value[0], Item):
-                record["collections"][name] = collection_record(value, folder)
-                for index, item in enumerate(value):
-                    if copy_arrays and not (item.origin.path or item.origin.is_lazy):
-                        store(entry_name(f"inputs/{name}", index), item.load())
-            elif hasattr(value, "pixels"):  # a template
-                record["inputs"][name] = {"is_rgb": value.is_rgb}
-                store(entry_name(f"inputs/{name}"), value.pixels)
-            elif name not in _NOT_RECORDED and not isinstance(value, Item):
-                record["inputs"][name] = value
+        run = _Recorder(scratch, folder, archive, inputs[IMAGES], copy_arrays)
+        for each, value in inputs.items():
+            each.record(value, run)
+    record = {"inputs": run.entries, "collections": run.collections, "layers": layers}
     write_json(scratch / RECORD, record)
+
+
+def _store(archive: zipfile.ZipFile, name: str, array: NDArray) -> None:
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+        np.save(file, array, allow_pickle=False)
 
 
 def write_json(path: Path, record: Mapping[str, Any]) -> None:

@@ -39,6 +39,7 @@ class LayerRecord(BaseModel):
     zoom: PositiveInt = 1
     is_composite: bool = False
     height: float = 0.35
+    tip: str = ""
 
     @model_validator(mode="after")
     def _kind_fits(self) -> Self:

@@ -10,26 +10,25 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from ..commands import COMMANDS
 from ..common.checksums import checksum
 from ..common.errors import InputError, some_of
 from ..formats.files import read_labels, read_pixels
-from ..formats.intake import Collection, Item
-from ..images.hints import as_hints
-from ..images.item import refuse
+from ..images.hints import labels_of
+from ..images.item import Collection, Item, refuse
 from ..images.pixels import to_rgb8
+from ..pipeline.inputs import HINTS
+from ..pipeline.runner import run_once
 from ..pipeline.settings import read_settings
-from ..pipeline.stages import Task
+from ..pipeline.task import Task
+from ..pipeline.values import Key, Values
 from ..pipeline.views import Figure, Marks, Planes, View
-from ..tasks.detect.template import template_of
+from ..registry import all_settings, task_named
 from .finding import ImageFinder
 from .record import ARRAYS, RECORD, collection_record, entry_name, write_json
 from .record_schema import ImageRecord, LayerRecord, RunRecord
@@ -45,7 +44,6 @@ class SavedRun(Result):
     """A run as it was saved: its `settings`, `images`, `hints` and layers, which `show` takes."""
 
     folder: Path
-    task: Task
     missing: list[str]  # the images that were not found
     lost: list[str]  # the run's own files that are gone
     # The views of a new run, by name, for the inner layers. A widget has a way of its own.
@@ -56,7 +54,7 @@ class SavedRun(Result):
 
     @property
     def hints(self) -> list[NDArray[np.uint8] | None]:
-        return [strokes and strokes.labels for strokes in self.values["hints"]]
+        return labels_of(self.values.get(HINTS) or (None,) * len(self.images))
 
     def layer(self, name: str, index: int = 0) -> NDArray:
         """One image's picture in a layer, such as "masks"."""
@@ -69,24 +67,22 @@ class SavedRun(Result):
         """Compute the whole result again. It takes `progress=` and `executor=`."""
         if self.missing:
             raise InputError(f"Cannot repeat the run without {some_of(self.missing)}.")
-        return self.task.run(self.settings, **{"progress": None} | options, **self.inputs)
+        return run_once(self.task, self.inputs, self.settings, **options)
 
     def _write_run(self, scratch: Path, folder: Path, *, copy_arrays: bool) -> None:
         """A copy of the run's files, with the way to its images from the new folder."""
-        self.write(scratch)
+        for name in {SETTINGS, *files_of_run(self.folder)}:
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(self.folder / name, scratch / name)
         record = json.loads((scratch / RECORD).read_bytes())
         for name, images in record["collections"].items():
-            for old, new in zip(images, collection_record(self.values[name], folder), strict=True):
+            found = collection_record(self.values.by_name[name], folder)
+            for old, new in zip(images, found, strict=True):
                 old["paths"] = new["paths"] or [Path(at).name for at in old.get("paths", ())][:1]
         write_json(scratch / RECORD, record)
         content = read_settings(scratch)
         content.setdefault("checksums", {})[RECORD] = checksum(scratch / RECORD)
         write_json(scratch / SETTINGS, content)
-
-    def write(self, folder: Path) -> None:
-        for name in {SETTINGS, *files_of_run(self.folder)}:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(self.folder / name, folder / name)
 
     @cached_property
     def _fresh_views(self) -> dict[str, View]:
@@ -108,13 +104,12 @@ def load(folder: str | PathLike[str], images: str | PathLike[str] | None = None)
     folder = Path(folder).expanduser().absolute()
     folder = folder.parent if folder.is_file() else folder
     content = read_settings(folder)
-    command = next((one for one in COMMANDS if one.settings.task == content["task"]), None)
-    if command is None or "files" not in content:
+    if str(content["task"]) not in all_settings() or "files" not in content:
         raise InputError(f"{folder} holds no saved run of a task that this version has.")
     finder = ImageFinder(folder, None if images is None else Path(images).expanduser().absolute())
     with _reading(folder / RECORD):
         record = RunRecord.model_validate(json.loads((folder / RECORD).read_bytes()))
-        return _Opener(folder, resolve_name(command.task), record, finder).open(content)
+        return _Opener(folder, task_named(content["task"]), record, finder).open(content)
 
 
 @contextmanager
@@ -136,47 +131,47 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 class _Opener:
+    """Also what the inputs restore themselves from."""
+
     def __init__(self, folder: Path, task: Task, record: RunRecord, finder: ImageFinder) -> None:
         self.folder, self.task, self.record, self.finder = folder, task, record, finder
         self.files = files_of_run(folder)
         with _reading(folder / ARRAYS):
-            self._arrays: Any = NpzFile(folder / ARRAYS) if ARRAYS in self.files else None
+            self._arrays: Any = np.load(folder / ARRAYS) if ARRAYS in self.files else None
             listed = self._arrays.zip.infolist() if self._arrays else ()
         self._entries = {entry.filename.removesuffix(".npy"): entry.CRC for entry in listed}
+        self.entries = _hashable(record.inputs)
         self.missing: list[str] = []
         self.stems = [image.saved_as for image in record.collections["images"]]
 
     def open(self, content: Mapping[str, Any]) -> SavedRun:
         """`content` is that of its settings file."""
-        values = self._inputs()
-        views: dict[str, list[View]] = {stage.name: [] for stage in self.task.stages}
-        values |= {stage: object() for stage in views}  # tells layers that they are up to date
-        for name in (name for stage in self.task.stages for name in stage.needs):
-            if name not in values:
-                raise KeyError(name)
+        values = Values()
+        for each in self.task.inputs:
+            values |= {each: each.restore(self, values)}
+        stages = [stage.name for stage in self.task.stages]
+        stages += [layer.stage for layer in self.record.layers]
+        views: dict[str, list[View]] = {stage: [] for stage in stages}
+        values |= {Key(stage): object() for stage in stages}  # tells layers that they are current
         settings = self.task.settings.coerce(self.folder)
         lost = sorted(set(content["files"]) - self.files)
-        run = SavedRun(settings, values, views, self.folder, self.task, self.missing, lost)
+        run = SavedRun(self.task, settings, values, views, self.folder, self.missing, lost)
         for layer in self.record.layers:
             if (view := self._view(layer, run)) is not None:
-                views.setdefault(layer.stage, []).append(view)
-                values.setdefault(layer.stage, object())
+                views[layer.stage].append(replace(view, tip=layer.tip))
         return run
 
-    def _inputs(self) -> dict[str, Any]:
-        inputs = {name: _hashable(value) for name, value in self.record.inputs.items()}
-        for name, records in self.record.collections.items():
-            pairs = enumerate(zip(records, self.finder.find(records), strict=True))
-            inputs[name] = tuple(item or self._copy(name, at, one) for at, (one, item) in pairs)
-        images = inputs["images"]
-        if "template" in inputs:
-            pixels = self._array(entry_name("inputs/template"))
-            inputs["template"] = template_of(pixels, inputs["template"]["is_rgb"])
-        if "index" in inputs:
-            inputs["image"] = images[inputs["index"]]
-        hinted = by_stem(self.files, "hints")
-        strokes = [hinted.get(at) and read_labels(self.folder / hinted[at]) for at in self.stems]
-        return inputs | {"hints": as_hints(strokes, images)}
+    def images(self, name: str) -> Collection:
+        records = self.record.collections.get(name, [])
+        pairs = enumerate(zip(records, self.finder.find(records), strict=True))
+        return tuple(item or self._copy(name, at, record) for at, (record, item) in pairs)
+
+    def array(self, name: str) -> NDArray:
+        return self._array(entry_name(f"inputs/{name}"))
+
+    def labels(self, name: str) -> list[NDArray | None]:
+        files = by_stem(self.files, name)
+        return [read_labels(self.folder / files[at]) if at in files else None for at in self.stems]
 
     def _copy(self, collection: str, index: int, record: ImageRecord) -> Item:
         """An image that has no file: the run's own copy of it, or else a stand-in."""
@@ -254,7 +249,7 @@ class _Opener:
 def _painted(pixels: NDArray) -> NDArray[np.bool_]:
     """Any colour but black is object, unless it has been erased to transparency."""
     channels = np.atleast_3d(pixels) > 0
-    return channels[..., :3].any(2) & channels[..., 3:].all(2)
+    return np.logical_and(channels[..., :3].any(2), channels[..., 3:].all(2))
 
 
 def _recomputed(run: SavedRun, view: Planes, index: int) -> NDArray:

@@ -1,36 +1,40 @@
 """What every task returns."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from ..formats.intake import Collection
-from ..formats.tables import Columns
+from ..images.item import Collection
+from ..pipeline.inputs import IMAGES
 from ..pipeline.settings import TaskSettings
+from ..pipeline.task import Task
+from ..pipeline.values import Values
 from ..pipeline.views import View
-from .record import layer_arrays, layer_records, write_record
+from .record import layer_arrays, layer_records
 from .replacing import input_files, written_by_run
 from .saving import staging
-from .summary import write_summary
+from .summary import Contents, finish_run
+from .writing import write_outputs
 
 
 @dataclass(repr=False, eq=False)
-class Result(ABC):
-    """A finished run: its settings, and each stage's value and views under the stage's name."""
+class Result:
+    """A finished run: its settings, the values of its inputs and stages, and each stage's views."""
 
+    task: Task
     settings: TaskSettings
-    values: Mapping[str, Any]
+    values: Values
     views: Mapping[str, Sequence[View]]
-    # For the layers that `write` exports: the folder with a file an image, or the one file.
-    layer_files: ClassVar[Mapping[str, str]] = {}
+    is_painted: bool = field(default=False, kw_only=True)  # the user has corrected its masks
+    # Files besides the inputs' own that saving must not replace, such as a command's settings.
+    protected: tuple[Path, ...] = field(default=(), kw_only=True)
     noun: ClassVar[str] = "image"  # what `names` names
 
     @property
     def images(self) -> Collection:
-        return self.values["images"]
+        return self.values[IMAGES]
 
     @property
     def names(self) -> list[str]:
@@ -43,8 +47,8 @@ class Result(ABC):
         return [""] * len(self.images)
 
     @property
-    def inputs(self) -> dict[str, Any]:
-        return {name: value for name, value in self.values.items() if name not in self.views}
+    def inputs(self) -> Values:
+        return Values({each: self.values[each] for each in self.task.inputs})
 
     def save(
         self, folder: str | PathLike[str], *, overwrite: bool = False, copy_arrays: bool = True
@@ -56,26 +60,20 @@ class Result(ABC):
         have no other home, so they are saved too, unless `copy_arrays` is off.
         """
         folder = Path(folder).expanduser()
-        earlier, inputs = written_by_run(folder), input_files(self.inputs)
+        earlier, inputs = written_by_run(folder), input_files([self.inputs.by_name, self.protected])
         with staging(folder, overwrite=overwrite, earlier=earlier, inputs=inputs) as scratch:
             self._write_run(scratch, folder, copy_arrays=copy_arrays)
         return folder
 
     def _write_run(self, scratch: Path, folder: Path, *, copy_arrays: bool) -> None:
-        exported = self.layer_files
-        self.write(scratch)
-        layers = layer_records(self.views, exported)
+        exported = self.task.layer_files
+        tables = write_outputs(self, self.task.outputs, self.images, scratch)
         arrays = layer_arrays(self.views, exported, len(self.images))
-        write_record(scratch, folder, self.inputs, layers, arrays, copy_arrays=copy_arrays)
-        write_summary(scratch, self.settings, self.inputs, self.names, exported, self.tables())
-
-    @abstractmethod
-    def write(self, folder: Path) -> None:
-        """Write this task's own files into an empty folder."""
-
-    def tables(self) -> dict[str, Columns]:
-        """Tables to save, by file name, whose rows a batch may gather image by image."""
-        return {}
+        contents = Contents(self.names, tables, layer_records(self.views, exported), arrays)
+        finish_run(
+            scratch, folder, self.task, self.settings, self.inputs, contents,
+            copy_arrays=copy_arrays, is_painted=self.is_painted,
+        )  # fmt: skip
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.names)} {self.noun}(s)>"

@@ -1,7 +1,6 @@
 """Writing into the user's folders without harming what is there."""
 
 import logging
-import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -9,25 +8,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..common.errors import InputError, some_of
-from ..images.item import Collection
 from .replacing import KEPT, SETTINGS, Replacement, Written, files_in, refuse_own_inputs
 
 SCRATCH = ".saving-"
-_MAX_STEM_BYTES = 200
-
-
-def file_stems(images: Collection) -> list[str]:
-    """A file name without suffix for each image: its own, made safe and distinct."""
-    stems: list[str] = []
-    taken = set()
-    for item in images:
-        candidates = (_safe(item.stem), _safe(item.name), f"{_safe(item.stem)}_{len(stems)}")
-        stem = next((name for name in candidates if name.casefold() not in taken), candidates[-1])
-        while stem.casefold() in taken:
-            stem += "_"
-        taken.add(stem.casefold())
-        stems.append(stem)
-    return stems
 
 
 class FileTaken(InputError, FileExistsError):
@@ -89,8 +72,3 @@ def _move_in(folder: Path, new: Path, trash: Path, plan: Replacement) -> None:
         logging.getLogger(__name__).warning(
             "Moved %s to %s, as they may hold your own work.", some_of([*plan.kept]), folder / KEPT
         )
-
-
-def _safe(name: str) -> str:
-    name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).lstrip(".") or "image"
-    return name.encode(errors="replace")[:_MAX_STEM_BYTES].decode(errors="ignore")

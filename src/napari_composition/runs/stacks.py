@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ..formats.files import read_metadata
 from ..formats.metadata import NO_METADATA
+from ..formats.names import file_stems
 from ..formats.tiff_writing import write_tiff
 from ..images.axes import IN_IMAGE
 from ..images.item import Collection, Item, Origin
-from .saving import file_stems
 
 _OTHER_AXES = "RMAPHELVJFUW"  # for those that count images, once T and Z are taken
 

@@ -1,6 +1,7 @@
-"""The files of a saved run that sum up all images."""
+"""Completes a saved run: its tables, record, stacks and settings."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -9,11 +10,16 @@ from numpy.typing import NDArray
 
 from ..common.checksums import checksum
 from ..formats.files import read_pixels
-from ..formats.intake import Collection
+from ..formats.names import file_stems
 from ..formats.tables import Columns, write_table
+from ..images.item import Collection
+from ..pipeline.inputs import IMAGES, LEFT_OUT
+from ..pipeline.outputs import ImageFiles
 from ..pipeline.settings import TaskSettings
+from ..pipeline.task import Task
+from ..pipeline.values import Values
+from .record import ARRAYS, RECORD, Entry, write_record
 from .replacing import SETTINGS, files_in, settings_checksum
-from .saving import file_stems
 from .stacks import write_stacks
 
 
@@ -23,46 +29,69 @@ def by_stem(files: Iterable[str], kind: str) -> dict[str, str]:
     return {p.stem: str(p) for p in paths if p.parent.name == kind and p.parts[0] != "stacks"}
 
 
-def write_summary(
+@dataclass(frozen=True)
+class Contents:
+    """What a run holds besides the files of its outputs."""
+
+    names: Sequence[str]
+    tables: Mapping[str, Columns]
+    layers: list[dict[str, Any]]
+    arrays: Iterable[Entry]
+    published: Mapping[str, str] = field(default_factory=dict)  # in place already, with checksums
+
+
+def finish_run(
     scratch: Path,
+    folder: Path,
+    task: Task,
     settings: TaskSettings,
-    inputs: Mapping[str, Any],
-    names: Sequence[str],
-    layer_files: Mapping[str, str],
-    tables: Mapping[str, Columns],
-    published: Mapping[str, tuple[Path, str]] | None = None,
+    inputs: Values,
+    contents: Contents,
+    *,
+    copy_arrays: bool = True,
+    is_painted: bool = False,
 ) -> None:
-    """The last files of a run. The others are in `scratch`, or else `published`, with checksums."""
-    for name, columns in tables.items():
+    """Write the last files into `scratch`, from where they will move to `folder`."""
+    outputs = files_in(scratch)
+    given = {each: inputs[each] for each in task.inputs}
+    write_record(scratch, folder, given, contents.layers, contents.arrays, copy_arrays=copy_arrays)
+    # These get no checksum, so that a later save will not delete what the user painted.
+    painted = files_in(scratch) - outputs - {RECORD, ARRAYS}
+    painted |= set(by_stem(outputs, "masks").values()) if is_painted else set()
+
+    for name, columns in contents.tables.items():
         write_table(scratch / name, columns)
-    if left_out := inputs.get("left_out"):
+    if left_out := inputs[LEFT_OUT]:
         files, problems = zip(*left_out, strict=True)
         write_table(scratch / "left_out.csv", {"image": files, "problem": problems})
-    published = published or {}
-    paths = {name: scratch / name for name in files_in(scratch)}
-    paths |= {name: path for name, (path, _) in published.items()}
-    _write_stacks(scratch / "stacks", inputs["images"], paths, set(layer_files.values()))
+    paths = {name: scratch / name for name in outputs}
+    paths |= {name: folder / name for name in contents.published}
+    for output in task.outputs:
+        if isinstance(output, ImageFiles) and output.layer:
+            _write_stacks(scratch / "stacks", inputs[IMAGES], paths, output)
 
-    checksums = {name: checksum(scratch / name) for name in files_in(scratch)}
-    checksums |= {name: written for name, (_, written) in published.items()}
-    listed = sorted(checksums)
-    # Without a checksum, a later save will not delete what the user painted.
-    painted = {"hints", "masks"} if inputs.get("is_painted") else {"hints"}
-    checksums = {name: checksums[name] for name in listed if Path(name).parent.name not in painted}
+    checksums = {name: checksum(scratch / name) for name in files_in(scratch) - painted}
+    checksums = dict(sorted({**checksums, **contents.published}.items()))
+    listed = sorted(checksums.keys() | painted)
     checksums[SETTINGS] = settings_checksum(settings.model_dump(mode="json"))
-    text = settings.to_json(images=list(names), files=listed, checksums=checksums)
+    text = settings.to_json(images=list(contents.names), files=listed, checksums=checksums)
     (scratch / SETTINGS).write_text(text)
 
 
 def _write_stacks(
-    folder: Path, images: Collection, written: Mapping[str, Path], kinds: set[str]
+    folder: Path, images: Collection, written: Mapping[str, Path], output: ImageFiles
 ) -> None:
-    named = list(zip(images, file_stems(images), strict=True))
-    for kind in kinds:
-        files = by_stem(written, kind)
-        items = tuple(item for item, stem in named if stem in files)
-        paths = [written[files[stem]] for _, stem in named if stem in files]
-        write_stacks(folder / kind, items, partial(_read_at, paths), is_labels=kind == "instances")
+    files = by_stem(written, output.name)
+    named = [(i, stem) for i, stem in zip(images, file_stems(images), strict=True) if stem in files]
+    read = partial(_read_at, [written[files[stem]] for _, stem in named])
+    items = tuple(item for item, _ in named)
+    write_stacks(
+        folder / output.name,
+        items,
+        read,
+        is_labels=output.is_labels,
+        is_restored=output.is_photograph,
+    )
 
 
 def _read_at(paths: Sequence[Path], index: int) -> NDArray:

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage import data, draw
 
-from ..formats.intake import Collection, array_items
+from ..formats.intake import array_items
+from ..images.item import Collection
 from ..images.pixels import resize
 from . import degraded
 from .actions import clips, crowd, exercises, search

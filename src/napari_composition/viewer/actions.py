@@ -9,7 +9,6 @@ from napari.components import ViewerModel
 from numpy.typing import NDArray
 from qtpy.QtWidgets import QFileDialog
 
-from ..formats.video_lists import row_inputs
 from ..runs.result import Result
 from ..tasks.cluster.video import CLUSTER_VIDEOS
 from ..tasks.detect.video import DETECT_ACTION
@@ -45,7 +44,7 @@ class ActionWidget(TaskWidget):
         def inputs(frame: Frame) -> dict[str, Hashable]:
             if lengths := self.preset(frame, "lengths"):
                 return {"lengths": lengths, "examined": self.preset(frame, "examined") or 1}
-            return row_inputs(frame.images)
+            return {}
 
         return inputs
 
@@ -82,7 +81,7 @@ class FirstVideoWidget(ActionWidget):
         frame, result = self.session.frame, self.session.result
         if frame and result and frame != self._visited:  # later runs leave the slider alone
             self._visited = frame
-            frame.go_to(self.viewer, result.values["lengths"][0] // 2)
+            frame.go_to(self.viewer, result.values.by_name["lengths"][0] // 2)
 
 
 class CompareVideosWidget(FirstVideoWidget):
@@ -103,7 +102,7 @@ class DetectActionWidget(ActionWidget):
     def tabulate(self, result: Any) -> tuple[Columns, NDArray]:
         start, stop = np.transpose(result.spans)
         columns = {"score": np.round(result.scores, 2), "start": start, "stop": stop}
-        return columns, result.values["lengths"][0] + (start + stop) // 2
+        return columns, result.values.by_name["lengths"][0] + (start + stop) // 2
 
 
 class IrregularBehaviourWidget(FirstVideoWidget):
@@ -116,5 +115,5 @@ class IrregularBehaviourWidget(FirstVideoWidget):
 
 
 def _by_video(result: Any, order: NDArray, **columns: NDArray) -> tuple[Columns, NDArray]:
-    starts = np.cumsum([0, *result.values["lengths"]])
+    starts = np.cumsum([0, *result.values.by_name["lengths"]])
     return {"video": np.array(result.names, object)[order], **columns}, starts[order]

@@ -5,10 +5,12 @@ from collections.abc import Hashable
 from napari.components import ViewerModel
 from numpy.typing import NDArray
 
-from ..formats.intake import Item
+from ..images.item import Item
 from ..runs.result import Result
-from ..tasks.cluster.task import CLUSTER, Clustered
-from ..tasks.similarity.task import SIMILARITY, Similarity
+from ..tasks.cluster.result import Clustered
+from ..tasks.cluster.task import CLUSTER
+from ..tasks.similarity.result import Similarity
+from ..tasks.similarity.task import SIMILARITY
 from .inputs.sources import Source
 from .layers.frame import Frame
 from .panels.parts import button
@@ -69,7 +71,7 @@ class SimilarityWidget(TaskWidget):
         return inputs
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
-        query = result.values["query"]
+        query = result.values.by_name["query"]
         code = f"reference = list(as_collection(images))\nimages = reference.pop({query})  # query"
         return {
             "reference": Argument(
@@ -78,7 +80,7 @@ class SimilarityWidget(TaskWidget):
         }
 
     def take_inputs(self, result: Result, source: Source) -> None:
-        self._query = result.values["query"], result.images[result.values["query"]]
+        self._query = result.values.by_name["query"], result.images[result.values.by_name["query"]]
         super().take_inputs(result, source)
 
     def _choose_query(self) -> None:
@@ -91,7 +93,7 @@ class SimilarityWidget(TaskWidget):
 
 
 def _members(result: Clustered) -> tuple[Columns, NDArray]:
-    order = result.values["clusters"].order
+    order = result.values.by_name["clusters"].order
     return {name: column[order] for name, column in result.table().items()}, order
 
 

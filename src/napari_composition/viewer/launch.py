@@ -2,16 +2,17 @@
 
 import napari
 
-from ..pipeline.stages import Runner, Task
+from ..pipeline.runner import Runner
+from ..pipeline.task import Task
 from ..runs.result import Result
+from .inputs.layer_reading import PLUGIN
 from .inputs.sources import Source
-from .script import PLUGIN
 from .task_widget import TaskWidget
 
 
-def open_sample(task: Task, key: str) -> None:
+def open_sample(task: Task) -> None:
     viewer, widget = _open(task)
-    viewer.open_sample(PLUGIN, key)
+    viewer.open_sample(PLUGIN, task.sample)
     widget.demonstrate()
     napari.run()
 

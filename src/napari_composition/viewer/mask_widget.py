@@ -31,7 +31,7 @@ class MaskWidget(PaintableWidget):
         return lambda frame: {"hints": read(frame)}
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
-        hints = result.values["hints"]
+        hints = result.values.by_name["hints"]
         arrays = {index: packed(strokes.labels) for index, strokes in enumerate(hints) if strokes}
         if not arrays:
             return {}
@@ -43,7 +43,7 @@ class MaskWidget(PaintableWidget):
         super().take_inputs(result, source)
         if source.saved:  # its hints came with its layers
             self.hints.take_up()
-        elif any(hints := result.values["hints"]):
+        elif any(hints := result.values.by_name["hints"]):
             self.hints.add(Frame.stacked(result.images), hints)
 
     def _add_hints(self) -> None:

@@ -40,7 +40,7 @@ class RestoringWidget(TaskWidget):
         self.session.finished.connect(self._report)
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
-        given = {keyword: result.values[name] for name, keyword in self.keywords.items()}
+        given = {keyword: result.values.by_name[name] for name, keyword in self.keywords.items()}
         return {k: Argument(f"{k} = {value!r}") for k, value in given.items() if value is not None}
 
     def _report(self) -> None:
@@ -122,7 +122,7 @@ class DeblurWidget(RestoringWidget):
         return inputs
 
     def take_inputs(self, result: Result, source: Source) -> None:
-        self.shared.setChecked(result.values["reference"] is not None)
+        self.shared.setChecked(result.values.by_name["reference"] is not None)
         super().take_inputs(result, source)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..common.errors import InputError
 from ..common.lazy import Lazy
+from ..pipeline.values import Key
 from ..runs.result import Result
 from .task_widget import TaskWidget
 
@@ -25,7 +26,7 @@ class PaintableWidget(TaskWidget):
             raise InputError(f"The layer {layer.name} no longer has the shape of its images.")
         painted = deepcopy(layer.data)  # the user may paint on while this is saved
         masks = Lazy(lambda index: frame.crop(painted, index) > 0, len(frame.images))
-        return self.with_masks(replace(result, values={**result.values, "is_painted": True}), masks)
+        return self.with_masks(replace(result, is_painted=True), masks)
 
     def with_masks(self, result: Result, masks: Any) -> Result:
-        return replace(result, values={**result.values, "masks": masks})
+        return replace(result, values=result.values | {Key("masks"): masks})

@@ -38,7 +38,7 @@ class SavedRuns(QObject):
             show(run, owner.viewer)
             widget.saved_runs.continue_from(run)
 
-        owner.errands.submit(lambda: load(folder, images), display, owner.status.complain)
+        owner.background.submit(lambda: load(folder, images), display, owner.status.complain)
 
     def claim(self) -> None:
         """Go on from a run that napari's reader has opened, if there is one for this task."""
@@ -64,9 +64,9 @@ def _recompute_in_background(run: SavedRun, owner: "TaskWidget") -> None:
     alive, at_once = ref(owner), run.recompute
 
     def recompute() -> Mapping[str, View]:
-        if (widget := alive()) is None or not widget.errands.is_open:
+        if (widget := alive()) is None or not widget.background.is_open:
             return at_once()
-        widget.errands.post(lambda: None if widget.is_busy else widget.rerun_soon())
+        widget.background.post(lambda: None if widget.is_busy else widget.rerun_soon())
         return {}
 
     run.recompute = recompute

@@ -16,7 +16,9 @@ import napari_composition as nc
 
 from .. import samples
 from ..formats.files import list_images
-from ..formats.intake import Collection, Placement, as_collection
+from ..formats.intake import as_collection
+from ..images.item import Collection
+from ..images.units import Placement
 from ..runs.result import Result
 from .inputs.layer_reading import PLUGIN, file_behind, origin_paths, reader_items
 from .inputs.sources import Source
@@ -80,7 +82,8 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
     paths = source.paths or [path for each in source.layers for path in _files(each)]
     if source.saved or all(paths):
         if source.saved:
-            code = f"{variable} = nc.load({str(source.saved[0])!r}).values[{source.saved[1]!r}]"
+            run, name = source.saved
+            code = f"{variable} = nc.load({str(run)!r}).inputs.by_name[{name!r}]"
         else:
             code = f"{variable} = [\n" + "".join(f"    {str(path)!r},\n" for path in paths) + "]"
         if options:

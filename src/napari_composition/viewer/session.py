@@ -11,9 +11,13 @@ from qtpy.QtCore import QObject, Signal
 
 from ..execution.compiling import announcing_compilation
 from ..execution.job import Progress, Watcher
+from ..pipeline.inputs import IMAGES
+from ..pipeline.runner import Runner
 from ..pipeline.settings import TaskSettings
-from ..pipeline.stages import Runner, Task
+from ..pipeline.task import Task
+from ..pipeline.values import Key, Values
 from ..pipeline.views import View
+from ..runs.reopen import SavedRun
 from ..runs.result import Result
 from .inputs.sources import Source
 from .layers.backlog import Backlog
@@ -25,8 +29,8 @@ from .worker import Worker
 ExtraInputs = Callable[[Frame], dict[str, Hashable]]
 
 
-def _repeats(saved: Result, settings: TaskSettings, inputs: dict[str, Hashable]) -> bool:
-    return settings == saved.settings and inputs.items() <= saved.inputs.items()
+def _repeats(saved: Result, settings: TaskSettings, inputs: Values) -> bool:
+    return settings == saved.settings and inputs == saved.inputs
 
 
 class Session(QObject):
@@ -41,15 +45,17 @@ class Session(QObject):
     cancelled = Signal()
     reopened = Signal()  # the layers show a saved run, and there is no result
 
-    def __init__(self, task: Task, viewer: ViewerModel, errands: Worker, parent: QObject) -> None:
+    def __init__(
+        self, task: Task, viewer: ViewerModel, background: Worker, parent: QObject
+    ) -> None:
         super().__init__(parent)
         self.runner, self.viewer = Runner(task), viewer
-        self.writer = LayerWriter(viewer, task.name, errands)
+        self.writer = LayerWriter(viewer, task.name, background)
         self.worker = Worker(self)
         self.backlog = Backlog(self)
         self.result: Result | None = None
         self.frame: Frame | None = None
-        self.saved: Result | None = None  # the run that was opened, until one finishes
+        self.saved: SavedRun | None = None  # the run that was opened, until one finishes
         self.source = self._running_source = Source()
         self.progress = Progress("Starting", 0)  # polled: a signal for each step would slow the run
         self._stop = threading.Event()  # each run has its own, which stays set once it is over
@@ -73,7 +79,7 @@ class Session(QObject):
         self.backlog.hold()
         self._stop = stop = threading.Event()
         self._running_source, self.progress = source, Progress("Reading the images", 0)
-        last, values = self.frame, self.result.values if self.result else {}
+        last, values = self.frame, self.result.values.by_name if self.result else {}
         known = None if reread or source != self.source else last
         point, saved = self.viewer.dims.point, self.saved
 
@@ -86,7 +92,10 @@ class Session(QObject):
 
         def work() -> tuple[Result, Frame]:
             frame = known or source.read()
-            inputs = {"images": frame.images, **extra_inputs(frame)}
+            given: dict[Key, Any] = {
+                Key(name): value for name, value in extra_inputs(frame).items()
+            }
+            inputs = self.runner.task.prepare(given | {IMAGES: frame.images})
             focus, is_new = frame.locate(point)[0], frame != last
             is_repeat = saved is not None and _repeats(saved, settings, inputs)
             stack = sketch(stack_view(frame), frame) if is_new and frame.needs_stack else None
@@ -108,7 +117,7 @@ class Session(QObject):
         # A run that is replaced before its turn does not even read its input.
         self.worker.submit(live(work), live(partial(self._finish, source)), live(self._fail))
 
-    def start_from(self, source: Source, frame: Frame, saved: Result) -> None:
+    def start_from(self, source: Source, frame: Frame, saved: SavedRun) -> None:
         """The layers show a saved run on this input, so the last result no longer counts."""
         self.abandon()
         self.source, self.frame, self.result = source, frame, None
@@ -185,8 +194,10 @@ class Session(QObject):
             for stage, views in self.result.views.items():
                 for view in views:
                     if self.writer.find(view.name):
-                        self.writer.write(stage, view, self.frame, self.result.values[stage])
+                        self.writer.write(
+                            stage, view, self.frame, self.result.values.by_name[stage]
+                        )
                     elif has_input:
-                        self._write(stage, view, self.frame, self.result.values[stage])
+                        self._write(stage, view, self.frame, self.result.values.by_name[stage])
             self.writer.drop_others(self.result)
         self.backlog.release()

@@ -11,7 +11,9 @@ from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from ..common.errors import BadImages, InputError
-from ..pipeline.stages import Runner, Task
+from ..pipeline.inputs import AXES, LEFT_OUT
+from ..pipeline.runner import Runner
+from ..pipeline.task import Task
 from ..runs.result import Result
 from .inputs.images import SourcePicker
 from .inputs.sources import Source
@@ -47,7 +49,7 @@ _LIVING: set["TaskWidget"] = set()
 def _release(*widgets: "TaskWidget") -> None:
     for widget in widgets:
         widget.session.close()
-        widget.errands.close()
+        widget.background.close()
         _LIVING.discard(widget)
 
 
@@ -66,8 +68,8 @@ class TaskWidget(QWidget):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         self.viewer = unwrapped(napari_viewer)
-        self.errands = Worker(self)  # for slow work that need not wait for a run
-        self.session = Session(self.task, self.viewer, self.errands, self)
+        self.background = Worker(self)  # for slow work that need not wait for a run
+        self.session = Session(self.task, self.viewer, self.background, self)
         _LIVING.add(self)
         self.destroyed.connect(lambda: _release(self))  # Qt calls no method of a dying object
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -148,7 +150,8 @@ class TaskWidget(QWidget):
 
         def inputs(frame: Frame) -> dict[str, Hashable]:
             left_out = self.preset(frame, "left_out") or source.left_out
-            return extra_inputs(frame) | ({"left_out": left_out} if left_out else {})
+            axes = self.preset(frame, AXES.name) or source.axes
+            return extra_inputs(frame) | {LEFT_OUT.name: left_out or None, AXES.name: axes}
 
         self.session.start(source, settings, inputs, reread=reread)
 
@@ -187,7 +190,7 @@ class TaskWidget(QWidget):
             bring(self.session.frame)
         else:
             self.picker.settle()
-            self.errands.submit(source.read, bring, self.status.complain)
+            self.background.submit(source.read, bring, self.status.complain)
 
     def cancel(self) -> None:
         self._rerun.stop()
@@ -195,7 +198,7 @@ class TaskWidget(QWidget):
 
     def take_inputs(self, result: Result, source: Source) -> None:
         """Set the controls to the inputs and settings of a run that was made elsewhere."""
-        self._presets = result.inputs
+        self._presets = result.inputs.by_name
         self.picker.choose(source)
         self.form.write(result.settings)
 

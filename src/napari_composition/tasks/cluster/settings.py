@@ -2,8 +2,10 @@
 
 from typing import ClassVar
 
+from ...actions.settings import ActionSettings
 from ...compose.settings import Rarity, Regions
 from ...descriptors.settings import ShapeDescriptors, WorkingCopies
+from ...pipeline.inputs import LENGTHS, Videos
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 
 
@@ -42,6 +44,7 @@ class ClusterSettings(TaskSettings):
     """Sort images into groups that can be composed from each other."""
 
     task: ClassVar[str] = "cluster"
+    shortcuts: ClassVar = {"clusters": "clusters.count"}
 
     copies: SmallCopies = SmallCopies()
     descriptors: ShapeDescriptors = ShapeDescriptors()
@@ -52,3 +55,19 @@ class ClusterSettings(TaskSettings):
     clusters: Clusters = Clusters()
     masks: Masks = Masks()
     export: Export = Export()
+
+
+class VideoSearch(Regions):
+    partners: int = redefault(Regions, "partners", 40)
+    samples: int = redefault(Regions, "samples", 20)
+
+
+class ClusterVideosSettings(ActionSettings):
+    """Sort videos by what happens in them."""
+
+    task: ClassVar[str] = "cluster_videos"
+    inputs: ClassVar = (Videos(are_alike=True), LENGTHS)
+    shortcuts: ClassVar = {"clusters": "clusters.count"}
+
+    regions: VideoSearch = VideoSearch()
+    clusters: Clusters = Clusters()

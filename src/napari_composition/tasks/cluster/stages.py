@@ -1,25 +1,43 @@
-"""The layers of clustering."""
+"""The stages of clustering, and their layers."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from skimage.color import hsv2rgb
 
+from ...common.lazy import picked
+from ...compose import stages as shared
+from ...compose.collaboration import collaborate
+from ...compose.regions import Visit
+from ...compose.stages import RARITY
+from ...descriptors.pyramid import Pyramid
+from ...descriptors.stages import COPIES, DESCRIPTORS, Copies
+from ...execution.job import Job, Watcher
+from ...execution.spool import SpooledList
+from ...images.item import Collection
+from ...images.masks import MaskSequence, Packed, pack
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import contact_sheet, outlined
-from ...pipeline.views import Figure, Planes, View
-from ..cosegment.stages import MASK_COLOURS
+from ...pipeline.inputs import IMAGES
+from ...pipeline.runner import Runner
+from ...pipeline.stages import Stage
+from ...pipeline.values import Values
+from ...pipeline.views import MASK_COLOURS, Figure, Planes, View
+from ..cosegment import stages as cosegment
+from ..cosegment.settings import CosegmentSettings
+from ..cosegment.task import COSEGMENT
+from . import cuts, graph, signatures
+from .settings import Masks, WideSearch
 
-Values = Mapping[str, Any]
 _MATRIX_SIDE = 600
 
 
 def sheet(values: Values) -> NDArray[np.uint8]:
     """All images, by cluster, each in a frame of its cluster's colour."""
-    images, copies, clustering = values["images"], values["copies"], values["clusters"]
-    order, masks = clustering.order, values.get("masks")
+    images, copies, clustering = values[IMAGES], values[COPIES], values[CLUSTERS]
+    order, masks = clustering.order, values.get(MASKS)
     hues = clustering.labels * 0.618 % 1  # the golden ratio keeps neighbours apart
     colours = hsv2rgb(np.stack([hues, np.full_like(hues, 0.75), np.ones_like(hues)], 1)) * 255
 
@@ -37,7 +55,7 @@ def sheet(values: Values) -> NDArray[np.uint8]:
 
 def sharpening(values: Values) -> NDArray[np.float32]:
     """The affinity matrix after ever more searches, side by side, with images sorted by cluster."""
-    graph, clustering = values["affinities"], values["clusters"]
+    graph, clustering = values[AFFINITIES], values[CLUSTERS]
     images, visits = graph.partners.shape
     side = min(images, _MATRIX_SIDE)
     place = np.argsort(clustering.order)[graph.order.indices] * side // images
@@ -60,7 +78,65 @@ def show_masks(values: Values) -> list[View]:
     views: list[View] = [
         Figure("contact sheet", lambda: sheet(values), {"rgb": True}, visible=True, height=3)
     ]
-    if masks := values["masks"]:
+    if masks := values[MASKS]:
         style = {"colormap": MASK_COLOURS, "opacity": 0.5}
         views.insert(0, Planes("masks", "labels", lambda i: masks[i].view(np.uint8), style, True))
     return views
+
+
+_LED_SHARE = 0.5
+
+
+def _search(
+    job: Job,
+    settings: WideSearch,
+    copies: Copies,
+    pyramids: Sequence[Pyramid],
+    rarity: list[NDArray],
+    signed: NDArray,
+) -> Sequence[list[Visit]]:
+    leads = signatures.most_alike(job, signed, round(settings.partners * _LED_SHARE))
+    return collaborate(
+        job, settings.once_each(len(pyramids)), copies.order, pyramids, rarity, leads
+    )
+
+
+def _cosegment(
+    job: Job,
+    settings: Masks,
+    images: Collection,
+    clustering: cuts.Clustering,
+    pyramids: Sequence[Pyramid],
+) -> MaskSequence | None:
+    if not settings.cosegment:
+        return None
+    network = {"model": pyramids[0].model, "device": pyramids[0].device}
+    learned = {"kind": "dinov2", **network} if pyramids[0].is_learned else {}
+    chosen = CosegmentSettings.coerce({"descriptors": learned}, seed=job.seed)
+    watcher = Watcher(
+        cancel=job.watcher.cancel, executor=job.watcher.executor, journal=job.watcher.journal
+    )
+    packed: SpooledList[Packed] = SpooledList(len(images))
+    for label in np.unique(clustering.labels):
+        members = np.flatnonzero(clustering.labels == label).tolist()
+        inputs = COSEGMENT.prepare({IMAGES: picked(images, members)})
+        masks = Runner(COSEGMENT).run(inputs, chosen, watcher).values[cosegment.MASKS]
+        for index, mask in zip(members, masks, strict=True):
+            packed.store(index, pack(mask))
+        job.advance(len(members) / len(images))
+    return MaskSequence(packed)
+
+
+SIGNATURES = Stage("signatures", "Signatures", signatures.sign, (COPIES, DESCRIPTORS), lambda _: [])
+REGIONS = replace(
+    shared.REGIONS, run=_search, needs=(COPIES, DESCRIPTORS, RARITY, SIGNATURES), cost=5
+)
+AFFINITIES = Stage(
+    "affinities",
+    "Affinities",
+    graph.weigh,
+    (COPIES, DESCRIPTORS, RARITY, SIGNATURES, REGIONS),
+    lambda _: [],
+)
+CLUSTERS = Stage("clusters", "Clusters", cuts.cut, (AFFINITIES,), show_clusters, 0.5)
+MASKS = Stage("masks", "Masks", _cosegment, (IMAGES, CLUSTERS, DESCRIPTORS), show_masks)

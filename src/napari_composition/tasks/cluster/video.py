@@ -1,25 +1,28 @@
 """Clusters of videos: the search and the cuts of images, over space-time regions."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...actions.clips import CLIPS, DESCRIPTORS, Values, VideoResult, check_lengths, name_of, split
+from ...actions.clips import CLIPS, DESCRIPTORS, VideoResult, check_lengths, name_of, split
 from ...actions.framing import Framed, energy
-from ...actions.settings import ClusterVideosSettings, Search
 from ...common.errors import InputError
 from ...compose.collaboration import collaborate
 from ...descriptors.pyramid import Pyramid
 from ...execution.job import Job
-from ...formats.intake import Collection
-from ...formats.tables import write_table
+from ...formats.tables import Columns
+from ...images.item import Collection
 from ...images.order import Order
-from ...pipeline.stages import Stage, Task
+from ...pipeline.inputs import IMAGES, LENGTHS
+from ...pipeline.outputs import TableFile
+from ...pipeline.stages import Stage
+from ...pipeline.task import Task
+from ...pipeline.values import Values
 from . import cuts
 from .graph import Graph
+from .settings import ClusterVideosSettings, VideoSearch
 
 
 class ClusteredVideos(VideoResult):
@@ -27,25 +30,30 @@ class ClusteredVideos(VideoResult):
 
     @property
     def labels(self) -> NDArray[np.intp]:
-        return self.values["clusters"].labels
+        return self.values[CLUSTERS].labels
 
     @property
     def affinity(self) -> NDArray[np.float32]:
         """(videos, videos): symmetric, from 0 to 1, between each video and its best partners."""
-        return self.values["clusters"].links.astype(np.float32).toarray()
+        return self.values[CLUSTERS].links.astype(np.float32).toarray()
 
-    def write(self, folder: Path) -> None:
-        write_table(folder / "clusters.csv", {"video": self.names, "cluster": self.labels})
+    def table(self) -> Columns:
+        """A row for each video, as columns that `pandas.DataFrame` takes."""
+        return {"video": self.names, "cluster": self.labels}
 
 
 def _check(inputs: Values, settings: Any) -> None:
-    if (videos := len(inputs["lengths"])) < (least := max(2, settings.clusters.count)):
+    if (videos := len(inputs[LENGTHS])) < (least := max(2, settings.clusters.count)):
         raise InputError(f"This clustering needs at least {least} videos, not {videos}.")
     check_lengths(inputs, settings)
 
 
 def _link(
-    job: Job, settings: Search, images: Collection, lengths: tuple[int, ...], own: Sequence[Pyramid]
+    job: Job,
+    settings: VideoSearch,
+    images: Collection,
+    lengths: tuple[int, ...],
+    own: Sequence[Pyramid],
 ) -> Graph:
     count, videos = len(own), split(images, lengths)
     framed = job.map(lambda at: Framed.of(own[at], name_of(videos[at], at)), count, share=0)
@@ -60,17 +68,14 @@ def _link(
     return Graph(order, np.zeros((count, 1), np.float32), partners, savings)
 
 
+REGIONS = Stage("regions", "Shared regions", _link, (IMAGES, LENGTHS, DESCRIPTORS), lambda _: [])
+CLUSTERS = Stage("clusters", "Clusters", cuts.cut, (REGIONS,), lambda _: [], 0.1)
 CLUSTER_VIDEOS = Task(
     "Cluster videos",
     ClusterVideosSettings,
-    (
-        CLIPS,
-        DESCRIPTORS,
-        Stage(
-            "regions", "Shared regions", _link, ("images", "lengths", "descriptors"), lambda _: []
-        ),
-        Stage("clusters", "Clusters", cuts.cut, ("regions",), lambda _: [], 0.1),
-    ),
+    (CLIPS, DESCRIPTORS, REGIONS, CLUSTERS),
     ClusteredVideos,
+    outputs=(TableFile("clusters.csv", ClusteredVideos.table),),
     check=_check,
+    sample="clips",
 )

@@ -14,7 +14,7 @@ from ...compose.regions import Visit
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.stages import Copies
 from ...execution.job import Job
-from ...execution.spool import Spool
+from ...execution.spool import SpooledList
 from ...images.hints import Hints
 from ...images.order import Order
 from ...segmentation import priors
@@ -123,7 +123,7 @@ def _electorate(
 ) -> tuple[Electorate, Sequence[NDArray], list[NDArray], NDArray]:
     """Also each image's relative and usual costs, and its partners."""
     labels = [scene.patches.labels[None] for scene in scenes]
-    costs: Spool[NDArray] = Spool(len(scenes))
+    costs: SpooledList[NDArray] = SpooledList(len(scenes))
 
     def work(index: int) -> tuple[sparse.csr_array, NDArray, list[int]]:
         centres, own = scenes[index].patches.centres, visits[index]

@@ -13,9 +13,9 @@ from ...descriptors.colour import to_lab
 from ...descriptors.stages import read_rgb
 from ...execution.job import Job
 from ...execution.memory import at_once
-from ...execution.spool import Spool
-from ...formats.intake import Collection, Item
+from ...execution.spool import SpooledList
 from ...images.hints import OBJECT, Hints, Strokes
+from ...images.item import Collection, Item
 from ...images.masks import MASK_PREVIEW, MaskSequence, Packed, pack
 from ...images.pixels import resize, stretch_mask
 from ...segmentation import graphcut
@@ -51,7 +51,7 @@ def cut(
 
     joint = None
     if settings.colour_models == "joint":
-        counts = Spool.of(job, first_colours, len(images), share=0.2)
+        counts = SpooledList.of(job, first_colours, len(images), share=0.2)
         joint = log_ratio(reduce(np.add, verdict.guess.order.pick(counts)))
 
     def opinion(index: int) -> tuple[Patches | SpotField, NDArray] | None:
@@ -59,7 +59,7 @@ def cut(
         ground = evidence if isinstance(evidence, SpotField) else evidence.patches
         return None if verdict.absent[index] else (ground, verdict.rounds[-1][index])
 
-    packed = Spool.spread(
+    packed = SpooledList.spread(
         job, partial(_cut_one, job=job, settings=settings, joint=joint),
         images, copies, Lazy(opinion, len(images)), hints,
         share=1 if joint is None else 0.8, preview=MASK_PREVIEW,

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +10,20 @@ from scipy.special import expit
 
 from ...common.errors import InputError
 from ...common.lazy import Lazy
-from ...compose.explanation import Composition, SharedRegion
+from ...compose.explanation import SharedRegion
+from ...compose.stages import composition_of
+from ...descriptors.stages import COPIES
 from ...execution.job import Job
 from ...execution.memory import at_once, listed
-from ...formats.files import write_image
-from ...formats.tables import joined, write_table
-from ...images.masks import write_mask
+from ...formats.names import file_stems
+from ...formats.tables import Columns, joined
+from ...images.hints import labels_of
 from ...images.pixels import resize
+from ...pipeline.inputs import HINTS
 from ...runs.result import Result
-from ...runs.saving import file_stems
 from .confidence import confidences
 from .objects import measure
-from .stages import overview
+from .stages import CONSENSUS, MASKS, OBJECTS, overview
 
 Pair = tuple[float, float]
 _MEASURING_BYTES = 24  # a pixel
@@ -34,15 +34,9 @@ _ABSENCE = "lacks the shared object, so its mask is empty."
 class Cosegmentation(Result):
     """The shared object in each image. Lists have one entry an image, at that image's size."""
 
-    layer_files: ClassVar = {
-        "masks": "masks",
-        "instances": "instances",
-        "contact sheet": "overview.png",
-    }
-
     @cached_property
     def masks(self) -> list[NDArray[np.bool_]]:
-        return listed(self.values["masks"], self.images, 1, "mask")
+        return listed(self.values[MASKS], self.images, 1, "mask")
 
     @cached_property
     def likelihoods(self) -> list[NDArray[np.float32]]:
@@ -60,27 +54,27 @@ class Cosegmentation(Result):
 
     def likelihood(self, index: int) -> NDArray[np.float32]:
         """One of `likelihoods`."""
-        log_odds = self.values["consensus"].picture(index, self.values["copies"][index])
+        log_odds = self.values[CONSENSUS].picture(index, self.values[COPIES][index])
         picture = resize(expit(log_odds), self.images[index].shape)
         return picture.clip(0, 1, out=picture)
 
     def objects(self, index: int) -> NDArray[np.int32]:
         """One of `instances`."""
-        return replace(self.values["objects"], masks=self._masks)(index)
+        return replace(self.values[OBJECTS], masks=self._masks)(index)
 
     @cached_property
     def confidences(self) -> NDArray[np.float64]:
         """From 0 to 1. Review the images with the lowest first."""
-        return confidences(self.values["consensus"], self._masks)
+        return confidences(self.values[CONSENSUS], self._masks)
 
     @property
     def doubtful(self) -> NDArray[np.bool_]:
         """Which images may lack the shared object. They keep their masks, so look at those."""
-        return self.values["consensus"].doubtful
+        return self.values[CONSENSUS].doubtful
 
     @property
     def notes(self) -> list[str]:
-        notes = np.select([self.doubtful, self.values["consensus"].absent], [_DOUBT, _ABSENCE], "")
+        notes = np.select([self.doubtful, self.values[CONSENSUS].absent], [_DOUBT, _ABSENCE], "")
         return [
             note and f"{name} {note}" for name, note in zip(self.names, notes.tolist(), strict=True)
         ]
@@ -88,11 +82,11 @@ class Cosegmentation(Result):
     @property
     def _masks(self) -> Sequence[NDArray[np.bool_]]:
         """With any changes that the user has made in `masks`."""
-        return vars(self).get("masks", self.values["masks"])
+        return vars(self).get("masks", self.values[MASKS])
 
     @property
     def hints(self) -> list[NDArray[np.uint8] | None]:
-        return [strokes and strokes.labels for strokes in self.values["hints"]]
+        return labels_of(self.values[HINTS])
 
     def measurements(
         self, scale: Pair | None = None, translate: Pair | None = None
@@ -110,32 +104,22 @@ class Cosegmentation(Result):
         row, column = (point[0] + 0.5) / height, (point[1] + 0.5) / width
         if not (0 <= row < 1 and 0 <= column < 1):
             raise InputError(f"The point {point} lies outside the image of {height} x {width}.")
-        return Composition.of(self.values).regions_at(index, (row, column), most)
+        return composition_of(self.values).regions_at(index, (row, column), most)
 
     def puzzle(self, index: int) -> NDArray[np.uint8]:
         """One image rebuilt from pieces of the others, in RGB."""
-        return resize(Composition.of(self.values).puzzle(index), self.images[index].shape)
+        return resize(composition_of(self.values).puzzle(index), self.images[index].shape)
 
-    def write(self, folder: Path) -> None:
-        stems, hints = file_stems(self.images), self.hints
+    def _overview(self) -> NDArray[np.uint8]:
+        return overview(self.values | {MASKS: self._masks})
 
-        def work(index: int) -> dict[str, NDArray]:
-            item, stem, labels = self.images[index], stems[index], self.objects(index)
-            write_mask(folder, stem, self.mask(index), item)
-            write_image(folder / "instances" / f"{stem}.tif", labels, item, is_labels=True)
-            if (strokes := hints[index]) is not None:
-                write_image(folder / "hints" / f"{stem}.png", strokes, item)
-            return self._measure(index, labels)
-
-        write_table(folder / "measurements.csv", joined(self._each(work)))
-        write_image(folder / "overview.png", overview({**self.values, "masks": self._masks}))
-        summary: dict[str, list | NDArray] = {
+    def _summary(self) -> Columns:
+        return {
             "image": self.names,
-            "mask": [f"masks/{stem}.png" for stem in stems],
+            "mask": [f"masks/{stem}.png" for stem in file_stems(self.images)],
             "confidence": self.confidences.round(3),
             "doubtful": self.doubtful,
         }
-        write_table(folder / "images.csv", summary)
 
     def _each(self, work: Callable[[int], dict[str, NDArray]]) -> list[dict[str, NDArray]]:
         return Job().map(work, len(self.images), at_once=at_once(self.images, _MEASURING_BYTES))

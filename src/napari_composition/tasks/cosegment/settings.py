@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from ...compose.settings import Affinities, Rarity, Regions
 from ...descriptors.settings import Descriptors, WorkingCopies
+from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.settings import Settings, TaskSettings, setting
 
 Layout = Literal["auto", "large objects", "bright spots", "dark spots"]
@@ -77,6 +78,7 @@ class CosegmentSettings(TaskSettings):
     """Find the object that a set of images share."""
 
     task: ClassVar[str] = "cosegment"
+    inputs: ClassVar = (IMAGES, HINTS)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: Descriptors = Descriptors()

@@ -1,44 +1,45 @@
-"""The layers of co-segmentation's own stages."""
-
-from collections.abc import Mapping
-from typing import Any
+"""Co-segmentation's own stages, and their layers."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ...compose.stages import AFFINITIES, REGIONS
+from ...descriptors.stages import COPIES, DESCRIPTORS
 from ...images.masks import as_labels
-from ...pipeline.contact_sheet import OBJECT_COLOUR, contact_sheet, outlined
-from ...pipeline.views import Figure, Planes, View
+from ...pipeline.contact_sheet import contact_sheet, outlined
+from ...pipeline.inputs import HINTS, IMAGES
+from ...pipeline.stages import Stage
+from ...pipeline.values import Values
+from ...pipeline.views import HEAT, MASK_COLOURS, Figure, Planes, View
+from ...segmentation import scene
 from ...segmentation.scene import Scene
+from . import likelihood, masks, objects, voting
 from .voting import Verdict
 
-Values = Mapping[str, Any]
-HEAT = {"colormap": "magma", "contrast_limits": (0, 1), "opacity": 0.75}
-MASK_COLOURS = {1: "#{:02x}{:02x}{:02x}".format(*OBJECT_COLOUR), None: "transparent"}
 _SHOWN_SEGMENTS = 150
 
 
 def overview(values: Values) -> NDArray[np.uint8]:
     """A contact sheet of all images, each with its mask."""
-    images, copies, masks = values["images"], values["copies"], values["masks"]
+    images, copies, masks = values[IMAGES], values[COPIES], values[MASKS]
     shapes, names = [item.shape for item in images], [item.name for item in images]
     return contact_sheet(lambda index: outlined(copies[index], masks[index]), shapes, names)
 
 
 def show_soup(values: Values) -> list[View]:
-    return [Planes("soup", "labels", lambda index: _best_segments(values["soup"][index]))]
+    return [Planes("soup", "labels", lambda index: _best_segments(values[SOUP][index]))]
 
 
 def show_likelihood(values: Values) -> list[View]:
-    guess, copies = values["likelihood"], values["copies"]
+    guess, copies = values[LIKELIHOOD], values[COPIES]
     none = np.zeros(len(copies), bool)
     first = Verdict(guess, [guess.log_odds], none, none)
     return [Planes("first likelihood", "image", lambda i: expit(first.picture(i, copies[i])), HEAT)]
 
 
 def show_consensus(values: Values) -> list[View]:
-    verdict, copies = values["consensus"], values["copies"]
+    verdict, copies = values[CONSENSUS], values[COPIES]
     steps = len(verdict.rounds)
 
     def draw(index: int) -> NDArray:
@@ -52,13 +53,13 @@ def show_masks(values: Values) -> list[View]:
     return [
         Figure("contact sheet", lambda: overview(values), {"rgb": True}),
         Planes(
-            "masks", "labels", lambda index: as_labels(values["masks"][index]), style, visible=True
+            "masks", "labels", lambda index: as_labels(values[MASKS][index]), style, visible=True
         ),
     ]
 
 
 def show_objects(values: Values) -> list[View]:
-    return [Planes("instances", "labels", values["objects"])]
+    return [Planes("instances", "labels", values[OBJECTS])]
 
 
 def _best_segments(scene: Scene) -> NDArray[np.uint16]:
@@ -69,3 +70,38 @@ def _best_segments(scene: Scene) -> NDArray[np.uint16]:
     for rank in np.argsort(-segments.areas[best]):
         labels[segments.members(best[rank])] = rank + 1
     return labels.take(scene.patches.labels)
+
+
+SOUP = Stage(
+    "soup",
+    "Soup of segments",
+    scene.analyse,
+    (COPIES, DESCRIPTORS),
+    show_soup,
+    2,
+    seeded=False,
+)
+LIKELIHOOD = Stage(
+    "likelihood",
+    "First likelihood",
+    likelihood.estimate,
+    (COPIES, DESCRIPTORS, REGIONS, AFFINITIES, SOUP, HINTS),
+    show_likelihood,
+)
+CONSENSUS = Stage(
+    "consensus",
+    "Consensus",
+    voting.vote,
+    (LIKELIHOOD, HINTS),
+    show_consensus,
+    0.2,
+)
+MASKS = Stage(
+    "masks",
+    "Masks",
+    masks.cut,
+    (IMAGES, COPIES, CONSENSUS, HINTS),
+    show_masks,
+    1.5,
+)
+OBJECTS = Stage("objects", "Objects", objects.number, (CONSENSUS, MASKS), show_objects, 0.01)

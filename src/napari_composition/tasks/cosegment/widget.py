@@ -12,6 +12,7 @@ from ...viewer.mask_widget import MaskWidget
 from ...viewer.panels.explain import explain_regions
 from ...viewer.panels.table import Columns, TablePanel
 from .result import Cosegmentation
+from .stages import MASKS, OBJECTS
 from .task import COSEGMENT
 
 
@@ -33,8 +34,8 @@ class CosegmentWidget(MaskWidget):
         self.session.finished.connect(self._report)
 
     def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
-        objects = replace(result.values["objects"], masks=masks)
-        return replace(result, values={**result.values, "masks": masks, "objects": objects})
+        objects = replace(result.values[OBJECTS], masks=masks)
+        return replace(result, values=result.values | {MASKS: masks, OBJECTS: objects})
 
     def _report(self) -> None:
         if notes := [note for note in cast(Cosegmentation, self.session.result).notes if note]:
@@ -60,6 +61,6 @@ def _review(result: Cosegmentation) -> tuple[Columns, NDArray]:
 def _measurements(result: Cosegmentation) -> tuple[Columns, NDArray]:
     table = result.measurements()
     # Names may repeat, so rows are counted instead.
-    counts = [result.values["objects"](index).max() for index in range(len(result.images))]
+    counts = [result.values[OBJECTS](index).max() for index in range(len(result.images))]
     first = {name: table[name] for name in ("image", "label", "area", "unit")}
     return first | table, np.repeat(np.arange(len(counts)), counts)

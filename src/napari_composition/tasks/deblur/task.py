@@ -1,23 +1,20 @@
-"""Blind deblurring, and deconvolution with a known kernel."""
+"""Blind deblurring."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from operator import index as as_index
-from os import PathLike
-from typing import Any, ClassVar
+from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...execution.checking import check_images
 from ...execution.job import Job
 from ...execution.memory import at_once
-from ...execution.progress import ProgressLike
-from ...execution.spool import Spool
-from ...formats.intake import Collection, Item, array_items, as_collection
+from ...execution.spool import SpooledList
+from ...formats.intake import array_items
+from ...images.item import Collection, Item
 from ...optics import kernels, shake
 from ...optics.fourier import shrink
 from ...optics.intensities import Picture
@@ -25,18 +22,22 @@ from ...optics.patches import Floats
 from ...optics.recurrence import recurrence_map
 from ...optics.restore import deconvolve_picture
 from ...optics.restored import (
+    KERNEL_FILES,
     WORKING_BYTES,
-    Restored,
     RestoredWithKernel,
     kernel_sheet,
+    restored_files,
     result_view,
 )
-from ...optics.settings import DeblurSettings, DeconvolveSettings, Shake, Sharpening
-from ...pipeline.settings import SettingsLike
-from ...pipeline.stages import Stage, Task
+from ...optics.settings import Sharpening
+from ...pipeline.inputs import IMAGES
+from ...pipeline.runner import Options, call
+from ...pipeline.stages import Stage
+from ...pipeline.task import Task
+from ...pipeline.values import Values
 from ...pipeline.views import Planes, View
 from . import verdict
-from .psf import as_kernel
+from .settings import REFERENCE, REGION, DeblurSettings, Shake
 
 Region = tuple[int, int, int, int]  # top, left, bottom, right
 MIN_SIDE = 48
@@ -56,70 +57,13 @@ class Blur:
 class Deblurred(RestoredWithKernel):
     """`.image` and `.kernel`. For several images, also the lists `.restored` and `.kernels`."""
 
-    layer_files: ClassVar = {"deblurred": "restored"}
-
     @property
     def notes(self) -> list[str]:
-        return [blur.note for blur in self.values["kernel"]]
+        return [blur.note for blur in self.values[KERNEL]]
 
     @property
     def kernels(self) -> list[NDArray]:
-        return [blur.kernel for blur in self.values["kernel"]]
-
-
-def deblur(
-    image: Any,
-    *,
-    region: Sequence[float] | None = None,
-    reference: int | None = None,
-    axes: str | None = None,
-    settings: SettingsLike = None,
-    seed: int | None = None,
-    progress: ProgressLike = None,
-    executor: Executor | None = None,
-) -> Deblurred:
-    """Remove an unknown blur from an image, or from each one of a stack or folder.
-
-    The kernel is estimated inside `region` (top, left, bottom, right), if that is given. With
-    `reference`, it is estimated on the image of that index and applied to all of them.
-    """
-    if region is not None and (np.shape(region) != (4,) or not np.isfinite(region).all()):
-        raise InputError(f"region must be (top, left, bottom, right), not {region!r}.")
-    return DEBLUR.run(
-        DeblurSettings.coerce(settings, seed=seed),
-        progress,
-        executor,
-        axes=axes,
-        images=as_collection(image, axes),
-        region=None if region is None else tuple(round(edge) for edge in region),
-        reference=None if reference is None else as_index(reference),
-    )
-
-
-def deconvolve(
-    image: Any,
-    kernel: ArrayLike | PathLike[str],
-    *,
-    axes: str | None = None,
-    settings: SettingsLike = None,
-    seed: int | None = None,
-    progress: ProgressLike = None,
-    executor: Executor | None = None,
-) -> NDArray:
-    """Remove a known blur, keeping the light of each object.
-
-    `kernel` is an array or a file. It is a convolution kernel with its centre at `size // 2`, or
-    a measured point spread function, whose background is removed and whose bead is centred.
-    """
-    images, blur = as_collection(image, axes), as_kernel(kernel)
-    for item in images:
-        if max(blur.shape) > max(item.shape) or min(blur.shape) > min(item.shape):
-            raise InputError(f"The kernel {blur.shape} is larger than {item.name} {item.shape}.")
-    known = Blur(blur, [])
-    chosen = DeconvolveSettings.coerce(settings, seed=seed)
-    return _DECONVOLVE.run(
-        chosen, progress, executor, axes=axes, images=images, kernel=(known,) * len(images)
-    ).image
+        return [blur.kernel for blur in self.values[KERNEL]]
 
 
 def _find_kernels(
@@ -129,8 +73,6 @@ def _find_kernels(
     if reference is None:
         check_images(job, images)
         return job.spread(work, images, at_once=at_once(images, WORKING_BYTES))
-    if not 0 <= reference < len(images):
-        raise InputError(f"reference is {reference}, but the images are 0 to {len(images) - 1}.")
     return job.spread(work, [images[reference]]) * len(images)
 
 
@@ -166,7 +108,7 @@ def _sharpen(
     job: Job, settings: Sharpening, images: Collection, blurs: Sequence[Blur]
 ) -> Sequence[NDArray]:
     work = partial(_sharpen_one, job=job, strength=settings.strength)
-    return Spool.spread(job, work, images, blurs, at_once=at_once(images, WORKING_BYTES))
+    return SpooledList.spread(job, work, images, blurs, at_once=at_once(images, WORKING_BYTES))
 
 
 def _sharpen_one(item: Item, blur: Blur, job: Job, strength: float) -> NDArray:
@@ -181,42 +123,65 @@ def _recurrence_view(name: str, item_at: Callable[[int], Item]) -> View:
     return Planes(name, "image", draw, {"colormap": "viridis", "contrast_limits": (0.5, 1.5)})
 
 
-def _show_kernel(values: Mapping[str, Any]) -> list[View]:
+def _show_kernel(values: Values) -> list[View]:
     """One blur is shown as it evolved, several side by side."""
-    blurs = list(dict.fromkeys(values["kernel"]))
+    blurs = list(dict.fromkeys(values[KERNEL]))
     earlier = blurs[0].history[-9:-1] if len(blurs) == 1 else []
     return [
-        _recurrence_view("recurrence before", values["images"].__getitem__),
+        _recurrence_view("recurrence before", values[IMAGES].__getitem__),
         kernel_sheet("kernel", [*earlier, *(blur.kernel for blur in blurs)]),
     ]
 
 
-def _show_result(values: Mapping[str, Any]) -> list[View]:
+def _show_result(values: Values) -> list[View]:
     def item_at(index: int) -> Item:
-        pixels = np.atleast_3d(values["result"][index])
-        return array_items(pixels, "result", "YXS" if values["images"][index].is_rgb else "YXC")[0]
+        pixels = np.atleast_3d(values[RESULT][index])
+        return array_items(pixels, "result", "YXS" if values[IMAGES][index].is_rgb else "YXC")[0]
 
     return [result_view("deblurred", values), _recurrence_view("recurrence after", item_at)]
 
 
-_RESULT = Stage(
-    "result", "Removing the blur", _sharpen, ("images", "kernel"), _show_result, seeded=False
+KERNEL = Stage(
+    "kernel",
+    "Finding the blur",
+    _find_kernels,
+    (IMAGES, REGION, REFERENCE),
+    _show_kernel,
+    cost=2,
+    seeded=False,
+)
+RESULT = Stage(
+    "result", "Removing the blur", _sharpen, (IMAGES, KERNEL), _show_result, seeded=False
 )
 DEBLUR = Task(
     "Deblur",
     DeblurSettings,
-    (
-        Stage(
-            "kernel",
-            "Finding the blur",
-            _find_kernels,
-            ("images", "region", "reference"),
-            _show_kernel,
-            cost=2,
-            seeded=False,
-        ),
-        _RESULT,
-    ),
+    (KERNEL, RESULT),
     Deblurred,
+    outputs=(restored_files("deblurred"), KERNEL_FILES),
+    is_per_image=True,
+    sample="shake",
 )
-_DECONVOLVE = Task("Deconvolve", DeconvolveSettings, (_RESULT,), Restored)
+
+
+def deblur(
+    image: Any,
+    *,
+    region: Sequence[float] | None = None,
+    reference: int | None = None,
+    **options: Unpack[Options],
+) -> Deblurred:
+    """Remove an unknown blur.
+
+    Parameters
+    ----------
+    image
+        An array or a file. Of a stack, a list or a folder, each image is done by itself.
+    region
+        (top, left, bottom, right): estimate the kernel inside this rectangle.
+    reference
+        Estimate one kernel, on the image of this index, and apply it to all.
+    **options
+        `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
+    """
+    return call(DEBLUR, {IMAGES: image, REGION: region, REFERENCE: reference}, options)

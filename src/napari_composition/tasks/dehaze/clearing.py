@@ -9,7 +9,7 @@ from ...execution.job import Job
 from ...images.pixels import resize, shape_with_area
 from ...optics.intensities import Picture
 from ...optics.patches import Floats
-from ...optics.settings import Clearing
+from .settings import Clearing
 from .transmission import LEAST, apply_transmission
 
 WORKING_PIXELS = 200_000

@@ -1,11 +1,9 @@
 """Blind dehazing."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,21 +12,24 @@ from ...common.errors import InputError
 from ...common.lazy import Lazy
 from ...execution.job import Job
 from ...execution.memory import at_once, listed
-from ...execution.progress import ProgressLike
-from ...execution.spool import Spool
-from ...formats.files import write_image
-from ...formats.intake import Collection, Item, as_collection
+from ...execution.spool import SpooledList
 from ...formats.tables import Columns, joined
+from ...images.item import Collection, Item
 from ...optics.intensities import Picture
-from ...optics.restored import WORKING_BYTES, Restored, result_view
-from ...optics.settings import Clearing, DehazeSettings, Pairing, Veil
-from ...pipeline.settings import Settings, SettingsLike
-from ...pipeline.stages import Stage, Task
+from ...optics.restored import WORKING_BYTES, Restored, restored_files, result_view
+from ...pipeline.inputs import IMAGES
+from ...pipeline.outputs import ImageFiles, TableFile
+from ...pipeline.runner import Options, call
+from ...pipeline.settings import Settings
+from ...pipeline.stages import Stage
+from ...pipeline.task import Task
+from ...pipeline.values import Values
 from ...pipeline.views import Marks, Planes, View
 from .airlight import estimate_airlight
 from .clearing import Haze, Scene, clear
 from .haziness import haziness, submersion
 from .pairs import Pairs, find_pairs
+from .settings import GIVEN_AIRLIGHT, Clearing, DehazeSettings, Pairing, Veil
 from .transmission import fit_transmission
 
 _PAIRS_SHOWN = 150
@@ -45,11 +46,9 @@ class Airlight:
 class Dehazed(Restored):
     """`.image`, `.airlight` and `.transmission`. For several images, also lists of each."""
 
-    layer_files: ClassVar = {"dehazed": "restored", "transmission": "transmission"}
-
     @property
     def airlights(self) -> list[NDArray]:
-        return [found.colour for found in self.values["airlight"]]
+        return [found.colour for found in self.values[AIRLIGHT]]
 
     @property
     def airlight(self) -> NDArray:
@@ -64,7 +63,7 @@ class Dehazed(Restored):
 
     def transmission_of(self, index: int) -> NDArray:
         """One of `transmissions`, without the memory that all of them take."""
-        picture, haze = Picture.read(self.images[index]), self.values["transmission"][index]
+        picture, haze = Picture.read(self.images[index]), self.values[TRANSMISSION][index]
         return haze.transmission(picture.unit(picture.channels) * haze.scene.gain)
 
     @property
@@ -78,44 +77,15 @@ class Dehazed(Restored):
             f"{name} shows little haze, so little was removed. Turn spare_clear off to remove more."
             if haze.amount < 0.5
             else ""
-            for name, haze in zip(self.names, self.values["transmission"], strict=True)
+            for name, haze in zip(self.names, self.values[TRANSMISSION], strict=True)
         ]
 
-    def write_one(self, folder: Path, index: int, stem: str) -> None:
-        super().write_one(folder, index, stem)
-        path = folder / "transmission" / f"{stem}.tif"
-        write_image(path, self.transmission_of(index), self.images[index])
-
-    def tables(self) -> dict[str, Columns]:
+    def _airlight_table(self) -> Columns:
         rows: list[Columns] = [
             {"image": [name]} | {f"channel_{at}": [value] for at, value in enumerate(colour)}
             for name, colour in zip(self.names, self.airlights, strict=True)
         ]
-        return {"airlights.csv": joined(rows)}
-
-
-def dehaze(
-    image: Any,
-    *,
-    airlight: ArrayLike | None = None,
-    axes: str | None = None,
-    settings: SettingsLike = None,
-    seed: int | None = None,
-    progress: ProgressLike = None,
-    executor: Executor | None = None,
-) -> Dehazed:
-    """Remove haze from an image, or from each one of a stack or folder.
-
-    `airlight`, from 0 to 1 in each channel, replaces the estimate.
-    """
-    return DEHAZE.run(
-        DehazeSettings.coerce(settings, seed=seed),
-        progress,
-        executor,
-        axes=axes,
-        images=as_collection(image, axes),
-        given_airlight=None if airlight is None else tuple(np.ravel(airlight).tolist()),
-    )
+        return joined(rows)
 
 
 Paired = Sequence[tuple[Scene, Pairs]]
@@ -123,7 +93,7 @@ Paired = Sequence[tuple[Scene, Pairs]]
 
 def _pair(job: Job, settings: Pairing, images: Collection) -> Paired:
     work = partial(_pair_one, settings=settings)
-    return Spool.spread(job, work, images, at_once=at_once(images, WORKING_BYTES))
+    return SpooledList.spread(job, work, images, at_once=at_once(images, WORKING_BYTES))
 
 
 def _pair_one(item: Item, settings: Pairing) -> tuple[Scene, Pairs]:
@@ -154,7 +124,7 @@ def _find_airlight(given: tuple[float, ...] | None, paired: tuple[Scene, Pairs])
 def _measure(
     job: Job, settings: Veil, paired: Paired, airlights: Sequence[Airlight]
 ) -> Sequence[Haze]:
-    return Spool.spread(job, partial(_measure_one, settings), paired, airlights)
+    return SpooledList.spread(job, partial(_measure_one, settings), paired, airlights)
 
 
 def _measure_one(settings: Veil, paired: tuple[Scene, Pairs], found: Airlight) -> Haze:
@@ -169,23 +139,23 @@ def _clear(
     job: Job, settings: Clearing, images: Collection, hazes: Sequence[Haze]
 ) -> Sequence[NDArray]:
     work = partial(_clear_one, job=job, settings=settings)
-    return Spool.spread(job, work, images, hazes, at_once=at_once(images, WORKING_BYTES))
+    return SpooledList.spread(job, work, images, hazes, at_once=at_once(images, WORKING_BYTES))
 
 
 def _clear_one(item: Item, haze: Haze, job: Job, settings: Clearing) -> NDArray:
     return clear(job, Picture.read(item), haze, settings)
 
 
-def _show_airlight(values: Mapping[str, Any]) -> list[View]:
+def _show_airlight(values: Values) -> list[View]:
     def lines(index: int) -> tuple[NDArray, dict[str, NDArray]]:
-        pairs, weights = values["pairs"][index][1], values["airlight"][index].weights
+        pairs, weights = values[PAIRS][index][1], values[AIRLIGHT][index].weights
         best = np.argsort(-weights, kind="stable")[:_PAIRS_SHOWN]
-        near, far = np.moveaxis(pairs.centres[best] * values["images"][index].shape - 0.5, 1, 0)
+        near, far = np.moveaxis(pairs.centres[best] * values[IMAGES][index].shape - 0.5, 1, 0)
         table = {"ratio": pairs.ratio[best], "correlation": pairs.correlation[best]}
         return np.stack([near, far - near], 1), table
 
     def swatch(index: int) -> NDArray:
-        colour = values["airlight"][index].colour
+        colour = values[AIRLIGHT][index].colour
         return np.full((2, 2, 3), 255 * (colour if len(colour) == 3 else colour.mean()), np.uint8)
 
     style = {"edge_color": "ratio", "edge_colormap": "turbo", "vector_style": "line"}
@@ -195,43 +165,64 @@ def _show_airlight(values: Mapping[str, Any]) -> list[View]:
     ]
 
 
-def _show_transmission(values: Mapping[str, Any]) -> list[View]:
+def _show_transmission(values: Values) -> list[View]:
     def draw(index: int) -> NDArray:
-        haze = values["transmission"][index]
+        haze = values[TRANSMISSION][index]
         return haze.transmission(haze.scene.small)
 
     return [Planes("transmission", "image", draw, {"colormap": "turbo", "contrast_limits": (0, 1)})]
 
 
+PAIRS = Stage("pairs", "Pairing patches", _pair, (IMAGES,), lambda _: [], seeded=False)
+AIRLIGHT = Stage(
+    "airlight",
+    "Finding the airlight",
+    _find_airlights,
+    (PAIRS, GIVEN_AIRLIGHT),
+    _show_airlight,
+    seeded=False,
+)
+TRANSMISSION = Stage(
+    "transmission",
+    "Measuring the haze",
+    _measure,
+    (PAIRS, AIRLIGHT),
+    _show_transmission,
+    seeded=False,
+)
+RESULT = Stage(
+    "result",
+    "Removing the haze",
+    _clear,
+    (IMAGES, TRANSMISSION),
+    lambda values: [result_view("dehazed", values)],
+    seeded=False,
+)
 DEHAZE = Task(
     "Dehaze",
     DehazeSettings,
-    (
-        Stage("pairs", "Pairing patches", _pair, ("images",), lambda _: [], seeded=False),
-        Stage(
-            "airlight",
-            "Finding the airlight",
-            _find_airlights,
-            ("pairs", "given_airlight"),
-            _show_airlight,
-            seeded=False,
-        ),
-        Stage(
-            "transmission",
-            "Measuring the haze",
-            _measure,
-            ("pairs", "airlight"),
-            _show_transmission,
-            seeded=False,
-        ),
-        Stage(
-            "result",
-            "Removing the haze",
-            _clear,
-            ("images", "transmission"),
-            lambda values: [result_view("dehazed", values)],
-            seeded=False,
-        ),
-    ),
+    (PAIRS, AIRLIGHT, TRANSMISSION, RESULT),
     Dehazed,
+    outputs=(
+        restored_files("dehazed"),
+        ImageFiles("transmission", Dehazed.transmission_of, layer="transmission"),
+        TableFile("airlights.csv", Dehazed._airlight_table),
+    ),
+    is_per_image=True,
+    sample="fog",
 )
+
+
+def dehaze(image: Any, *, airlight: ArrayLike | None = None, **options: Unpack[Options]) -> Dehazed:
+    """Remove haze.
+
+    Parameters
+    ----------
+    image
+        An array or a file. Of a stack, a list or a folder, each image is done by itself.
+    airlight
+        The colour of the haze, from 0 to 1 in each channel, in place of the estimate.
+    **options
+        `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
+    """
+    return call(DEHAZE, {IMAGES: image, GIVEN_AIRLIGHT: airlight}, options)

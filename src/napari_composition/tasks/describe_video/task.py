@@ -1,21 +1,21 @@
 """The descriptors of one video, for their own sake."""
 
-from concurrent.futures import Executor
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...actions.clips import CLIPS, DESCRIPTORS, Values, VideoResult, check_lengths
-from ...actions.settings import DescribeVideoSettings, VideoKind
-from ...descriptors.space_time import LENGTHS
-from ...execution.progress import ProgressLike
-from ...formats.video_lists import as_inputs
-from ...pipeline.settings import SettingsLike
-from ...pipeline.stages import Task
+from ...actions.clips import CLIPS, DESCRIPTORS, VideoResult, check_lengths
+from ...actions.settings import VideoKind
+from ...descriptors.space_time import VECTOR_LENGTHS
+from ...pipeline.inputs import IMAGES
+from ...pipeline.outputs import OtherFiles
+from ...pipeline.runner import Options, call
+from ...pipeline.task import Task
+from ...pipeline.values import Values
 from ...pipeline.views import View
+from .settings import DescribeVideoSettings
 
 
 class VideoDescriptors(VideoResult):
@@ -24,10 +24,9 @@ class VideoDescriptors(VideoResult):
     @property
     def descriptors(self) -> NDArray[np.int8]:
         """(times, rows, columns, 18 or 182), for every second frame. The grid spans the frame."""
-        return self.values["descriptors"][0].grid()[..., : LENGTHS[self.settings.descriptors.kind]]
-
-    def write(self, folder: Path) -> None:
-        np.save(folder / "descriptors.npy", self.descriptors)
+        return self.values[DESCRIPTORS][0].grid()[
+            ..., : VECTOR_LENGTHS[self.settings.descriptors.kind]
+        ]
 
 
 def _show(values: Values) -> list[View]:
@@ -40,23 +39,24 @@ DESCRIBE_VIDEO = Task(
     DescribeVideoSettings,
     (CLIPS, replace(DESCRIPTORS, show=_show, cost=3)),
     VideoDescriptors,
+    outputs=(OtherFiles("descriptors.npy", lambda result, at: np.save(at, result.descriptors)),),
     check=check_lengths,
+    sample="exercises",
 )
 
 
 def describe_video(
-    video: Any,
-    descriptors: VideoKind | None = None,
-    *,
-    axes: str | None = None,
-    settings: SettingsLike = None,
-    seed: int | None = None,
-    progress: ProgressLike = None,
-    executor: Executor | None = None,
+    video: Any, descriptors: VideoKind | None = None, **options: Unpack[Options]
 ) -> VideoDescriptors:
-    """The "avi" (the default) or space-time "self-similarity" descriptors of a video.
+    """Describe what happens at each spot of a video, whatever it looks like.
 
-    The other arguments are those of `segment_video`, with `DescribeVideoSettings`.
+    Parameters
+    ----------
+    video
+        An array (T, H, W) or (T, H, W, C), a video file, a TIFF stack, or a folder of frames.
+    descriptors
+        "avi" (the default) or space-time "self-similarity".
+    **options
+        `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
-    chosen = DescribeVideoSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    return DESCRIBE_VIDEO.run(chosen, progress, executor, **as_inputs([video], axes))
+    return call(DESCRIBE_VIDEO, {IMAGES: video}, options, descriptors={"kind": descriptors})

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...descriptors import dinov2
 from ...execution.job import Job
-from ...formats.intake import Collection, Item
+from ...images.item import Collection, Item
 from ...images.pixels import resize, shape_with_area
 from .settings import Boxes, Candidates, TemplateDescriptors
 from .sweep import Sweep

@@ -1,43 +1,36 @@
 """What `detect` returns."""
 
 from functools import cached_property
-from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...common.lazy import Lazy
-from ...execution.job import Job
 from ...execution.memory import listed
-from ...formats.files import write_image
-from ...formats.tables import write_table
+from ...formats.tables import Columns
 from ...images.pixels import resize
 from ...runs.result import Result
-from ...runs.saving import file_stems
 from .boxes import as_likelihood
-from .stages import overview
+from .stages import BOXES, LIKELIHOOD
 
 
 class Detections(Result):
     """The boxes in all images together, best first."""
 
-    layer_files: ClassVar = {"likelihood": "maps"}
-
     @property
     def boxes(self) -> NDArray[np.float64]:
         """(n, 4): top, left, bottom and right, as in `image[top:bottom, left:right]`."""
-        return np.concatenate([one.boxes for one in self.values["boxes"]])[self._order]
+        return np.concatenate([one.boxes for one in self.values[BOXES]])[self._order]
 
     @property
     def scores(self) -> NDArray[np.float32]:
         """From 0 to 1."""
-        return np.concatenate([one.scores for one in self.values["boxes"]])[self._order]
+        return np.concatenate([one.scores for one in self.values[BOXES]])[self._order]
 
     @property
     def indices(self) -> NDArray[np.intp]:
         """The image that each box lies in."""
-        counts = [len(one.scores) for one in self.values["boxes"]]
+        counts = [len(one.scores) for one in self.values[BOXES]]
         return np.repeat(np.arange(len(counts)), counts)[self._order]
 
     @cached_property
@@ -56,25 +49,14 @@ class Detections(Result):
         names = np.array(self.names, object)[self.indices]
         return {"image": names, "score": self.scores.astype(float).round(3), **sides}
 
-    def write(self, folder: Path) -> None:
-        stems = file_stems(self.images)
-        Job().map(
-            lambda i: write_image(
-                folder / "maps" / f"{stems[i]}.tif", self.map_of(i), self.images[i]
-            ),
-            len(stems),
-        )
-        write_table(folder / "boxes.csv", self.table())
-        counts = np.bincount(self.indices, minlength=len(stems))
-        write_table(folder / "images.csv", {"image": self.names, "boxes": counts})
-        write_image(folder / "template.png", self.values["template"].picture())
-        write_image(folder / "overview.png", overview(self.values))
+    def _counts(self) -> Columns:
+        return {"image": self.names, "boxes": np.bincount(self.indices, minlength=len(self.images))}
 
     @cached_property
     def _order(self) -> NDArray[np.intp]:
-        scores = np.concatenate([one.scores for one in self.values["boxes"]])
+        scores = np.concatenate([one.scores for one in self.values[BOXES]])
         return np.argsort(-scores, kind="stable")
 
     def map_of(self, index: int) -> NDArray[np.float32]:
         """One of `maps`, without the memory that all of them take."""
-        return resize(as_likelihood(self.values["likelihood"][index].map), self.images[index].shape)
+        return resize(as_likelihood(self.values[LIKELIHOOD][index].map), self.images[index].shape)

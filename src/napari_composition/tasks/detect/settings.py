@@ -2,8 +2,11 @@
 
 from typing import ClassVar, Literal
 
+from ...actions.settings import ActionSettings
 from ...descriptors.settings import Descriptors, Device
+from ...pipeline.inputs import IMAGES
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
+from .inputs import TEMPLATE
 
 StructureKind = Literal["self-similarity+hog", "self-similarity", "hog", "dinov2"]
 
@@ -56,8 +59,29 @@ class DetectSettings(TaskSettings):
     """Find a template in images, whatever its colour, texture and size."""
 
     task: ClassVar[str] = "detect"
+    inputs: ClassVar = (IMAGES, TEMPLATE)
 
     descriptors: TemplateDescriptors = TemplateDescriptors()
     likelihood: Matching = Matching()
     candidates: Candidates = Candidates()
     boxes: Boxes = Boxes()
+
+
+class Sizes(Settings):
+    smallest: float = setting(0.55, "The least size, against the template's.", ge=0.2, le=1)
+    largest: float = setting(1.8, "The greatest size, against the template's.", ge=1, le=4)
+
+
+class ActionBoxes(Settings):
+    threshold: float = setting(
+        0.8, "Boxes that score less are left out, except for the very best.", ge=0.05, le=1
+    )
+
+
+class DetectActionSettings(ActionSettings):
+    """Find the action of the first video, a short clip, in the second."""
+
+    task: ClassVar[str] = "detect_action"
+
+    likelihood: Sizes = Sizes()
+    boxes: ActionBoxes = ActionBoxes()

@@ -1,7 +1,7 @@
 """The likelihood stage: sweeps the template over each image, at each size."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,12 +14,15 @@ from ...common.errors import BadImages
 from ...execution.checking import check_images
 from ...execution.job import Job
 from ...execution.memory import at_once
-from ...execution.spool import Spool
-from ...formats.intake import Collection, Item
+from ...execution.spool import SpooledList
+from ...images.item import Collection, Item
 from ...images.pixels import resize
+from ...pipeline.inputs import IMAGES
+from ...pipeline.values import Values
 from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
 from . import cues
 from .ensemble import Chance, match
+from .inputs import TEMPLATE
 from .settings import Matching, TemplateDescriptors
 from .template import Template
 
@@ -53,14 +56,14 @@ def sweep(
 ) -> Sequence[Sweep]:
     check_images(job, images)
     work = partial(_sweep_one, job=job, settings=settings, template=template, how=how)
-    return Spool.spread(job, work, images, at_once=at_once(images, _WORKING_BYTES))
+    return SpooledList.spread(job, work, images, at_once=at_once(images, _WORKING_BYTES))
 
 
-def check_sizes(inputs: Mapping[str, Any], _: Any) -> None:
-    shape, text = inputs["template"].shape, "The template ({} x {}) is larger than {} ({} x {})."
+def check_sizes(inputs: Values, _: Any) -> None:
+    shape, text = inputs[TEMPLATE].shape, "The template ({} x {}) is larger than {} ({} x {})."
     if faults := {
         item: text.format(*shape, item.name, *item.shape)
-        for item in inputs["images"]
+        for item in inputs[IMAGES]
         if (np.array(shape) > item.shape).any()
     }:
         raise BadImages(faults)

@@ -1,50 +1,36 @@
-"""Detection: its stages, and the public call."""
+"""Detection: the task, and the public call."""
 
-from concurrent.futures import Executor
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
-from ...actions import calls as of_videos
-from ...execution.progress import ProgressLike
-from ...formats.intake import as_collection
+from ...actions.clips import video_inputs
 from ...formats.video_lists import is_video
-from ...pipeline.settings import SettingsLike
-from ...pipeline.stages import Stage, Task
-from . import boxes
-from . import stages as views
+from ...pipeline.inputs import IMAGES
+from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
+from ...pipeline.runner import Options, call
+from ...pipeline.task import Task
+from ...samples.hearts import heart_sketch
+from .inputs import TEMPLATE
 from .result import Detections
 from .settings import DetectSettings, StructureKind
-from .sweep import check_sizes, sweep
-from .template import as_template
+from .stages import BOXES, CANDIDATES, DESCRIPTORS, LIKELIHOOD, overview
+from .sweep import check_sizes
+from .video import DETECT_ACTION, ActionDetections
 
-_INPUTS = ("images", "template", "descriptors")
 DETECT = Task(
     "Detect",
     DetectSettings,
-    (
-        # Only settles how to describe: the descriptors of many images would not fit in memory.
-        Stage(
-            "descriptors",
-            "Descriptors",
-            lambda job, settings, *_: settings.model_copy(),
-            ("images", "template"),
-            views.show_descriptors,
-            0.01,
-            seeded=False,
-        ),
-        Stage("likelihood", "Likelihood", sweep, _INPUTS, views.show_likelihood, seeded=False),
-        Stage(
-            "candidates",
-            "Candidates",
-            boxes.choose,
-            (*_INPUTS, "likelihood"),
-            lambda _: [],
-            0.2,
-            seeded=False,
-        ),
-        Stage("boxes", "Boxes", boxes.keep, ("candidates",), views.show_boxes, 0.01, seeded=False),
-    ),
+    (DESCRIPTORS, LIKELIHOOD, CANDIDATES, BOXES),
     Detections,
+    outputs=(
+        ImageFiles("maps", Detections.map_of, layer="likelihood"),
+        TableFile("boxes.csv", Detections.table),
+        TableFile("images.csv", Detections._counts),
+        PictureFile("template.png", lambda result: result.values[TEMPLATE].picture()),
+        PictureFile("overview.png", lambda result: overview(result.values)),
+    ),
     check=check_sizes,
+    sample="hearts",
+    sample_inputs=lambda: {TEMPLATE: heart_sketch()},
 )
 
 
@@ -52,36 +38,25 @@ def detect(
     template: Any,
     target: Any,
     descriptors: StructureKind | Literal["avi"] | None = None,
-    *,
-    axes: str | None = None,
-    settings: SettingsLike = None,
-    seed: int | None = None,
-    progress: ProgressLike = None,
-    executor: Executor | None = None,
-) -> Detections:
+    **options: Unpack[Options],
+) -> Detections | ActionDetections:
     """Find every instance of a template, across changes of colour, texture and size.
-
-    A clip as the template is searched for in one video, and gives `ActionDetections`. The
-    keywords are those of `cosegment`, with `DetectSettings`. Detection draws no random numbers.
 
     Parameters
     ----------
     template
         An array or a file, cut closely round the object. A picture of two values is a sketch.
+        A clip is searched for as an action.
     target
-        An image, or a folder, a stack or a list of images.
+        An image, or a folder, a stack or a list of images. For a clip, one video.
     descriptors
-        "self-similarity+hog" (the default), "self-similarity", "hog" or "dinov2".
+        "self-similarity+hog" (the default), "self-similarity", "hog" or "dinov2". "avi" takes
+        each stack or folder as a video.
+    **options
+        `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
+    axes, kind = options.get("axes"), {"kind": descriptors}
     if is_video(template, axes) or descriptors == "avi":
-        return of_videos.detect(
-            template, target, (descriptors, axes, settings, seed, progress, executor)
-        )
-    chosen = DetectSettings.coerce(settings, seed=seed, descriptors={"kind": descriptors})
-    return DETECT.run(
-        chosen,
-        progress,
-        executor,
-        template=as_template(template, axes=axes),
-        images=as_collection(target, axes),
-    )
+        given = video_inputs([template, target], axes)
+        return call(DETECT_ACTION, given, options, descriptors=kind)
+    return call(DETECT, {IMAGES: target, TEMPLATE: template}, options, descriptors=kind)

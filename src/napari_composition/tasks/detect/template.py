@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...formats import files
-from ...formats.intake import Item, finest
+from ...formats.intake import finest
 from ...images.axes import axes_of, axes_within, has_rgb
+from ...images.item import Item
 from ...images.limits import checked_size
 from ...images.pixels import resize, to_rgb8
 from ...images.stack import Stack

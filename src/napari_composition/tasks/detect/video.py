@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from scipy import ndimage
 from ...actions.clips import (
     CLIPS,
     DESCRIPTORS,
-    Values,
     VideoResult,
     at_full_size,
     check_lengths,
@@ -20,16 +18,20 @@ from ...actions.clips import (
     shrink,
     split,
 )
-from ...actions.settings import Boxes, Clips, DetectActionSettings
+from ...actions.settings import Clips
 from ...common.errors import InputError
 from ...descriptors.space_time import STEP
 from ...execution.job import Job
-from ...formats.intake import Collection
-from ...formats.tables import write_table
-from ...pipeline.stages import Stage, Task
-from ...pipeline.views import Planes, View
-from ..cosegment.stages import HEAT, MASK_COLOURS
+from ...formats.tables import Columns
+from ...images.item import Collection
+from ...pipeline.inputs import IMAGES, LENGTHS
+from ...pipeline.outputs import TableFile
+from ...pipeline.stages import Stage
+from ...pipeline.task import Task
+from ...pipeline.values import Values
+from ...pipeline.views import HEAT, MASK_COLOURS, Planes, View
 from .boxes import overlaps
+from .settings import ActionBoxes, DetectActionSettings
 from .video_sweep import Sweep, sweep
 
 _SAME_PLACE, _MOST_PEAKS = 0.15, 5000
@@ -42,26 +44,26 @@ class ActionDetections(VideoResult):
     @property
     def boxes(self) -> NDArray[np.float64]:
         """(n, 4): top, left, bottom and right, in the target's pixels."""
-        return self.values["boxes"][:, 3:]
+        return self.values[BOXES][:, 3:]
 
     @property
     def spans(self) -> NDArray[np.intp]:
         """(n, 2): the frames of each box, as in `video[start:stop]`."""
-        return self.values["boxes"][:, 1:3].astype(np.intp)
+        return self.values[BOXES][:, 1:3].astype(np.intp)
 
     @property
     def scores(self) -> NDArray[np.float64]:
         """From 0 to 1."""
-        return self.values["boxes"][:, 0]
+        return self.values[BOXES][:, 0]
 
     @cached_property
     def map(self) -> NDArray[np.float32]:
         """(T, H, W), from 0 to 1: the best score of a box that is centred on each pixel."""
-        return at_full_size(self.values["likelihood"].scores, self.videos[1])
+        return at_full_size(self.values[LIKELIHOOD].scores, self.videos[1])
 
-    def write(self, folder: Path) -> None:
-        columns = self.values["boxes"].round(3).T
-        write_table(folder / "boxes.csv", dict(zip(_COLUMNS, columns, strict=True)))
+    def table(self) -> Columns:
+        """A row for each box, as columns that `pandas.DataFrame` takes."""
+        return dict(zip(_COLUMNS, self.values[BOXES].round(3).T, strict=True))
 
 
 def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:
@@ -73,7 +75,7 @@ def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...
 
 
 def _choose(
-    job: Job, settings: Boxes, images: Collection, lengths: tuple[int, ...], found: Sweep
+    job: Job, settings: ActionBoxes, images: Collection, lengths: tuple[int, ...], found: Sweep
 ) -> NDArray[np.float64]:
     """Rows of `_COLUMNS`."""
     scores, shape = found.scores, images[-1].shape
@@ -95,7 +97,7 @@ def _choose(
 
 
 def _show_likelihood(values: Values) -> list[View]:
-    scores, first = values["likelihood"].scores, values["lengths"][0]
+    scores, first = values[LIKELIHOOD].scores, values[LENGTHS][0]
 
     def draw(index: int) -> NDArray:
         return scores[max(index - first, 0) // STEP] * np.float32(index >= first)
@@ -105,8 +107,8 @@ def _show_likelihood(values: Values) -> list[View]:
 
 def _show_boxes(values: Values) -> list[View]:
     def draw(index: int) -> NDArray[np.uint8]:
-        time, picture = index - values["lengths"][0], np.zeros(values["images"][index].shape, "u1")
-        for start, stop, top, left, bottom, right in values["boxes"][:, 1:].astype(int):
+        time, picture = index - values[LENGTHS][0], np.zeros(values[IMAGES][index].shape, "u1")
+        for start, stop, top, left, bottom, right in values[BOXES][:, 1:].astype(int):
             picture[top:bottom, left:right] |= np.uint8(start <= time < stop)
         return picture
 
@@ -114,20 +116,20 @@ def _show_boxes(values: Values) -> list[View]:
 
 
 def _check(inputs: Values, settings: Any) -> None:
-    if (videos := len(inputs["lengths"])) != 2:
+    if (videos := len(inputs[LENGTHS])) != 2:
         raise InputError(f"Give two videos, the template and then the target, not {videos}.")
     check_lengths(inputs, settings)
 
 
+_CLIPS = replace(CLIPS, run=_copy)
+LIKELIHOOD = Stage("likelihood", "Likelihood", sweep, (DESCRIPTORS,), _show_likelihood, 3)
+BOXES = Stage("boxes", "Boxes", _choose, (IMAGES, LENGTHS, LIKELIHOOD), _show_boxes, 0.1)
 DETECT_ACTION = Task(
     "Detect an action",
     DetectActionSettings,
-    (
-        replace(CLIPS, run=_copy),
-        DESCRIPTORS,
-        Stage("likelihood", "Likelihood", sweep, ("descriptors",), _show_likelihood, 3),
-        Stage("boxes", "Boxes", _choose, ("images", "lengths", "likelihood"), _show_boxes, 0.1),
-    ),
+    (_CLIPS, DESCRIPTORS, LIKELIHOOD, BOXES),
     ActionDetections,
+    outputs=(TableFile("boxes.csv", ActionDetections.table),),
     check=_check,
+    sample="search",
 )

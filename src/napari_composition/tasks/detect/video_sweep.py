@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from ...actions.framing import extent, rescaled
-from ...actions.settings import Sizes
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.space_time import AVI_LENGTH
 from ...execution.job import Job
+from .settings import Sizes
 
 _REACH = 2.6  # standard deviations of the template's activity; its still rim counts as well
 _AXES = 6

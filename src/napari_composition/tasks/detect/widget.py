@@ -9,6 +9,7 @@ from ...viewer.panels.table import TablePanel
 from ...viewer.script import Argument, packed
 from ...viewer.session import ExtraInputs
 from ...viewer.task_widget import TaskWidget
+from .inputs import TEMPLATE
 from .task import DETECT
 from .template import as_template
 from .template_picker import TemplatePicker
@@ -35,11 +36,11 @@ class DetectWidget(TaskWidget):
         return lambda _: {"template": read()}
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
-        array = packed(result.values["template"].pixels)
+        array = packed(result.values[TEMPLATE].pixels)
         return {"template": Argument(f"template = {array.code}", array.imports)}
 
     def take_inputs(self, result: Result, source: Source) -> None:
-        self.template.give("that of the run", result.values["template"])
+        self.template.give("that of the run", result.values[TEMPLATE])
         super().take_inputs(result, source)
 
     def demonstrate(self) -> None:

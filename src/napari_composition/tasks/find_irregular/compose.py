@@ -13,7 +13,7 @@ from ...compose.explanation import Composition
 from ...compose.regions import Visit, visit
 from ...descriptors.stages import Copies
 from ...execution.job import Job
-from ...formats.intake import Collection
+from ...images.item import Collection
 from ...images.order import Order
 from .cues import Cue
 from .settings import Composing

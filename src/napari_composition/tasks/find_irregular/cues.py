@@ -13,7 +13,7 @@ from ...descriptors.pyramid import Pyramid
 from ...descriptors.settings import Descriptors
 from ...descriptors.stages import DESCRIPTORS
 from ...execution.job import Job
-from ...formats.intake import Collection
+from ...images.item import Collection
 from ...images.pixels import resize
 from .settings import Cues
 

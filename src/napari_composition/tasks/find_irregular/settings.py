@@ -2,10 +2,18 @@
 
 from typing import ClassVar, Literal
 
+from ...actions.settings import ActionSettings, Tries
 from ...descriptors.settings import Descriptors, Device, WorkingCopies
+from ...pipeline.inputs import IMAGES, LENGTHS, Derived, References, Videos
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 
 CueKind = Literal["contrast+hog", "hog+colour", "hog", "colour", "self-similarity", "dinov2"]
+
+REFERENCES = References(
+    "references", "A folder or files without faults. Otherwise each image is composed from itself."
+)
+# How many of the videos are examined. The others are their references.
+EXAMINED = Derived("examined", derive=lambda _: 1, is_recorded=True)
 
 
 class Cues(Settings):
@@ -52,9 +60,19 @@ class IrregularSettings(TaskSettings):
     """Find what cannot be composed from references, or from the rest of the image."""
 
     task: ClassVar[str] = "find_irregular"
+    inputs: ClassVar = (IMAGES, REFERENCES)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: Cues = Cues()
     regions: Composing = Composing()
     irregularity: Maps = Maps()
     masks: Flagging = Flagging()
+
+
+class IrregularBehaviourSettings(ActionSettings):
+    """Find behaviour in the first video that cannot be composed from the other, regular ones."""
+
+    task: ClassVar[str] = "irregular_behaviour"
+    inputs: ClassVar = (Videos(), LENGTHS, EXAMINED)
+
+    irregularity: Tries = Tries()

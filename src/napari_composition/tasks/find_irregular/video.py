@@ -11,24 +11,27 @@ from scipy import ndimage
 from ...actions.clips import (
     CLIPS,
     DESCRIPTORS,
-    Values,
     VideoResult,
     at_full_size,
     check_lengths,
     over_frames,
 )
 from ...actions.framing import rescaled
-from ...actions.settings import IrregularBehaviourSettings, Tries
+from ...actions.settings import Tries
 from ...common.lazy import Only
 from ...compose.regions import visit
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.space_time import AVI_LENGTH, GAINS
 from ...execution.job import Job
 from ...formats.files import write_stack
-from ...formats.tables import write_table
-from ...pipeline.stages import Stage, Task
-from ...pipeline.views import Planes, View
-from ..cosegment.stages import HEAT
+from ...formats.tables import Columns
+from ...pipeline.inputs import LENGTHS
+from ...pipeline.outputs import OtherFiles, TableFile
+from ...pipeline.stages import Stage
+from ...pipeline.task import Task
+from ...pipeline.values import Values
+from ...pipeline.views import HEAT, Planes, View
+from .settings import EXAMINED, IrregularBehaviourSettings
 
 _ZOOMS = (1, 0.75, 1.33)
 _AROUND, _SPACING = 3, 3  # a region is 3 x 3 descriptors, this many cells apart
@@ -42,24 +45,21 @@ class IrregularBehaviour(VideoResult):
     @cached_property
     def maps(self) -> list[NDArray[np.float32]]:
         """For each examined video, (T, H, W): how far the best region of a regular one is."""
-        grids = self.values["irregularity"]
+        grids = self.values[IRREGULARITY]
         return [at_full_size(*pair) for pair in zip(grids, self.videos, strict=False)]
 
     @property
     def scores(self) -> NDArray[np.float32]:
         """The peak of each map."""
-        return np.array([grid.max() for grid in self.values["irregularity"]])
+        return np.array([grid.max() for grid in self.values[IRREGULARITY]])
 
-    def write(self, folder: Path) -> None:
+    def _table(self) -> Columns:
         files = [f"maps/{number:03d}.tif" for number in range(len(self.scores))]
-        for file, picture in zip(files, self.maps, strict=True):
-            write_stack(folder / file, picture.__getitem__, len(picture))
-        table: dict[str, list | NDArray] = {
-            "video": self.names[: len(files)],
-            "score": self.scores,
-            "map": files,
-        }
-        write_table(folder / "videos.csv", table)
+        return {"video": self.names[: len(files)], "score": self.scores, "map": files}
+
+    def _write_maps(self, folder: Path) -> None:
+        for number, picture in enumerate(self.maps):
+            write_stack(folder / f"{number:03d}.tif", picture.__getitem__, len(picture))
 
 
 def _regions(pyramid: Pyramid) -> Pyramid:
@@ -103,20 +103,22 @@ def _errors(
 
 
 def _show(values: Values) -> list[View]:
-    blanks = [np.zeros((length, 1, 1), np.float32) for length in values["lengths"]]
-    grids = values["irregularity"] + blanks[values["examined"] :]
+    blanks = [np.zeros((length, 1, 1), np.float32) for length in values[LENGTHS]]
+    grids = values[IRREGULARITY] + blanks[values[EXAMINED] :]
     style = HEAT | {"contrast_limits": (0.1, 0.35)}
     return [Planes("irregularity", "image", over_frames(values, grids.__getitem__), style, True)]
 
 
+IRREGULARITY = Stage("irregularity", "Irregularity", _compose, (DESCRIPTORS, EXAMINED), _show, 4)
 IRREGULAR_BEHAVIOUR = Task(
     "Find irregular behaviour",
     IrregularBehaviourSettings,
-    (
-        CLIPS,
-        DESCRIPTORS,
-        Stage("irregularity", "Irregularity", _compose, ("descriptors", "examined"), _show, 4),
-    ),
+    (CLIPS, DESCRIPTORS, IRREGULARITY),
     IrregularBehaviour,
+    outputs=(
+        OtherFiles("maps", IrregularBehaviour._write_maps),
+        TableFile("videos.csv", IrregularBehaviour._table),
+    ),
     check=check_lengths,
+    sample="crowd",
 )

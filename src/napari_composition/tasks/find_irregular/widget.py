@@ -9,9 +9,10 @@ from napari.components import ViewerModel
 from numpy.typing import NDArray
 from qtpy.QtWidgets import QFileDialog, QLabel
 
-from ...formats.intake import Collection
 from ...images.axes import axes_within
+from ...images.item import Collection
 from ...runs.result import Result
+from ...viewer.inputs.layer_reading import origin_paths
 from ...viewer.inputs.sources import Source, input_layers
 from ...viewer.layers.frame import Frame
 from ...viewer.paintable import PaintableWidget
@@ -20,7 +21,8 @@ from ...viewer.panels.parts import button, row
 from ...viewer.panels.table import Columns, TablePanel
 from ...viewer.script import Argument, source_argument
 from ...viewer.session import ExtraInputs
-from .result import Irregularities
+from .result import PAINTED, Irregularities
+from .settings import REFERENCES
 from .task import FIND_IRREGULAR
 
 _TIP = "Images without faults. They may be the images themselves: none is composed from itself."
@@ -68,20 +70,20 @@ class IrregularWidget(PaintableWidget):
         return inputs
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
-        if not (references := result.values["references"]):
+        if not (references := result.values[REFERENCES]):
             return {}
         return {"references": source_argument("references", self._read[0], references)}
 
     def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
-        return replace(result, values={**result.values, "painted": masks})
+        return replace(result, values=result.values | {PAINTED: masks})
 
     def take_inputs(self, result: Result, source: Source) -> None:
-        if not result.values["references"]:
+        if not result.values[REFERENCES]:
             self._choose(Source())
         elif source.saved:
             self._choose(Source(saved=(source.saved[0], "references")))
         else:
-            self.choose_references(result.values["reference_paths"])
+            self.choose_references(origin_paths(result.values[REFERENCES]))
         super().take_inputs(result, source)
 
     def _list_references(self) -> None:

@@ -1,81 +1,39 @@
-"""The mask at a point, and what `segment_at` returns."""
+"""What `segment_at` returns."""
 
-from pathlib import Path
-from typing import ClassVar
-
-import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
-from ...execution.job import Job
-from ...formats.files import write_image
-from ...formats.tables import write_table
-from ...images.masks import write_mask
+from ...formats.tables import Columns
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import outlined
 from ...runs.result import Result
-from ...runs.saving import file_stems
-from ..cosegment.masks import outline
 from ..cosegment.objects import measure
-from ..cosegment.settings import Masks
-from .choice import Guess
-from .settings import Outline
-from .windows import Picture
-
-_CLICKED = 6.0  # log odds of the patch under the point
-
-
-def cut(
-    job: Job, settings: Outline, point: tuple[int, int], picture: Picture, guess: Guess
-) -> NDArray[np.bool_]:
-    """The part of the graph cut's object that holds the point."""
-    window, study = guess.window, guess.window.study
-    log_odds = guess.log_odds - np.float32(logit(settings.threshold))
-    log_odds[study.patch_at(window.place)] = _CLICKED
-    full = np.ascontiguousarray(picture.full[window.box])
-    small = resize(full, study.rgb.shape)  # the study's own copy has its contrast stretched
-    own = Masks(smoothness=settings.smoothness)
-    part = job.call(
-        lambda: outline(job, own, study.scene.patches, log_odds, small, full, None, None)
-    ).astype(np.uint8)
-    click = tuple((point - window.corner)[::-1].tolist())
-    if not part[click[::-1]]:  # a speck of another colour; join it to the object beside it
-        rows, columns = np.nonzero(part)
-        nearest = np.hypot(columns - click[0], rows - click[1]).argsort()[:1]
-        ends = zip(columns[nearest].tolist(), rows[nearest].tolist(), strict=True)
-        cv2.line(part, click, next(ends, click), 1, 2)
-    parts = cv2.connectedComponents(part)[1]
-    mask = np.zeros(picture.full.shape[:2], bool)
-    mask[window.box] = parts == parts[click[::-1]]
-    return mask
-
-
-def likelihood(guess: Guess, shape: tuple[int, int]) -> NDArray[np.float32]:
-    patches = guess.window.study.scene.patches
-    return guess.window.in_image(patches.paint(expit(guess.log_odds), patches.labels.shape), shape)
+from .inputs import IMAGE, INDEX, POINT
+from .outline import likelihood
+from .stages import COPIES, LIKELIHOOD, MASKS
 
 
 class Segment(Result):
     """The segment at a point, at the size of the point's image."""
 
-    layer_files: ClassVar = {"masks": "masks"}
-
     @property
     def mask(self) -> NDArray[np.bool_]:
-        return self.values["masks"]
+        return self.values[MASKS]
 
     @property
     def likelihood(self) -> NDArray[np.float32]:
         """From 0 to 1, before the graph cut."""
-        shape = self.values["image"].shape
-        return resize(likelihood(self.values["likelihood"], shape), shape).clip(0, 1)
+        shape = self.values[IMAGE].shape
+        return resize(likelihood(self.values[LIKELIHOOD], shape), shape).clip(0, 1)
 
-    def write(self, folder: Path) -> None:
-        item, (row, column) = self.values["image"], self.values["point"]
-        stem = file_stems(self.images)[self.values["index"]]
-        write_mask(folder, stem, self.mask, item)
-        write_image(folder / "overview.png", outlined(self.values["copies"].small, self.mask))
+    def _mask_of(self, index: int) -> NDArray[np.bool_] | None:
+        return self.mask if index == self.values[INDEX] else None
+
+    def _overview(self) -> NDArray[np.uint8]:
+        return outlined(self.values[COPIES].small, self.mask)
+
+    def _measurements(self) -> Columns:
+        item, (row, column) = self.values[IMAGE], self.values[POINT]
         pixels, place = item.read(), item.placement
         colours = item.without_alpha(pixels)
         table = measure(self.mask.astype(np.int32), colours, place.scale, place.translate)
@@ -86,4 +44,4 @@ class Segment(Result):
             "point_column": column,
         }
         rows = {name: np.full(len(table["label"]), value, object) for name, value in about.items()}
-        write_table(folder / "measurements.csv", rows | table)
+        return rows | table

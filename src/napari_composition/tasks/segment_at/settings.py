@@ -3,8 +3,10 @@
 from typing import ClassVar
 
 from ...descriptors.settings import Descriptors, WorkingCopies
+from ...pipeline.inputs import IMAGES
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 from ..cosegment.settings import Masks
+from .inputs import CLICK, IMAGE, INDEX, POINT
 
 SAMPLE_POINT = (0, 216, 336)  # on the first cup of the Cups sample
 
@@ -40,6 +42,7 @@ class SegmentAtSettings(TaskSettings):
     """Segment the object under one point."""
 
     task: ClassVar[str] = "segment_at"
+    inputs: ClassVar = (IMAGES, CLICK, INDEX, IMAGE, POINT)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: Descriptors = Descriptors()

@@ -10,6 +10,7 @@ from scipy import sparse
 from ...compose.affinity import surprise
 from ...compose.regions import visit
 from ...descriptors.pyramid import Pyramid
+from ...descriptors.stages import Copies
 from ...execution.job import Job
 from ...segmentation import scene
 from ..cosegment.settings import Soup
@@ -30,7 +31,7 @@ class Study:
     def of(
         cls, job: Job, settings: SelfSearch, rgb: NDArray, pyramids: Sequence[Pyramid]
     ) -> "Study":
-        found = scene.analyse(job, Soup(), [rgb], pyramids)[0]
+        found = scene.analyse(job, Soup(), Copies.of(job, lambda _: rgb, 1, share=0), pyramids)[0]
         patches = found.patches
 
         def search(number: int) -> tuple[NDArray, NDArray]:

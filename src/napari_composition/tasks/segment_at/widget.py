@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer, Points
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...formats.intake import Collection
+from ...images.item import Collection
 from ...runs.result import Result
 from ...viewer.inputs.marker import Marker
 from ...viewer.inputs.sources import Source
@@ -20,8 +20,10 @@ from ...viewer.paintable import PaintableWidget
 from ...viewer.panels.parts import button
 from ...viewer.script import Argument
 from ...viewer.session import ExtraInputs
+from .inputs import CLICK, INDEX, POINT
 from .settings import SAMPLE_POINT
-from .task import SEGMENT_AT, point_inputs
+from .stages import MASKS
+from .task import SEGMENT_AT
 
 _TIP = "Click near the middle of an object."
 
@@ -55,22 +57,22 @@ class SegmentAtWidget(PaintableWidget):
 
         def inputs(frame: Frame) -> dict[str, Hashable]:
             if mark := read(frame):
-                return point_inputs((mark.image, *mark.corners[0]), frame.images)
+                return {CLICK.name: (mark.image, *mark.corners[0])}
             if preset and preset[0] == frame.images:
-                return point_inputs(preset[1], frame.images)
+                return {CLICK.name: tuple(preset[1])}
             raise InputError('There is no point yet. Press "Click on an object", and click.')
 
         return inputs
 
     def script_arguments(self, result: Result) -> dict[str, Argument]:
-        point = (result.values["index"],) * (len(result.images) > 1) + result.values["point"]
+        point = (result.values[INDEX],) * (len(result.images) > 1) + result.values[POINT]
         return {"point": Argument(f"point = {point!r}")}
 
     def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
-        return super().with_masks(result, cast(Any, masks[result.values["index"]]))
+        return super().with_masks(result, cast(Any, masks[result.values[INDEX]]))
 
     def take_inputs(self, result: Result, source: Source) -> None:
-        self._preset = result.images, (result.values["index"], *result.values["point"])
+        self._preset = result.images, (result.values[INDEX], *result.values[POINT])
         super().take_inputs(result, source)
 
     def demonstrate(self) -> None:
@@ -97,9 +99,9 @@ class SegmentAtWidget(PaintableWidget):
             full = f"{kept.name} holds label {label - 1}, the highest that it can."
             self.status.complain(InputError(f"{full} Press Keep again to start a new layer."))
             return
-        plane = frame.crop(kept.data, values["index"])
-        plane[values["masks"] & (plane == 0)] = label  # earlier segments, and painting, stay
-        put(kept.data, frame, values["index"], plane)
+        plane = frame.crop(kept.data, values[INDEX])
+        plane[values[MASKS] & (plane == 0)] = label  # earlier segments, and painting, stay
+        put(kept.data, frame, values[INDEX], plane)
         kept.refresh()
         self.keep_button.setEnabled(False)
         self.status.say(f"Kept as label {label} of {kept.name}. Click on the next object.")

@@ -10,8 +10,8 @@ from ...descriptors.pyramid import Pyramid
 from ...descriptors.settings import Descriptors, WorkingCopies
 from ...descriptors.stages import COPIES, DESCRIPTORS, read_rgb, working_copy
 from ...execution.job import Job
-from ...formats.intake import Item, array_items
-from ...images.item import is_blank
+from ...formats.intake import array_items
+from ...images.item import Item, is_blank
 from ...images.pixels import resize, shape_with_area
 from .settings import Windows
 from .study import Study

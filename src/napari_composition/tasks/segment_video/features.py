@@ -13,7 +13,7 @@ from ...descriptors.dense import CELL
 from ...descriptors.settings import Descriptors
 from ...descriptors.stages import PIXELS_PER_TOKEN, main_axes
 from ...execution.job import Job
-from ...execution.spool import Spool
+from ...execution.spool import SpooledList
 from ...segmentation.superpixels import Patches
 from .footage import Footage
 
@@ -23,7 +23,7 @@ _LENGTH, _LEARNED_LENGTH = 32, 64
 _SURVEYED = 8
 
 
-class Looks(Spool[NDArray[np.float16]]):
+class Looks(SpooledList[NDArray[np.float16]]):
     """For each frame, a row for each patch."""
 
     is_learned = False

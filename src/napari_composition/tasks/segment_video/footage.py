@@ -11,9 +11,9 @@ from ...descriptors import colour, hog
 from ...descriptors.dense import CELL
 from ...execution.job import Job
 from ...execution.memory import READING_BYTES, at_once
-from ...execution.spool import Spool
-from ...formats.intake import Collection
+from ...execution.spool import SpooledList
 from ...formats.video import checked, rgb_reader
+from ...images.item import Collection
 from ...images.pixels import resize, shape_with_area
 from ...segmentation.superpixels import Patches
 from .settings import Superpixels
@@ -53,8 +53,8 @@ def divide(job: Job, settings: Superpixels, frames: Collection) -> Footage:
     shape = shape_with_area(full, area, CELL)
     read = job.call(lambda: rgb_reader(frames))
     count = len(frames)
-    copies: Spool[NDArray[np.uint8]] = Spool(count)
-    graphs: Spool[Patches] = Spool(count)
+    copies: SpooledList[NDArray[np.uint8]] = SpooledList(count)
+    graphs: SpooledList[Patches] = SpooledList(count)
     sizes = np.zeros(count + 1, np.int64)
     shrunk = Lazy(lambda index: resize(read(index), shape), count)
     for index, (rgb, patches) in job.each(_divide, shrunk, at_once=at_once(frames, READING_BYTES)):

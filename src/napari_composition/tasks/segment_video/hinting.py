@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...execution.job import Job
-from ...execution.spool import Spool
+from ...execution.spool import SpooledList
 from ...images.hints import Hints, Strokes
 from ...segmentation.soup import Recipe, Segments
 from ...segmentation.superpixels import Patches
@@ -37,12 +37,12 @@ def carry(
     job: Job,
     settings: Voting,
     footage: Footage,
-    looks: Spool[NDArray],
-    ballots: Spool[Ballots],
+    looks: SpooledList[NDArray],
+    ballots: SpooledList[Ballots],
     guess: Guess,
-    unaided: Spool[NDArray],
+    unaided: SpooledList[NDArray],
     hints: Hints,
-) -> Spool[NDArray[np.float32]]:
+) -> SpooledList[NDArray[np.float32]]:
     """The first guess, with what the strokes change in every frame."""
     count, say_by_frame = len(footage), weights(hints)
     hinted = np.flatnonzero([strokes is not None for strokes in hints])
@@ -56,11 +56,11 @@ def carry(
         extra = voters(job, footage.starts, looks, index, nearest)
         return replace(own, distant=own.distant + np.float32(_EXAMPLE_VOTE) * extra)
 
-    widened = Spool.of(job, examples, count, share=0.2)
+    widened = SpooledList.of(job, examples, count, share=0.2)
 
-    def sweep(seed: Callable[[int], NDArray]) -> Spool[NDArray[np.float32]]:
+    def sweep(seed: Callable[[int], NDArray]) -> SpooledList[NDArray[np.float32]]:
         """Frames are decided outwards from the hinted ones, and then vote too."""
-        decided: Spool[NDArray[np.float32]] = Spool(count)
+        decided: SpooledList[NDArray[np.float32]] = SpooledList(count)
         beliefs, say = np.zeros((2, footage.starts[-1]), np.float32)
         for index in np.argsort(gaps, kind="stable").tolist():
             if hints[index]:
@@ -86,7 +86,7 @@ def carry(
         change = _STEERED * steered[index] - control[index]
         return np.clip(guess.log_odds[index] + change, LOWEST, -LOWEST)
 
-    return Spool.of(job, corrected, count, share=0)
+    return SpooledList.of(job, corrected, count, share=0)
 
 
 def _spread(patches: Patches, looks: NDArray, unaided: NDArray, strokes: Strokes | None) -> NDArray:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...execution.job import Job
-from ...execution.spool import Spool
+from ...execution.spool import SpooledList
 from .ballots import beliefs_of
 from .features import Looks
 from .saliency import Guess
@@ -36,4 +36,4 @@ def by_kind(job: Job, guess: Guess, looks: Looks, strength: float) -> Guess:
         change = strength * _WEIGHT * (kinship - _NEUTRAL)
         return (guess.log_odds[index] + change).astype(np.float32)
 
-    return replace(guess, log_odds=Spool.of(job, work, len(looks), share=0))
+    return replace(guess, log_odds=SpooledList.of(job, work, len(looks), share=0))

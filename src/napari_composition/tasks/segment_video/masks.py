@@ -9,9 +9,9 @@ from scipy.special import logit
 from ...common.lazy import Lazy
 from ...execution.job import Job
 from ...execution.memory import at_once
-from ...execution.spool import Spool
-from ...formats.intake import Collection
+from ...execution.spool import SpooledList
 from ...images.hints import Hints, Strokes
+from ...images.item import Collection
 from ...images.masks import MASK_PREVIEW, MaskSequence, Packed, pack
 from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
 from ...segmentation.superpixels import Patches
@@ -39,13 +39,13 @@ def cut(
         return count_colours(colour_bins(footage.copies[index]), inside, 1 - inside)
 
     is_joint = settings.colour_models == "joint"
-    counts = Spool.of(job, colours, count if is_joint else 0, share=0.1)
+    counts = SpooledList.of(job, colours, count if is_joint else 0, share=0.1)
 
     def colours_near(index: int) -> NDArray | None:
         near = counts[max(index - _COLOUR_FRAMES, 0) : index + _COLOUR_FRAMES + 1]
         return log_ratio(np.sum(near, 0)) if is_joint else None
 
-    packed = Spool.spread(
+    packed = SpooledList.spread(
         job, partial(_cut_one, job, settings, shift), footage.patches, rounds.final,
         footage.copies, footage.frames, hints, Lazy(colours_near, count),
         share=0.9, preview=MASK_PREVIEW, at_once=at_once(images, WORKING_BYTES),

@@ -11,7 +11,7 @@ from ...common.lazy import Lazy, Only
 from ...compose.codebook import nearest
 from ...compose.consensus import ballot
 from ...execution.job import Job
-from ...execution.spool import Spool
+from ...execution.spool import SpooledList
 from .footage import Footage
 from .settings import Matches
 
@@ -21,12 +21,14 @@ _BATCH = 400  # keeps the table of distances in the cache
 
 
 def match(
-    job: Job, settings: Matches, footage: Footage, looks: Spool[NDArray]
-) -> Spool[sparse.csr_array]:
+    job: Job, settings: Matches, footage: Footage, looks: SpooledList[NDArray]
+) -> SpooledList[sparse.csr_array]:
     count = len(footage)
     others = [partners(index, count, settings) for index in range(count)]
     needed = Lazy(lambda index: Only(looks, [index, *others[index]]), count)
-    return Spool.spread(job, partial(voters, job, footage.starts), needed, range(count), others)
+    return SpooledList.spread(
+        job, partial(voters, job, footage.starts), needed, range(count), others
+    )
 
 
 def partners(index: int, count: int, settings: Matches) -> list[int]:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ...common.lazy import Lazy
 from ...execution.job import Job
-from ...execution.spool import Spool
+from ...execution.spool import SpooledList
 from ...images.pixels import resize
 from ...segmentation.priors import geodesic
 from ...segmentation.superpixels import Patches
@@ -39,7 +39,7 @@ class Motion:
     activity: float  # 0 to 1: how sure it is that anything moves in this frame
 
 
-def measure(job: Job, settings: Flow, footage: Footage) -> Spool[Motion]:
+def measure(job: Job, settings: Flow, footage: Footage) -> SpooledList[Motion]:
     count = len(footage)
 
     def around(index: int) -> Footage:
@@ -49,7 +49,9 @@ def measure(job: Job, settings: Flow, footage: Footage) -> Spool[Motion]:
         )
         return footage.part(wide, near)
 
-    return Spool.spread(job, partial(_measure, job, settings), range(count), Lazy(around, count))
+    return SpooledList.spread(
+        job, partial(_measure, job, settings), range(count), Lazy(around, count)
+    )
 
 
 def _measure(job: Job, settings: Flow, index: int, footage: Footage) -> Motion:

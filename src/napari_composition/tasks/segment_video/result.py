@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from ...common.errors import InputError
-from ...execution.job import Job
-from ...formats.files import write_image, write_stack
-from ...formats.tables import write_table
+from ...formats.files import write_stack
+from ...formats.names import file_stems
+from ...formats.tables import Columns
 from ...formats.video_files import USUAL_RATE, frame_times, pixel_aspect, write_video
-from ...images.masks import as_bytes, write_mask
+from ...images.masks import as_bytes
 from ...pipeline.contact_sheet import outlined
 from ...runs.result import Result
-from ...runs.saving import file_stems
+from .stages import CONSENSUS, MASKS, MATCHES, SUPERPIXELS
 
 
 @dataclass(frozen=True)
@@ -34,56 +33,51 @@ class Voter:
 class VideoSegmentation(Result):
     """The moving objects in each frame."""
 
-    layer_files: ClassVar = {"masks": "masks"}
     noun = "frame"
 
     @property
     def masks(self) -> Sequence[NDArray[np.bool_]]:
         """One (H, W) mask a frame. `np.asarray(result.masks)` gives them as one array."""
-        return self.values["masks"]
+        return self.values[MASKS]
 
     def likelihood(self, index: int) -> NDArray[np.float32]:
         """For one frame, from 0 to 1: after consensus and before the graph cut."""
-        patches = self.values["superpixels"].patches[index]
-        return expit(patches.paint(self.values["consensus"].final[index], self.images[0].shape))
+        patches = self.values[SUPERPIXELS].patches[index]
+        return expit(patches.paint(self.values[CONSENSUS].final[index], self.images[0].shape))
 
     def explain(self, index: int, point: tuple[float, float]) -> list[Voter]:
         """The matches that voted for a (row, column) of one frame, the weightiest first."""
-        footage, shape = self.values["superpixels"], self.images[0].shape
+        footage, shape = self.values[SUPERPIXELS], self.images[0].shape
         place = (np.add(point, 0.5) / shape).tolist()
         if not all(0 <= at < 1 for at in place):
             raise InputError(f"The point {point} lies outside frames of {shape[0]} x {shape[1]}.")
         labels = footage.patches[index].labels
         own = labels[int(place[0] * labels.shape[0]), int(place[1] * labels.shape[1])]
-        row = self.values["matches"][index][[own]]
+        row = self.values[MATCHES][index][[own]]
         voters = []
         for weight, number in sorted(zip(row.data, row.indices, strict=True), reverse=True):
             frame, patch = footage.locate(number)
-            belief = float(expit(self.values["consensus"].final[frame][patch]))
+            belief = float(expit(self.values[CONSENSUS].final[frame][patch]))
             theirs = footage.patches[frame]
             y, x = theirs.centres[patch, 1:].tolist()
             voters.append(Voter(frame, theirs.labels == patch, (y, x), float(weight), belief))
         return voters
 
-    def write(self, folder: Path) -> None:
-        stems, masks, count = file_stems(self.images), self.masks, len(self.images)
-        frames = self.values["superpixels"].frames
-
-        def work(index: int) -> int:
-            write_mask(folder, stems[index], mask := masks[index], self.images[index])
-            if strokes := self.values["hints"][index]:
-                write_image(
-                    folder / "hints" / f"{stems[index]}.png", strokes.labels, self.images[index]
-                )
-            return int(np.count_nonzero(mask))
-
-        areas = Job().map(work, count)
-        first, times = self.images[0], frame_times(self.images)
-        table: dict[str, Sequence] = {"frame": range(count), "name": stems, "pixels": areas}
-        if times:
+    def _frames(self) -> Columns:
+        areas = [np.count_nonzero(mask) for mask in self.masks]
+        table: dict[str, Sequence] = {
+            "frame": range(len(areas)),
+            "name": file_stems(self.images),
+            "pixels": areas,
+        }
+        if times := frame_times(self.images):
             table["seconds"] = [float(time) for time in times[:-1]]
-        write_table(folder / "frames.csv", table)
-        write_stack(folder / "masks.tif", lambda at: as_bytes(masks[at]), count, first)
-        overlay = (outlined(frames[index], masks[index]) for index in range(count))
-        rate = first.rate or USUAL_RATE
-        write_video(folder / "overlay.mp4", overlay, rate, times, pixel_aspect(first))
+        return table
+
+    def _write_stack(self, path: Path) -> None:
+        write_stack(path, lambda at: as_bytes(self.masks[at]), len(self.images), self.images[0])
+
+    def _write_overlay(self, path: Path) -> None:
+        first, overlay = self.images[0], map(outlined, self.values[SUPERPIXELS].frames, self.masks)
+        rate, times = first.rate or USUAL_RATE, frame_times(self.images)
+        write_video(path, overlay, rate, times, pixel_aspect(first))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...compose.codebook import nearest
 from ...descriptors.dense import CELL
 from ...execution.job import Job
-from ...execution.spool import Spool
+from ...execution.spool import SpooledList
 from ...segmentation import priors
 from ...segmentation.superpixels import Patches
 from .footage import Footage
@@ -29,12 +29,12 @@ _CONTRASTS = (6, 12)  # in Lab, from a texture to an object that stands out
 
 @dataclass(frozen=True)
 class Guess:
-    log_odds: Spool[NDArray[np.float32]]
+    log_odds: SpooledList[NDArray[np.float32]]
     weights: NDArray[np.float32]  # by frame, 0 to 1: frames where nothing moves have no opinion
     cue: str
 
 
-def guess(job: Job, settings: Saliency, footage: Footage, motion: Spool[Motion]) -> Guess:
+def guess(job: Job, settings: Saliency, footage: Footage, motion: SpooledList[Motion]) -> Guess:
     count, cue = len(footage), settings.cue
     weights = np.array(job.map(lambda at: motion[at].activity, count, share=0.1), np.float32)
     if cue == "auto":
@@ -56,7 +56,7 @@ def guess(job: Job, settings: Saliency, footage: Footage, motion: Spool[Motion])
         odds = np.maximum(odds + _AT_THE_PEAK, LOWEST)
         return (_AT_REST + weights[index] * (odds - _AT_REST)).astype(np.float32)
 
-    return Guess(Spool.of(job, work, count, share=0.9), weights, cue)
+    return Guess(SpooledList.of(job, work, count, share=0.9), weights, cue)
 
 
 def _liveliness(motion: Motion) -> NDArray:

@@ -3,6 +3,7 @@
 from typing import ClassVar, Literal
 
 from ...descriptors.settings import Descriptors
+from ...pipeline.inputs import HINTS, Frames
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 from ..cosegment.settings import Masks
 
@@ -70,6 +71,7 @@ class SegmentVideoSettings(TaskSettings):
     """Find the moving objects in a video or a time-lapse."""
 
     task: ClassVar[str] = "segment_video"
+    inputs: ClassVar = (Frames(), HINTS)
 
     superpixels: Superpixels = Superpixels()
     motion: Flow = Flow()

@@ -1,4 +1,4 @@
-"""The layers of video segmentation's stages."""
+"""The stages of video segmentation, and their layers."""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,30 +8,34 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from ...images.masks import as_labels
-from ...pipeline.views import Planes, View
-from ..cosegment.stages import HEAT, MASK_COLOURS, Values
+from ...pipeline.inputs import HINTS, IMAGES
+from ...pipeline.stages import Stage
+from ...pipeline.values import Values
+from ...pipeline.views import HEAT, MASK_COLOURS, Planes, View
+from . import features as looks
+from . import footage, masks, matches, motion, saliency, voting
 
 
 def _painted(values: Values, by_patch: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
-    return lambda index: by_patch(index)[values["superpixels"].patches[index].labels]
+    return lambda index: by_patch(index)[values[SUPERPIXELS].patches[index].labels]
 
 
 def show_superpixels(values: Values) -> list[View]:
-    return [Planes("superpixels", "labels", lambda i: values["superpixels"].patches[i].labels + 1)]
+    return [Planes("superpixels", "labels", lambda i: values[SUPERPIXELS].patches[i].labels + 1)]
 
 
 def show_motion(values: Values) -> list[View]:
-    draw = _painted(values, lambda index: values["motion"][index].speed)
+    draw = _painted(values, lambda index: values[MOTION][index].speed)
     return [Planes("motion", "image", draw, HEAT | {"contrast_limits": (0, 8)})]
 
 
 def show_saliency(values: Values) -> list[View]:
-    draw = _painted(values, lambda index: expit(values["saliency"].log_odds[index]))
+    draw = _painted(values, lambda index: expit(values[SALIENCY].log_odds[index]))
     return [Planes("saliency", "image", draw, HEAT)]
 
 
 def show_descriptors(values: Values) -> list[View]:
-    looks = values["descriptors"]
+    looks = values[DESCRIPTORS]
 
     @cache
     def spread() -> NDArray:
@@ -44,7 +48,7 @@ def show_descriptors(values: Values) -> list[View]:
 
 
 def show_matches(values: Values) -> list[View]:
-    footage, matches = values["superpixels"], values["matches"]
+    footage, matches = values[SUPERPIXELS], values[MATCHES]
 
     def best_voters(index: int) -> tuple[NDArray, NDArray]:
         patches = matches[index].argmax(1)
@@ -75,7 +79,7 @@ def show_matches(values: Values) -> list[View]:
 
 
 def show_consensus(values: Values) -> list[View]:
-    rounds, footage = values["consensus"].log_odds, values["superpixels"]
+    rounds, footage = values[CONSENSUS].log_odds, values[SUPERPIXELS]
 
     def draw(index: int) -> NDArray:
         return expit([each[index] for each in rounds])[:, footage.patches[index].labels]
@@ -85,4 +89,43 @@ def show_consensus(values: Values) -> list[View]:
 
 def show_masks(values: Values) -> list[View]:
     style = {"colormap": MASK_COLOURS, "opacity": 0.5}
-    return [Planes("masks", "labels", lambda i: as_labels(values["masks"][i]), style, visible=True)]
+    return [Planes("masks", "labels", lambda i: as_labels(values[MASKS][i]), style, visible=True)]
+
+
+SUPERPIXELS = Stage(
+    "superpixels", "Superpixels", footage.divide, (IMAGES,), show_superpixels, 1.2, seeded=False
+)
+MOTION = Stage("motion", "Motion", motion.measure, (SUPERPIXELS,), show_motion, 3.5, seeded=False)
+SALIENCY = Stage(
+    "saliency", "Saliency", saliency.guess, (SUPERPIXELS, MOTION), show_saliency, 0.2, seeded=False
+)
+DESCRIPTORS = Stage(
+    "descriptors",
+    "Descriptors",
+    looks.describe,
+    (SUPERPIXELS,),
+    show_descriptors,
+    0.5,
+    seeded=False,
+)
+MATCHES = Stage(
+    "matches", "Matches", matches.match, (SUPERPIXELS, DESCRIPTORS), show_matches, 2, seeded=False
+)
+CONSENSUS = Stage(
+    "consensus",
+    "Consensus",
+    voting.vote,
+    (SUPERPIXELS, MOTION, SALIENCY, DESCRIPTORS, MATCHES, HINTS),
+    show_consensus,
+    0.8,
+    seeded=False,
+)
+MASKS = Stage(
+    "masks",
+    "Masks",
+    masks.cut,
+    (IMAGES, SUPERPIXELS, CONSENSUS, HINTS),
+    show_masks,
+    2,
+    seeded=False,
+)

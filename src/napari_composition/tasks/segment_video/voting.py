@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ...execution.job import Job
-from ...execution.spool import Spool
+from ...execution.spool import SpooledList
 from ...images.hints import Hints
 from . import hinting
 from .ballots import Ballots, beliefs_of
@@ -30,10 +30,10 @@ _LEAST_SAY = 0.02
 class Rounds:
     """Log odds by round (the first guess comes first), frame and patch."""
 
-    log_odds: list[Spool[NDArray[np.float32]]]
+    log_odds: list[SpooledList[NDArray[np.float32]]]
 
     @property
-    def final(self) -> Spool[NDArray[np.float32]]:
+    def final(self) -> SpooledList[NDArray[np.float32]]:
         return self.log_odds[-1]
 
 
@@ -41,10 +41,10 @@ def vote(
     job: Job,
     settings: Voting,
     footage: Footage,
-    motion: Spool[Motion],
+    motion: SpooledList[Motion],
     guess: Guess,
     looks: Looks,
-    matches: Spool[sparse.csr_array],
+    matches: SpooledList[sparse.csr_array],
     hints: Hints,
 ) -> Rounds:
     count, share = len(footage), (0.25 if any(hints) else 0.8) / max(settings.rounds, 1)
@@ -52,9 +52,9 @@ def vote(
     def gather(index: int) -> Ballots:
         return Ballots(matches[index], motion[index].landing, footage.patches[index].diffusion())
 
-    ballots = Spool.of(job, gather, count, share=0.2)
+    ballots = SpooledList.of(job, gather, count, share=0.2)
 
-    def elect(first: Spool[NDArray], weights: NDArray, fixed: Hints) -> Rounds:
+    def elect(first: SpooledList[NDArray], weights: NDArray, fixed: Hints) -> Rounds:
         say = np.repeat((weights + _LEAST_SAY).astype(np.float32), np.diff(footage.starts))
 
         def recount(beliefs: NDArray, index: int) -> NDArray:
@@ -67,7 +67,7 @@ def vote(
         for _ in range(settings.rounds):
             for index in range(count):
                 beliefs[footage.span(index)] = beliefs_of(rounds[-1][index])
-            rounds.append(Spool.of(job, partial(recount, beliefs), count, share=share))
+            rounds.append(SpooledList.of(job, partial(recount, beliefs), count, share=share))
         return Rounds(rounds)
 
     if looks.is_learned and settings.rounds and settings.distant:

@@ -14,6 +14,7 @@ from ...viewer.session import ExtraInputs
 from ...viewer.task_widget import TaskWidget
 from ..describe_video.task import DESCRIBE_VIDEO
 from .result import VideoSegmentation
+from .stages import SUPERPIXELS
 from .task import SEGMENT_VIDEO
 
 
@@ -61,7 +62,7 @@ def explain_votes(
     result: VideoSegmentation, index: int, point: tuple[float, float]
 ) -> tuple[str, list[Card]]:
     row, column = (round(at) for at in point)
-    voters, copies = result.explain(index, (row, column)), result.values["superpixels"].copies
+    voters, copies = result.explain(index, (row, column)), result.values[SUPERPIXELS].copies
     height, width = result.images[index].shape
     own = tile(copies[index], spot=((row + 0.5) / height, (column + 0.5) / width))
     cards = [

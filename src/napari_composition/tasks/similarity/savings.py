@@ -14,7 +14,7 @@ from ...compose.collaboration import query_levels
 from ...compose.regions import Visit, visit
 from ...descriptors.pyramid import Pyramid
 from ...execution.job import Job
-from ...execution.spool import Spool
+from ...execution.spool import SpooledList
 from .settings import Chance, Savings, Search
 
 _FREEDOM = 8  # independent values in a descriptor; the rest repeat those of its neighbours
@@ -46,7 +46,7 @@ def search(
     references = [index for index in range(len(pyramids)) if index != query]
 
     pairs = [Only(pyramids, (query, reference)) for reference in references]
-    return Spool.spread(job, partial(_search, job, settings, query), pairs, references)
+    return SpooledList.spread(job, partial(_search, job, settings, query), pairs, references)
 
 
 def _search(

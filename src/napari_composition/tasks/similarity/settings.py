@@ -2,9 +2,12 @@
 
 from typing import ClassVar
 
+from ...actions.settings import ActionSettings, Tries
 from ...compose.settings import Rarity, Regions
 from ...descriptors.settings import ShapeDescriptors, WorkingCopies
+from ...pipeline.inputs import IMAGES
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
+from .inputs import QUERY
 
 
 class Chance(Rarity):
@@ -29,9 +32,18 @@ class SimilaritySettings(TaskSettings):
     """Rank images by how much of a query can be composed from each."""
 
     task: ClassVar[str] = "similarity"
+    inputs: ClassVar = (IMAGES, QUERY)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: ShapeDescriptors = ShapeDescriptors()
     rarity: Chance = Chance()
     regions: Search = Search()
     savings: Savings = Savings()
+
+
+class CompareVideosSettings(ActionSettings):
+    """Measure how well the action in the first video can be composed from the others."""
+
+    task: ClassVar[str] = "compare_videos"
+
+    savings: Tries = Tries()

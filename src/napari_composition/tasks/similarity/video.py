@@ -11,22 +11,26 @@ from numpy.typing import NDArray
 from ...actions.clips import (
     CLIPS,
     DESCRIPTORS,
-    Values,
     VideoResult,
     at_full_size,
     check_lengths,
     over_frames,
 )
 from ...actions.framing import Framed
-from ...actions.settings import CompareVideosSettings, Tries
+from ...actions.settings import Tries
 from ...common.errors import InputError
 from ...compose.regions import visit
 from ...descriptors.pyramid import Pyramid
 from ...execution.job import Job
 from ...formats.files import write_stack
-from ...formats.tables import write_table
-from ...pipeline.stages import Stage, Task
+from ...formats.tables import Columns
+from ...pipeline.inputs import LENGTHS
+from ...pipeline.outputs import OtherFiles, TableFile
+from ...pipeline.stages import Stage
+from ...pipeline.task import Task
+from ...pipeline.values import Values
 from ...pipeline.views import Planes, View
+from .settings import CompareVideosSettings
 
 
 class VideoSimilarity(VideoResult):
@@ -35,12 +39,12 @@ class VideoSimilarity(VideoResult):
     @property
     def scores(self) -> NDArray[np.float64]:
         """The bits that each reference saves by itself."""
-        return self.values["savings"][1].sum((1, 2, 3), np.float64)
+        return self.values[SAVINGS][1].sum((1, 2, 3), np.float64)
 
     @property
     def bits(self) -> float:
         """The bits saved by composing the query from all the references: the sum of `map`."""
-        return float(self.values["savings"][1].max(0).sum())
+        return float(self.values[SAVINGS][1].max(0).sum())
 
     @property
     def ranking(self) -> NDArray[np.intp]:
@@ -54,12 +58,13 @@ class VideoSimilarity(VideoResult):
         stretched *= self.bits / max(stretched.sum(dtype=np.float64), 1e-9)
         return stretched
 
-    def write(self, folder: Path) -> None:
+    def table(self) -> Columns:
+        """A row for each reference, the most similar first."""
         names, bits = np.array(self.names[1:], object), self.scores.round()
-        write_table(
-            folder / "ranking.csv", {"video": names[self.ranking], "bits": bits[self.ranking]}
-        )
-        write_stack(folder / "savings.tif", self.map.__getitem__, len(self.map))
+        return {"video": names[self.ranking], "bits": bits[self.ranking]}
+
+    def _write_map(self, path: Path) -> None:
+        write_stack(path, self.map.__getitem__, len(self.map))
 
 
 def _save(job: Job, settings: Tries, own: Sequence[Pyramid]) -> tuple[Framed, NDArray]:
@@ -78,27 +83,33 @@ def _bits(job: Job, settings: Tries, query: Framed, other: Pyramid) -> NDArray:
 
 
 def _best(values: Values) -> NDArray[np.float32]:
-    framed, bits = values["savings"]
+    framed, bits = values[SAVINGS]
     return framed.in_clip(bits.max(0))
 
 
 def _show(values: Values) -> list[View]:
-    best, lengths = _best(values), values["lengths"]
+    best, lengths = _best(values), values[LENGTHS]
     draw = over_frames(values, lambda at: np.zeros((lengths[at], 1, 1), "f4") if at else best)
     heat = {"colormap": "inferno", "contrast_limits": (0, float(best.max()) + 1), "opacity": 0.65}
     return [Planes("bits saved", "image", draw, heat, visible=True)]
 
 
 def _check(inputs: Values, settings: Any) -> None:
-    if len(inputs["lengths"]) < 2:
+    if len(inputs[LENGTHS]) < 2:
         raise InputError("Give the query and then at least one other video.")
     check_lengths(inputs, settings)
 
 
+SAVINGS = Stage("savings", "Savings", _save, (DESCRIPTORS,), _show)
 COMPARE_VIDEOS = Task(
     "Compare videos",
     CompareVideosSettings,
-    (CLIPS, DESCRIPTORS, Stage("savings", "Savings", _save, ("descriptors",), _show)),
+    (CLIPS, DESCRIPTORS, SAVINGS),
     VideoSimilarity,
+    outputs=(
+        TableFile("ranking.csv", VideoSimilarity.table),
+        OtherFiles("savings.tif", VideoSimilarity._write_map),
+    ),
     check=_check,
+    sample="clips",
 )

@@ -1,9 +1,8 @@
 """Blind super-resolution."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +11,29 @@ from ...common.errors import BadImages
 from ...execution.checking import check_images
 from ...execution.job import Job
 from ...execution.memory import at_once
-from ...execution.progress import ProgressLike
-from ...execution.spool import Spool
-from ...formats.intake import Collection, Item, as_collection
+from ...execution.spool import SpooledList
+from ...images.item import Collection, Item
 from ...optics.intensities import Picture
 from ...optics.patches import Floats
 from ...optics.restore import restore_tiles
-from ...optics.restored import WORKING_BYTES, RestoredWithKernel, kernel_sheet, result_view
-from ...optics.settings import Enlarging, Optics, UpscaleSettings
+from ...optics.restored import (
+    KERNEL_FILES,
+    WORKING_BYTES,
+    RestoredWithKernel,
+    kernel_sheet,
+    restored_files,
+    result_view,
+)
 from ...optics.shake import busiest
-from ...pipeline.settings import SettingsLike
-from ...pipeline.stages import Stage, Task
+from ...pipeline.inputs import IMAGES
+from ...pipeline.runner import Options, call
+from ...pipeline.stages import Stage
+from ...pipeline.task import Task
+from ...pipeline.values import Values
 from ...pipeline.views import View
 from . import lens
 from .enlarge import NOISE_FLOOR, enlarge
+from .settings import Enlarging, Optics, UpscaleSettings
 
 MAX_RESULT_PIXELS = 400_000_000
 _OVERLAP = 12
@@ -34,34 +42,17 @@ _OVERLAP = 12
 class Upscaled(RestoredWithKernel):
     """`.image` and `.kernel`. The input is `convolve(image, kernel)[::factor, ::factor]`."""
 
-    layer_files: ClassVar = {"upscaled": "restored"}
-
     @property
     def kernels(self) -> list[NDArray]:
         return _kernels(self.values)
 
 
-def upscale(
-    image: Any,
-    factor: int | None = None,
-    *,
-    axes: str | None = None,
-    settings: SettingsLike = None,
-    seed: int | None = None,
-    progress: ProgressLike = None,
-    executor: Executor | None = None,
-) -> Upscaled:
-    """Enlarge an image, or each one of a stack or folder, 2 (the default), 3 or 4 times."""
-    chosen = UpscaleSettings.coerce(settings, seed=seed, result={"factor": factor})
-    return UPSCALE.run(chosen, progress, executor, axes=axes, images=as_collection(image, axes))
-
-
-def _check(inputs: Mapping[str, Any], settings: UpscaleSettings) -> None:
+def _check(inputs: Values, settings: UpscaleSettings) -> None:
     factor = settings.result.factor
     if faults := {
         item: f"At {factor} times, {item.name} would be over {MAX_RESULT_PIXELS // 10**6} "
         "megapixels. Crop it, or choose a smaller factor."
-        for item in inputs["images"]
+        for item in inputs[IMAGES]
         if item.shape[0] * item.shape[1] * factor**2 > MAX_RESULT_PIXELS
     }:
         raise BadImages(faults)
@@ -83,7 +74,7 @@ def _enlarge(
     job: Job, settings: Enlarging, images: Collection, lenses: Sequence[NDArray]
 ) -> Sequence[NDArray]:
     work = partial(_enlarge_one, job=job, settings=settings)
-    return Spool.spread(job, work, images, lenses, at_once=at_once(images, WORKING_BYTES))
+    return SpooledList.spread(job, work, images, lenses, at_once=at_once(images, WORKING_BYTES))
 
 
 def _enlarge_one(item: Item, covariance: NDArray, job: Job, settings: Enlarging) -> NDArray:
@@ -97,32 +88,47 @@ def _enlarge_one(item: Item, covariance: NDArray, job: Job, settings: Enlarging)
     return restore_tiles(job, Picture.read(item), method, _OVERLAP, factor)
 
 
-def _kernels(values: Mapping[str, Any]) -> list[NDArray]:
-    factor = len(values["result"][0]) // values["images"][0].shape[0]
-    return [lens.gaussian(covariance, factor) for covariance in values["kernel"]]
+def _kernels(values: Values) -> list[NDArray]:
+    factor = len(values[RESULT][0]) // values[IMAGES][0].shape[0]
+    return [lens.gaussian(covariance, factor) for covariance in values[KERNEL]]
 
 
-def _show_kernel(values: Mapping[str, Any]) -> list[View]:
-    return [kernel_sheet("kernel", [lens.gaussian(found, 2) for found in values["kernel"]])]
+def _show_kernel(values: Values) -> list[View]:
+    return [kernel_sheet("kernel", [lens.gaussian(found, 2) for found in values[KERNEL]])]
 
 
+KERNEL = Stage("kernel", "Finding the kernel", _find_lenses, (IMAGES,), _show_kernel, seeded=False)
+RESULT = Stage(
+    "result",
+    "Enlarging",
+    _enlarge,
+    (IMAGES, KERNEL),
+    lambda values: [result_view("upscaled", values)],
+    cost=6,
+    seeded=False,
+)
 UPSCALE = Task(
     "Upscale",
     UpscaleSettings,
-    (
-        Stage(
-            "kernel", "Finding the kernel", _find_lenses, ("images",), _show_kernel, seeded=False
-        ),
-        Stage(
-            "result",
-            "Enlarging",
-            _enlarge,
-            ("images", "kernel"),
-            lambda values: [result_view("upscaled", values)],
-            cost=6,
-            seeded=False,
-        ),
-    ),
+    (KERNEL, RESULT),
     Upscaled,
+    outputs=(restored_files("upscaled"), KERNEL_FILES),
     check=_check,
+    is_per_image=True,
+    sample="thumbnail",
 )
+
+
+def upscale(image: Any, factor: int | None = None, **options: Unpack[Options]) -> Upscaled:
+    """Enlarge an image, with detail from its own patches.
+
+    Parameters
+    ----------
+    image
+        An array or a file. Of a stack, a list or a folder, each image is done by itself.
+    factor
+        2 (the default), 3 or 4.
+    **options
+        `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
+    """
+    return call(UPSCALE, {IMAGES: image}, options, result={"factor": factor})

@@ -9,7 +9,8 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
 
 from ...common.errors import BadImages, some_of
-from ...formats.intake import Address, Item, address_of
+from ...formats.intake import Address, address_of
+from ...images.item import Item
 from ..panels.choices import ChoiceBox, follow_layers
 from ..panels.parts import Note, button, column, row
 from .axes_choice import AxesChoice

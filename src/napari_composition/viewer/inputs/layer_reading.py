@@ -12,17 +12,10 @@ from napari_builtins.io import magic_imread
 
 from ...common.errors import InputError
 from ...formats import files
-from ...formats.intake import (
-    Address,
-    Collection,
-    Item,
-    Placement,
-    array_items,
-    as_collection,
-    finest,
-)
+from ...formats.intake import Address, array_items, as_collection, finest
 from ...images.axes import axes_of, fitted, guess_axes
-from ...images.units import converted
+from ...images.item import Collection, Item
+from ...images.units import Placement, converted
 
 PLUGIN = "napari-composition"
 _AXIS_WORDS = {"time": "T", "frame": "T", "depth": "Z", "channel": "C", "channels": "C", "ch": "C"}

@@ -12,7 +12,8 @@ from napari.layers import Image
 
 from ...common.errors import InputError
 from ...formats import files
-from ...formats.intake import Address, Collection, as_collection, finest
+from ...formats.intake import Address, as_collection, finest
+from ...images.item import Collection
 from ...images.pixels import resize, to_rgb8
 from ...images.stack import Stack
 from ...runs.reopen import load
@@ -67,7 +68,7 @@ class Source:
     def read(self) -> Frame:
         """Slow, as it reads headers and hashes pixels. Changes no layer, so any thread will do."""
         if self.saved:
-            images = load(self.saved[0]).values[self.saved[1]]
+            images = load(self.saved[0]).values.by_name[self.saved[1]]
             return Frame.stacked(as_collection(images, without=self.without))
         if self.paths:
             return Frame.stacked(as_collection(self.paths, self.axes, without=self.without))

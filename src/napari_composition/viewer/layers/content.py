@@ -10,7 +10,7 @@ import numpy as np
 from napari.layers import Layer
 from numpy.typing import NDArray
 
-from ...formats.intake import Collection
+from ...images.item import Collection
 from ...pipeline.views import Planes, View
 from .frame import Frame
 from .sparse import SparseStack
@@ -22,7 +22,9 @@ class Content:
     frame: Frame
     token: Any  # the stage's value: while it is the same object, the layer is up to date
     is_blank: bool  # it is drawn only when it is shown
-    errands: ref[Any] | None  # the `Worker` that draws it then, for as long as its widget is open
+    background: (
+        ref[Any] | None
+    )  # the `Worker` that draws it then, for as long as its widget is open
     data: Any = None  # of a layer that may be painted on
     checksums: list[int] = field(default_factory=list)  # of each plane, if that is a plain array
     is_saved: bool = False  # from a saved run, whose masks may hold corrections

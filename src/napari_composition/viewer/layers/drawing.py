@@ -12,7 +12,7 @@ from napari.utils.colormaps import CyclicLabelColormap
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...formats.intake import Item
+from ...images.item import Item
 from ...images.pixels import resize, to_rgb8
 from ...pipeline.views import Figure, Marks, Planes, View
 from .content import checksums

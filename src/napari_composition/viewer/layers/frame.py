@@ -10,7 +10,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from numpy.typing import NDArray
 
-from ...formats.intake import Collection
+from ...images.item import Collection
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels
 
-from ...formats.intake import Collection
 from ...images.hints import BACKGROUND, OBJECT, Hints
+from ...images.item import Collection
 from .content import checksums
 from .drawing import label_colours
 from .frame import Frame

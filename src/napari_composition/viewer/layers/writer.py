@@ -12,6 +12,7 @@ from napari.layers import Layer
 from napari.utils.notifications import show_error
 from numpy.typing import NDArray
 
+from ...pipeline.inputs import HINTS
 from ...pipeline.views import Figure, Planes, View
 from ...runs.reopen import SavedRun
 from ...runs.result import Result
@@ -43,14 +44,14 @@ def show(result: Result, viewer: ViewerModel | None = None) -> list[Layer]:
     frame = find_frame(viewer, result.images)
     layers = writer.write_input(frame)
     for stage, views in result.views.items():
-        layers += [writer.write(stage, view, frame, result.values[stage]) for view in views]
+        layers += [writer.write(stage, view, frame, result.values.by_name[stage]) for view in views]
     for layer in layers:
         _fill(layer)
     writer.drop_others(result)
     if is_saved:
         for layer in layers:
             CONTENTS[layer].is_saved = True
-        if any(hints := result.values["hints"]):
+        if any(hints := result.values.get(HINTS) or ()):
             layers.append(viewer.add_layer(hints_layer(frame, hints, is_saved=True)))
     return layers
 
@@ -63,10 +64,10 @@ def unwrapped(viewer: ViewerModel) -> ViewerModel:
 class LayerWriter:
     """Finds layers by their metadata, since users rename them."""
 
-    def __init__(self, viewer: ViewerModel, task: str, errands: "Worker | None" = None) -> None:
+    def __init__(self, viewer: ViewerModel, task: str, background: "Worker | None" = None) -> None:
         self.viewer, self.task = viewer, task
         self.is_writing = False  # tells the writer's removals from the user's
-        self._errands = None if errands is None else ref(errands)
+        self._background = None if background is None else ref(background)
         arrange.guard_removals(viewer)
 
     def layers(self, name: str | None = None) -> list[Layer]:
@@ -141,7 +142,7 @@ class LayerWriter:
             self._retire(layer)
             layer = None
         is_new, is_blank = layer is None, not (isinstance(view, Planes) or view.visible)
-        content = Content(view, frame, token, is_blank, self._errands)
+        content = Content(view, frame, token, is_blank, self._background)
         if is_editable(view):
             content.data, content.checksums = drawing.data, drawing.checksums
         if layer is None:
@@ -325,8 +326,10 @@ def _fill(layer: Layer) -> None:
             _update(layer, drawing, is_moved=True)
 
     work = partial(draw, content.view, content.frame)
-    if (errands := content.errands() if content.errands else None) and errands.is_open:
-        errands.submit(work, write, lambda error: show_error(f"Cannot draw {layer.name}: {error}"))
+    if (background := content.background() if content.background else None) and background.is_open:
+        background.submit(
+            work, write, lambda error: show_error(f"Cannot draw {layer.name}: {error}")
+        )
     else:
         write(work())
 

@@ -68,7 +68,7 @@ class ExplainPanel(QWidget):
             if asked is self._asked:
                 self._show(*answer)
 
-        self._owner.errands.submit(
+        self._owner.background.submit(
             lambda: self._answer(result, *asked), show, lambda error: self._show(str(error), [])
         )
 
@@ -107,7 +107,7 @@ def explain_regions(
 ) -> tuple[str, list[Card]]:
     row, column = (round(at) for at in point)
     regions = result.explain(index, (row, column))
-    copies, item = result.values["copies"], result.images[index]
+    copies, item = result.values.by_name["copies"], result.images[index]
     spot = ((row + 0.5) / item.shape[0], (column + 0.5) / item.shape[1])
     rebuilt = pair(tile(copies[index], spot=spot), tile(result.puzzle(index)))
     cards = [(rebuilt, "The image, and its puzzle of matching pieces", index)]

@@ -76,7 +76,7 @@ class Exports(QWidget):
         def start() -> None:
             result = self._owner.result_on_view()
             self._status.say("Exporting…")
-            self._owner.errands.submit(
+            self._owner.background.submit(
                 lambda: result.save(folder, overwrite=overwrite),
                 lambda saved: self._status.say(f"Exported to {saved}"),
                 failed,
@@ -96,7 +96,7 @@ class Exports(QWidget):
 
         if result := self._owner.session.result:
             source, extras = self._owner.session.source, self._owner.script_arguments(result)
-            self._owner.errands.submit(
+            self._owner.background.submit(
                 lambda: write_script(result, source, extras, self._owner.script_call),
                 copy,
                 self._status.complain,
@@ -135,7 +135,7 @@ class Exports(QWidget):
     def _go_on(self) -> None:
         action, self._when_run = self._when_run, None
         if action:
-            self._owner.errands.post(action)  # after the widget has said that the run is done
+            self._owner.background.post(action)  # after the widget has said that the run is done
 
     def _may_replace(self, plan: Replacement) -> bool:
         yes, no = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QComboBox, QFormLayout, QLabel, QWidget
 
 from ...pipeline.fields import Field, fields, stage_fields
 from ...pipeline.settings import TaskSettings
-from ...pipeline.stages import Task
+from ...pipeline.task import Task
 from .parts import Fold, column, ignore_wheel, set_tip
 
 
@@ -26,13 +26,11 @@ class SettingsForm(QWidget):
         self._written: dict[str, tuple[Any, Any]] = {}  # as its control rounds it, and exactly
         self.controls: dict[str, Any] = {}
         own = stage_fields(task.settings)
+        titles = {stage.name: stage.title for stage in task.stages}
+        titles |= {name: name.capitalize() for name in own if name not in titles}
         self.sections = {
-            stage.name: Fold(
-                stage.title,
-                self._section(f"{stage.name}.", own[stage.name]),
-                is_open=stage.name in opened,
-            )
-            for stage in task.stages
+            name: Fold(title, self._section(f"{name}.", own.get(name, [])), is_open=name in opened)
+            for name, title in titles.items()
         }
         general = Fold("Random seed", self._section("", fields(task.settings)))
         layout = column(*self.sections.values(), general, parent=self)

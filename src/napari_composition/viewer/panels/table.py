@@ -59,7 +59,7 @@ class TablePanel(QWidget):
             self.model.fill({}, np.zeros(0, int))
             self.note.setText(str(error))
             return
-        self._owner.errands.submit(
+        self._owner.background.submit(
             lambda: self._tabulate(result), self._show, self._owner.status.complain
         )
 

@@ -1,0 +1,1 @@
+"""For each task, how its weights are fitted and scored. See fit.py."""

@@ -1,0 +1,122 @@
+"""Runs a task's stages, and caches each one under what it depends on."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any, Generic, TypedDict
+
+from ..common.errors import InputError
+from ..common.threads import one_blas_thread
+from ..execution.job import Job, Watcher
+from ..execution.journal import digest
+from ..execution.progress import ProgressLike, reporting
+from .inputs import AXES
+from .settings import SettingsLike, TaskSettings
+from .stages import SettingsOf
+from .task import Outcome, Task
+from .values import Key, Values
+from .views import View
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every call takes.
+
+    Attributes
+    ----------
+    axes
+        Those of each array or TIFF, such as "ZYX" or "TCYX", where the guess would be wrong.
+    settings
+        The task's settings class, a nested dict such as `{"masks": {"threshold": 0.4}}`, a
+        settings file or a saved run's folder. The call's other arguments take precedence over it.
+    seed
+        The same seed gives the same result, on any number of threads. The default is 0.
+    progress
+        True for a bar in the terminal, or a function that is given each `Progress`.
+    executor
+        Any `concurrent.futures.Executor`, over whose workers the images are spread.
+    """
+
+    axes: str | None
+    settings: SettingsLike
+    seed: int | None
+    progress: ProgressLike
+    executor: Executor | None
+
+
+def call(
+    task: Task[Outcome], given: Mapping[Key, Any], options: Options, **changes: Any
+) -> Outcome:
+    """The body of a public call. `changes` replace settings, as in `TaskSettings.coerce`."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"Got an unexpected keyword argument {min(unknown)!r}.")
+    settings = task.settings.coerce(options.get("settings"), seed=options.get("seed"), **changes)
+    inputs = task.prepare({AXES: options.get("axes"), **given})
+    return run_once(task, inputs, settings, options.get("progress"), options.get("executor"))
+
+
+def run_once(
+    task: Task[Outcome],
+    inputs: Values,
+    settings: TaskSettings,
+    progress: ProgressLike = None,
+    executor: Executor | None = None,
+) -> Outcome:
+    if executor is not None and not isinstance(executor, Executor):
+        raise InputError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}. "
+            "A Dask client gives one with client.get_executor()."
+        )
+    with reporting(progress) as report, Watcher(report, executor=executor) as watcher:
+        return Runner(task).run(inputs, settings, watcher)
+
+
+class Runner(Generic[Outcome]):
+    """Runs a task again and again, and keeps the latest value of each stage."""
+
+    def __init__(self, task: Task[Outcome]) -> None:
+        self.task = task
+        self._cache: dict[str, tuple[Hashable, Any]] = {}
+
+    def latest(self, stage: str) -> Any:
+        """A finished stage's value. It stays the same object until that stage runs again."""
+        return self._cache[stage][1]
+
+    def run(
+        self, inputs: Values, settings: TaskSettings, watcher: Watcher | None = None
+    ) -> Outcome:
+        """Run the stages whose settings or needs have changed. `Task.prepare` gives `inputs`."""
+        if self.task.check:
+            self.task.check(inputs, settings)
+        watcher = watcher or Watcher()
+        values = inputs | {SettingsOf(name): group for name, group in settings}
+        keys = self._keys(values, settings, lambda *parts: parts)
+        digests = {} if watcher.journal is None else self._keys(values, settings, digest)
+        self._cache = {name: kept for name, kept in self._cache.items() if kept[0] == keys[name]}
+        total = sum(stage.cost for stage in self.task.stages if stage.name not in self._cache)
+
+        views: dict[str, Sequence[View]] = {}
+        done = 0.0
+        with one_blas_thread():
+            for stage in self.task.stages:
+                if stage.name not in self._cache:
+                    span = (done / total, (done := done + stage.cost) / total)
+                    job = Job(
+                        settings.seed, watcher, stage.title, span, digests.get(stage.name, b"")
+                    )
+                    job.advance(0)
+                    needs = [values[key] for key in stage.needs]
+                    value = stage.run(job, getattr(settings, stage.name, None), *needs)
+                    self._cache[stage.name] = (keys[stage.name], value)
+                    job.advance(1)
+                values |= {stage: self._cache[stage.name][1]}
+                views[stage.name] = stage.show(values)
+                watcher.on_stage(stage.name, views[stage.name])
+        return self.task.result(self.task, settings, values, views)
+
+    def _keys(
+        self, values: Values, settings: TaskSettings, join: Callable[..., Any]
+    ) -> dict[str, Any]:
+        keys = {name: join(value) for name, value in values.by_name.items()}
+        for stage in self.task.stages:
+            own, seed = getattr(settings, stage.name, None), stage.seeded and settings.seed
+            keys[stage.name] = join(stage.name, seed, own, *(keys[at.name] for at in stage.needs))
+        return keys

@@ -1,0 +1,70 @@
+"""What `cluster` returns for images."""
+
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ...common.errors import InputError
+from ...execution.memory import listed
+from ...formats.files import write_image
+from ...formats.names import file_stems
+from ...runs.result import Result
+from .settings import ClusterSettings
+from .stages import CLUSTERS, MASKS
+
+
+class Clustered(Result):
+    """Clusters are numbered from 0, the largest first."""
+
+    settings: ClusterSettings
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        return self.values[CLUSTERS].labels
+
+    @property
+    def links(self) -> sparse.csr_array:
+        """The symmetric affinities between each image and its best partners, from 0 to 1."""
+        return self.values[CLUSTERS].links
+
+    @cached_property
+    def affinity(self) -> NDArray[np.float32]:
+        """`links` as a plain (images, images) array."""
+        return self.links.astype(np.float32).toarray()
+
+    @cached_property
+    def masks(self) -> list[NDArray[np.bool_]] | None:
+        """With the setting `masks.cosegment`: what each image shares with its cluster."""
+        masks = self.values[MASKS]
+        return None if masks is None else listed(masks, self.images, 1, "mask")
+
+    def mask(self, index: int) -> NDArray[np.bool_]:
+        """One of `masks`, without the memory that all of them take."""
+        if (masks := vars(self).get("masks", self.values[MASKS])) is None:
+            raise InputError("There are no masks. Turn the setting masks.cosegment on.")
+        return masks[index]
+
+    def table(self) -> dict[str, NDArray]:
+        """Each image's cluster, and the share of its affinity that stays within that."""
+        belonging = self.values[CLUSTERS].belonging.round(3)
+        return {
+            "image": np.array(self.names, object),
+            "cluster": self.labels,
+            "belonging": belonging,
+        }
+
+    def _folder(self, index: int) -> str:
+        return f"cluster_{self.labels[index]}"
+
+    def _write_sorted_copies(self, folder: Path) -> None:
+        stems = file_stems(self.images) if self.settings.export.sorted_copies else []
+        for index, (item, stem) in enumerate(zip(self.images, stems, strict=False)):
+            (own := folder / self._folder(index)).mkdir(exist_ok=True)
+            if item.path and not item.rate:
+                shutil.copy2(item.path, own / f"{stem}{item.path.suffix}")
+            else:
+                write_image(own / f"{stem}.tif", item.read(), item)

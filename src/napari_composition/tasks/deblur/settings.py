@@ -1,0 +1,41 @@
+"""The inputs and settings of deblurring."""
+
+from typing import ClassVar
+
+from ...optics.settings import Sharpening
+from ...pipeline.inputs import IMAGES, ImageIndex, Numbers
+from ...pipeline.settings import Settings, TaskSettings, setting
+
+REGION = Numbers(
+    "region",
+    "Estimate the kernel inside this rectangle.",
+    kind=int,
+    parts=("top", "left", "bottom", "right"),
+)
+REFERENCE = ImageIndex(
+    "reference", "Estimate one kernel, on the image of this index (from 0), and use it for all."
+)
+
+
+class Shake(Settings):
+    least_blur: float = setting(
+        1.5,
+        "Images whose blur has a smaller radius than this, in pixels, are left as they are.",
+        ge=0,
+        le=20,
+    )
+    verify: bool = setting(
+        True, "Leave an image as it is unless removing the blur is seen to improve it."
+    )
+    recurrence: bool = setting(
+        True, "Use patch recurrence. Without it, only the gradient prior is left.", advanced=True
+    )
+
+
+class DeblurSettings(TaskSettings):
+    """Remove camera shake or defocus without knowing the blur."""
+
+    task: ClassVar[str] = "deblur"
+    inputs: ClassVar = (IMAGES, REGION, REFERENCE)
+    kernel: Shake = Shake()
+    result: Sharpening = Sharpening()
