@@ -27,8 +27,9 @@ BLOCKS = [
     pytest.param(language, code, text, id=f"{page.stem}-{number}")
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
     for text in [page.read_text(encoding="utf-8")]
-    for number, (language, code) in enumerate(re.findall(r"(?ms)^ *```(\w*)\n(.*?)^ *```", text))
-    if language not in ("json", "text", "yaml")
+    for number, (language, code) in enumerate(re.findall(r"(?ms)^ *```(.*?)\n(.*?)^ *```", text))
+    # The blocks with a title are modules, which test_new_task.py runs.
+    if language not in ("json", "text", "yaml") and "title=" not in language
 ]
 
 

@@ -11,18 +11,21 @@ __version__ = VERSION
 
 # Like the tasks, these are imported on first use, so that `--help` and napari start quickly.
 _OTHERS = {
-    "deconvolve": f"{__name__}.tasks.deblur.deconvolve",
-    "load": f"{__name__}.runs.reopen",
-    "show": f"{__name__}.viewer.layers.writer",
+    "deconvolve": "tasks.deblur.deconvolve:deconvolve",
+    "load": "runs.reopen:load",
+    "read_images": "formats.intake:as_collection",
+    "show": "viewer.layers.writer:show",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name == "__all__":
         return __dir__()
-    if name.startswith("_") or not (module := _OTHERS.get(name) or public_names().get(name)):
+    if name in _OTHERS:
+        return resolve_name(f"{__name__}.{_OTHERS[name]}")
+    if name.startswith("_") or name not in public_names():
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return resolve_name(f"{module}:{name}")
+    return resolve_name(f"{public_names()[name]}:{name}")
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,7 @@
 """The public names, for editors and type checkers. At run time they come from the registry."""
 
 from .common.errors import InputError as InputError
+from .formats.intake import as_collection
 from .runs.reopen import load as load
 from .tasks.cluster.settings import ClusterSettings as ClusterSettings
 from .tasks.cluster.settings import ClusterVideosSettings as ClusterVideosSettings
@@ -32,3 +33,4 @@ from .tasks.upscale.task import upscale as upscale
 from .viewer.layers.writer import show as show
 
 __version__: str
+read_images = as_collection
