@@ -64,8 +64,8 @@ def test_an_exact_duplicate_changes_nothing(images, count):
 
 @pytest.mark.parametrize("change", [recoded, halved, np.fliplr])
 def test_a_near_duplicate_is_no_partner_of_its_twin_and_counts_once(images, change):
-    visits = nc.cosegment([*images[:3], change(images[2])], settings=FEW).values.by_name["regions"]
-    partners = [{visit.partner for visit in own} for own in visits]
+    fields = nc.cosegment([*images[:3], change(images[2])], settings=FEW).values.by_name["regions"]
+    partners = [{field.partner for field in own} for own in fields]
     assert partners[2] == partners[3] == {0, 1}
     assert partners[0] in ({1, 2}, {1, 3})
 

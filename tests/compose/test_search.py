@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from napari_composition.compose import codebook
 from napari_composition.compose.collaboration import collaborate
-from napari_composition.compose.regions import visit
+from napari_composition.compose.regions import find_field
 from napari_composition.compose.search import NO_MATCH, search
 from napari_composition.compose.settings import Regions
 from napari_composition.descriptors.pyramid import SCALES, Pyramid
@@ -62,10 +62,10 @@ def test_a_ragged_space_time_region_is_found_whole_on_another_level(mirrored):
     coarse[t[blob] + 1, y[blob] + 2, to_x] = query[blob][:, MIRROR] if mirrored else query[blob]
     pyramids = [Pyramid.of([query], MIRROR), Pyramid.of([noise(rng, 7, 16, 16), coarse], MIRROR)]
 
-    found = visit(pyramids, 0, 0, 1, rng, samples=300)
+    found = find_field(pyramids, 0, 0, 1, rng, samples=300)
 
     assert len(np.unique(found.regions[blob])) == 1
-    assert (found.field.mirrored[blob.ravel()] == mirrored).all()
+    assert (found.mirrored[blob.ravel()] == mirrored).all()
     landed = found.follow((np.argwhere(blob) + 0.5) / blob.shape) * (7, 14, 14)
     assert np.allclose(landed, np.c_[t[blob] + 1, y[blob] + 2, to_x] + 0.5, atol=0.01)
 
@@ -73,8 +73,8 @@ def test_a_ragged_space_time_region_is_found_whole_on_another_level(mirrored):
 def test_an_image_may_not_match_itself_nearby():
     rng = np.random.default_rng(2)
     pyramid = Pyramid.of([noise(rng, 1, 32, 32)])
-    found = visit([pyramid], 0, 0, 0, rng, samples=200)
-    shifts = pyramid.levels.places[found.field.rows] - pyramid.levels.places
+    found = find_field([pyramid], 0, 0, 0, rng, samples=200)
+    shifts = pyramid.levels.places[found.rows] - pyramid.levels.places
     assert np.hypot(shifts[:, 2], shifts[:, 3]).min() >= 32 / 16
     nowhere = search(pyramid.grid(), pyramid, rng, exclusion=2.0)
     assert (nowhere.rows == NO_MATCH).all()
@@ -89,13 +89,13 @@ def test_advice_leads_images_to_their_own_kind_at_a_fixed_cost():
     rarity = [np.full(64, 5e4, np.float32)] * 96
 
     def share_of_kin(advice):
-        visits = collaborate(
+        fields = collaborate(
             Job(), Regions(partners=20, advice=advice), Order.of(grids), pyramids, rarity
         )
-        assert {len(own) for own in visits} == {20}
-        assert all(v.partner != index for index, own in enumerate(visits) for v in own)
+        assert {len(own) for own in fields} == {20}
+        assert all(v.partner != index for index, own in enumerate(fields) for v in own)
         return np.mean(
-            [v.partner % 8 == index % 8 for index, own in enumerate(visits) for v in own]
+            [v.partner % 8 == index % 8 for index, own in enumerate(fields) for v in own]
         )
 
     assert share_of_kin(0.5) > 2 * share_of_kin(0)

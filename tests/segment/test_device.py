@@ -71,8 +71,8 @@ def gpu(monkeypatch, tmp_path):
 
 def describe(folder, wanted="auto", executor=None):
     job = Job(watcher=Watcher(executor=executor))
-    with dinov2.network(job, folder, wanted) as network:
-        return len(job.spread(network, IMAGES, [4] * len(IMAGES)))
+    with dinov2.Dinov2(folder, wanted).loaded(job) as network:
+        return len(job.spread(network, IMAGES, [340] * len(IMAGES)))
 
 
 def forked():
@@ -122,7 +122,7 @@ def test_an_absent_device_is_named_and_no_image_is_blamed(cup_folder, tmp_path, 
 def test_a_cluster_judges_the_device_on_its_workers(gpu, cup_folder):
     settings = {"descriptors": {"model": gpu.folder, "device": "cuda:99"}}
     with ThreadPoolExecutor(1) as cluster:
-        with dinov2.network(Job(watcher=Watcher(executor=cluster)), gpu.folder, "cuda:99"):
+        with dinov2.Dinov2(gpu.folder, "cuda:99").loaded(Job(watcher=Watcher(executor=cluster))):
             pass
         with pytest.raises(nc.InputError, match="cuda:99") as caught:
             nc.cosegment(cup_folder, "dinov2", settings=settings, executor=cluster)

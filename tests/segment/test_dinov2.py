@@ -35,10 +35,10 @@ def test_the_real_model_finds_the_cups_by_name_and_from_a_folder(jaccard):
 def test_the_number_of_threads_changes_no_descriptor(cups):
     pictures = [picture for picture, _ in cups.values()]
     dinov2._load.cache_clear()  # so that the threads also meet in its first call
-    with dinov2.network(Job(), Descriptors().model, "cpu") as network:
+    with dinov2.Dinov2(Descriptors().model, "cpu").loaded(Job()) as network:
         with ThreadPoolExecutor(len(pictures)) as pool:
-            together = list(pool.map(network, pictures, [64] * len(pictures)))
-        alone = [network(picture, 64) for picture in pictures]
+            together = list(pool.map(network, pictures, [5440] * len(pictures)))
+        alone = [network(picture, 5440) for picture in pictures]
     for one, other in zip(together, alone, strict=True):
         assert np.array_equal(one.vectors, other.vectors)
         assert np.array_equal(one.salience, other.salience)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.errors import InputError
-from ..compose.regions import Visit
+from ..compose.regions import NearestNeighbourField
 from ..descriptors.pyramid import Pyramid
 from ..descriptors.space_time import AVI_LENGTH
 from ..images.pixels import resize
@@ -55,10 +55,10 @@ class Framed:
         mirror = np.r_[: AVI_LENGTH + 1, AVI_LENGTH + 2, AVI_LENGTH + 1]
         return cls(Pyramid.of([vectors], mirror), to_clip, grid.shape[1:3])
 
-    def bits(self, visit: Visit) -> NDArray[np.float32]:
+    def bits(self, field: NearestNeighbourField) -> NDArray[np.float32]:
         """(T, H, W): the bits that a partner saves in each cell, against expecting stillness."""
         own = energy(self.pyramid.grid())
-        errors = visit.field.errors.reshape(own.shape)
+        errors = field.errors.reshape(own.shape)
         return np.maximum(AVI_LENGTH / 2 * np.log2((own + _NOISE) / (errors + _NOISE)), 0).astype(
             np.float32
         )

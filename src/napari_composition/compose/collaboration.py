@@ -11,8 +11,8 @@ from ..descriptors.pyramid import Pyramid
 from ..execution.job import Job
 from ..execution.spool import SpooledList
 from ..images.order import Order
-from .affinity import surprise
-from .regions import Visit, visit
+from .gain import gain
+from .regions import NearestNeighbourField, find_field
 from .settings import Regions
 
 _ADVISERS = 4
@@ -31,8 +31,8 @@ def collaborate(
     pyramids: Sequence[Pyramid],
     rarity: list[NDArray],
     leads: NDArray | None = None,
-) -> Sequence[list[Visit]]:
-    """Each image's visits: first to random partners, then to its partners' partners.
+) -> Sequence[list[NearestNeighbourField]]:
+    """Each image's fields: first to random partners, then to its partners' partners.
 
     Partners are chosen by their rank in `order`. For each rank, `leads` names others to try before
     random ones. The aim is then to compare partners, so all searches start from one level.
@@ -40,15 +40,15 @@ def collaborate(
     count, ranks = len(pyramids), order.ranks.tolist()
     advised = round(settings.partners * settings.advice / _ADVISED_ROUNDS)
     past: list[list[tuple[int, int]]] = [[] for _ in range(count)]  # partners' ranks, and levels
-    bonds: list[dict[int, float]] = [{} for _ in order.indices]  # between ranks
+    links: list[dict[int, float]] = [{} for _ in order.indices]  # between ranks
 
-    def search_round(number: int, size: int) -> SpooledList[list[Visit]]:
-        friends = [sorted(bond, key=bond.__getitem__)[-_ADVISERS:] for bond in bonds]
+    def search_round(number: int, size: int) -> SpooledList[list[NearestNeighbourField]]:
+        advisers = [sorted(link, key=link.__getitem__)[-_ADVISERS:] for link in links]
 
-        def work(index: int) -> tuple[list[Visit], list[float]]:
+        def work(index: int) -> tuple[list[NearestNeighbourField], list[float]]:
             rank = ranks[index]
             rng, seen = job.rng(number, rank), {other for other, _ in past[index]}
-            advice = Counter(other for friend in friends[rank] for other in friends[friend])
+            advice = Counter(other for adviser in advisers[rank] for other in advisers[adviser])
             if leads is not None and not number:
                 advice = Counter(leads[rank].tolist())
             pyramid = pyramids[index]
@@ -62,42 +62,42 @@ def collaborate(
                 done.append((other, level))
                 partner = index if other == rank else int(order.indices[other])
                 found.append(
-                    visit(
+                    find_field(
                         {partner: pyramids[partner], index: pyramid}, index, level, partner, rng,
                         samples=settings.samples, mirror=settings.mirror,
                     )
                 )  # fmt: skip
             return found, _strengths(found, pyramid, rarity[index])
 
-        visits: SpooledList[list[Visit]] = SpooledList(count)
+        fields: SpooledList[list[NearestNeighbourField]] = SpooledList(count)
         strengths, share = {}, size / settings.partners
         # To send an image's partners to a worker would take longer than to search them.
         for index, (found, strength) in job.each(work, range(count), share=share, stays=True):
-            visits.store(index, found)
+            fields.store(index, found)
             past[index] += [(ranks[new.partner], new.level) for new in found]
             strengths[index] = list(
                 zip([ranks[new.partner] for new in found], strength, strict=True)
             )
         for rank, index in enumerate(order.indices):  # in this order, whichever finished first
-            for other, bond in strengths[index]:
+            for other, weight in strengths[index]:
                 for a, b in ((rank, other), (other, rank)):
-                    bonds[a][b] = max(bonds[a].get(b, 0.0), bond)
-        return visits
+                    links[a][b] = max(links[a].get(b, 0.0), weight)
+        return fields
 
     sizes = [settings.partners - advised * _ADVISED_ROUNDS] + [advised] * _ADVISED_ROUNDS
     rounds = [search_round(number, size) for number, size in enumerate(sizes) if size]
-    return Lazy(lambda index: [one for visits in rounds for one in visits[index]], count)
+    return Lazy(lambda index: [one for fields in rounds for one in fields[index]], count)
 
 
-def _strengths(visits: list[Visit], pyramid: Pyramid, rarity: NDArray) -> list[float]:
-    """How much better than chance each visit's cells match, on average."""
-    strengths = np.empty(len(visits))
-    for level in {one.level for one in visits}:
-        rows = [row for row, one in enumerate(visits) if one.level == level]
-        costs = surprise(np.stack([visits[row].field.errors for row in rows]))
-        strengths[rows] = np.maximum(
-            surprise(pyramid.on_grid(rarity, level).ravel()) - costs, 0
-        ).mean(1)
+def _strengths(
+    fields: list[NearestNeighbourField], pyramid: Pyramid, rarity: NDArray
+) -> list[float]:
+    """How much better than chance each field's cells match, on average."""
+    strengths = np.empty(len(fields))
+    for level in {one.level for one in fields}:
+        rows = [row for row, one in enumerate(fields) if one.level == level]
+        errors = np.stack([fields[row].errors for row in rows])
+        strengths[rows] = gain(pyramid.on_grid(rarity, level).ravel(), errors).clip(0).mean(1)
     return strengths.tolist()
 
 

@@ -7,33 +7,35 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .affinity import surprise
-from .regions import Visit
+from .gain import log_cost
+from .regions import NearestNeighbourField
 
 _LINKS = 8
 _SHARPNESS = 4.0  # a match with twice the error has a sixteenth of the vote
 _FLOOR = 0.05  # keeps one vote of zero from overruling all the others
 
 
-def relative_costs(centres: NDArray, visits: Sequence[Visit]) -> tuple[NDArray, NDArray]:
-    """How much worse each partner matches a patch than partners do on average, as (visits,
+def relative_costs(
+    centres: NDArray, fields: Sequence[NearestNeighbourField]
+) -> tuple[NDArray, NDArray]:
+    """How much worse each partner matches a patch than partners do on average, as (fields,
     patches), and that average for each patch.
 
     `centres` are one image's patches, as (t, y, x) from 0 to 1.
     """
-    under = {level: visit.cells(centres) for level, visit in {v.level: v for v in visits}.items()}
-    costs = surprise(np.stack([visit.field.errors[under[visit.level]] for visit in visits]))
+    under = {level: field.cells(centres) for level, field in {v.level: v for v in fields}.items()}
+    costs = log_cost(np.stack([field.errors[under[field.level]] for field in fields]))
     usual = costs.mean(0)
     # Fine levels always match more closely than coarse ones, so each level is its own contest.
     for level in under:
-        rows = [row for row, visit in enumerate(visits) if visit.level == level]
+        rows = [row for row, field in enumerate(fields) if field.level == level]
         costs[rows] -= costs[rows].mean(0)
     return costs, usual
 
 
 def link(
     centres: NDArray,
-    visits: Sequence[Visit],
+    fields: Sequence[NearestNeighbourField],
     costs: NDArray,
     labels: Sequence[NDArray],
     starts: NDArray,
@@ -44,8 +46,8 @@ def link(
     image's first patch, then the number of patches.
     """
     voters = np.empty(costs.shape, np.int32)
-    for row, visit in enumerate(visits):
-        voters[row] = starts[visit.partner] + visit.fetch(labels[visit.partner], centres)
+    for row, field in enumerate(fields):
+        voters[row] = starts[field.partner] + field.fetch(labels[field.partner], centres)
     return ballot(voters, costs, starts[-1])
 
 

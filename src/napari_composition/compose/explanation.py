@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..images.pixels import resize
 from .affinity import Affinity
-from .regions import Visit
+from .regions import NearestNeighbourField
 
 _SMALLEST_SHOWN = 4  # cells
 _SIZE_BONUS = 0.15  # lets a puzzle prefer a few large pieces to many slightly better crumbs
@@ -33,29 +33,29 @@ class Composition:
     """The regions that still images share, drawn on their working copies."""
 
     copies: Sequence[NDArray[np.uint8]]
-    visits: Sequence[list[Visit]]
+    fields: Sequence[list[NearestNeighbourField]]
     affinities: Sequence[Affinity]
 
     def regions_at(self, index: int, place: tuple[float, float], most: int) -> list[SharedRegion]:
         """The best region over a place (y, x from 0 to 1) for each partner, best first."""
-        visits = self.visits[index]
+        fields = self.fields[index]
         best: dict[int | bytes, tuple] = {}
-        for number, visit in enumerate(visits):
-            cell = visit.cells(np.array([[0, *place]]))[0]
-            if (row := visit.field.rows[cell]) < 0:
+        for number, field in enumerate(fields):
+            cell = field.cells(np.array([[0, *place]]))[0]
+            if (row := field.rows[cell]) < 0:
                 continue
-            region = visit.regions.flat[cell]
-            affinity = self.affinities[index].of_regions(visits, number)[region]
+            region = field.regions.flat[cell]
+            affinity = self.affinities[index].of_regions(fields, number)[region]
             # Within one image, each other place counts as a partner of its own.
-            spot = (visit.follow(np.array([[0, *place]]))[0] * 5).astype(int).tobytes()
-            key = spot if visit.partner == index else visit.partner
+            spot = (field.follow(np.array([[0, *place]]))[0] * 5).astype(int).tobytes()
+            key = spot if field.partner == index else field.partner
             found = (float(affinity), number, region, cell, row)
             best[key] = max(best.get(key, found), found)
         return [self._shared(index, *found) for found in sorted(best.values(), reverse=True)[:most]]
 
     def largest_regions(self, index: int) -> NDArray[np.uint16]:
         """Each pixel's largest shared region, as labels."""
-        sizes = [np.bincount(visit.regions.ravel()) for visit in self.visits[index]]
+        sizes = [np.bincount(field.regions.ravel()) for field in self.fields[index]]
         areas = [np.where(n >= _SMALLEST_SHOWN, n / n.sum(), 0) for n in sizes]
         _, pieces, area = self._tiling(index, areas)
         return np.where(area > 0, pieces + 1, 0).astype(np.uint16)
@@ -67,47 +67,49 @@ class Composition:
 
     def puzzle(self, index: int) -> NDArray[np.uint8]:
         """The image, rebuilt from the best pieces of its partners."""
-        visits, merits = self.visits[index], []
-        for number, visit in enumerate(visits):
-            sizes = np.bincount(visit.regions.ravel())
-            density = self.affinities[index].of_regions(visits, number) / sizes
+        fields, merits = self.fields[index], []
+        for number, field in enumerate(fields):
+            sizes = np.bincount(field.regions.ravel())
+            density = self.affinities[index].of_regions(fields, number) / sizes
             merits.append(density + _SIZE_BONUS * np.log(sizes / sizes.sum()))
         chosen, pieces, _ = self._tiling(index, merits)
         picture = np.zeros_like(self.copies[index])
-        for number, visit in enumerate(visits):
+        for number, field in enumerate(fields):
             where = chosen == number
-            picture[where] = self.copies[visit.partner][self._landing(visit, where)]
+            picture[where] = self.copies[field.partner][self._landing(field, where)]
         seams = np.diff(pieces, axis=0, prepend=pieces[:1]) | np.diff(pieces, prepend=pieces[:, :1])
         picture[seams != 0] = picture[seams != 0] * 0.7
         return picture
 
     def _tiling(self, index: int, merits: list[NDArray]) -> tuple[NDArray, NDArray, NDArray]:
-        """At each pixel: the visit whose region has most merit, that region, and its merit."""
+        """At each pixel: the field whose region has most merit, that region, and its merit."""
         shape = self.copies[index].shape
-        regions = np.stack([resize(v.regions[0], shape, nearest=True) for v in self.visits[index]])
+        regions = np.stack([resize(v.regions[0], shape, nearest=True) for v in self.fields[index]])
         merit = np.stack([of[region] for of, region in zip(merits, regions, strict=True)])
         chosen = merit.argmax(0)
         region = np.take_along_axis(regions, chosen[None], 0)[0]
         pieces = np.unique(region * len(merits) + chosen, return_inverse=True)[1]
         return chosen, pieces.reshape(chosen.shape), merit.max(0)
 
-    def _landing(self, visit: Visit, where: NDArray[np.bool_]) -> tuple[NDArray, NDArray]:
+    def _landing(
+        self, field: NearestNeighbourField, where: NDArray[np.bool_]
+    ) -> tuple[NDArray, NDArray]:
         """The partner's pixels that match the marked pixels."""
         points = (np.argwhere(where[None]) + 0.5) / (1, *where.shape)
-        landed = np.nan_to_num(visit.follow(points))[:, 1:] * self.copies[visit.partner].shape[:2]
+        landed = np.nan_to_num(field.follow(points))[:, 1:] * self.copies[field.partner].shape[:2]
         rows, columns = landed.astype(np.intp).T
         return rows, columns
 
     def _shared(
         self, index: int, affinity: float, number: int, region: int, cell: int, row: int
     ) -> SharedRegion:
-        visit = self.visits[index][number]
-        mask = resize(visit.regions[0] == region, self.copies[index].shape, nearest=True)
-        theirs = np.zeros(self.copies[visit.partner].shape[:2], np.uint8)
-        theirs[self._landing(visit, mask)] = 1
+        field = self.fields[index][number]
+        mask = resize(field.regions[0] == region, self.copies[index].shape, nearest=True)
+        theirs = np.zeros(self.copies[field.partner].shape[:2], np.uint8)
+        theirs[self._landing(field, mask)] = 1
         # A larger partner region has more pixels than were mapped into it.
         theirs = cv2.morphologyEx(theirs, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-        their_cell = len(theirs) / visit.target.shapes[visit.target.places[row, 0], 1]
-        scale = float(their_cell / (len(mask) / visit.regions.shape[1]))
-        mirrored = bool(visit.field.mirrored[cell])
-        return SharedRegion(index, visit.partner, mask, theirs > 0, affinity, mirrored, scale)
+        their_cell = len(theirs) / field.target.shapes[field.target.places[row, 0], 1]
+        scale = float(their_cell / (len(mask) / field.regions.shape[1]))
+        mirrored = bool(field.mirrored[cell])
+        return SharedRegion(index, field.partner, mask, theirs > 0, affinity, mirrored, scale)

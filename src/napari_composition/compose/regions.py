@@ -1,4 +1,4 @@
-"""Reads shared regions out of a field of matches: neighbours whose matches agree."""
+"""Nearest-neighbour fields, and their shared regions: neighbouring cells whose matches agree."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,17 +8,19 @@ from numpy.typing import NDArray
 
 from ..common.threads import kernel
 from ..descriptors.pyramid import Levels, Pyramid
-from .search import Field, search
+from .search import search
 
 
 @dataclass(frozen=True)
-class Visit:
-    """One search, from one level of an image into all levels of a partner."""
+class NearestNeighbourField:
+    """The matches of one level of an image, in all levels of a partner."""
 
     partner: int
     level: int
     target: Levels
-    field: Field
+    rows: NDArray[np.int32]  # for each flat cell, its match among the partner's rows, or NO_MATCH
+    mirrored: NDArray[np.bool_]
+    errors: NDArray[np.int32]  # squared distances
     regions: NDArray[np.int32]  # (T, H, W): each cell's region, numbered from 0
 
     def region_sizes(self) -> NDArray[np.intp]:
@@ -35,8 +37,8 @@ class Visit:
         """Where the matches take each point, in the partner. NaN where there is no match."""
         landed = np.empty(points.shape, np.float32)
         _follow(
-            np.asarray(points, np.float32), self.regions.shape, self.field.rows,
-            self.field.mirrored, self.target.places, self.target.shapes, landed,
+            np.asarray(points, np.float32), self.regions.shape, self.rows,
+            self.mirrored, self.target.places, self.target.shapes, landed,
         )  # fmt: skip
         return landed
 
@@ -47,7 +49,7 @@ class Visit:
         return values
 
 
-def visit(
+def find_field(
     pyramids: Sequence[Pyramid] | Mapping[int, Pyramid],
     index: int,
     level: int,
@@ -57,20 +59,18 @@ def visit(
     samples: int = 40,
     mirror: bool = True,
     exclusion: float = 1 / 16,
-) -> Visit:
-    """Search one partner. An image that visits itself may not match within `exclusion`."""
+) -> NearestNeighbourField:
+    """Search one partner. An image that searches itself may not match within `exclusion`."""
     query, target = pyramids[index].grid(level), pyramids[partner]
     barred = exclusion if partner == index else 0.0
-    field = search(query, target, rng, samples=samples, mirror=mirror, exclusion=barred)
-    levels = target.levels
-    return Visit(partner, level, levels, field, group(field, query.shape[:3], levels))
-
-
-def group(field: Field, shape: tuple[int, ...], target: Levels) -> NDArray[np.int32]:
-    """Join neighbouring cells that match the same level, with shifts at most one cell apart."""
-    regions = np.empty(len(field.rows), np.int32)
-    _group(field.rows, field.mirrored, shape, target.places, np.empty_like(regions), regions)
-    return regions.reshape(shape)
+    rows, mirrored, errors = search(
+        query, target, rng, samples=samples, mirror=mirror, exclusion=barred
+    )
+    shape, levels, regions = query.shape[:3], target.levels, np.empty_like(rows)
+    _group(rows, mirrored, shape, levels.places, np.empty_like(rows), regions)
+    return NearestNeighbourField(
+        partner, level, levels, rows, mirrored, errors, regions.reshape(shape)
+    )
 
 
 @kernel
@@ -82,6 +82,7 @@ def _group(
     stack: NDArray,
     regions: NDArray,
 ) -> None:
+    """Join neighbouring cells that match the same level, with shifts at most one cell apart."""
     frames, height, width = shape
     count, regions[:] = 0, -1
     for seed in range(len(rows)):

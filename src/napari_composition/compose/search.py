@@ -1,6 +1,6 @@
 """Randomised search and propagation between two (t, y, x) grids (the paper's section 3.2)."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,7 @@ NO_MATCH = -1
 _WORST = np.int32(2**31 - 1)
 
 
-@dataclass(frozen=True)
-class Field:
+class CellMatches(NamedTuple):
     """For each cell of a query grid, its match in one target pyramid."""
 
     rows: NDArray[np.int32]  # the target's row, or NO_MATCH
@@ -30,7 +29,7 @@ def search(
     mirror: bool = True,
     exclusion: float = 0.0,
     sweeps: int = 2,
-) -> Field:
+) -> CellMatches:
     """Each cell tries `samples` random places, then its neighbours' matches.
 
     A region that covers a share `r` of the target's cells is found with probability
@@ -40,14 +39,14 @@ def search(
     shape, levels = query.shape[:3], target.levels
     query = query.reshape(-1, query.shape[3])
     rows, errors = np.empty((2, len(query)), np.int32)
-    field = Field(rows, np.empty(len(query), np.bool_), errors)
+    matches = CellMatches(rows, np.empty(len(query), np.bool_), errors)
     # All array work is in the kernel: each NumPy call here would pass the GIL to and fro.
     _search(
         np.ascontiguousarray(query), target.mirror, 1 + mirror, shape, target.vectors,
         levels.shapes, levels.starts, levels.places, samples, sweeps, exclusion,
-        rng.integers(2**63, dtype=np.uint64), field.rows, field.mirrored, field.errors,
+        rng.integers(2**63, dtype=np.uint64), *matches,
     )  # fmt: skip
-    return field
+    return matches
 
 
 @inlined

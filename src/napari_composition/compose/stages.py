@@ -16,7 +16,7 @@ from ..pipeline.views import Planes, View
 from . import affinity, codebook
 from .collaboration import collaborate
 from .explanation import Composition
-from .regions import Visit
+from .regions import NearestNeighbourField
 from .settings import Rarity, Regions
 
 
@@ -32,7 +32,7 @@ def _rarity(
 
 def _search(
     job: Job, settings: Regions, copies: Copies, pyramids: Sequence[Pyramid], rarity: list[NDArray]
-) -> Sequence[list[Visit]]:
+) -> Sequence[list[NearestNeighbourField]]:
     # All of an image recurs in its duplicate, which says nothing of its object.
     return collaborate(job, settings, copies.distinct, pyramids, rarity)
 

@@ -1,11 +1,19 @@
 """The pyramid of an image, for each kind of descriptor that needs no model."""
 
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.pixels import resize
+from ..execution.job import Job
+from ..images.item import Collection
+from ..images.pixels import resize, shape_with_area
 from . import colour, hog, self_similarity
-from .pyramid import SCALES, Pyramid
+from .pyramid import SCALES, Pyramid, Pyramids
+from .settings import Family
 
 CELL = 8
 _GAIN = 250  # a vector of length 1 rarely holds a value over 127 / 250
@@ -15,6 +23,23 @@ _PARTS = {
     "hog+colour": [(hog, 1.0), (colour, 0.5)],
     "self-similarity": [(self_similarity, 1.0)],
 }
+
+
+@dataclass(frozen=True)
+class Handcrafted:
+    """The `Descriptor` for these kinds. It takes the working copies."""
+
+    kind: str
+    family: Family = "handcrafted"
+
+    def describe(self, job: Job, images: Collection, copies: Sequence[NDArray]) -> Pyramids:
+        return Pyramids.spread(job, partial(describe, kind=self.kind), copies)
+
+    def loaded(self, job: Job) -> nullcontext[Callable[[NDArray, int], Pyramid]]:
+        return nullcontext(self._describe_picture)
+
+    def _describe_picture(self, rgb: NDArray, area: int) -> Pyramid:
+        return describe(resize(rgb, shape_with_area(rgb.shape, area, CELL)), self.kind)
 
 
 def describe(rgb: NDArray[np.uint8], kind: str) -> Pyramid:

@@ -1,7 +1,7 @@
 """Learned descriptors: the patch tokens of a DINOv2 network."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -17,10 +17,14 @@ from tqdm import tqdm
 
 from ..common.threads import SharedLimit
 from ..execution.job import Job, UnfitMachine
-from ..images.pixels import resize, shape_with_area
+from ..execution.memory import READING_BYTES, at_once
+from ..images.item import Collection, Item
+from ..images.pixels import resize, shape_with_area, to_rgb8
 from .device import on_owner, resolve
-from .pyramid import Pyramid
+from .pyramid import Pyramid, Pyramids
+from .settings import Family
 
+_PIXELS_PER_TOKEN = 85  # of the working copy: 770 tokens at the default size
 _GAIN = 400
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
@@ -29,31 +33,40 @@ _FOLDERS: dict[str, str] = {}  # where each model was last found
 
 
 @dataclass(frozen=True)
-class Network:
-    """From an RGB image and a number of tokens to their descriptors. Workers load their own."""
+class Dinov2:
+    """A `Descriptor` that reads the full-size images. Each worker loads its own network."""
 
     name: str
     device: str
+    family: Family = "learned"
 
-    def __call__(self, rgb: NDArray, tokens: int) -> Pyramid:
+    def describe(self, job: Job, images: Collection, copies: Sequence[NDArray]) -> Pyramids:
+        areas, most = [copy[..., 0].size for copy in copies], at_once(images, READING_BYTES)
+        with self.loaded(job):
+            return Pyramids.spread(job, self._describe_image, images, areas, at_once=most)
+
+    @contextmanager
+    def loaded(self, job: Job) -> Iterator[Callable[[NDArray, int], Pyramid]]:
+        job.advance(0, "Loading the model")
+        folder = job.call(lambda: _find(job, self.name))
+        # A cluster's workers have their own devices, so this machine only checks the model. The
+        # forked processes of a pool cannot use this machine's GPU, so then the work stays here.
+        is_local = isinstance(job.watcher.executor, ProcessPoolExecutor | None)
+        job.call(lambda: import_module("torch"))  # on the pool, so that cancelling need not wait
+        device = self.device if is_local else "cpu"
+        with _one_thread():
+            model = job.call(lambda: on_owner(_load_for, folder, device))
+            with nullcontext() if model.device.type == "cpu" else job.staying():
+                yield self._describe_picture
+
+    def _describe_image(self, item: Item, area: int) -> Pyramid:
+        return self._describe_picture(to_rgb8(item.read(), is_rgb=item.is_rgb), area)
+
+    def _describe_picture(self, rgb: NDArray, area: int) -> Pyramid:
         folder = on_owner(lambda: _FOLDERS.get(self.name) or _find(Job(), self.name))
         with _one_thread():
             model = on_owner(_load_for, folder, self.device)
-            return replace(_describe(model, rgb, tokens), model=self.name, device=self.device)
-
-
-@contextmanager
-def network(job: Job, name: str, device: str) -> Iterator[Network]:
-    job.advance(0, "Loading the model")
-    folder = job.call(lambda: _find(job, name))
-    # A cluster's workers have devices of their own, so this machine only checks the model. A
-    # process pool shares this machine's GPU, which forked processes cannot use, so the work stays.
-    is_local = isinstance(job.watcher.executor, ProcessPoolExecutor | None)
-    job.call(lambda: import_module("torch"))  # takes seconds, which cancelling need not wait for
-    with _one_thread():
-        model = job.call(lambda: on_owner(_load_for, folder, device if is_local else "cpu"))
-        with nullcontext() if model.device.type == "cpu" else job.staying():
-            yield Network(name, device)
+            return _describe(model, rgb, area // _PIXELS_PER_TOKEN)
 
 
 def _limit_threads() -> Callable[[], None]:
@@ -137,8 +150,10 @@ def _describe(model: Any, rgb: NDArray, tokens: int) -> Pyramid:
     # Attention picks out a few spots. Sharing it among like tokens spreads it over the object.
     likeness = np.exp((vectors @ vectors.T - 1) / _LIKENESS_WIDTH)
     salience = (salience + likeness @ salience / likeness.sum(1)) / 2
-    pyramid = Pyramid.of([vectors.reshape(*shape, -1) * _GAIN], salience=salience.reshape(shape))
-    return replace(pyramid, summary=states[0].copy())
+    pyramid = Pyramid.of([vectors.reshape(*shape, -1) * _GAIN])
+    return replace(
+        pyramid, family="learned", salience=salience.reshape(shape), summary=states[0].copy()
+    )
 
 
 def _forward(model: Any, pixels: NDArray, count: int) -> tuple[NDArray, NDArray]:

@@ -7,6 +7,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from ..execution.spool import SpooledList
+from .settings import Family
+
 SCALES = tuple(0.8**level for level in range(6))
 ALIGNMENT = 32  # rows are padded to whole vector registers
 
@@ -51,20 +54,13 @@ class Pyramid:
     vectors: NDArray[np.int8]  # (cells of all levels, values)
     shapes: NDArray[np.int32]  # (levels, 3)
     mirror: NDArray[np.intp]  # reorders a vector into that of the mirrored patch
-    salience: NDArray | None = (
-        None  # where a network looked, on the finest grid; learned kinds only
-    )
-    summary: NDArray | None = None  # a network's one vector for the whole image
-    model: str = ""  # that network's name
-    device: str = "auto"  # and its setting for where to run
+    family: Family = "handcrafted"
+    # What only some kinds of descriptor give:
+    salience: NDArray | None = None  # how much each cell of the finest grid stands out
+    summary: NDArray | None = None  # one vector for the whole image
 
     @classmethod
-    def of(
-        cls,
-        grids: Sequence[NDArray],
-        mirror: NDArray | None = None,
-        salience: NDArray | None = None,
-    ) -> "Pyramid":
+    def of(cls, grids: Sequence[NDArray], mirror: NDArray | None = None) -> "Pyramid":
         """From grids of shape (T, H, W, values) with values from -127 to 127."""
         length = grids[0].shape[-1]
         rows = np.concatenate([grid.reshape(-1, length) for grid in grids])
@@ -73,15 +69,11 @@ class Pyramid:
         order = np.arange(vectors.shape[1])
         if mirror is not None:
             order[:length] = mirror
-        return cls(vectors, np.array([grid.shape[:3] for grid in grids], np.int32), order, salience)
+        return cls(vectors, np.array([grid.shape[:3] for grid in grids], np.int32), order)
 
     @property
     def levels(self) -> Levels:
         return levels_of(self.shapes.tobytes())
-
-    @property
-    def is_learned(self) -> bool:
-        return self.salience is not None
 
     def grid(self, level: int = 0) -> NDArray[np.int8]:
         """(T, H, W, values): the descriptors of one level."""
@@ -91,3 +83,7 @@ class Pyramid:
         """One level's part of a table that has a row for each descriptor."""
         start, end = self.levels.starts[level : level + 2]
         return table[start:end].reshape(*self.shapes[level], *table.shape[1:])
+
+
+class Pyramids(SpooledList[Pyramid]):
+    room = 6  # every image is searched from many others

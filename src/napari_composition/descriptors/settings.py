@@ -7,6 +7,7 @@ from pydantic import AfterValidator
 
 from ..pipeline.settings import Settings, redefault, setting
 
+Family = Literal["handcrafted", "learned"]
 DescriptorKind = Literal["hog+colour", "hog", "colour", "self-similarity", "dinov2"]
 
 
@@ -30,12 +31,10 @@ class WorkingCopies(Settings):
     )
 
 
-class Descriptors(Settings):
-    kind: DescriptorKind = setting(
-        "hog+colour",
-        "What is compared: edges (hog), colour, both, local layout whatever the colours "
-        "(self-similarity), or the features of a pretrained network (dinov2; an optional extra).",
-    )
+class DescriptorSettings(Settings):
+    """Each task narrows `kind` to those that it takes."""
+
+    kind: str
     model: str = setting(
         "facebook/dinov2-with-registers-small",
         "For dinov2: a model's name on huggingface.co, or a local folder that holds one.",
@@ -47,6 +46,22 @@ class Descriptors(Settings):
         "cpu, cuda, cuda:N for one of several GPUs, and mps for Apple's.",
         advanced=True,
     )
+
+    @property
+    def family(self) -> Family:
+        return "learned" if self.kind == "dinov2" else "handcrafted"
+
+
+class Descriptors(DescriptorSettings):
+    kind: DescriptorKind = setting(
+        "hog+colour",
+        "What is compared: edges (hog), colour, both, local layout whatever the colours "
+        "(self-similarity), or the features of a pretrained network (dinov2; an optional extra).",
+    )
+
+    def family_default(self) -> "Descriptors":
+        """The default kind of the same family."""
+        return Descriptors(**self.model_dump(exclude=None if self.kind == "dinov2" else {"kind"}))
 
 
 class ShapeDescriptors(Descriptors):

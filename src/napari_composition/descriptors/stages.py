@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.pca import Pca
 from ..execution.job import Job
 from ..execution.memory import READING_BYTES, at_once
 from ..execution.spool import SpooledList
@@ -16,11 +17,10 @@ from ..pipeline.inputs import IMAGES
 from ..pipeline.stages import Stage
 from ..pipeline.values import Values
 from ..pipeline.views import Planes, View
-from . import dense, dinov2
+from . import dense
+from .protocol import descriptor_for
 from .pyramid import Pyramid
 from .settings import Descriptors, WorkingCopies
-
-PIXELS_PER_TOKEN = 85  # of the working copy: 770 tokens at the default size
 
 
 class Copies(SpooledList[NDArray[np.uint8]]):
@@ -35,10 +35,6 @@ class Copies(SpooledList[NDArray[np.uint8]]):
         return self.order.without_duplicates(self)
 
 
-class _Pyramids(SpooledList[Pyramid]):
-    room = 6  # every image is searched from many others
-
-
 def read_rgb(item: Item) -> NDArray[np.uint8]:
     return to_rgb8(item.read(), is_rgb=item.is_rgb)
 
@@ -46,14 +42,7 @@ def read_rgb(item: Item) -> NDArray[np.uint8]:
 def principal_axes(pyramids: Sequence[Pyramid], count: int) -> NDArray[np.float32]:
     """(values, count): the directions in which the collection's descriptors vary most."""
     step = 1 + sum(len(pyramid.vectors) for pyramid in pyramids) // 4000
-    return main_axes(np.concatenate([pyramid.vectors[::step] for pyramid in pyramids]), count)
-
-
-def main_axes(rows: NDArray, count: int) -> NDArray[np.float32]:
-    """(values, count): the same for any table of vectors."""
-    sample = rows.astype(np.float32)
-    sample -= sample.mean(0)
-    return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, : -count - 1 : -1])
+    return Pca.fit(np.concatenate([pyramid.vectors[::step] for pyramid in pyramids]), count).axes
 
 
 def working_copy(rgb: NDArray[np.uint8], settings: WorkingCopies) -> NDArray[np.uint8]:
@@ -71,18 +60,8 @@ def _read_copy(item: Item, settings: WorkingCopies) -> NDArray[np.uint8]:
 
 def _describe(
     job: Job, settings: Descriptors, images: Collection, copies: Sequence[NDArray]
-) -> SpooledList[Pyramid]:
-    if settings.kind != "dinov2":
-        work = partial(dense.describe, kind=settings.kind)
-        return _Pyramids.spread(job, work, copies)
-    with dinov2.network(job, settings.model, settings.device) as describe:
-        tokens = [copy[..., 0].size // PIXELS_PER_TOKEN for copy in copies]
-        work = partial(_describe_learned, describe=describe)
-        return _Pyramids.spread(job, work, images, tokens, at_once=at_once(images, READING_BYTES))
-
-
-def _describe_learned(item: Item, tokens: int, describe: dinov2.Network) -> Pyramid:
-    return describe(read_rgb(item), tokens)
+) -> Sequence[Pyramid]:
+    return descriptor_for(settings).describe(job, images, copies)
 
 
 def colouring(pyramids: Sequence[Pyramid]) -> Callable[[NDArray], NDArray[np.uint8]]:
@@ -104,13 +83,30 @@ def colouring(pyramids: Sequence[Pyramid]) -> Callable[[NDArray], NDArray[np.uin
     return draw
 
 
+def copies_view(draw: Callable[[int], NDArray]) -> Planes:
+    tip = "The small 8-bit colour copy that is analysed. What you cannot see here is not found."
+    return Planes("working copies", "image", draw, {"rgb": True}, tip=tip)
+
+
+def descriptors_view(draw: Callable[[int], NDArray]) -> Planes:
+    tip = "Each place's descriptor as a colour. Places of like colour have like descriptors."
+    return Planes("descriptors", "image", draw, {"rgb": True}, tip=tip)
+
+
+def pyramids_view(pyramids: Sequence[Pyramid]) -> Planes:
+    colours = colouring(pyramids)
+    return descriptors_view(lambda index: colours(pyramids[index].grid()[0]))
+
+
+def _show_copies(values: Values) -> list[View]:
+    return [copies_view(values[COPIES].__getitem__)]
+
+
 def _show_descriptors(values: Values) -> list[View]:
-    pyramids = values[DESCRIPTORS]
-    draw = colouring(pyramids)
-    return [Planes("descriptors", "image", lambda i: draw(pyramids[i].grid()[0]), {"rgb": True})]
+    return [pyramids_view(values[DESCRIPTORS])]
 
 
-COPIES = Stage("copies", "Working copies", _copy, (IMAGES,), lambda _: [], 0.3, seeded=False)
+COPIES = Stage("copies", "Working copies", _copy, (IMAGES,), _show_copies, 0.3, seeded=False)
 DESCRIPTORS = Stage(
     "descriptors", "Descriptors", _describe, (IMAGES, COPIES), _show_descriptors, seeded=False
 )

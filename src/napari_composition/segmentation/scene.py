@@ -39,7 +39,7 @@ def analyse(
     job: Job, settings: Soup, copies: Sequence[NDArray], pyramids: Sequence[Pyramid]
 ) -> list[Scene]:
     weights, axes = weights_for(pyramids[0]), None
-    if pyramids[0].is_learned:
+    if pyramids[0].family == "learned":
         distinct = Order.of(copies).without_duplicates(copies)
         axes = principal_axes(distinct.pick(pyramids), _LEARNED_AXES)
     work = partial(_scene, axes=axes, weights=weights, settings=settings)

@@ -10,9 +10,10 @@ from skimage.color import hsv2rgb
 from ...common.lazy import picked
 from ...compose import stages as shared
 from ...compose.collaboration import collaborate
-from ...compose.regions import Visit
+from ...compose.regions import NearestNeighbourField
 from ...compose.stages import RARITY
 from ...descriptors.pyramid import Pyramid
+from ...descriptors.settings import Descriptors
 from ...descriptors.stages import COPIES, DESCRIPTORS, Copies
 from ...execution.job import Job, Watcher
 from ...execution.spool import SpooledList
@@ -22,7 +23,7 @@ from ...images.pixels import resize
 from ...pipeline.contact_sheet import contact_sheet, outlined
 from ...pipeline.inputs import IMAGES
 from ...pipeline.runner import Runner
-from ...pipeline.stages import Stage
+from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
 from ...pipeline.views import MASK_COLOURS, Figure, Planes, View
 from ..cosegment import stages as cosegment
@@ -56,11 +57,11 @@ def sheet(values: Values) -> NDArray[np.uint8]:
 def sharpening(values: Values) -> NDArray[np.float32]:
     """The affinity matrix after ever more searches, side by side, with images sorted by cluster."""
     graph, clustering = values[AFFINITIES], values[CLUSTERS]
-    images, visits = graph.partners.shape
+    images, fields = graph.partners.shape
     side = min(images, _MATRIX_SIDE)
     place = np.argsort(clustering.order)[graph.order.indices] * side // images
     panels = []
-    for seen in (1, max(visits // 6, 2), visits):
+    for seen in (1, max(fields // 6, 2), fields):
         links = graph.links(clustering.neighbours, seen).tocoo()
         panel = np.zeros((side, side), np.float32)
         np.maximum.at(panel, (place[links.row], place[links.col]), links.data)
@@ -94,7 +95,7 @@ def _search(
     pyramids: Sequence[Pyramid],
     rarity: list[NDArray],
     signed: NDArray,
-) -> Sequence[list[Visit]]:
+) -> Sequence[list[NearestNeighbourField]]:
     leads = signatures.most_alike(job, signed, round(settings.partners * _LED_SHARE))
     return collaborate(
         job, settings.once_each(len(pyramids)), copies.order, pyramids, rarity, leads
@@ -106,13 +107,11 @@ def _cosegment(
     settings: Masks,
     images: Collection,
     clustering: cuts.Clustering,
-    pyramids: Sequence[Pyramid],
+    descriptors: Descriptors,
 ) -> MaskSequence | None:
     if not settings.cosegment:
         return None
-    network = {"model": pyramids[0].model, "device": pyramids[0].device}
-    learned = {"kind": "dinov2", **network} if pyramids[0].is_learned else {}
-    chosen = CosegmentSettings.coerce({"descriptors": learned}, seed=job.seed)
+    chosen = CosegmentSettings(descriptors=descriptors.family_default(), seed=job.seed)
     watcher = Watcher(
         cancel=job.watcher.cancel, executor=job.watcher.executor, journal=job.watcher.journal
     )
@@ -139,4 +138,6 @@ AFFINITIES = Stage(
     lambda _: [],
 )
 CLUSTERS = Stage("clusters", "Clusters", cuts.cut, (AFFINITIES,), show_clusters, 0.5)
-MASKS = Stage("masks", "Masks", _cosegment, (IMAGES, CLUSTERS, DESCRIPTORS), show_masks)
+MASKS = Stage(
+    "masks", "Masks", _cosegment, (IMAGES, CLUSTERS, SettingsOf("descriptors")), show_masks
+)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...compose.collaboration import query_levels
-from ...compose.regions import visit
+from ...compose.regions import find_field
 from ...descriptors.pyramid import Pyramid
 from ...execution.job import Job
 from ...images.hints import Hints, Strokes
@@ -127,7 +127,7 @@ def _carry(
     for number in rng.permutation(len(examples))[:_MOST_EXAMPLES]:
         example = examples[number]
         for level in np.resize(query_levels(pyramids[index]), _SEARCHES):
-            found = visit(pyramids, index, level, example.index, rng, samples=_SAMPLES)
+            found = find_field(pyramids, index, level, example.index, rng, samples=_SAMPLES)
             sizes = found.region_sizes()[found.cells(patches.centres)]
             certainty = np.log(np.maximum(sizes / _CHANCE_REGION, 1))
             correction, verdict = (

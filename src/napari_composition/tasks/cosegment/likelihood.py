@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from ...compose.affinity import Affinity
 from ...compose.consensus import Electorate, link, relative_costs
-from ...compose.regions import Visit
+from ...compose.regions import NearestNeighbourField
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.stages import Copies
 from ...execution.job import Job
@@ -51,7 +51,7 @@ def estimate(
     settings: Likelihood,
     copies: Copies,
     pyramids: Sequence[Pyramid],
-    visits: Sequence[list[Visit]],
+    visits: Sequence[list[NearestNeighbourField]],
     affinities: Sequence[Affinity],
     scenes: list[Scene],
     hints: Hints,
@@ -119,7 +119,7 @@ def estimate(
 
 
 def _electorate(
-    job: Job, scenes: list[Scene], visits: Sequence[list[Visit]], starts: NDArray
+    job: Job, scenes: list[Scene], visits: Sequence[list[NearestNeighbourField]], starts: NDArray
 ) -> tuple[Electorate, Sequence[NDArray], list[NDArray], NDArray]:
     """Also each image's relative and usual costs, and its partners."""
     labels = [scene.patches.labels[None] for scene in scenes]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...compose.affinity import Affinity
-from ...compose.regions import Visit
+from ...compose.regions import NearestNeighbourField
 from ...segmentation.scene import Scene
 
 _PEAK_PERCENTILE = 98
@@ -23,7 +23,9 @@ class Recurrence:
     peak: float
 
     @classmethod
-    def of(cls, scene: Scene, visits: list[Visit], affinity: Affinity) -> "Recurrence":
+    def of(
+        cls, scene: Scene, visits: list[NearestNeighbourField], affinity: Affinity
+    ) -> "Recurrence":
         patches, segments = scene.patches, scene.segments
         by_level = {visit.level: visit for visit in visits}
         under = {level: visit.cells(patches.centres) for level, visit in by_level.items()}

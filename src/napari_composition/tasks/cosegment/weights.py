@@ -70,4 +70,4 @@ LEARNED = Weights(
 
 
 def weights_for(pyramid: Pyramid) -> Weights:
-    return LEARNED if pyramid.is_learned else HANDCRAFTED
+    return LEARNED if pyramid.family == "learned" else HANDCRAFTED

@@ -48,7 +48,7 @@ def choose(
     found = job.map(lambda i: _thin(job, sweeps[i], settings.overlap, most), len(images), share=0.1)
     if how.kind != "dinov2":
         return found
-    with dinov2.network(job, how.model, how.device) as describe:
+    with dinov2.Dinov2(how.model, how.device).loaded(job) as describe:
         work = partial(_judge, job=job, describe=describe, template=template)
         return job.spread(work, images, found, share=0.9)
 
@@ -88,7 +88,7 @@ def _judge(item: Item, found: Found, job: Job, describe: Callable, template: Tem
 
     def tokens(rgb: NDArray) -> NDArray:
         job.check()
-        vectors = describe(resize(rgb, shape), _TOKENS).vectors.astype(np.float32)
+        vectors = describe(resize(rgb, shape), _TOKENS * 85).vectors.astype(np.float32)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     wanted, likeness = tokens(small), []

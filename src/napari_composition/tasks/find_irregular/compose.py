@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.lazy import Only
-from ...compose.affinity import Affinity, surprise
+from ...compose.affinity import Affinity
 from ...compose.explanation import Composition
-from ...compose.regions import Visit, visit
+from ...compose.gain import log_cost
+from ...compose.regions import NearestNeighbourField, find_field
 from ...descriptors.stages import Copies
 from ...execution.job import Job
 from ...images.item import Collection
@@ -49,9 +50,9 @@ class Composer:
     def puzzle(self, index: int, copies: Sequence[NDArray]) -> NDArray[np.uint8]:
         """Searches again, since the matches of all images would not fit in memory."""
         digest, partners = self.order.digests[index], self.partners(index)
-        visits = _visits(Job(self.seed), self.settings, self.cue, index, digest, partners)
-        gains = Affinity([-surprise(one.field.errors).reshape(one.regions.shape) for one in visits])
-        return Composition(copies, [visits] * (index + 1), [gains] * (index + 1)).puzzle(index)
+        fields = _fields(Job(self.seed), self.settings, self.cue, index, digest, partners)
+        gains = Affinity([-log_cost(one.errors).reshape(one.regions.shape) for one in fields])
+        return Composition(copies, [fields] * (index + 1), [gains] * (index + 1)).puzzle(index)
 
 
 @dataclass(frozen=True)
@@ -101,25 +102,25 @@ def _least_costs(
     partners: NDArray,
 ) -> tuple[NDArray, NDArray | None]:
     """The least cost of each cell, and its best matches among the cells of all images."""
-    visits = _visits(job, settings, cue, index, digest, partners)
-    sizes = np.array([v.region_sizes() for v in visits])
-    costs = np.array([v.field.errors for v in visits]) * (1 + settings.pieces / np.sqrt(sizes))
-    grid = costs.min(0).astype(np.float32).reshape(visits[0].regions.shape[1:])
+    fields = _fields(job, settings, cue, index, digest, partners)
+    sizes = np.array([v.region_sizes() for v in fields])
+    costs = np.array([v.errors for v in fields]) * (1 + settings.pieces / np.sqrt(sizes))
+    grid = costs.min(0).astype(np.float32).reshape(fields[0].regions.shape[1:])
     if not cue.is_relative:
         return grid, None
-    places = np.array([starts[v.partner] + v.field.rows for v in visits])
+    places = np.array([starts[v.partner] + v.rows for v in fields])
     return grid, np.take_along_axis(places, np.argsort(costs, 0)[:_NEIGHBOURS], 0)
 
 
-def _visits(
+def _fields(
     job: Job, settings: Composing, cue: Cue, index: int, digest: bytes, partners: NDArray
-) -> list[Visit]:
+) -> list[NearestNeighbourField]:
     partners = np.resize(partners, max(len(partners), _LEAST_SEARCHES))
     rng, found = job.rng(*digest[:8]), []  # not by rank, which the other images would change
     for partner in partners.tolist():
         job.check()
         found.append(
-            visit(
+            find_field(
                 cue.pyramids, index, 0, partner, rng,
                 samples=max(_LEAST_SAMPLES, cue.tries // len(partners)),
                 mirror=settings.mirror, exclusion=settings.surroundings,

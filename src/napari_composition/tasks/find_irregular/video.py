@@ -19,7 +19,7 @@ from ...actions.clips import (
 from ...actions.framing import rescaled
 from ...actions.settings import Tries
 from ...common.lazy import Only
-from ...compose.regions import visit
+from ...compose.regions import find_field
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.space_time import AVI_LENGTH, GAINS
 from ...execution.job import Job
@@ -94,11 +94,11 @@ def _compose(job: Job, settings: Tries, own: Sequence[Pyramid], examined: int) -
 def _errors(
     job: Job, settings: Tries, index: int, pyramids: Sequence[Pyramid], other: int
 ) -> NDArray:
-    found = visit(
+    found = find_field(
         pyramids, index, 0, other, job.rng(),
         samples=settings.samples, exclusion=_OWN_EXCLUSION,
     )  # fmt: skip
-    each = found.field.errors.reshape(found.regions.shape) / (_AROUND * GAINS["avi"]) ** 2
+    each = found.errors.reshape(found.regions.shape) / (_AROUND * GAINS["avi"]) ** 2
     return ndimage.gaussian_filter(each.clip(0, 1).astype(np.float32), _SMOOTHING)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...compose.affinity import surprise
-from ...compose.regions import visit
+from ...compose.gain import log_cost
+from ...compose.regions import find_field
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.stages import Copies
 from ...execution.job import Job
@@ -35,10 +35,10 @@ class Study:
         patches = found.patches
 
         def search(number: int) -> tuple[NDArray, NDArray]:
-            one = visit(pyramids, 0, 0, 0, job.rng(number), samples=_SAMPLES)
+            one = find_field(pyramids, 0, 0, 0, job.rng(number), samples=_SAMPLES)
             cells = one.cells(patches.centres)
             merit = _SIZE_POWER * np.log(one.region_sizes())
-            merit -= _SHARPNESS * surprise(one.field.errors)
+            merit -= _SHARPNESS * log_cost(one.errors)
             return one.fetch(patches.labels[None], patches.centres), merit[cells]
 
         matches, merits = np.array(job.map(search, settings.searches, share=0)).swapaxes(0, 1)

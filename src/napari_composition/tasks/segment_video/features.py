@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.lazy import picked
-from ...descriptors import colour, dinov2, hog, self_similarity
+from ...common.pca import Pca
+from ...descriptors import colour, hog, self_similarity
 from ...descriptors.dense import CELL
+from ...descriptors.protocol import Describe, descriptor_for
 from ...descriptors.settings import Descriptors
-from ...descriptors.stages import PIXELS_PER_TOKEN, main_axes
 from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...segmentation.superpixels import Patches
@@ -33,15 +34,15 @@ def describe(job: Job, settings: Descriptors, footage: Footage) -> Looks:
     if settings.kind != "dinov2":
         work = partial(_handcrafted, kind=settings.kind)
         return _shortened(job, work, (footage.copies, footage.patches), _LENGTH)
-    with dinov2.network(job, settings.model, settings.device) as network:
+    with descriptor_for(settings).loaded(job) as network:
         columns = (footage.frames, footage.copies, footage.patches)
         looks = _shortened(job, partial(_learned, network), columns, _LEARNED_LENGTH)
     looks.is_learned = True
     return looks
 
 
-def _learned(network: dinov2.Network, full: NDArray, rgb: NDArray, patches: Patches) -> NDArray:
-    grid = network(full, rgb[..., 0].size // PIXELS_PER_TOKEN).grid()[0].astype(np.float32)
+def _learned(network: Describe, full: NDArray, rgb: NDArray, patches: Patches) -> NDArray:
+    grid = network(full, rgb[..., 0].size).grid()[0].astype(np.float32)
     meaning = _at_centres(grid, patches)
     meaning *= _TOKENS / np.linalg.norm(meaning, axis=1, keepdims=True)
     return np.hstack([meaning, _handcrafted(rgb, patches, "hog+colour")])
@@ -82,7 +83,7 @@ def _shortened(
     others, share = sorted(set(range(count)) - set(surveyed)), len(surveyed) / count
     tables = job.spread(vectors, *(picked(each, surveyed) for each in columns), share=share)
     sample = np.concatenate(tables)
-    mean, axes, looks = sample.mean(0), main_axes(sample, length), Looks(count)
+    mean, axes, looks = sample.mean(0), Pca.fit(sample, length).axes, Looks(count)
     for index, table in zip(surveyed, tables, strict=True):
         looks.store(index, _shorten(np.asarray, mean, axes, table))
     rest = (picked(each, others) for each in columns)

@@ -37,10 +37,10 @@ def ranked_images_of(values: Values) -> NDArray[np.intp]:
 
 def puzzle_of(values: Values) -> NDArray[np.uint8]:
     best = ranking_of(values)[:_PUZZLE_REFERENCES]
-    visits = [visit for number in best for visit in values[REGIONS][number]]
+    fields = [field for number in best for field in values[REGIONS][number]]
     gains = Affinity([gain for number in best for gain in values[SAVINGS].gains[number]])
     count = len(values[IMAGES])
-    return Composition(values[COPIES], [visits] * count, [gains] * count).puzzle(values[QUERY])
+    return Composition(values[COPIES], [fields] * count, [gains] * count).puzzle(values[QUERY])
 
 
 def sheet_of(values: Values) -> NDArray[np.uint8]:
@@ -65,8 +65,8 @@ def _show_savings(values: Values) -> list[View]:
             return best
         number, target = index - (index > query), pyramids[index]
         used = np.zeros(len(target.vectors), np.float32)
-        for visit, gains in zip(values[REGIONS][number], saved.gains[number], strict=True):
-            np.maximum.at(used, visit.field.rows, gains.ravel())
+        for field, gains in zip(values[REGIONS][number], saved.gains[number], strict=True):
+            np.maximum.at(used, field.rows, gains.ravel())
         levels = [target.on_grid(used, level)[0] for level in range(len(target.shapes))]
         return np.max([resize(level, levels[0].shape) for level in levels], 0)
 

@@ -19,7 +19,7 @@ from ...actions.clips import (
 from ...actions.framing import Framed
 from ...actions.settings import Tries
 from ...common.errors import InputError
-from ...compose.regions import visit
+from ...compose.regions import find_field
 from ...descriptors.pyramid import Pyramid
 from ...execution.job import Job
 from ...formats.files import write_stack
@@ -78,7 +78,7 @@ def _save(job: Job, settings: Tries, own: Sequence[Pyramid]) -> tuple[Framed, ND
 
 
 def _bits(job: Job, settings: Tries, query: Framed, other: Pyramid) -> NDArray:
-    found = visit([query.pyramid, other], 0, 0, 1, job.rng(), samples=settings.samples)
+    found = find_field([query.pyramid, other], 0, 0, 1, job.rng(), samples=settings.samples)
     return query.bits(found)
 
 
