@@ -8,10 +8,10 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio
 
 import napari_composition as nc
-from napari_composition.optics import kernels, restore
-from napari_composition.optics.recurrence import recurrence_map
+from napari_composition.optics import restore
 from napari_composition.samples.degraded import shake_kernel, shaken
-from napari_composition.tasks.deblur import verdict
+from napari_composition.tasks.deblur import kernels, verification
+from napari_composition.tasks.deblur.recurrence import recurrence_map
 
 psnr = partial(peak_signal_noise_ratio, data_range=255)
 KERNEL = shake_kernel(15)
@@ -55,7 +55,7 @@ def test_a_sharp_image_comes_back_as_it_is_with_a_note(sharp):
 
 
 def test_the_verdict_takes_the_true_kernel_and_refuses_wrong_ones():
-    convinces = partial(verdict.is_convincing, np.float32(BLURRED / 255), recurrence=True)
+    convinces = partial(verification.is_convincing, np.float32(BLURRED / 255), recurrence=True)
     wrong = (KERNEL[::-1, ::-1], KERNEL.T, kernels.enlarge(KERNEL, 2))
     assert convinces(KERNEL)
     assert not any(map(convinces, wrong))

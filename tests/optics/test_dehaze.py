@@ -75,5 +75,5 @@ def test_a_given_airlight_is_used_and_strength_zero_changes_nothing():
 
 @pytest.mark.parametrize("airlight", [0.5, (200, 200, 200), (0.5, np.nan, 0.5), "red"])
 def test_a_bad_airlight_is_named(airlight):
-    with pytest.raises(nc.InputError, match="needs 3 value"):
+    with pytest.raises(nc.InputError, match="airlight (needs 3 value|must be numbers)"):
         nc.dehaze(FOGGY[:40, :40], airlight=airlight)

@@ -5,10 +5,10 @@ import pytest
 from scipy import fft, ndimage, optimize
 from skimage import data
 
-from napari_composition.optics import kernels
 from napari_composition.optics.denoise import noise_level
-from napari_composition.optics.fourier import Frame, gather, gradients
-from napari_composition.optics.shake import gather_strong_edges
+from napari_composition.optics.fourier import Observation, gradients, gradients_adjoint
+from napari_composition.tasks.deblur import kernels
+from napari_composition.tasks.deblur.estimation import strong_edges_adjoint
 from napari_composition.tasks.upscale import lens
 
 LOPSIDED = np.array([[0, 1, 0], [0, 4, 2], [1, 0, 0]], np.float32) / 8
@@ -21,7 +21,7 @@ def random(*shape):
 @pytest.mark.parametrize("factor", [1, 2, 3])
 def test_solving_a_frame_is_least_squares_on_the_seen_pixels_alone(factor):
     observed = random(5, 6)
-    frame = Frame(observed, LOPSIDED, factor=factor)
+    frame = Observation(observed, LOPSIDED, factor=factor)
     guess, trust = random(*frame.shape), 0.05
     solved = frame.solve(guess, np.full_like(frame.roughness, trust), 60)
 
@@ -38,8 +38,8 @@ def test_strong_edges_are_the_thresholded_gradients():
     down, across = gradients(image)
     strong = down**2 + across**2 > 0.2
     assert 0 < strong.mean() < 1
-    expected = gather(down * strong, across * strong)
-    np.testing.assert_allclose(gather_strong_edges(image, 0.2), expected, atol=1e-6)
+    expected = gradients_adjoint(down * strong, across * strong)
+    np.testing.assert_allclose(strong_edges_adjoint(image, 0.2), expected, atol=1e-6)
 
 
 def test_fitting_a_kernel_is_non_negative_least_squares():

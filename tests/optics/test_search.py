@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from skimage import data
 
-from napari_composition.optics.patches import Collage, cut, grid
+from napari_composition.optics.patches import PatchAverage, cut, grid
 from napari_composition.optics.search import PatchTree
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)
@@ -20,7 +20,7 @@ def test_patches_are_windows_and_paste_back_into_the_image(height, width, side, 
     expected = windows[np.divmod(corners, width)].reshape(len(corners), -1)
     np.testing.assert_allclose(means, expected.mean(1), atol=1e-6)
     np.testing.assert_allclose(patches + means[:, None], expected, atol=1e-6)
-    collage = Collage(image.shape, side)
+    collage = PatchAverage(image.shape, side)
     collage.paste(corners, patches, means, means + 1)
     np.testing.assert_allclose(collage.average(np.zeros_like(image)), image, atol=1e-5)
 

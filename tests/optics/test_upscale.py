@@ -5,7 +5,7 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import napari_composition as nc
-from napari_composition.optics import kernels
+from napari_composition.tasks.deblur import kernels
 from napari_composition.tasks.upscale import lens
 
 HIGH = np.float32(data.camera()[40:400, 100:460] / 255)

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from .patches import Collage, Floats, cut, grid
+from .patches import Floats, PatchAverage, cut, grid
 
 _SIDE = 6
 _BATCH = 1024  # patches that stay in the cache
@@ -39,7 +39,7 @@ def denoise(image: Floats, threshold: float, phase: int = 0) -> Floats:
 
     Every second patch is used. `phase` picks which, so that repeated calls leave no grid.
     """
-    basis, collage = cosines(_SIDE), Collage(image.shape, _SIDE)
+    basis, collage = cosines(_SIDE), PatchAverage(image.shape, _SIDE)
     corners = grid(image.shape, _SIDE, 2, offset=phase % 2)
     for start in range(0, len(corners), _BATCH):
         batch = corners[start : start + _BATCH]

@@ -34,7 +34,7 @@ def gradients(image: Floats) -> tuple[Floats, Floats]:
     return np.roll(image, -1, 0) - image, np.roll(image, -1, 1) - image
 
 
-def gather(down: Floats, across: Floats) -> Floats:
+def gradients_adjoint(down: Floats, across: Floats) -> Floats:
     """The adjoint of `gradients`."""
     return np.roll(down, 1, 0) - down + np.roll(across, 1, 1) - across
 
@@ -57,7 +57,7 @@ def shrink(image: Floats, scale: float, spectrum: Floats | None = None) -> Float
     return fft.idctn(spectrum[:rows, :columns], norm="forward")
 
 
-class Frame:
+class Observation:
     """An observed image that is `blur` * x, with every `factor`-th pixel kept.
 
     What lies beyond the border is unknown, and so is how far pixels at `ceiling` were clipped.

@@ -14,7 +14,7 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Intensities:
     """An image's channels (H, W, C), and the values that its format calls black and white."""
 
     pixels: NDArray
@@ -24,7 +24,7 @@ class Picture:
     white: float
 
     @classmethod
-    def read(cls, item: Item) -> "Picture":
+    def read(cls, item: Item) -> "Intensities":
         pixels = item.read()
         if pixels.dtype == bool:
             raise InputError(f"{item.name} is a mask of True and False, not intensities.")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,7 +36,24 @@ def lengths(patches: Floats) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", patches, patches))
 
 
-class Collage:
+def most_textured_window(image: Floats, side: int) -> tuple[slice, slice]:
+    """The window of at most `side` pixels each way with the most edges in all directions."""
+    step = 1 + min(image.shape) // 1024
+    small = cv2.GaussianBlur(image, (0, 0), 2)[::step, ::step]
+    height, width = (min(side // step, n) for n in small.shape)
+    down, across = np.gradient(small)
+
+    def total(values: Floats) -> NDArray:
+        sums = cv2.integral(values)
+        sums = sums[height:] - sums[:-height]
+        return sums[:, width:] - sums[:, :-width]
+
+    score = total(down * down) * total(across * across) - total(down * across) ** 2
+    top, left = np.unravel_index(score.argmax(), score.shape)
+    return slice(top * step, (top + height) * step), slice(left * step, (left + width) * step)
+
+
+class PatchAverage:
     """A weighted average of overlapping patches."""
 
     def __init__(self, shape: tuple[int, ...], side: int) -> None:

@@ -10,16 +10,14 @@ from numpy.typing import NDArray
 from ..execution.job import Job
 from ..images.pixels import resize
 from .denoise import denoise, noise_level
-from .fourier import Frame, gradient_energy
-from .intensities import Picture
-from .lights import remove_lights
+from .flux import clip_above, clip_below, round_in_blocks
+from .fourier import Observation, gradient_energy
+from .intensities import Intensities
 from .patches import Floats
-from .spill import held_above, held_below, rounded
+from .saturation import remove_lights
 
-NOISE_FLOOR = 0.007  # of the contrast: no real blur is uniform or known well enough to go lower
-KERNEL_ERROR = 0.006
+KERNEL_ERROR = 0.006  # its variance, as a share of the mean squared gradient
 SCHEDULE = np.geomspace(12, 1.2, 8).tolist()  # the denoiser's strength, in noise levels
-FLAT = 0.3  # detail below this many noise levels is none
 _TILE = 640
 _FEW_PIXELS = 8
 
@@ -37,7 +35,7 @@ def invert(
     factor: int = 1,
 ) -> Floats:
     """Alternate between agreeing with the observation and denoising, ever more gently."""
-    frame = Frame(observed, blur, factor=factor, ceiling=ceiling)
+    frame = Observation(observed, blur, factor=factor, ceiling=ceiling)
     is_clipped = np.count_nonzero(observed >= ceiling) > _FEW_PIXELS
     lights = remove_lights(frame, ceiling, check) if is_clipped else 0
     # An error in the kernel acts as noise with the image's own spectrum. Allowing for it at the
@@ -53,7 +51,7 @@ def invert(
 
 
 def restore_tiles(
-    job: Job, picture: Picture, method: Method, reach: int, factor: int = 1
+    job: Job, picture: Intensities, method: Method, reach: int, factor: int = 1
 ) -> NDArray:
     """Apply `method` in tiles that overlap by `reach`. Alpha is only resized."""
     height, width, count = picture.channels.shape
@@ -86,28 +84,14 @@ def restore_tiles(
         floor, most = ((bound - float(darkest)) / float(contrast) for bound in bounds)
         if float(sharp.max()) > most:
             sharp = _overflowed(sharp, most, observed >= ceiling, reach // 2)
-        sharp = held_above(sharp, floor)
+        sharp = clip_below(sharp, floor)
         target = planes[top * factor : bottom * factor, left * factor : right * factor, group]
         sharp = sharp[above * factor :, before * factor :][: target.shape[0], : target.shape[1]]
         sharp = sharp * contrast + darkest
-        target[:] = picture.stored(sharp if target.dtype.kind == "f" else rounded(sharp))
+        target[:] = picture.stored(sharp if target.dtype.kind == "f" else round_in_blocks(sharp))
 
     job.map(work, len(pieces))
     return restored
-
-
-def deconvolve_picture(job: Job, picture: Picture, blur: Floats, strength: float) -> NDArray:
-    """The picture without the blur. Above 1, `strength` gives more detail and more noise."""
-    if np.count_nonzero(blur) == 1 and blur[blur.shape[0] // 2, blur.shape[1] // 2]:
-        return picture.pixels.copy()
-
-    def method(observed: Floats, noise: float, ceiling: float) -> Floats:
-        noise = float(np.hypot(noise, NOISE_FLOOR)) / strength
-        planes = np.moveaxis(observed, -1, 0)
-        sharp = job.map(lambda c: invert(planes[c], blur, noise, ceiling, job.check), len(planes))
-        return _calmed(np.dstack(sharp), observed, max(blur.shape), noise)
-
-    return restore_tiles(job, picture, method, 2 * max(blur.shape) + 8)
 
 
 def _overflowed(sharp: Floats, most: float, saturated: NDArray, side: int) -> Floats:
@@ -117,16 +101,7 @@ def _overflowed(sharp: Floats, most: float, saturated: NDArray, side: int) -> Fl
     """
     count = cv2.boxFilter(saturated.any(2).astype(np.float32), -1, (side, side), normalize=False)
     is_glare = resize(count, sharp.shape, nearest=True)[..., None] > _FEW_PIXELS
-    return held_below(np.where(is_glare, np.minimum(sharp, most), sharp), most)
-
-
-def _calmed(sharp: Floats, observed: Floats, side: int, noise: float) -> Floats:
-    """Where the blurred image is flat for a kernel's width around, any detail is ringing."""
-    smooth = cv2.GaussianBlur(observed, (0, 0), 1.5).reshape(observed.shape)
-    detail = smooth - cv2.GaussianBlur(observed, (0, 0), 4).reshape(observed.shape)
-    activity = cv2.blur(np.square(detail).mean(2), (side, side))
-    flat = np.exp(-np.square(activity / (FLAT * noise) ** 2))[..., None]
-    return sharp + flat * (smooth - sharp)
+    return clip_above(np.where(is_glare, np.minimum(sharp, most), sharp), most)
 
 
 def _spans(size: int, tile: int) -> list[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""What the three methods' results and views have in common."""
+"""What the results of dehazing, deblurring and upscaling have in common."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -7,21 +7,15 @@ from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
-from skimage.util import montage
 
 from ..common.errors import InputError
 from ..execution.memory import listed
 from ..images.axes import in_axes
-from ..images.pixels import resize, to_rgb8
-from ..pipeline.inputs import AXES, IMAGES
+from ..pipeline.inputs import AXES
 from ..pipeline.outputs import ImageFiles
-from ..pipeline.values import Key, Values
-from ..pipeline.views import Figure, Planes, View
+from ..pipeline.values import Key
 from ..runs.result import Result
 
-_KERNEL_CELL = 96
-_KERNELS_SHOWN = 18
-WORKING_BYTES = 60  # a pixel
 PICTURES: Key[Sequence[NDArray]] = Key("result")  # the last stage of each task
 
 
@@ -83,40 +77,3 @@ def restored_files(layer: str) -> ImageFiles:
 
 
 KERNEL_FILES = ImageFiles("kernels", lambda result, at: result.kernels[at], lies_over_image=False)
-
-
-def result_view(name: str, values: Values) -> View:
-    """The restored pictures, over their inputs."""
-    pictures = values[PICTURES]
-    zoom = len(pictures[0]) // values[IMAGES][0].shape[0]
-    is_uniform = all(item.is_rgb for item in values[IMAGES]) and all(
-        picture.shape[2:] in ((), (3,), (4,)) and picture.dtype == pictures[0].dtype
-        for picture in pictures
-    )
-    if is_uniform:
-        style = {"rgb": any(picture.ndim == 3 for picture in pictures)}
-        return Planes(name, "image", pictures.__getitem__, style, visible=True, zoom=zoom)
-
-    def composite(index: int) -> NDArray:
-        """One layer holds neither unrelated channels nor several dtypes."""
-        return to_rgb8(pictures[index], is_rgb=values[IMAGES][index].is_rgb)
-
-    return Planes(
-        name, "image", composite, {"rgb": True}, visible=True, zoom=zoom, is_composite=True
-    )
-
-
-def kernel_sheet(name: str, kernels: Sequence[NDArray]) -> View:
-    """The first kernels in rows of three, each at full size and brightness."""
-
-    def cell(kernel: NDArray) -> NDArray:
-        side = max(kernel.shape) + 2
-        square = np.pad(kernel / kernel.max(), [((side - n) // 2,) * 2 for n in kernel.shape])
-        return resize(square, (_KERNEL_CELL, _KERNEL_CELL), nearest=True)
-
-    def draw() -> NDArray:
-        cells = np.stack([cell(kernel) for kernel in kernels[:_KERNELS_SHOWN]])
-        layout = (-(-len(cells) // 3), min(3, len(cells)))
-        return montage(cells, fill=0, grid_shape=layout, padding_width=2)
-
-    return Figure(name, draw, {"colormap": "inferno", "contrast_limits": (0, 1)}, visible=True)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.pca import Pca
 from ..common.threads import kernel
 from .patches import Floats, Indices
 
@@ -21,7 +22,7 @@ class PatchTree:
 
     def __init__(self, pool: Floats, *, components: int = 16) -> None:
         sample = pool[:: max(1, len(pool) // _BASIS_SAMPLE)].astype(np.float64)
-        axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :components]
+        axes = Pca.fit(sample, components, centred=False).axes
         self._basis = np.ascontiguousarray(axes.T, np.float32)
         self._keys = self._basis @ pool.T
         depth = max(0, round(np.log2(len(pool) / _LEAF)))

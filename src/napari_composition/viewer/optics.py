@@ -9,7 +9,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Layer, Points, Shapes
 from qtpy.QtWidgets import QCheckBox
 
-from ..optics.intensities import Picture
+from ..optics.intensities import Intensities
 from ..optics.restored import Restored
 from ..runs.result import Result
 from ..tasks.deblur.task import DEBLUR
@@ -82,7 +82,7 @@ class DehazeWidget(RestoringWidget):
         def inputs(frame: Frame) -> dict[str, Hashable]:
             if (mark := read(frame)) is None:
                 return {"given_airlight": self.preset(frame, "given_airlight")}
-            picture = Picture.read(frame.images[mark.image])
+            picture = Intensities.read(frame.images[mark.image])
             last = np.array(picture.pixels.shape[:2]) - 1
             centre = np.rint(mark.corners[0]).clip(0, last).astype(int)
             near = tuple(slice(max(0, at - _PICK_RADIUS), at + _PICK_RADIUS + 1) for at in centre)

@@ -15,7 +15,7 @@ from ...pipeline.settings import TaskSettings
 from ...pipeline.task import Task
 from ...pipeline.values import Values
 from .psf import as_kernel
-from .task import RESULT, Blur
+from .stages import RESULT, Blur
 
 
 @dataclass(frozen=True, eq=False)

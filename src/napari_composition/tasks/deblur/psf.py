@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from ...common.errors import InputError
 from ...formats.files import read_pixels
-from ...optics.kernels import moments, radius
 from ...optics.patches import Floats
+from .kernels import moments, radius
 
 _NEGLIGIBLE = 1e-7  # of the peak: less than single precision holds
 _LEAST_OFFSET = 0.01  # of all the light in the frame

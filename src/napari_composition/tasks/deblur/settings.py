@@ -17,7 +17,7 @@ REFERENCE = ImageIndex(
 )
 
 
-class Shake(Settings):
+class BlurEstimation(Settings):
     least_blur: float = setting(
         1.5,
         "Images whose blur has a smaller radius than this, in pixels, are left as they are.",
@@ -37,5 +37,5 @@ class DeblurSettings(TaskSettings):
 
     task: ClassVar[str] = "deblur"
     inputs: ClassVar = (IMAGES, REGION, REFERENCE)
-    kernel: Shake = Shake()
+    kernel: BlurEstimation = BlurEstimation()
     result: Sharpening = Sharpening()

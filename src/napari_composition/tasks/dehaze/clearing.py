@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from ...execution.job import Job
 from ...images.pixels import resize, shape_with_area
-from ...optics.intensities import Picture
+from ...optics.intensities import Intensities
 from ...optics.patches import Floats
 from .settings import Clearing
-from .transmission import LEAST, apply_transmission
+from .transmission import LEAST_TRANSMISSION, apply_transmission
 
 WORKING_PIXELS = 200_000
 WELL_EXPOSED = 0.7  # dimmer pictures are scaled up to this, as the thresholds are absolute
@@ -20,7 +20,7 @@ _STRIP_PIXELS = 100_000
 
 
 @dataclass(frozen=True)
-class Scene:
+class SmallScene:
     """A small copy of an image, (h, w, C), multiplied by `gain`."""
 
     small: Floats
@@ -28,7 +28,7 @@ class Scene:
     is_rgb: bool
 
     @classmethod
-    def of(cls, picture: Picture) -> "Scene":
+    def of(cls, picture: Intensities) -> "SmallScene":
         size = picture.channels.shape
         shape = (
             shape_with_area(size, WORKING_PIXELS) if size[0] * size[1] > WORKING_PIXELS else size
@@ -45,7 +45,7 @@ class Scene:
 class Haze:
     """What is to be removed from one scene. `amount` and `water` are from 0 to 1."""
 
-    scene: Scene
+    scene: SmallScene
     airlight: NDArray  # in the scene's units
     coefficients: Floats
     amount: float
@@ -54,10 +54,10 @@ class Haze:
     def transmission(self, image: Floats, strength: float = 1.0) -> Floats:
         """The map for the scene at any size."""
         full = apply_transmission(self.coefficients, image, self.airlight)
-        return np.maximum(1 - self.amount * strength * (1 - full), LEAST)
+        return np.maximum(1 - self.amount * strength * (1 - full), LEAST_TRANSMISSION)
 
 
-def clear(job: Job, picture: Picture, haze: Haze, settings: Clearing) -> NDArray:
+def clear(job: Job, picture: Intensities, haze: Haze, settings: Clearing) -> NDArray:
     """The picture without its haze, in its own dtype."""
     cleared = picture.pixels.copy()
     if not haze.amount * settings.strength:

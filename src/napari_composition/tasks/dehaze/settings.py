@@ -18,7 +18,7 @@ class Pairing(Settings):
     )
 
 
-class Veil(Settings):
+class HazeEstimation(Settings):
     spare_clear: bool = setting(
         True,
         "Remove less from a picture that shows little sign of haze, and none from a clear one.",
@@ -39,5 +39,5 @@ class DehazeSettings(TaskSettings):
     inputs: ClassVar = (IMAGES, GIVEN_AIRLIGHT)
     pairs: Pairing = Pairing()
     airlight: Settings = Settings()
-    transmission: Veil = Veil()
+    transmission: HazeEstimation = HazeEstimation()
     result: Clearing = Clearing()

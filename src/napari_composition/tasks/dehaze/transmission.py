@@ -15,7 +15,7 @@ CELL = 8
 SMOOTHNESS, EDGE_COLOUR = 1.5, 0.15
 PAIR_WEIGHT, PAIR_TOLERANCE = 0.1, 0.3
 GUIDE_SIDE, GUIDE_NOISE = 25, 1e-4
-LEAST = 0.06
+LEAST_TRANSMISSION = 0.06
 SKY = 0.7  # the sky hides nothing, so stretching it would only show noise and bands
 
 
@@ -40,7 +40,7 @@ def apply_transmission(coefficients: Floats, image: Floats, airlight: NDArray) -
     for channel in range(image.shape[2]):
         slope = resize(np.ascontiguousarray(coefficients[..., channel]), image.shape)
         transmission += slope * image[..., channel]
-    return np.maximum(transmission, least_transmission(image, airlight)).clip(LEAST, 1)
+    return np.maximum(transmission, least_transmission(image, airlight)).clip(LEAST_TRANSMISSION, 1)
 
 
 def _bound(image: Floats, airlight: NDArray) -> Floats:

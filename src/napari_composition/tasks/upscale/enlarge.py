@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from ...optics.fourier import Frame
+from ...optics.fourier import Observation
 from ...optics.intensities import LUMA
-from ...optics.patches import Collage, Floats, cut, grid, lengths
+from ...optics.patches import Floats, PatchAverage, cut, grid, lengths
 from ...optics.restore import invert
 from ...optics.search import PatchTree
 from .lens import reduce
@@ -34,7 +34,7 @@ def enlarge(
         # One scale down, the truth is known: it shows what restoring misses in each patch.
         redone = restore(reduce(grey, blur, factor))[: grey.shape[0], : grey.shape[1]]
         large = large + missing_detail(large, redone, grey - redone)
-    frame = Frame(grey, blur, factor=factor)
+    frame = Observation(grey, blur, factor=factor)
     margins = [
         (part.start, size - part.stop) for part, size in zip(frame.inside, frame.shape, strict=True)
     ]
@@ -45,7 +45,7 @@ def enlarge(
 
     def tint(channel: int) -> Floats:
         check()
-        frame = Frame(observed[..., channel] - grey, blur, factor=factor)
+        frame = Observation(observed[..., channel] - grey, blur, factor=factor)
         return frame.solve(None, 1000 * noise**2 * frame.roughness, 10)[frame.inside]
 
     red, blue = tint(0), tint(2)
@@ -63,7 +63,7 @@ def missing_detail(image: Floats, example: Floats, detail: Floats) -> Floats:
     queries, means = cut(image, corners, _SIDE)
     contrast = lengths(queries)[:, None] + _FLAT
     found, distances = PatchTree(pool / pool_contrast).nearest(queries / contrast, _NEIGHBOURS)
-    collage = Collage(image.shape, _SIDE)
+    collage = PatchAverage(image.shape, _SIDE)
     borrowed = sum(details[neighbour] for neighbour in found.T) * contrast
     collage.paste(corners, borrowed, np.zeros_like(means), 1 / (distances[:, 0] + 0.01))
     return collage.average(np.zeros_like(image))

@@ -6,7 +6,7 @@ from ...optics.settings import Sharpening
 from ...pipeline.settings import Settings, TaskSettings, setting
 
 
-class Optics(Settings):
+class LensEstimation(Settings):
     recurrence: bool = setting(
         True, "Find the kernel from patch recurrence. Else a typical one is assumed.", advanced=True
     )
@@ -24,5 +24,5 @@ class UpscaleSettings(TaskSettings):
 
     task: ClassVar[str] = "upscale"
     shortcuts: ClassVar = {"factor": "result.factor"}
-    kernel: Optics = Optics()
+    kernel: LensEstimation = LensEstimation()
     result: Enlarging = Enlarging()

@@ -9,13 +9,12 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
-from ..common.threads import kernel
+from ...common.threads import kernel
+from ...optics.fourier import Observation, gradients, gradients_adjoint, shrink
+from ...optics.patches import Floats, most_textured_window
 from . import kernels
-from .fourier import Frame, gather, gradients, shrink
-from .patches import Floats
 from .recurrence import compose_across_scales
 
 WINDOW = 576  # each level is estimated on this many pixels each way, at most
@@ -45,29 +44,12 @@ def estimate(
         if history:
             blur = kernels.trim(kernels.enlarge(blur, 1 / LEVEL_SCALE), FAINT, margin=2)
         small = shrink(image, LEVEL_SCALE**level, spectrum)
-        small = small[busiest(small, WINDOW)]
+        small = small[most_textured_window(small, WINDOW)]
         # The edges in a window cannot tell a kernel that is nearly as large.
         if max(blur.shape) < min(min(small.shape) / 2, WINDOW / 4):
             blur = _refine(small, blur, level, ceiling, check, recurrence)
         history.append(blur := kernels.trim(blur, FAINT, margin=1))
     return history
-
-
-def busiest(image: Floats, side: int) -> tuple[slice, slice]:
-    """The window of at most `side` pixels each way with the most edges in all directions."""
-    step = 1 + min(image.shape) // 1024
-    small = cv2.GaussianBlur(image, (0, 0), 2)[::step, ::step]
-    height, width = (min(side // step, n) for n in small.shape)
-    down, across = np.gradient(small)
-
-    def total(values: Floats) -> NDArray:
-        sums = cv2.integral(values)
-        sums = sums[height:] - sums[:-height]
-        return sums[:, width:] - sums[:, :-width]
-
-    score = total(down * down) * total(across * across) - total(down * across) ** 2
-    top, left = np.unravel_index(score.argmax(), score.shape)
-    return slice(top * step, (top + height) * step), slice(left * step, (left + width) * step)
 
 
 def _refine(
@@ -80,8 +62,8 @@ def _refine(
 ) -> Floats:
     fineness = max(0.0, 1 - level / FINE_LEVELS)
     edge_cost = EDGE_COST_COARSE * (EDGE_COST_FINE / EDGE_COST_COARSE) ** fineness
-    edge_cost *= _busy_energy(image)
-    frame = Frame(image, blur, ceiling=ceiling)
+    edge_cost *= _textured_energy(image)
+    frame = Observation(image, blur, ceiling=ceiling)
     for turn in range(ROUNDS if level else LAST_ROUNDS):
         check()
         frame.set_blur(blur)
@@ -95,11 +77,11 @@ def _refine(
         if recurrence:
             sharp = frame.solve(collage, COLLAGE_WEIGHT * frame.roughness, 0)
         cost = edge_cost * (0.5 if turn >= ROUNDS else 1)  # the last rounds take in fainter edges
-        blur = _refit(frame, _keep_edges(frame, sharp, cost), trust, blur, fineness)
+        blur = _refit(frame, _l0_restore(frame, sharp, cost), trust, blur, fineness)
     return blur
 
 
-def _busy_energy(image: Floats) -> float:
+def _textured_energy(image: Floats) -> float:
     """The mean squared gradient, not thinned out by an empty background."""
     down, across = np.diff(image, axis=0)[:, 1:], np.diff(image, axis=1)[1:]
     energy = cv2.blur(down * down + across * across, (min(image.shape) // 6,) * 2)
@@ -118,19 +100,19 @@ def _balanced(trust: Floats, sharp: Floats) -> Floats:
     return trust * float(energy.sum() / ((energy * trust).sum() + 1e-12))
 
 
-def _keep_edges(frame: Frame, sharp: Floats, edge_cost: float) -> Floats:
+def _l0_restore(frame: Observation, sharp: Floats, edge_cost: float) -> Floats:
     """Fit the observation with few non-zero gradients, by half-quadratic splitting."""
     data = frame.transfer.conj() * fft.rfft2(frame.observed)
     for stiffness in (SMOOTHING * 3**step for step in range(8)):
-        edges = fft.rfft2(gather_strong_edges(sharp, edge_cost / stiffness))
+        edges = fft.rfft2(strong_edges_adjoint(sharp, edge_cost / stiffness))
         gain = 1 / (frame.power + stiffness * frame.roughness)
         sharp = frame.image((data + stiffness * edges) * gain)
     return sharp
 
 
 @kernel
-def gather_strong_edges(image: Floats, least: float) -> Floats:
-    """`gather` of those `gradients` whose squared length is above `least`."""
+def strong_edges_adjoint(image: Floats, least: float) -> Floats:
+    """`gradients_adjoint` of those `gradients` whose squared length is above `least`."""
     height, width = image.shape
     gathered = np.zeros_like(image)
     for row in range(height):
@@ -146,12 +128,14 @@ def gather_strong_edges(image: Floats, least: float) -> Floats:
     return gathered
 
 
-def _refit(frame: Frame, sharp: Floats, trust: Floats, blur: Floats, fineness: float) -> Floats:
+def _refit(
+    frame: Observation, sharp: Floats, trust: Floats, blur: Floats, fineness: float
+) -> Floats:
     """The kernel whose misfit is uncorrelated with the trusted edges."""
     slopes, root = gradients(sharp), np.sqrt(trust)
     misfit = fft.rfft2(frame.observed) - frame.transfer * fft.rfft2(sharp)
     power = np.abs(fft.rfft2(slopes[0] * root)) ** 2 + np.abs(fft.rfft2(slopes[1] * root)) ** 2
-    edges = fft.rfft2(gather(slopes[0] * trust, slopes[1] * trust))
+    edges = fft.rfft2(gradients_adjoint(slopes[0] * trust, slopes[1] * trust))
     cross = edges.conj() * misfit + power * frame.transfer
     # Where the kernel passes little, the sharp image is a guess: add its variance, as in EM.
     unexplained = float(np.mean(np.abs(misfit) ** 2 * frame.roughness)) * frame.roughness

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import fft
 
-from .fourier import Frame
+from .fourier import Observation
 from .patches import Floats
 
 _ROUNDS = 50
@@ -13,7 +13,7 @@ _PEDESTAL = 0.01
 _BRIGHT, _DAZZLING, _GLARE = 1.5, 2.5, 0.03  # in units of white
 
 
-def remove_lights(frame: Frame, ceiling: float, check: Callable[[], None]) -> Floats:
+def remove_lights(frame: Observation, ceiling: float, check: Callable[[], None]) -> Floats:
     """Subtract the blurred lights from the frame, and return the sharp ones.
 
     They come from an accelerated Richardson-Lucy, whose positivity gathers a streak into its

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .fourier import shrink
-from .patches import Collage, Floats, cut, grid, lengths
-from .search import PatchTree
+from ...optics.fourier import shrink
+from ...optics.patches import Floats, PatchAverage, cut, grid, lengths
+from ...optics.search import PatchTree
 
 SCALE = 0.75
 SIDE = 11
@@ -14,14 +14,14 @@ STEP = 3
 FLAT = 0.02  # patches whose standard deviation is below about this match by their noise
 
 
-class Composition(NamedTuple):
+class CrossScaleMatch(NamedTuple):
     """The collage, and at each pixel the share of the local contrast that it fails to explain."""
 
     collage: Floats
     mismatch: Floats
 
 
-def compose_across_scales(image: Floats) -> Composition:
+def compose_across_scales(image: Floats) -> CrossScaleMatch:
     """Match each patch, up to brightness and contrast, with one of the reduced image."""
     return _compose(image, shrink(image, SCALE))
 
@@ -39,7 +39,7 @@ def recurrence_map(image: Floats) -> Floats:
 
 def _compose(
     image: Floats, source: Floats, *, side: int = SIDE, flat: float = FLAT, step: int = 2
-) -> Composition:
+) -> CrossScaleMatch:
     side = min(side, *source.shape)
     pool, _ = cut(source, grid(source.shape, side, step), side)
     contrast = _norms(pool)
@@ -54,10 +54,10 @@ def _compose(
     matches = pool[PatchTree(pool).nearest(queries)[0][:, 0]]
     mismatch = _norms(queries - matches) ** 2 + (flat * side / contrast) ** 2
 
-    collage, doubt = Collage(image.shape, side), Collage(image.shape, side)
+    collage, doubt = PatchAverage(image.shape, side), PatchAverage(image.shape, side)
     collage.paste(corners, matches * contrast[:, None], means, mismatch**-2)
     doubt.paste(corners, np.zeros_like(matches), mismatch, 1 / mismatch)
-    return Composition(collage.average(image), doubt.average(np.ones_like(image)))
+    return CrossScaleMatch(collage.average(image), doubt.average(np.ones_like(image)))
 
 
 def _norms(patches: Floats) -> Floats:

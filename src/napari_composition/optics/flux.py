@@ -12,7 +12,7 @@ _BLOCK = 8
 _SCATTER = np.random.default_rng(0).permutation(_BLOCK**2).astype(np.float32) / _BLOCK**2
 
 
-def held_above(image: Floats, floor: float) -> Floats:
+def clip_below(image: Floats, floor: float) -> Floats:
     """The (h, w, C) image with nothing below `floor`, and the same sum in each neighbourhood.
 
     Clipping alone would turn the dark rings round a bright point into added light. Here the
@@ -31,12 +31,12 @@ def held_above(image: Floats, floor: float) -> Floats:
     return spare + floor
 
 
-def held_below(image: Floats, top: float) -> Floats:
+def clip_above(image: Floats, top: float) -> Floats:
     """Likewise, light above `top` flows over into the nearest pixels that have room for it."""
-    return -held_above(-image, -top)
+    return -clip_below(-image, -top)
 
 
-def rounded(image: NDArray) -> NDArray:
+def round_in_blocks(image: NDArray) -> NDArray:
     """Whole counts with the same sum in each small block of an (h, w, C) image.
 
     Plain rounding would take all the light from a denoised background of 0.4 counts.

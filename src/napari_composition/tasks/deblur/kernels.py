@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from .fourier import centred, transfer
-from .patches import Floats
+from ...optics.fourier import centred, transfer
+from ...optics.patches import Floats
 
 IDENTITY = np.ones((1, 1), np.float32)
 _FIT_STEPS = 40

@@ -1,0 +1,62 @@
+"""Decides whether a kernel is the image's blur, or only an echo of the scene."""
+
+import numpy as np
+from scipy import fft
+
+from ...optics.denoise import noise_level
+from ...optics.fourier import Observation, gradient_energy, gradients, shrink
+from ...optics.patches import Floats, most_textured_window
+from .kernels import radius
+from .recurrence import compose_across_scales
+
+_WINDOW = 400
+_SMOOTHING = 0.02
+_LEAST_EVIDENCE = 0.025
+# Gradient energy at full size over that at half size. A smooth image has 0.25.
+_DETAILED, _SHARP_ALREADY = 0.45, 0.7
+
+
+def is_convincing(image: Floats, blur: Floats, *, recurrence: bool) -> bool:
+    """Fur can pass for a small blur, so in an image with fine detail that needs more evidence."""
+    image = image[most_textured_window(image, _WINDOW)]
+    noise = noise_level(image) ** 2
+    fine, coarse = gradient_energy(image) - 4 * noise, gradient_energy(shrink(image, 0.5)) - noise
+    extra = 0.14 / max(radius(blur), 1) if fine > _DETAILED * coarse else 0
+    return _evidence(image, blur, recurrence) > max(_LEAST_EVIDENCE, extra)
+
+
+def _evidence(image: Floats, blur: Floats, recurrence: bool) -> float:
+    """How much likelier the image is once `blur` is removed. Above 0 speaks for the kernel.
+
+    Removing a true blur makes the gradients sparser, and makes the patches recur better across
+    scales. Any sharpening changes the latter, so it is held against a control: the same gain at
+    every frequency, without the kernel's phase.
+    """
+    frame = Observation(image, blur)
+    smoothing = _SMOOTHING * frame.roughness
+    sharp = frame.solve(None, smoothing, 8)[frame.inside]
+    if gradient_energy(sharp) >= _SHARP_ALREADY * gradient_energy(shrink(sharp, 0.5)):
+        return 0.0
+    observed = fft.rfft2(frame.observed)
+    untouched = frame.image(observed / (1 + smoothing))[frame.inside]
+    gain = np.log(_density(untouched) / _density(sharp))
+    if recurrence:
+        control = frame.image(observed * np.abs(frame.transfer) / (frame.power + smoothing))
+        gain += np.log(_mismatch(control[frame.inside]) / _mismatch(sharp))
+    return float(gain)
+
+
+def _energy(image: Floats) -> Floats:
+    down, across = gradients(image)
+    return (down * down + across * across)[4:-4, 4:-4] + np.float32(1e-12)
+
+
+def _density(image: Floats) -> float:
+    """The l1 norm of the gradients over their l2 norm."""
+    energy = _energy(image)
+    return float(np.sqrt(energy).mean() / np.sqrt(energy.mean()))
+
+
+def _mismatch(image: Floats) -> float:
+    energy = _energy(image)
+    return float(energy.sum() / (energy / compose_across_scales(image).mismatch[4:-4, 4:-4]).sum())

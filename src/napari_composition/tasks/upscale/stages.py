@@ -1,0 +1,70 @@
+"""The stages of upscaling, and their layers."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...execution.checking import check_images
+from ...execution.job import Job
+from ...execution.memory import at_once
+from ...images.item import Collection, Item
+from ...optics.intensities import Intensities
+from ...optics.patches import Floats, most_textured_window
+from ...optics.restore import restore_tiles
+from ...optics.stages import WORKING_BYTES, for_each_image, kernel_sheet, result_view
+from ...pipeline.inputs import IMAGES
+from ...pipeline.stages import Stage
+from ...pipeline.values import Values
+from ...pipeline.views import View
+from . import lens
+from .enlarge import NOISE_FLOOR, enlarge
+from .settings import Enlarging, LensEstimation
+
+_OVERLAP = 12
+
+
+def _find_lenses(job: Job, settings: LensEstimation, images: Collection) -> list[NDArray]:
+    check_images(job, images)
+    if not settings.recurrence:
+        return [lens.TYPICAL] * len(images)
+    return job.spread(partial(_find_lens, job=job), images, at_once=at_once(images, WORKING_BYTES))
+
+
+def _find_lens(item: Item, job: Job) -> NDArray:
+    grey, _ = Intensities.read(item).grey()
+    return lens.estimate_covariance(grey[most_textured_window(grey, lens.WINDOW)].copy(), job.check)
+
+
+def _enlarge(job: Job, settings: Enlarging, item: Item, covariance: NDArray) -> NDArray:
+    factor = settings.factor
+    blur = lens.gaussian(covariance, factor)
+
+    def method(observed: Floats, noise: float, _: float) -> Floats:
+        noise = float(np.hypot(noise, NOISE_FLOOR)) / settings.strength
+        return enlarge(observed, blur, factor, noise, job.check, recurrence=settings.recurrence)
+
+    return restore_tiles(job, Intensities.read(item), method, _OVERLAP, factor)
+
+
+def _show_kernel(values: Values) -> list[View]:
+    tip = "The blur with which each image was sampled. The wider it is, the more can be restored."
+    return [kernel_sheet([lens.gaussian(found, 2) for found in values[KERNEL]], tip)]
+
+
+def _show_result(values: Values) -> list[View]:
+    return [result_view("upscaled", values)]
+
+
+KERNEL = Stage("kernel", "Finding the kernel", _find_lenses, (IMAGES,), _show_kernel, seeded=False)
+
+
+RESULT = Stage(
+    "result",
+    "Enlarging",
+    for_each_image(_enlarge),
+    (IMAGES, KERNEL),
+    _show_result,
+    cost=6,
+    seeded=False,
+)
