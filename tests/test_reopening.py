@@ -51,6 +51,38 @@ def test_a_run_of_format_1_opens_whole():
     assert saved.layer("consensus", 1).max() > 0.9
 
 
+@pytest.mark.parametrize(
+    ("task", "inputs"),
+    [
+        ("cluster", {}),
+        ("similarity", {"query": 0}),
+        ("detect", {}),
+        ("find_irregular", {}),
+        ("segment_at", {"index": 1, "point": (20, 30)}),
+        ("segment_video", {}),
+        ("describe_video", {"lengths": (26,)}),
+        ("cluster_videos", {"lengths": (26, 26, 26)}),
+        ("compare_videos", {"lengths": (26, 26, 26)}),
+        ("detect_action", {"lengths": (26, 26)}),
+        ("irregular_behaviour", {"examined": 2}),
+        ("dehaze", {"given_airlight": (0.8, 0.8, 0.9)}),
+        ("deblur", {"region": (0, 0, 90, 90), "reference": 0, "given_axes": "YX"}),
+        ("upscale", {}),
+    ],
+)
+def test_format_1_opens_whole_for_every_other_task(task, inputs, tmp_path):
+    shutil.unpack_archive(SAVED / "format-1-other-tasks.tar.xz", tmp_path, filter="data")
+    saved, written = nc.load(tmp_path / task), tmp_path / task / "run.json"
+    assert not saved.missing + saved.lost and inputs.items() <= saved.inputs.by_name.items()
+    layers = {layer["name"] for layer in json.loads(written.read_text())["layers"]}
+    views = [view for own in saved.views.values() for view in own]
+    assert {view.name for view in views} == layers
+    assert all(first_of(view) is not None for view in views)
+    assert layers <= {view.name for own in saved.rerun().views.values() for view in own}
+    if task == "segment_video":
+        assert saved.hints[2].sum() == 16
+
+
 def test_images_are_found_where_they_stayed_or_where_they_went(cup_folder, tmp_path):
     result = nc.cosegment(cup_folder)
     result.save(tmp_path / "run")

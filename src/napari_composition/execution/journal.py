@@ -13,6 +13,7 @@ from typing import Any
 from ..common.errors import InputError
 from ..common.version import VERSION
 
+_MOST_BYTES = 900_000_000  # SQLite takes 10**9. A larger value is computed again on resuming
 _PACKAGE = __name__.partition(".")[0]
 _PLAIN = {
     "numpy": ("dtype", "ndarray"),
@@ -53,7 +54,8 @@ class Journal:
             return _DataUnpickler(io.BytesIO(data)).load()
 
     def __setitem__(self, key: object, value: object) -> None:
-        self._run("REPLACE INTO work VALUES (?, ?)", digest(key), pickle.dumps(value, 5))
+        if len(data := pickle.dumps(value, 5)) <= _MOST_BYTES:
+            self._run("REPLACE INTO work VALUES (?, ?)", digest(key), data)
 
     def close(self) -> None:
         self._database.close()
