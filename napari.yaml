@@ -6,7 +6,7 @@ contributions:
   commands:
     - id: napari-composition.cosegment
       title: Co-segment
-      python_name: napari_composition.tasks.cosegment.widget:CosegmentWidget
+      python_name: napari_composition.viewer.widgets:cosegment
     - id: napari-composition.cups
       title: Open the cups sample
       python_name: napari_composition.viewer.sample_data:cups
@@ -15,70 +15,58 @@ contributions:
       python_name: napari_composition.viewer.sample_data:coins
     - id: napari-composition.cluster
       title: Cluster
-      python_name: napari_composition.viewer.collections:ClusterWidget
+      python_name: napari_composition.viewer.widgets:cluster
     - id: napari-composition.similarity
       title: Similarity
-      python_name: napari_composition.viewer.collections:SimilarityWidget
+      python_name: napari_composition.viewer.widgets:similarity
     - id: napari-composition.assortment
       title: Open the assortment sample
       python_name: napari_composition.viewer.sample_data:assortment
     - id: napari-composition.dehaze
       title: Dehaze
-      python_name: napari_composition.viewer.optics:DehazeWidget
+      python_name: napari_composition.viewer.widgets:dehaze
     - id: napari-composition.fog
       title: Open the fog sample
       python_name: napari_composition.viewer.sample_data:fog
     - id: napari-composition.deblur
       title: Deblur
-      python_name: napari_composition.viewer.optics:DeblurWidget
+      python_name: napari_composition.viewer.widgets:deblur
     - id: napari-composition.shake
       title: Open the shake sample
       python_name: napari_composition.viewer.sample_data:shake
     - id: napari-composition.upscale
       title: Upscale
-      python_name: napari_composition.viewer.optics:UpscaleWidget
+      python_name: napari_composition.viewer.widgets:upscale
     - id: napari-composition.thumbnail
       title: Open the thumbnail sample
       python_name: napari_composition.viewer.sample_data:thumbnail
     - id: napari-composition.detect
       title: Detect
-      python_name: napari_composition.tasks.detect.widget:DetectWidget
+      python_name: napari_composition.viewer.widgets:detect
     - id: napari-composition.hearts
       title: Open the hearts sample
       python_name: napari_composition.viewer.sample_data:hearts
     - id: napari-composition.segment_video
       title: Segment video
-      python_name: napari_composition.tasks.segment_video.widget:SegmentVideoWidget
+      python_name: napari_composition.viewer.widgets:segment_video
     - id: napari-composition.passers_by
       title: Open the passers-by sample
       python_name: napari_composition.viewer.sample_data:passers_by
     - id: napari-composition.find_irregular
       title: Find irregularities
-      python_name: napari_composition.tasks.find_irregular.widget:IrregularWidget
+      python_name: napari_composition.viewer.widgets:find_irregular
     - id: napari-composition.walls
       title: Open the walls sample
       python_name: napari_composition.viewer.sample_data:walls
     - id: napari-composition.segment_at
       title: Segment at a point
-      python_name: napari_composition.tasks.segment_at.widget:SegmentAtWidget
+      python_name: napari_composition.viewer.widgets:segment_at
     - id: napari-composition.describe_video
       title: Describe video
-      python_name: napari_composition.tasks.segment_video.widget:DescribeVideoWidget
+      python_name: napari_composition.viewer.widgets:describe_video
     - id: napari-composition.exercises
       title: Open the exercises sample
       python_name: napari_composition.viewer.sample_data:exercises
-    - id: napari-composition.cluster_videos
-      title: Cluster videos
-      python_name: napari_composition.viewer.actions:ClusterVideosWidget
-    - id: napari-composition.compare_videos
-      title: Compare videos
-      python_name: napari_composition.viewer.actions:CompareVideosWidget
-    - id: napari-composition.detect_action
-      title: Detect an action
-      python_name: napari_composition.viewer.actions:DetectActionWidget
-    - id: napari-composition.irregular_behaviour
-      title: Find irregular behaviour
-      python_name: napari_composition.viewer.actions:IrregularBehaviourWidget
     - id: napari-composition.clips
       title: Open the clips sample
       python_name: napari_composition.viewer.sample_data:clips
@@ -95,7 +83,7 @@ contributions:
     - command: napari-composition.read
       filename_patterns: ["*settings.json"]
       accepts_directories: true
-  # A widget's display name is its task's title.
+  # A widget's display name is its task's title. It also serves the task's video form.
   widgets:
     - command: napari-composition.cosegment
       display_name: Co-segment
@@ -129,18 +117,6 @@ contributions:
       tabify: true
     - command: napari-composition.describe_video
       display_name: Describe video
-      tabify: true
-    - command: napari-composition.cluster_videos
-      display_name: Cluster videos
-      tabify: true
-    - command: napari-composition.compare_videos
-      display_name: Compare videos
-      tabify: true
-    - command: napari-composition.detect_action
-      display_name: Detect an action
-      tabify: true
-    - command: napari-composition.irregular_behaviour
-      display_name: Find irregular behaviour
       tabify: true
   menus:
     napari/layers/classify:
@@ -190,10 +166,10 @@ contributions:
       display_name: Exercises (for Describe video)
     - command: napari-composition.clips
       key: clips
-      display_name: Clips (for Cluster videos and Compare videos)
+      display_name: Clips (videos for Cluster and Similarity)
     - command: napari-composition.search
       key: search
-      display_name: Search (for Detect an action)
+      display_name: Search (videos for Detect)
     - command: napari-composition.crowd
       key: crowd
-      display_name: Crowd (for Find irregular behaviour)
+      display_name: Crowd (videos for Find irregularities)

@@ -5,6 +5,8 @@ import npe2
 import pytest
 from napari.components import ViewerModel
 
+from napari_composition.pipeline import runner
+
 
 @pytest.fixture
 def model():
@@ -33,7 +35,7 @@ def wait(qapp, monkeypatch):
             time.sleep(0.005)
 
     yield until
-    from napari_composition.viewer.task_widget import TaskWidget
+    from napari_composition.viewer.widgets.dock import TaskWidget
 
     for window in qapp.topLevelWidgets():
         if isinstance(window, TaskWidget):
@@ -48,7 +50,7 @@ def settle(wait):
     def until_idle(widget):
         wait(lambda: not widget.is_busy)
         drained = []
-        for worker in (widget.session.worker, widget.background):
+        for worker in (widget.session.worker, widget.session.background):
             worker.submit(lambda: None, drained.append, drained.append)
         wait(lambda: len(drained) == 2)
         return widget.session.result
@@ -57,19 +59,42 @@ def settle(wait):
 
 
 @pytest.fixture
-def widget(model, qapp, settle):
-    from napari_composition.tasks.cosegment.widget import CosegmentWidget
+def open_widget(model, qapp, settle):
+    """`open_widget("cluster")` gives that task's widget on the `model`."""
+    from napari_composition.viewer import widgets
 
-    made = CosegmentWidget(model)
-    yield made
-    made.cancel()
-    settle(made)
-    made.close()
+    made = []
+    yield lambda name: made.append(getattr(widgets, name)(model)) or made[-1]
+    for widget in made:
+        widget.cancel()
+        settle(widget)
+
+
+@pytest.fixture
+def widget(open_widget):
+    return open_widget("cosegment")
+
+
+@pytest.fixture
+def scripted(model, qapp, settle, monkeypatch):
+    """`scripted(widget)` gives the inputs and settings that its copied script would run on."""
+
+    def copy_and_run(widget):
+        widget.exports.script_button.click()
+        settle(widget)
+        with monkeypatch.context() as patch:
+            patch.setattr("napari.current_viewer", lambda: model)
+            patch.setattr(runner, "run_once", lambda _, *request: request[:2])
+            exec(qapp.clipboard().text().rpartition("result.save")[0], scope := {})
+        return scope["result"]
+
+    return copy_and_run
 
 
 @pytest.fixture
 def ran(widget, cup_folder, settle):
-    """The widget, after a run on a folder."""
+    """The widget, after a run on a folder. Its hidden layers are left out, as they take long."""
+    widget.layer_buttons.setChecked(True)
     widget.picker.choose_paths([cup_folder])
     widget.status.run_button.click()
     assert settle(widget), widget.status.note.text()

@@ -11,8 +11,8 @@ from skimage import data
 from napari_composition.common.errors import BadImages
 from napari_composition.formats.intake import as_collection
 from napari_composition.images.units import Placement
-from napari_composition.viewer.inputs.sources import Source
-from napari_composition.viewer.script import source_argument
+from napari_composition.viewer.running.script import source_argument
+from napari_composition.viewer.sources.source import Source
 
 TZCYX = np.random.default_rng(0).integers(0, 4096, (2, 3, 4, 40, 48), np.uint16)
 MICRONS = Placement((0.25, 0.5), unit="micrometer")
@@ -20,9 +20,9 @@ MICRONS = Placement((0.25, 0.5), unit="micrometer")
 
 @pytest.fixture
 def picker(model, qapp):
-    from napari_composition.viewer.inputs.images import SourcePicker
+    from napari_composition.viewer.panels.images import SourcePicker
 
-    return SourcePicker(model, "cosegment")
+    return SourcePicker(model, ["cosegment"])
 
 
 @pytest.fixture

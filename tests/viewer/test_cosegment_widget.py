@@ -8,34 +8,23 @@ from PIL import Image
 from skimage import data
 
 import napari_composition as nc
+from napari_composition.pipeline.inputs import HINTS, IMAGES
+from napari_composition.tasks.cosegment.result import Cosegmentation
 
 
 def paint_hints(widget):
-    widget.hints.add_button.click()
-    layer = widget.hints.layer
+    widget.pickers[HINTS].add_button.click()
+    layer = widget.pickers[HINTS].layer
     layer.paint((1, 10, 10), layer.selected_label)
-    widget.hints.brushes[2].click()
+    widget.pickers[HINTS].brushes[2].click()
     layer.paint((1, 90, 70), layer.selected_label)
     return layer
-
-
-def run_script(widget, qapp, settle, monkeypatch, folder):
-    widget.exports.script_button.click()
-    settle(widget)
-    monkeypatch.chdir(folder)
-    monkeypatch.setattr("napari.current_viewer", lambda: widget.viewer)
-    exec(qapp.clipboard().text(), names := {})
-    return names["result"]
-
-
-def same_masks(one, other):
-    return all(np.array_equal(*pair) for pair in zip(one.masks, other.masks, strict=True))
 
 
 def test_the_widget_and_the_python_call_agree(ran, cup_folder):
     assert ran.form.read() == nc.CosegmentSettings()
     assert "dinov2" in ran.form.controls["descriptors.kind"].choices
-    assert same_masks(ran.session.result, nc.cosegment(cup_folder))
+    assert all(map(np.array_equal, ran.session.result.masks, nc.cosegment(cup_folder).masks))
 
 
 def test_strokes_are_obeyed_and_survive_reruns(ran, settle):
@@ -52,14 +41,6 @@ def test_strokes_are_obeyed_and_survive_reruns(ran, settle):
     assert not settle(ran).masks[1][10, 10]
 
 
-def test_deleting_all_layers_starts_no_run(ran, settle):
-    paint_hints(ran)
-    settle(ran)
-    ran.viewer.layers.clear()
-    settle(ran)
-    assert len(ran.viewer.layers) == 0
-
-
 def test_strokes_follow_their_image_when_the_folder_changes(ran, cup_folder, settle):
     paint_hints(ran)
     before = settle(ran)
@@ -67,56 +48,55 @@ def test_strokes_follow_their_image_when_the_folder_changes(ran, cup_folder, set
     ran.run()
     after = settle(ran)
     assert np.array_equal(after.hints[0], before.hints[1])
-    assert ran.hints.layer.data[0, 10, 10] == 1
+    assert ran.pickers[HINTS].layer.data[0, 10, 10] == 1
 
 
 def test_strokes_wait_while_other_images_are_worked_on(ran, cup_folder, settle):
     layer = paint_hints(ran)
     hints = settle(ran).hints[1]
-    ran.viewer.add_image(data.coins())
+    ran.viewer.add_image(data.coins()[:150, :150])
     ran.run()
     assert settle(ran).hints == [None]
     assert [each.name for each in ran.viewer.layers if each.visible][-1] == "masks"
     ran.picker.choose_paths([cup_folder])
     ran.run()
     assert np.array_equal(settle(ran).hints[1], hints)
-    assert ran.hints.layer is layer
+    assert ran.pickers[HINTS].layer is layer
     assert layer.visible
 
 
-def test_strokes_count_in_a_widget_that_is_opened_later(ran, cup_folder, settle):
-    paint_hints(ran)
-    hints = settle(ran).hints[1]
-    later = type(ran)(ran.viewer)
-    later.picker.choose_paths([cup_folder])
-    later.run()
-    assert np.array_equal(settle(later).hints[1], hints)
-
-
-def test_hints_can_be_painted_after_the_widget_is_closed(ran, qapp, settle):
+def test_strokes_count_in_a_later_widget_and_outlive_it(ran, qapp, settle):
     from qtpy.QtCore import QEvent
 
-    later = type(ran)(ran.viewer)
     paint_hints(ran)
-    later.hints.take_up()
+    hints = settle(ran).values[HINTS]
+    later = type(ran)(ran.viewer)
+    assert later.pickers[HINTS].reader()(ran.session.frame) == hints
     later.close()
     qapp.sendPostedEvents(later, QEvent.Type.DeferredDelete)
-    ran.hints.layer.paint((0, 9, 9), 2)
+    ran.pickers[HINTS].layer.paint((0, 9, 9), 2)
     assert settle(ran).hints[0] is not None
+    ran.viewer.layers.clear()  # the hints go first, which must start no run
+    settle(ran)
+    assert len(ran.viewer.layers) == 0
 
 
 def test_the_script_repeats_a_run_with_hints(ran, qapp, settle, monkeypatch, tmp_path):
     paint_hints(ran)
     ran.form.controls["masks.threshold"].value = 0.2
     result = settle(ran)
-    repeated = run_script(ran, qapp, settle, monkeypatch, tmp_path)
-    assert repeated.settings == result.settings
-    assert same_masks(repeated, result)
+    ran.exports.script_button.click()
+    settle(ran)
+    monkeypatch.chdir(tmp_path)
+    exec(qapp.clipboard().text(), names := {})
+    assert names["result"].settings == result.settings
+    assert all(map(np.array_equal, names["result"].masks, result.masks))
     assert len(list((tmp_path / "cosegment-results" / "hints").iterdir())) == 1
 
 
 @pytest.mark.parametrize("origin", ["memory", "file", "sample"])
-def test_units_reach_the_table_and_the_script(widget, origin, qapp, settle, monkeypatch, tmp_path):
+def test_units_reach_the_table_and_the_script(widget, origin, settle, scripted, tmp_path):
+    widget.layer_buttons.setChecked(True)
     if origin == "memory":
         layer = widget.viewer.add_image(data.coins(), name='it\'s\n""" <b>{odd}')
     elif origin == "file":
@@ -126,13 +106,13 @@ def test_units_reach_the_table_and_the_script(widget, origin, qapp, settle, monk
         (layer,) = widget.viewer.open_sample("napari-composition", "coins")
     layer.scale, layer.units = (0.5, 0.5), ("um", "um")
     widget.run()
-    widget.tabs.setCurrentWidget(widget.measurements)
+    widget.tabs.setCurrentWidget(widget.tables["Measure"])
     result = settle(widget)
-    table = widget.measurements.model.columns
+    table = widget.tables["Measure"].model.columns
     assert table["area"].sum() == pytest.approx(result.masks[0].sum() / 4)
     assert set(table["unit"]) == {"micrometer"}
-    repeated = run_script(widget, qapp, settle, monkeypatch, tmp_path)
-    assert np.array_equal(repeated.measurements()["area"], table["area"])
+    (image,) = scripted(widget)[0][IMAGES]
+    assert (image, image.placement) == (result.images[0], result.images[0].placement)
 
 
 def test_export_saves_what_is_on_view(ran, settle, tmp_path, monkeypatch):
@@ -158,13 +138,19 @@ def test_export_saves_what_is_on_view(ran, settle, tmp_path, monkeypatch):
     assert corner("again") == 255
 
 
-def test_review_leads_to_the_most_doubtful_image(ran, settle):
-    ran.tabs.setCurrentWidget(ran.review)
-    order = np.argsort(settle(ran).confidences, kind="stable")
+def test_doubtful_images_are_named_and_reviewed_first(monkeypatch, request, settle):
+    monkeypatch.setattr(Cosegmentation, "doubtful", np.arange(4) == 2)
+    monkeypatch.setattr(Cosegmentation, "notes", ["", "", "The third is doubtful.", ""])
+    ran = request.getfixturevalue("ran")
+    assert "The third is doubtful." in ran.status.note.text()
+    ran.tabs.setCurrentWidget(review := ran.tables["Review"])
+    result = settle(ran)
+    order = [2, *(at for at in np.argsort(result.confidences, kind="stable") if at != 2)]
+    assert review.model.columns["doubtful"].tolist() == ["yes", "", "", ""]
     for row in (3, 0):
-        ran.review.view.selectRow(row)
+        review.view.selectRow(row)
         assert ran.session.frame.on_view(ran.viewer) == order[row]
-        assert ran.session.result.names[order[row]] in ran.caption.text()
+        assert result.names[order[row]] in ran.caption.text()
 
 
 def test_a_constant_image_is_named(widget, cup_folder, settle):
@@ -180,7 +166,9 @@ def test_a_constant_image_is_named(widget, cup_folder, settle):
 def test_an_unreadable_file_is_named(widget, cup_folder, settle):
     (cup_folder / "broken.png").write_text("not a picture")
     widget.picker.choose_paths([cup_folder])
-    widget.run()
-    assert settle(widget) is None
-    assert "broken.png" in widget.status.note.text()
+    for _ in ("before Run", "after it"):
+        assert settle(widget) is None
+        assert "broken.png" in widget.status.note.text()
+        assert widget.status.run_button.isEnabled()  # the file may be mended
+        widget.run()
     assert len(widget.viewer.layers) == 0

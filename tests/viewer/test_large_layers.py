@@ -5,7 +5,9 @@ import copy
 import numpy as np
 import pytest
 from PIL import Image
-from scipy import sparse
+
+from napari_composition.pipeline.inputs import HINTS
+from napari_composition.viewer.layers import sparse
 
 KEYS = [
     ...,
@@ -60,7 +62,7 @@ def test_painting_takes_one_plane_and_survives_a_rerun(ran, settle, tmp_path):
 
 
 def test_hints_take_one_plane(ran, settle):
-    ran.hints.add_button.click()
-    ran.hints.layer.paint((1, 10, 10), 1)
+    ran.pickers[HINTS].add_button.click()
+    ran.pickers[HINTS].layer.paint((1, 10, 10), 1)
     assert settle(ran).masks[1][10, 10]
-    assert list(ran.hints.layer.data.written) == [1]
+    assert list(ran.pickers[HINTS].layer.data.written) == [1]

@@ -1,30 +1,16 @@
 import numpy as np
-import pytest
 from skimage import data
 
 from napari_composition.samples.walls import walls
-from napari_composition.viewer.script import write_script
+from napari_composition.tasks.find_irregular.settings import REFERENCES
+from napari_composition.tasks.segment_at.inputs import CLICK
 
 
-@pytest.fixture
-def rerun_script(model, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("napari.current_viewer", lambda: model)
-
-    def rerun(widget):
-        result, scope = widget.session.result, {}
-        exec(write_script(result, widget.session.source, widget.script_arguments(result)), scope)
-        return scope["result"]
-
-    return rerun
-
-
-def test_clicks_reuse_the_prepared_image_and_are_kept(model, qapp, settle, rerun_script):
-    from napari_composition.tasks.segment_at.widget import SegmentAtWidget
-
+def test_clicks_reuse_the_prepared_image_and_are_kept(model, open_widget, settle, scripted):
     model.add_image(data.coins(), scale=(0.5, 0.5))
-    widget = SegmentAtWidget(model)
-    widget.clicker.start_button.click()
+    widget = open_widget("segment_at")
+    widget.layer_buttons.setChecked(True)
+    widget.pickers[CLICK].start_button.click()
     settle(widget)
     results = []
     for point in ((186, 347), (54, 100)):
@@ -37,7 +23,7 @@ def test_clicks_reuse_the_prepared_image_and_are_kept(model, qapp, settle, rerun
     np.testing.assert_array_equal(
         model.layers["kept segments"].data, results[0].mask + 2 * results[1].mask
     )
-    np.testing.assert_array_equal(rerun_script(widget).mask, results[1].mask)
+    assert scripted(widget)[0] == results[1].inputs
     model.layers["kept segments"].data[0, 0] = 2**16 - 1
     model.layers["point"].add((186, 347))
     settle(widget)
@@ -50,19 +36,17 @@ def test_clicks_reuse_the_prepared_image_and_are_kept(model, qapp, settle, rerun
     assert "outside" in widget.status.note.text()
 
 
-def test_references_a_live_threshold_and_painting(model, qapp, settle, rerun_script):
-    from napari_composition.tasks.find_irregular.widget import IrregularWidget
-
+def test_references_a_live_threshold_and_painting(model, open_widget, settle, scripted):
     model.add_image(walls()["sound"][0], name="good")
     model.add_image(walls()["hole"][0], name="tested")
-    widget = IrregularWidget(model)
-    widget.references.setCurrentText("good")
+    widget = open_widget("find_irregular")
+    widget.pickers[REFERENCES].box.setCurrentText("good")
     widget.run()
     first = settle(widget)
     assert first.names == ["tested"]
     assert [item.name for item in first.values.by_name["references"]] == ["good"]
     assert model.layers["masks"].data[150, 90] == 1
-    np.testing.assert_array_equal(rerun_script(widget).maps[0], first.maps[0])
+    assert scripted(widget)[0] == first.inputs
 
     widget.form.controls["masks.threshold"].value = 4
     second = settle(widget)

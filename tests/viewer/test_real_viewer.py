@@ -43,10 +43,12 @@ def test_the_demo_draws_masks_and_explains_a_click(opened, wait, settle):
     widget = viewer.window.dock_widgets[DOCK]
     result = settle(widget)
     plain = viewer.screenshot(flash=False)
-    for name, eye in widget.eyes.buttons.items():
-        eye.click()
+    for name in ("descriptors", "consensus", "contact sheet"):
+        button = widget.layer_buttons.buttons[name]
+        button.click()
+        settle(widget)
         assert not np.array_equal(viewer.screenshot(flash=False), plain), name
-        eye.click()
+        button.click()
     assert np.array_equal(viewer.screenshot(flash=False), plain)
 
     index = widget.session.frame.on_view(viewer)
@@ -65,13 +67,16 @@ def test_view_opens_the_commands_run_with_its_hints(opened, cup_folder, cups, se
     (tmp_path / "hints").mkdir()
     Image.fromarray(strokes).save(tmp_path / "hints" / "lawn.png")
     options = ["--hints", str(tmp_path / "hints"), "--masks.threshold", "0.4", "--view"]
-    assert main(["cosegment", str(cup_folder), *options]) == 0
+    (cup_folder / "a.png").write_text("no picture")
+    Image.new("L", (99, 99)).save(cup_folder / "b.png")
+    assert main(["cosegment", str(cup_folder), *options]) == 3
     viewer = opened()
     widget = viewer.window.dock_widgets[DOCK]
     computed = widget.session.runner.latest("masks")
     assert settle(widget).values.by_name["masks"] is computed
     assert widget.form.controls["masks.threshold"].value == pytest.approx(0.4)
     assert viewer.layers[-1].data.sum() == strokes.sum()
+    assert "a.png, b.png" in widget.picker.omissions.text()
 
     widget.form.controls["regions.partners"].value = 60
     widget.run()
@@ -102,3 +107,20 @@ def test_all_the_widgets_fit_a_laptop_screen_as_tabs(opened, wait):
         dock, _ = viewer.window.add_plugin_dock_widget("napari-composition", offered.display_name)
     wait(lambda: True)
     assert dock.window().minimumSizeHint().height() < 700
+
+
+def test_layers_are_deleted_in_the_opengl_context_of_the_canvas(opened):
+    """In any other, napari's pending commands go astray and a later draw may crash."""
+    from qtpy.QtGui import QOpenGLContext
+    from qtpy.QtOpenGLWidgets import QOpenGLWidget
+    from qtpy.QtTest import QTest
+
+    viewer, contexts = napari.Viewer(), []
+    widget = viewer.window.add_plugin_dock_widget("napari-composition", "Upscale")[1]
+    canvas, layer = widget.window().findChild(QOpenGLWidget), viewer.add_image(np.eye(64))
+    viewer.layers.events.removing.connect(lambda: contexts.append(QOpenGLContext.currentContext()))
+    QTest.qWait(200)
+    widget.status.say("news")
+    widget.status.repaint()
+    viewer.layers.remove(layer)
+    assert contexts == [canvas.context()]

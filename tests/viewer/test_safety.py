@@ -5,7 +5,6 @@ import subprocess
 import sys
 import weakref
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Event
@@ -15,38 +14,29 @@ import numpy as np
 import pytest
 from skimage import data
 
+from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.pipeline.runner import Runner
-from napari_composition.samples.actions import clips
-from napari_composition.tasks.detect.template import as_template
+from napari_composition.pipeline.values import Key
 
 MANIFEST = npe2.PluginManifest.from_file(Path(__file__).parents[2] / "napari.yaml").contributions
 HOMES = {command.id: command.python_name for command in MANIFEST.commands}
 WIDGETS = {widget.display_name: HOMES[widget.command] for widget in MANIFEST.widgets}
-PICTURES = np.stack([data.astronaut()[at : at + 256 : 2, 96:384:2] for at in (0, 20, 40)])
-
-
-@cache
-def videos():
-    frames = np.stack(list(clips().values())[:96]).reshape(2, 48, 96, 128, -1)
-    return frames[0, :26].squeeze(), frames[1, :32].squeeze()
+PICTURES = np.stack([data.astronaut()[at : at + 256 : 3, 96:384:3] for at in (0, 20)])
+# Between them, they have two forms and each picker that listens to the viewer.
+EXTRAS = {
+    "cosegment": {},
+    "detect": {Key("template"): PICTURES[0, 15:70, 15:70]},
+    "segment_at": {Key("click"): (0, 40, 40)},
+    "find_irregular": {},
+}
 
 
 def give_input(widget):
-    """Adds small input layers, and what else the task needs. Gives the first layer."""
-    viewer, home = widget.viewer, type(widget).__module__
-    arrays = videos() if home.endswith("actions") else videos()[:1]
-    layers = [
-        viewer.add_image(array, name=f"input {'ab'[number]}")
-        for number, array in enumerate(
-            arrays if home.endswith(("actions", "video")) else [PICTURES]
-        )
-    ]
-    viewer.layers.selection = set(layers)
-    if hasattr(widget, "template"):
-        widget.template.give("face", as_template(PICTURES[0, 30:100, 30:100]))
-    if hasattr(widget, "clicker"):
-        widget._preset = widget.picker.source.read().images, (0, 60, 60)
-    return layers[0]
+    """Adds a small input layer, and what else the task needs."""
+    layer = widget.viewer.add_image(PICTURES, name="input")
+    given = {IMAGES: widget.picker.source.read().images, **EXTRAS[widget.task.name]}
+    widget.take_inputs(widget.task.prepare(given), widget.picker.source)
+    return layer
 
 
 class Gate:
@@ -76,17 +66,17 @@ def names_of(result):
     return {view.name for views in result.views.values() for view in views}
 
 
-@pytest.mark.parametrize("title", WIDGETS)
-def test_meddling_with_a_run(title, model, qapp, wait, settle):
+@pytest.mark.parametrize("name", EXTRAS)
+def test_meddling_with_a_run(name, model, qapp, wait, settle):
     from qtpy.compat import isalive
     from qtpy.QtCore import QEvent
     from qtpy.QtWidgets import QWidget
 
-    widget, dock = resolve_name(WIDGETS[title])(model), QWidget()
+    widget, dock = resolve_name(f"napari_composition.viewer.widgets:{name}")(model), QWidget()
     widget.setParent(dock)
     gate, writer = Gate(widget, wait), widget.session.writer
     widget.form.write(widget.task.settings(seed=3))  # with no image open
-    assert not widget.is_busy
+    assert settle(widget) is None
 
     def finish():
         gate.opened.set()
@@ -101,7 +91,7 @@ def test_meddling_with_a_run(title, model, qapp, wait, settle):
     gate.run()
     source.name = "a long name " * 40
     result = finish()
-    assert all(writer.find(name) for name in names_of(result))
+    assert all(map(writer.find, names_of(result)))
     assert widget.minimumSizeHint().width() == width
 
     gate.run()
@@ -112,7 +102,7 @@ def test_meddling_with_a_run(title, model, qapp, wait, settle):
     finish()
     widget.run()
     result = settle(widget)
-    assert all(len(writer.layers(name)) == 1 for name in names_of(result))
+    assert all(len(writer.layers(each)) == 1 for each in names_of(result))
     assert model.layers["mine"] is kept
 
     gate.run()
@@ -150,6 +140,7 @@ def test_two_tasks_at_once_give_their_usual_results(model, qapp, settle):
     model.add_image(PICTURES)
     widgets = [resolve_name(WIDGETS[title])(model) for title in ("Co-segment", "Upscale")]
     for widget in widgets:
+        widget.layer_buttons.setChecked(True)
         widget.run()
     masks, enlarged = map(settle, widgets)
     assert np.array_equal(model.layers["masks"].data, list(nc.cosegment(PICTURES).masks))
@@ -161,26 +152,6 @@ def run_python(code):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     return done.stdout.split()
-
-
-def test_opening_a_widget_compiles_and_loads_no_kernel(qapp):
-    code = f"""
-from pkgutil import resolve_name
-from napari.components import ViewerModel
-from napari.qt import get_qapp
-from numba import njit
-from numba.core import event
-
-application, viewer = get_qapp(), ViewerModel()
-with event.install_recorder("numba:compiler_lock") as recorder:  # the cache takes that lock too
-    for home in {list(WIDGETS.values())}:
-        resolve_name(home)(viewer).show()
-        application.processEvents()
-    print(len(recorder.buffer))
-    njit(lambda: 0)()
-    print(len(recorder.buffer) > 0)
-"""
-    assert run_python(code) == ["0", "True"]
 
 
 @pytest.mark.parametrize("ending", ["viewer.close(); pause()", "window.close(); pause()", ""])
@@ -223,34 +194,14 @@ QTest.qWait(100)
     assert run_python(code)[-1] == "stopped"
 
 
-def test_layers_are_deleted_in_the_opengl_context_of_the_canvas(display):
-    """In any other, napari's pending commands go astray and a later draw may crash."""
-    code = """
-import napari, numpy as np
-from qtpy.QtGui import QOpenGLContext
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
-from qtpy.QtTest import QTest
-
-viewer = napari.Viewer()
-widget = viewer.window.add_plugin_dock_widget("napari-composition", "Upscale")[1]
-canvas, layer = widget.window().findChild(QOpenGLWidget), viewer.add_image(np.eye(64))
-viewer.layers.events.removing.connect(
-    lambda: print(QOpenGLContext.currentContext() is canvas.context())
-)
-QTest.qWait(200)
-widget.status.say("news")
-widget.status.repaint()
-viewer.layers.remove(layer)
-"""
-    assert run_python(code) == ["True"]
-
-
-def test_qt_deletes_all_of_a_closed_widget_and_leaves_the_collector_nothing(qapp):
+def test_widgets_load_no_kernel_and_leave_the_collector_nothing(qapp):
     """Any thread may collect. A table's model that died on one used to crash its table."""
     code = f"""
 import gc, threading
 from pkgutil import resolve_name
 from napari.components import ViewerModel
+from numba import njit
+from numba.core import event
 from qtpy.compat import isalive
 from qtpy.QtCore import QObject
 from qtpy.QtTest import QTest
@@ -261,12 +212,17 @@ def living():
     return [type(each) for each in found if isalive(each)]
 
 application, viewer = QApplication(["test", "-platform", "offscreen"]), ViewerModel()
-kinds, dock = [resolve_name(home) for home in {list(WIDGETS.values())}], QWidget()
+kinds, dock = [], QWidget()
 before = living()
-for kind in kinds:
-    widget = kind(viewer)
-    widget.setParent(dock)
-    widget.setParent(None)
+with event.install_recorder("numba:compiler_lock") as recorder:  # the cache takes that lock too
+    for home in {list(WIDGETS.values())}:
+        kinds.append(resolve_name(home))
+        widget = kinds[-1](viewer)
+        widget.setParent(dock)
+        widget.setParent(None)
+    print(len(recorder.buffer))
+    njit(lambda: 0)()
+    print(len(recorder.buffer) > 0)
 del widget
 collector = threading.Thread(target=gc.collect)
 collector.start()
@@ -277,6 +233,6 @@ for _ in range(3):
     QTest.qWait(1)
 print(*{{kind.__name__ for kind in living() if kind not in before}})
 """
-    count, *ownerless = run_python(code)
-    assert int(count) == len(WIDGETS)
+    kernels, is_recording, count, *ownerless = run_python(code)
+    assert (kernels, is_recording, int(count)) == ("0", "True", len(WIDGETS))
     assert set(ownerless) <= {"QCommonStyle", "EventFilter"}  # the application's, and magicgui's

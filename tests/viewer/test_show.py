@@ -9,6 +9,9 @@ import pytest
 from skimage import data
 
 import napari_composition as nc
+from napari_composition.pipeline.values import Key
+
+COINS = data.coins()[:90, :130]
 
 
 @pytest.fixture(scope="module")
@@ -38,13 +41,16 @@ def test_mixed_sizes_lie_in_one_padded_stack(model, result, cups):
         assert masks[index].sum() == result.masks[index].sum()
 
 
-def test_the_last_round_of_consensus_is_on_view(model, result):
+def test_the_rounds_have_a_slider_only_while_they_are_shown(model, result):
     nc.show(result, model)
-    rounds = model.layers["consensus"].data
-    assert len(rounds) == result.settings.consensus.rounds + 1
-    assert model.dims.current_step[0] == len(rounds) - 1
+    layer, count = model.layers["consensus"], result.settings.consensus.rounds + 1
+    assert model.dims.nsteps[0] == 1
+    layer.visible = True
+    assert (model.dims.nsteps[0], model.dims.current_step[0]) == (count, count - 1)
     height, width = result.masks[1].shape
-    assert np.allclose(rounds[-1, 1, :height, :width], result.likelihoods[1], atol=1e-5)
+    assert np.allclose(layer.data[-1, 1, :height, :width], result.likelihoods[1], atol=1e-5)
+    layer.visible = False
+    assert model.dims.nsteps[0] == 1
 
 
 def test_renamed_layers_are_updated_and_deleted_ones_return(model, result):
@@ -63,17 +69,14 @@ def test_painting_is_never_overwritten(model, result):
     painted = model.layers["masks"]
     painted.paint((0, 5, 5), 1)
     before = painted.data.copy()
-    nc.show(nc.cosegment(result.images, seed=1), model)
+    nc.show(replace(result, values=result.values | {Key("masks"): object()}), model)
     assert painted.name == "masks (edited)"
     assert np.array_equal(painted.data, before)
     assert model.layers["masks"].data[0, 5, 5] == 0
 
 
 def test_results_lie_over_the_layer_that_shows_their_input(model):
-    coins = data.coins()
-    stack = np.stack([coins, coins[::-1], coins[:, ::-1], coins[::-1, ::-1]]).reshape(
-        2, 2, 303, 384
-    )
+    stack = np.stack([COINS, COINS[::-1], COINS[:, ::-1], COINS[::-1, ::-1]]).reshape(2, 2, 90, -1)
     source = model.add_image(
         stack, scale=(5, 2, 0.3, 0.4), translate=(1, 2, 30, 40), rotate=20, units=("s", *["um"] * 3)
     )
@@ -89,18 +92,10 @@ def test_results_lie_over_the_layer_that_shows_their_input(model):
 
 
 def test_the_users_zoom_is_kept(model):
-    coins = model.add_image(data.coins())
+    coins = model.add_image(COINS)
     model.scene.camera.zoom = 7
     nc.show(nc.cosegment(coins.data), model)
     assert model.scene.camera.zoom == 7
-
-
-def test_another_input_takes_over_the_layers(model, result):
-    nc.show(result, model)
-    count = len(model.layers)
-    nc.show(nc.cosegment(data.coins()), model)
-    assert len(model.layers) == count
-    assert model.layers["masks"].data.shape == data.coins().shape
 
 
 def test_colour_and_grey_results_take_turns(model):
@@ -119,10 +114,11 @@ def test_layers_that_a_new_result_lacks_go_unless_they_are_painted(model, result
     assert [layer.name for layer in model.layers] == ["images", "soup", "masks (edited)"]
 
 
-def test_an_image_that_is_opened_later_does_not_cover_its_masks(model, result):
-    nc.show(result, model)
-    coins = model.add_image(data.coins())
+def test_a_later_image_takes_over_the_layers_and_does_not_cover_its_masks(model, result):
+    count = len(nc.show(result, model))
+    coins = model.add_image(COINS)
     nc.show(nc.cosegment(coins.data), model)
+    assert (len(model.layers), model.layers["masks"].data.shape) == (count, COINS.shape)
     assert [layer.name for layer in model.layers if layer.visible] == [coins.name, "masks"]
 
 

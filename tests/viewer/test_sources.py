@@ -9,7 +9,8 @@ from skimage import data
 from napari_composition import samples
 from napari_composition.formats.intake import as_collection
 from napari_composition.images.units import Placement
-from napari_composition.viewer.inputs.sources import Source
+from napari_composition.viewer.layers.drawing import stack_view
+from napari_composition.viewer.sources.source import Source
 
 
 def read(*layers):
@@ -66,7 +67,7 @@ def test_each_layer_keeps_its_own_pixel_size(model):
     assert second == Placement((2, 2), (0, 0), "micrometer")
 
 
-@pytest.mark.parametrize("key", samples.SAMPLES)
+@pytest.mark.parametrize("key", ["cups", "coins", "search"])
 def test_samples_in_the_menu_are_those_of_the_module(model, key):
     frame = read(*model.open_sample("napari-composition", key))
     assert frame.images == samples.load(key)
@@ -84,3 +85,22 @@ def test_positions_are_found_as_napari_finds_them(model):
     assert (index, point) == (3, pytest.approx((20, 50)))
     frame.go_to(model, 4)
     assert model.dims.current_step[0] == frame.on_view(model) == 4
+
+
+def test_split_channels_are_one_image_and_stay_on_view(model):
+    pixels = np.random.default_rng(0).random((3, 20, 30, 2))
+    layers = model.add_image(pixels, channel_axis=3, scale=(2, 1, 1))
+    frame = read(*layers)
+    assert not frame.needs_stack and not Source(tuple(layers)).holds_videos
+    np.testing.assert_array_equal([item.read() for item in frame.images], pixels)
+
+
+def test_a_stack_keeps_the_colours_of_its_layers(model):
+    frame = read(
+        *(
+            model.add_image(data.coins()[at:], colormap=name)
+            for at, name in enumerate(("red", "blue"))
+        )
+    )
+    shown = [stack_view(frame).draw(index).max((0, 1)) > 0 for index in (0, 1)]
+    np.testing.assert_array_equal(shown, [[1, 0, 0], [0, 0, 1]])

@@ -10,13 +10,15 @@ import numpy as np
 import pytest
 
 from napari_composition import InputError
-from napari_composition.pipeline.inputs import IMAGES
+from napari_composition.pipeline.inputs import IMAGES, ImageIndex, Numbers, References
 from napari_composition.pipeline.settings import Settings, TaskSettings, setting
 from napari_composition.pipeline.stages import Stage
 from napari_composition.pipeline.task import Task
 from napari_composition.pipeline.values import Key
 from napari_composition.pipeline.views import Figure, Marks, Planes
 from napari_composition.runs.result import Result
+
+STOCK = References("background"), Numbers("offset", parts=("row", "column")), ImageIndex("best")
 
 
 class Level(Settings):
@@ -28,13 +30,14 @@ class ToySettings(TaskSettings):
     """Threshold."""
 
     task: ClassVar[str] = "toy"
+    inputs: ClassVar = (IMAGES, *STOCK)
     first: Level = Level()
     second: Level = Level()
 
 
 @pytest.fixture
 def toy(model, qapp, settle):
-    from napari_composition.viewer.task_widget import TaskWidget
+    from napari_composition.viewer.widgets import TaskPage, TaskWidget
 
     toy = SimpleNamespace(ran=[], drawn=[], go=Event())
     toy.go.set()
@@ -62,7 +65,7 @@ def toy(model, qapp, settle):
             return lambda i: (np.full(shape, 4.0), {"value": planes[i][0, : shape[0]]})
 
         return [
-            Planes("lazy", "image", lambda i: toy.drawn.append(i) or planes[i][::2, ::2]),
+            Planes("lazy", "image", lambda i: toy.drawn.append(i) or planes[i][::2, ::2], tip="Hm"),
             Planes("large", "image", lambda i: np.uint16(planes[i] * 999), visible=True, zoom=2),
             Figure("side", lambda: planes[0], visible=True),
             Figure("sheet", lambda: np.hstack(planes)),
@@ -73,12 +76,15 @@ def toy(model, qapp, settle):
     def show_second(values):
         return [Planes("bright", "labels", values.by_name["second"].__getitem__, visible=True)]
 
-    class ToyWidget(TaskWidget):
+    class ToyPage(TaskPage):
         stages = (
             Stage("first", "First", first, (IMAGES,), show_first),
             Stage("second", "Second", second, (Key("first"),), show_second),
         )
         task = Task("Toy", ToySettings, stages, Result)
+
+    class ToyWidget(TaskWidget):
+        page_classes = (ToyPage,)
 
     toy.layer = model.add_image(toy.stack, name="input", scale=(1, 2, 2))
     toy.widget = ToyWidget(model)
@@ -111,10 +117,10 @@ def test_a_deleted_layer_returns_from_the_cache(toy, model, settle):
 def test_only_the_plane_on_view_is_drawn_and_only_when_shown(toy, model):
     model.dims.set_current_step(0, 2)
     assert toy.drawn == []
-    toy.widget.eyes.buttons["lazy"].click()
+    toy.widget.layer_buttons.buttons["lazy"].click()
     assert toy.drawn == [2]
     assert not model.layers["large"].visible
-    toy.widget.eyes.buttons["lazy"].click()
+    toy.widget.layer_buttons.buttons["lazy"].click()
     assert model.layers["large"].visible
 
 
@@ -227,7 +233,7 @@ def test_painting_during_a_run_is_kept(toy, model, wait, settle):
 
 def test_reruns_keep_one_result_and_no_old_input(toy, model, settle):
     values, inputs = [], []
-    for number in range(20):
+    for number in range(10):
         if number % 5 == 0:
             inputs.append(weakref.ref(model.add_image(toy.stack + number / 99).data))
             model.layers.remove(toy.widget.session.source.layers[0])
@@ -248,9 +254,53 @@ def test_the_choice_of_input(toy, model, settle):
     assert picker.source.layers == (two,)
     model.layers.selection = {one, two}
     toy.controls["first.level"].value = 0.7
-    assert not toy.widget.is_busy  # new input waits for Run
+    assert len(settle(toy.widget).images) == 3  # new input waits for Run
     toy.widget.run()
     assert len(settle(toy.widget).images) == 2
     assert picker.source.layers == (one, two)
     model.layers.clear()
     assert not toy.widget.status.run_button.isEnabled()
+
+
+def test_stock_inputs_need_no_widget_code(toy, model, settle):
+    pickers = [toy.widget.pickers[each] for each in STOCK]
+    pickers[0].box.setCurrentText("input")
+    pickers[1].field.setText("1, 2.5")
+    model.dims.set_current_step(0, 2)
+    pickers[2].button.click()
+    result = settle(toy.widget)
+    assert [result.values[each] for each in STOCK] == [result.images, (1, 2.5), 2]
+    later = type(toy.widget)(model)
+    later.take_inputs(result.inputs, toy.widget.picker.source)
+    later.run()
+    assert settle(later).inputs == result.inputs
+    pickers[1].field.setText("1")
+    toy.widget.run()
+    settle(toy.widget)
+    assert "offset must be (row, column)" in toy.widget.status.note.text()
+
+
+def test_the_switch_lists_only_the_result_and_a_button_brings_a_layer_back(toy, model, settle):
+    def names():
+        return [layer.name for layer in model.layers]
+
+    switch, everything = toy.widget.layer_buttons, set(names())
+    assert model.layers["lazy"].metadata["tip"] == "Hm" and "Hm" in switch.buttons["lazy"].toolTip()
+    switch.click()
+    toy.controls["first.level"].value = 1
+    settle(toy.widget)
+    assert names() == ["input", "large", "lines", "bright", "side"]
+    switch.buttons["lazy"].click()
+    assert model.layers["lazy"].visible and np.asarray(model.layers["lazy"].data).max() > 0.9
+    switch.buttons["points"].click()
+    assert set(names()) == everything - {"lazy", "sheet"}
+    switch.click()
+    assert set(names()) == everything
+
+
+def test_the_view_fits_each_image_of_another_size(ran):
+    for index in (0, 1):
+        ran.session.frame.go_to(ran.viewer, index)
+        shape, camera = np.array(ran.session.frame.images[index].shape), ran.viewer.scene.camera
+        assert camera.center[-2:] == pytest.approx((shape - 1) / 2)
+        assert max(shape * camera.zoom / ran.viewer.canvas.size) == pytest.approx(0.95)

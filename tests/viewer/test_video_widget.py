@@ -5,6 +5,7 @@ import pytest
 import tifffile
 
 from napari_composition.formats.video_files import USUAL_RATE, write_video
+from napari_composition.pipeline.inputs import HINTS
 from napari_composition.samples.videos import passers_by
 
 
@@ -14,14 +15,8 @@ def clip():
 
 
 @pytest.fixture
-def widget(model, qapp, settle):
-    from napari_composition.tasks.segment_video.widget import SegmentVideoWidget
-
-    made = SegmentVideoWidget(model)
-    yield made
-    made.cancel()
-    settle(made)
-    made.close()
+def widget(open_widget):
+    return open_widget("segment_video")
 
 
 def test_stages_lie_on_the_time_axis_and_a_click_shows_the_voters(widget, model, clip, settle):
@@ -33,6 +28,7 @@ def test_stages_lie_on_the_time_axis_and_a_click_shows_the_voters(widget, model,
         assert (layer.data.shape[:3], tuple(layer.scale)) == (clip[1].shape, (5, 2, 2))
         assert np.ptp(np.asarray(layer.data[3])) > 0
     assert np.abs(np.asarray(model.layers["puzzle"].data[3], int) - clip[0][3]).mean() < 30
+    model.layers["consensus"].visible = True
     assert model.layers["consensus"].data.shape == (11, *clip[1].shape)
     assert np.array_equal(model.layers["masks"].data, result.masks)
 
@@ -44,12 +40,13 @@ def test_stages_lie_on_the_time_axis_and_a_click_shows_the_voters(widget, model,
 
 
 def test_a_file_takes_hints_and_exports_painted_masks(widget, model, clip, settle, tmp_path):
+    widget.layer_buttons.setChecked(True)
     write_video(tmp_path / "clip.mp4", clip[0], USUAL_RATE)
     widget.picker.choose_paths([tmp_path / "clip.mp4"])
     widget.run()
     assert not settle(widget).masks[1][80, 10]
-    widget.hints.add_button.click()
-    widget.hints.layer.paint((1, 80, 10), 1)
+    widget.pickers[HINTS].add_button.click()
+    widget.pickers[HINTS].layer.paint((1, 80, 10), 1)
     assert settle(widget).masks[1][80, 10]
     model.layers["masks"].data[2] = 1
     widget.exports.export(tmp_path / "out")
@@ -62,19 +59,3 @@ def test_time_and_depth_together_are_refused(widget, model, settle):
     widget.run()
     assert settle(widget) is None
     assert "3 x 2 planes" in widget.status.note.text()
-
-
-def test_describe_video_shows_what_its_script_computes(model, qapp, settle, tmp_path, monkeypatch):
-    from napari_composition.tasks.segment_video.widget import DescribeVideoWidget
-
-    widget = DescribeVideoWidget(model)
-    model.open_sample("napari-composition", "exercises")
-    widget.run()
-    result = settle(widget)
-    assert model.layers["descriptors"].data.shape == model.layers[0].data.shape
-    widget.exports.script_button.click()
-    settle(widget)
-    monkeypatch.chdir(tmp_path)
-    exec(qapp.clipboard().text(), {})
-    assert np.array_equal(np.load("describe_video-results/descriptors.npy"), result.descriptors)
-    widget.close()

@@ -81,7 +81,7 @@ def run(task: Task, settings: TaskSettings, options: Namespace) -> int:
     if left_out.faults:
         print(f"error: {len(left_out.faults)} image(s) were left out.", file=sys.stderr)
     if options.view:
-        from ..viewer.inputs.sources import Source
+        from ..viewer.sources.source import Source
         from ..viewer.launch import open_run
 
         paths, axes = tuple(path.absolute() for path in options.images), options.axes

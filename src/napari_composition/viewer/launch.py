@@ -5,24 +5,21 @@ import napari
 from ..pipeline.runner import Runner
 from ..pipeline.task import Task
 from ..runs.result import Result
-from .inputs.layer_reading import PLUGIN
-from .inputs.sources import Source
-from .task_widget import TaskWidget
+from .layers.reopening import widget_for
+from .sources.layer_reading import PLUGIN
+from .sources.source import Source
 
 
 def open_sample(task: Task) -> None:
-    viewer, widget = _open(task)
+    widget = widget_for(viewer := napari.Viewer(), task)
     viewer.open_sample(PLUGIN, task.sample)
-    widget.demonstrate()
+    widget.show_form(task).run_sample()
     napari.run()
 
 
 def open_run(runner: Runner, result: Result, source: Source) -> None:
-    _, widget = _open(runner.task)
-    widget.adopt(runner, result, source)
+    """The stages of the command's run are all in the runner's cache."""
+    page = widget_for(napari.Viewer(), runner.task).take_run(result, source)
+    page.session.runner = runner
+    page.run()
     napari.run()
-
-
-def _open(task: Task) -> tuple[napari.Viewer, TaskWidget]:
-    viewer = napari.Viewer()
-    return viewer, viewer.window.add_plugin_dock_widget(PLUGIN, task.title)[1]

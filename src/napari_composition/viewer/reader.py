@@ -22,7 +22,7 @@ def _is_run(folder: Path) -> bool:
 
 def _read_run(path: str) -> list[LayerData]:
     from ..runs.reopen import load
-    from .reopening import layer_data
+    from .layers.reopening import layer_data
 
     return layer_data(load(path))
 
@@ -30,7 +30,7 @@ def _read_run(path: str) -> list[LayerData]:
 def _read_folder(path: str) -> list[LayerData]:
     from ..formats.intake import as_collection
     from .layers.drawing import draw, stack_view
-    from .layers.frame import Frame
+    from .sources.frame import Frame
 
     images = as_collection(path)
     frame = Frame.stacked(images)

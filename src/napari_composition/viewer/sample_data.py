@@ -7,6 +7,8 @@ import numpy as np
 
 from ..samples import SAMPLES
 
+_VIDEOS = {"passers_by", "exercises", "clips", "search", "crowd"}
+
 
 def _layers(key: str) -> list[tuple[Any, dict[str, Any], str]]:
     """One layer. A padded stack notes its images' names and true sizes, which the widgets read."""
@@ -18,7 +20,8 @@ def _layers(key: str) -> list[tuple[Any, dict[str, Any], str]]:
     for plane, image in zip(stack, images, strict=True):
         plane[: image.shape[0], : image.shape[1]] = image
     metadata = {"names": list(names), "sizes": sizes}
-    keywords = {"name": key, "metadata": metadata, "axis_labels": ("image", "-2", "-1")}
+    slider = "frame" if key in _VIDEOS else "image"
+    keywords = {"name": key, "metadata": metadata, "axis_labels": (slider, "-2", "-1")}
     return [(stack, keywords, "image")]
 
 

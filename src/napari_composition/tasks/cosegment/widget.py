@@ -1,50 +1,38 @@
-"""Plugins > Composition > Co-segment."""
+"""What the Co-segment widget adds: the tabs Explain, Review and Measure."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
-from napari.components import ViewerModel
 from numpy.typing import NDArray
 
+from ...compose.explanation import SharedRegion
+from ...descriptors.stages import COPIES
 from ...runs.result import Result
-from ...viewer.mask_widget import MaskWidget
-from ...viewer.panels.explain import explain_regions
-from ...viewer.panels.table import Columns, TablePanel
+from ...viewer.panels.explain import Card, ExplainPanel, pair, tile
+from ...viewer.panels.table import Columns
+from ...viewer.widgets.paintable import PaintablePage
 from .result import Cosegmentation
 from .stages import MASKS, OBJECTS
 from .task import COSEGMENT
 
 
-class CosegmentWidget(MaskWidget):
+class CosegmentPage(PaintablePage):
     task = COSEGMENT
     opened = ("descriptors", "masks")
     advice = "Wrong object? Paint hints. To see the evidence, open Explain and click on the image."
+    more_notes = "{} more are doubtful or empty: see Review."
 
-    def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, explain_regions)
-        self.review = TablePanel(
-            self, "The most doubtful masks come first. Click a row to see its image.", _review
-        )
-        self.measurements = TablePanel(
-            self, "A row for each object. Export saves this as measurements.csv.", _measurements
-        )
-        self.tabs.addTab(self.review, "Review")
-        self.tabs.addTab(self.measurements, "Measure")
-        self.session.finished.connect(self._report)
+    def add_controls(self) -> None:
+        self.explain = ExplainPanel(self, _explain)
+        self.tabs.addTab(self.explain, "Explain")
+        text = "The most doubtful masks come first. Click a row to see its image."
+        self.add_table("Review", text, _review)
+        text = "A row for each object. Export saves this as measurements.csv."
+        self.add_table("Measure", text, _measurements)
 
     def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
         objects = replace(result.values[OBJECTS], masks=masks)
         return replace(result, values=result.values | {MASKS: masks, OBJECTS: objects})
-
-    def _report(self) -> None:
-        if notes := [note for note in cast(Cosegmentation, self.session.result).notes if note]:
-            others = (
-                f" {len(notes) - 1} more are doubtful or empty: see Review."
-                if len(notes) > 1
-                else ""
-            )
-            self.status.say(f"{self.status.note.text()} {notes[0]}{others}")
 
 
 def _review(result: Cosegmentation) -> tuple[Columns, NDArray]:
@@ -64,3 +52,31 @@ def _measurements(result: Cosegmentation) -> tuple[Columns, NDArray]:
     counts = [result.values[OBJECTS](index).max() for index in range(len(result.images))]
     first = {name: table[name] for name in ("image", "label", "area", "unit")}
     return first | table, np.repeat(np.arange(len(counts)), counts)
+
+
+def _explain(
+    result: Cosegmentation, index: int, point: tuple[float, float]
+) -> tuple[str, list[Card]]:
+    row, column = (round(at) for at in point)
+    regions = result.explain(index, (row, column))
+    copies, item = result.values[COPIES], result.images[index]
+    spot = ((row + 0.5) / item.shape[0], (column + 0.5) / item.shape[1])
+    rebuilt = pair(tile(copies[index], spot=spot), tile(result.puzzle(index)))
+    cards = [(rebuilt, "The image, and its puzzle of matching pieces", index)]
+    for region in regions:
+        own = tile(copies[index], region.mask, spot)
+        theirs = tile(copies[region.partner], region.partner_mask)
+        cards.append((pair(own, theirs), _caption(region, result), region.partner))
+    verdict = "object" if result.masks[index][row, column] else "background"
+    better = sum(region.affinity > 0 for region in regions)
+    text = (
+        f"({row}, {column}) in {item.name} is {verdict}. Of its {len(regions)} best shared "
+        f"regions, {better} match better than chance. Click a pair to go to the partner."
+    )
+    return text, cards
+
+
+def _caption(region: SharedRegion, result: Cosegmentation) -> str:
+    name = result.names[region.partner]
+    name = name if len(name) <= 18 else f"{name[:8]}…{name[-9:]}"
+    return f"{name}: affinity {region.affinity:.0f}{', mirrored' if region.mirrored else ''}"

@@ -1,48 +1,41 @@
-"""Plugins > Composition > Detect."""
+"""What the Detect widget adds: the choice of template, and the tables of boxes."""
 
-from napari.components import ViewerModel
+from typing import ClassVar
 
-from ...runs.result import Result
-from ...samples.hearts import heart_sketch
-from ...viewer.inputs.sources import Source
-from ...viewer.panels.table import TablePanel
-from ...viewer.script import Argument, packed
-from ...viewer.session import ExtraInputs
-from ...viewer.task_widget import TaskWidget
-from .inputs import TEMPLATE
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.inputs import LENGTHS
+from ...viewer.panels.table import Columns
+from ...viewer.widgets.page import TaskPage
+from ...viewer.widgets.videos import VideosPage
+from .inputs import TemplateInput
 from .task import DETECT
-from .template import as_template
 from .template_picker import TemplatePicker
+from .video import DETECT_ACTION, ActionDetections
 
 
-class DetectWidget(TaskWidget):
+class DetectPage(TaskPage):
     task = DETECT
+    own_pickers: ClassVar = {TemplateInput: TemplatePicker}
     opened = ("likelihood", "boxes")
     advice = "Too many boxes, or too few? Move the threshold."
 
-    def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer)
-        self.template = TemplatePicker(self)
-        self.tools.addWidget(self.template)
-        self.table = TablePanel(
-            self,
-            "The best boxes come first. Click a row to see its image.",
-            lambda result: (result.table(), result.indices),
-        )
-        self.tabs.addTab(self.table, "Boxes")
+    def add_controls(self) -> None:
+        text = "The best boxes come first. Click a row to see its image."
+        self.add_table("Boxes", text, lambda result: (result.table(), result.indices))
 
-    def extra_inputs(self) -> ExtraInputs:
-        read = self.template.reader()
-        return lambda _: {"template": read()}
 
-    def script_arguments(self, result: Result) -> dict[str, Argument]:
-        array = packed(result.values[TEMPLATE].pixels)
-        return {"template": Argument(f"template = {array.code}", array.imports)}
+class DetectActionPage(VideosPage):
+    task = DETECT_ACTION
+    opened = ("boxes",)
+    advice = "Open Results, and click a row to go to its box."
+    script_call = "nc.detect(*videos, 'avi'"
 
-    def take_inputs(self, result: Result, source: Source) -> None:
-        self.template.give("that of the run", result.values[TEMPLATE])
-        super().take_inputs(result, source)
+    def tabulate(self, result: ActionDetections) -> tuple[Columns, NDArray]:
+        start, stop = np.transpose(result.spans)
+        columns = {"score": np.round(result.scores, 2), "start": start, "stop": stop}
+        return columns, result.values[LENGTHS][0] + (start + stop) // 2
 
-    def demonstrate(self) -> None:
-        self.template.give("sketch of a heart", as_template(heart_sketch()))
-        super().demonstrate()
+    def frame_to_show(self, result: ActionDetections) -> int:
+        return self.tabulate(result)[1][0]

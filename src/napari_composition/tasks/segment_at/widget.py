@@ -1,84 +1,56 @@
-"""Plugins > Composition > Segment at a point."""
+"""What the Segment at a point widget adds: the click, and a layer of kept segments."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
-from napari.components import ViewerModel
-from napari.layers import Labels, Layer, Points
+from napari.layers import Labels
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...images.item import Collection
+from ...pipeline.inputs import IMAGES
+from ...pipeline.values import Values
 from ...runs.result import Result
-from ...viewer.inputs.marker import Marker
-from ...viewer.inputs.sources import Source
+from ...viewer.inputs.marker import Mark, MarkPicker
 from ...viewer.layers import arrange
-from ...viewer.layers.frame import Frame
 from ...viewer.layers.sparse import paintable, put, used_planes
-from ...viewer.paintable import PaintableWidget
-from ...viewer.panels.parts import button
-from ...viewer.script import Argument
-from ...viewer.session import ExtraInputs
-from .inputs import CLICK, INDEX, POINT
-from .settings import SAMPLE_POINT
+from ...viewer.qt.parts import button
+from ...viewer.running.script import Argument, Arguments
+from ...viewer.sources.frame import Frame
+from ...viewer.widgets.paintable import PaintablePage
+from .inputs import CLICK, INDEX, Click
 from .stages import MASKS
 from .task import SEGMENT_AT
 
-_TIP = "Click near the middle of an object."
+
+class ClickPicker(MarkPicker):
+    text, layer_name, runs_at_once = "Click on an object", "point", True
+    tip = "Click near the middle of an object."
+    missing = 'There is no point yet. Press "Click on an object", and click.'
+
+    def value_of(self, mark: Mark, frame: Frame) -> tuple[float, ...]:
+        return mark.image, *mark.corners[0]
+
+    def arguments(self, inputs: Values) -> Arguments:
+        point = inputs[CLICK] if len(inputs[IMAGES]) > 1 else inputs[CLICK][1:]
+        return {"point": Argument(f"point = {point!r}")}
 
 
-class _Clicker(Marker):
-    """Each click runs at once."""
-
-    def _changed(self, event: Any) -> None:
-        if event.action in ("added", "changed") and len(self.layer.data):
-            self._owner.run_on_mark()
-
-
-class SegmentAtWidget(PaintableWidget):
+class SegmentAtPage(PaintablePage):
     task = SEGMENT_AT
+    own_pickers: ClassVar = {Click: ClickPicker}
     opened = ("likelihood", "masks")
     advice = "Only a part, or too much? Move the size. Keep the segment before the next click."
 
-    def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer)
-        self.clicker = _Clicker(self, "Click on an object", _TIP, _points)
+    def add_controls(self) -> None:
         tip = "Add the mask to a layer of kept segments, under a label of its own."
         self.keep_button = button("Keep this segment", tip, self._keep)
         self.keep_button.setEnabled(False)
         self.tools.addWidget(self.keep_button)
         self.session.finished.connect(lambda: self.keep_button.setEnabled(True))
-        self._preset: tuple[Collection, Sequence[int]] | None = None
         self._kept: tuple[Frame, Labels] | None = None
-
-    def extra_inputs(self) -> ExtraInputs:
-        read, preset = self.clicker.reader(), self._preset
-
-        def inputs(frame: Frame) -> dict[str, Hashable]:
-            if mark := read(frame):
-                return {CLICK.name: (mark.image, *mark.corners[0])}
-            if preset and preset[0] == frame.images:
-                return {CLICK.name: tuple(preset[1])}
-            raise InputError('There is no point yet. Press "Click on an object", and click.')
-
-        return inputs
-
-    def script_arguments(self, result: Result) -> dict[str, Argument]:
-        point = (result.values[INDEX],) * (len(result.images) > 1) + result.values[POINT]
-        return {"point": Argument(f"point = {point!r}")}
 
     def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
         return super().with_masks(result, cast(Any, masks[result.values[INDEX]]))
-
-    def take_inputs(self, result: Result, source: Source) -> None:
-        self._preset = result.images, (result.values[INDEX], *result.values[POINT])
-        super().take_inputs(result, source)
-
-    def demonstrate(self) -> None:
-        if source := self.picker.source:
-            self._preset = source.read().images, SAMPLE_POINT
-        super().demonstrate()
 
     def _keep(self) -> None:
         try:
@@ -105,7 +77,3 @@ class SegmentAtWidget(PaintableWidget):
         kept.refresh()
         self.keep_button.setEnabled(False)
         self.status.say(f"Kept as label {label} of {kept.name}. Click on the next object.")
-
-
-def _points(frame: Frame, **placing: Any) -> tuple[Layer, str]:
-    return Points(name="point", size=max(frame.size) / 70, face_color="red", **placing), "add"

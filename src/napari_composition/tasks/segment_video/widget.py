@@ -1,64 +1,23 @@
-"""Plugins > Composition > Segment video, and Describe video."""
+"""What the Segment video widget adds: the Explain tab."""
 
-from pathlib import Path
-
-from napari.components import ViewerModel
-from qtpy.QtWidgets import QFileDialog
-
-from ...formats.video import check_one_time_axis
-from ...viewer.layers.frame import Frame
-from ...viewer.mask_widget import MaskWidget
-from ...viewer.panels.explain import Card, pair, tile
-from ...viewer.panels.parts import VIDEO_FILES, button
-from ...viewer.session import ExtraInputs
-from ...viewer.task_widget import TaskWidget
-from ..describe_video.task import DESCRIBE_VIDEO
+from ...viewer.panels.explain import Card, ExplainPanel, pair, tile
+from ...viewer.widgets.paintable import PaintablePage
 from .result import VideoSegmentation
 from .stages import SUPERPIXELS
 from .task import SEGMENT_VIDEO
 
 
-class SegmentVideoWidget(MaskWidget):
+class SegmentVideoPage(PaintablePage):
     task = SEGMENT_VIDEO
     opened = ("saliency", "masks")
     advice = "Wrong object? Paint hints on one frame. To see who voted, open Explain and click."
 
-    def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, explain_votes)
-        _offer_files(self)
-
-    def extra_inputs(self) -> ExtraInputs:
-        hints = super().extra_inputs()
-        return lambda frame: hints(_time_lapse(frame))
+    def add_controls(self) -> None:
+        self.explain = ExplainPanel(self, _explain)
+        self.tabs.addTab(self.explain, "Explain")
 
 
-class DescribeVideoWidget(TaskWidget):
-    task = DESCRIBE_VIDEO
-    opened = ("descriptors",)
-    advice = "Like colours mean like descriptors. Play the video to see them change."
-
-    def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer)
-        _offer_files(self)
-
-    def extra_inputs(self) -> ExtraInputs:
-        return lambda frame: {"lengths": (len(_time_lapse(frame).images),)}
-
-
-def _time_lapse(frame: Frame) -> Frame:
-    check_one_time_axis(frame.lead)
-    return frame
-
-
-def _offer_files(widget: TaskWidget) -> None:
-    def ask() -> None:
-        if path := QFileDialog.getOpenFileName(widget, "Choose a video", "", VIDEO_FILES)[0]:
-            widget.picker.choose_paths([Path(path)])
-
-    widget.picker.buttons.addWidget(button("File…", "Use a video file, read frame by frame.", ask))
-
-
-def explain_votes(
+def _explain(
     result: VideoSegmentation, index: int, point: tuple[float, float]
 ) -> tuple[str, list[Card]]:
     row, column = (round(at) for at in point)

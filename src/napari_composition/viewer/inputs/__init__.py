@@ -1,1 +1,1 @@
-"""The controls that choose a task's inputs."""
+"""One picker for each kind of input that a task can declare."""

@@ -4,19 +4,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from napari.components import ViewerModel
 from napari.layers import Labels
 from numpy.typing import NDArray
 from qtpy.compat import isalive
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QWidget
 
 from ...common.errors import InputError
 from ...images.hints import BACKGROUND, OBJECT, Hints, as_hints
-from ..layers.frame import Frame
+from ...pipeline.inputs import IMAGES
+from ...pipeline.values import Values
 from ..layers.hint_layers import FRAMES, hints_layer
 from ..layers.sparse import used_planes
-from ..panels.parts import button, row
+from ..qt.parts import button, row
+from ..running.script import Argument, Arguments, packed
+from ..sources.frame import Frame
+from ..sources.source import Source
+from .picker import Picker
 
 _BRUSHES = {
     OBJECT: ("Object", "Paint a few strokes on what you want."),
@@ -25,26 +27,23 @@ _BRUSHES = {
 }
 
 
-class HintsBar(QWidget):
+class HintsPicker(Picker):
     """Strokes belong to images, so they follow those into another collection."""
 
-    wanted = Signal()
-    painted = Signal()
-    deleted = Signal()
-
-    def __init__(self, viewer: ViewerModel) -> None:
-        super().__init__()
-        self._viewer = viewer
+    def add_controls(self) -> None:
+        viewer = self._viewer = self.host.viewer
         self.add_button = button(
             "Add hints",
             "Show what you mean with a few strokes on one image. They steer all the others.",
-            self.wanted.emit,
+            lambda: self.host.show_input(self._start_painting),
         )
         self.brushes = {
             label: button(text, tip, partial(self._take_brush, label), checkable=True)
             for label, (text, tip) in _BRUSHES.items()
         }
-        row(self.add_button, *self.brushes.values(), parent=self)
+        self.host.tools.addLayout(row(self.add_button, *self.brushes.values()))
+        self.host.session.finished.connect(self._follow_run)
+        self.host.picker.changed.connect(self.look_away)
         viewer.layers.events.removed.connect(self._forget)
         viewer.layers.selection.events.active.connect(self._follow)
         self._layers: list[Labels] = []
@@ -52,18 +51,33 @@ class HintsBar(QWidget):
         self.take_up()
         self.look_away()
 
-    def start_painting(self, frame: Frame) -> None:
+    def _start_painting(self, frame: Frame) -> None:
         """Hand the user the object brush, on a layer for these images."""
         self.line_up(frame)
         if self.layer is None:
             self.add(frame, ())
         self.put_brush_down()
         self._take_brush(OBJECT)
+        self.host.status.say("Paint a few strokes on the object, and a few on the background.")
 
     def reader(self) -> "partial[Hints]":
-        """A function for any thread, which gives the strokes on a frame's images."""
         self._drop_retired()
         return partial(_read, [(FRAMES[layer], layer.data) for layer in self._layers])
+
+    def take(self, inputs: Values, source: Source) -> None:
+        if source.saved:  # its hints came with its layers
+            self.take_up()
+        elif any(hints := inputs[self.input]):
+            self.add(Frame.stacked(inputs[IMAGES]), hints)
+
+    def arguments(self, inputs: Values) -> Arguments:
+        hints, name = inputs[self.input], self.input.keyword
+        arrays = {index: packed(strokes.labels) for index, strokes in enumerate(hints) if strokes}
+        if not arrays:
+            return {}
+        lines = [f"{name} = [None] * {len(hints)}  # 1 object, 2 background"]
+        lines += [f"{name}[{index}] = {array.code}" for index, array in arrays.items()]
+        return {name: Argument("\n".join(lines), next(iter(arrays.values())).imports)}
 
     def look_away(self) -> None:
         """The user has chosen other images, for which the present layer is not made."""
@@ -116,6 +130,10 @@ class HintsBar(QWidget):
                 self._listen(layer)
         self._follow()
 
+    def _follow_run(self) -> None:
+        if frame := self.host.session.frame:
+            self.line_up(frame)
+
     def _drop_retired(self) -> None:
         self._layers = [layer for layer in self._layers if layer in FRAMES]
         self.layer = self.layer if self.layer in self._layers else None
@@ -153,7 +171,7 @@ class HintsBar(QWidget):
 
     def _announce(self) -> None:
         if isalive(self):  # a script may hold on to a widget that has been closed
-            self.painted.emit()
+            self.host.rerun_soon()
 
     def _forget(self, event: Any) -> None:
         self._drop_retired()
@@ -161,7 +179,7 @@ class HintsBar(QWidget):
             self._layers.remove(event.value)
             self.layer = None if self.layer is event.value else self.layer
             self._follow()
-            self.deleted.emit()
+            self.host.rerun_without_marks()
 
 
 def _read(painted: list[tuple[Frame, NDArray]], frame: Frame) -> Hints:

@@ -7,6 +7,7 @@ from operator import attrgetter
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
+from numpy.typing import NDArray
 
 
 def guard_removals(viewer: ViewerModel) -> None:
@@ -66,8 +67,8 @@ def keeping_zoom(viewer: ViewerModel) -> Iterator[None]:
         camera.center, camera.zoom = centre, zoom
 
 
-def zoom_to(viewer: ViewerModel, layer: Layer) -> None:
-    """napari's `reset_view(layers=...)` fails for a layer with fewer axes than the viewer."""
-    start, end = layer.extent.world[:, -2:]
+def zoom_to(viewer: ViewerModel, corners: NDArray) -> None:
+    """Fit the view to points (n, 2). napari's `reset_view` takes in every layer, whole."""
+    start, end = corners.min(0), corners.max(0)
     viewer.scene.camera.center = tuple((start + end) / 2)
     viewer.scene.camera.zoom = 0.95 * np.min(np.divide(viewer.canvas.size, end - start))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...images.item import Collection
 from ...pipeline.views import Planes, View
-from .frame import Frame
+from ..sources.frame import Frame
 from .sparse import SparseStack
 
 
@@ -27,8 +27,14 @@ class Content:
     )  # the `Worker` that draws it then, for as long as its widget is open
     data: Any = None  # of a layer that may be painted on
     checksums: list[int] = field(default_factory=list)  # of each plane, if that is a plain array
+    rounds: Any = None  # the whole data of a view with steps
     is_saved: bool = False  # from a saved run, whose masks may hold corrections
     _keys: list[Hashable] = field(default_factory=list)  # of the images, after `let_go`
+
+    def data_for(self, data: Any, is_visible: bool) -> Any:
+        """A hidden layer holds only its last round, since napari shows no slider of one step."""
+        self.rounds = data if getattr(self.view, "steps", None) else None
+        return data if is_visible or self.rounds is None else data[-1:]
 
     def is_painted(self, data: Any) -> bool:
         """Whether the layer's present data is not what was written."""

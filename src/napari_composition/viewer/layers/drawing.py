@@ -8,15 +8,15 @@ from uuid import uuid4
 
 import dask.array as da
 import numpy as np
-from napari.utils.colormaps import CyclicLabelColormap
+from napari.utils.colormaps import Colormap, CyclicLabelColormap
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...images.item import Item
 from ...images.pixels import resize, to_rgb8
 from ...pipeline.views import Figure, Marks, Planes, View
+from ..sources.frame import Frame
 from .content import checksums
-from .frame import Frame
 from .sparse import paintable
 
 _LARGEST_LABEL = 2**16 - 1  # napari compiles kernels of its own for wider labels
@@ -62,7 +62,13 @@ def sketch(view: View, frame: Frame, focus: int = 0) -> Drawing:
 
 def stack_view(frame: Frame) -> Planes:
     """The input images themselves, in one dtype however they are mixed."""
-    return Planes("images", "image", lambda i: _as_rgb8(frame.images[i]), {"rgb": True}, True)
+
+    def picture(index: int) -> NDArray[np.uint8]:
+        item = frame.images[index]
+        return _as_rgb8(item, frame.colormaps.get(item))
+
+    tip = "The images that the task reads, each in the top left corner of its plane."
+    return Planes("images", "image", picture, {"rgb": True}, True, tip=tip)
 
 
 def fitted(picture: NDArray, view: Planes, item: Item) -> NDArray:
@@ -81,11 +87,14 @@ def label_colours(colours: Mapping[Any, str]) -> CyclicLabelColormap:
     return CyclicLabelColormap(colors=["transparent", *(colours[label] for label in labels)])
 
 
-def _as_rgb8(item: Item) -> NDArray[np.uint8]:
+def _as_rgb8(item: Item, colormap: Colormap | None) -> NDArray[np.uint8]:
     try:
         pixels = item.read()
     except InputError:  # the run reports it
         return np.zeros((*item.shape, 3), np.uint8)
+    if colormap is not None and pixels.ndim == 2:
+        colours = np.rint(255 * colormap.map(np.linspace(0, 1, 256))[:, :3]).astype(np.uint8)
+        return colours[to_rgb8(pixels)[..., 0]]
     is_ready = pixels.dtype == np.uint8 and item.is_rgb
     return pixels if is_ready else to_rgb8(pixels, is_rgb=item.is_rgb)
 

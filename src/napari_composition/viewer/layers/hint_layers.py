@@ -8,9 +8,9 @@ from napari.layers import Labels
 
 from ...images.hints import BACKGROUND, OBJECT, Hints
 from ...images.item import Collection
+from ..sources.frame import Frame
 from .content import checksums
 from .drawing import label_colours
-from .frame import Frame
 from .sparse import paintable, put
 
 _COLOURS = {OBJECT: "#2ee66b", BACKGROUND: "#ff3d9a"}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .frame import Frame
+from ..sources.frame import Frame
 
 # Up to here the data is a plain array, which every plugin can use and a checksum covers quickly.
 LARGEST_ARRAY_BYTES = 128 * 2**20

@@ -16,16 +16,16 @@ from ...pipeline.inputs import HINTS
 from ...pipeline.views import Figure, Planes, View
 from ...runs.reopen import SavedRun
 from ...runs.result import Result
-from ..inputs.sources import find_frame
+from ..sources.frame import Frame
+from ..sources.source import find_frame
 from . import arrange
 from .content import CONTENTS, Content, checksums
 from .drawing import Drawing, draw, fitted, is_editable, label_colours, sketch, stack_view
-from .frame import Frame
 from .hint_layers import hints_layer, retire_hints
 from .sparse import put
 
 if TYPE_CHECKING:
-    from ..worker import Worker
+    from ..qt.worker import Worker
 
 INPUT_STAGE = "images"
 
@@ -105,11 +105,11 @@ class LayerWriter:
             if (own and not is_other) or shown not in self.viewer.layers:
                 return []
             if stack is not None:
-                self._remove(stack)
+                self.remove(stack)
             frame.go_to(self.viewer, frame.on_view(self.viewer))
         arrange.uncover(self.viewer, shown, [at for at in self.layers() if at is not shown])
         if frame.needs_stack or is_other:
-            arrange.zoom_to(self.viewer, shown)
+            arrange.zoom_to(self.viewer, frame.corners(frame.on_view(self.viewer)))
         return [shown] if frame.needs_stack else []
 
     def write(
@@ -141,7 +141,7 @@ class LayerWriter:
         if layer is not None and (self.is_painted(layer) or not _fits(layer, view, drawing)):
             self._retire(layer)
             layer = None
-        is_new, is_blank = layer is None, not (isinstance(view, Planes) or view.visible)
+        is_blank = not (isinstance(view, Planes) or view.visible)
         content = Content(view, frame, token, is_blank, self._background)
         if is_editable(view):
             content.data, content.checksums = drawing.data, drawing.checksums
@@ -154,15 +154,9 @@ class LayerWriter:
         if layer.visible:
             _fill(layer)
         _note_images(layer)
-        if is_new or getattr(old and old.view, "steps", None) != getattr(view, "steps", None):
-            self._show_last_step(layer)
+        if getattr(old and old.view, "steps", None) != getattr(view, "steps", None):
+            _show_last_round(self.viewer, layer)
         return layer
-
-    def _show_last_step(self, layer: Layer) -> None:
-        if steps := getattr(CONTENTS[layer].view, "steps", None):
-            dims = self.viewer.dims
-            dims.set_point(-layer.ndim, steps - 1)
-            dims.last_used = max(0, dims.ndim - 3)  # the arrow keys stay with the images
 
     def preview(self, name: str, frame: Frame, index: int, picture: NDArray) -> None:
         """Show one image's new picture ahead of the rest. The next `write` replaces it."""
@@ -206,18 +200,21 @@ class LayerWriter:
         layer.name = content.view.name
         _lock(layer)
         content.frame.go_to(self.viewer, 0)
-        self._show_last_step(layer)
+        self._watch(layer)
+
+    def _watch(self, layer: Layer) -> None:
+        layer.events.visible.connect(partial(_follow_visibility, ref(self.viewer)))
 
     def _retire(self, layer: Layer) -> None:
         if not self.is_painted(layer):
-            self._remove(layer)
+            self.remove(layer)
             return
         layer.metadata["edited"] = True
         mark = "saved" if CONTENTS[layer].is_saved else "edited"
         layer.name, layer.visible = f"{layer.name} ({mark})", False
         CONTENTS[layer].let_go()
 
-    def _remove(self, layer: Layer) -> None:
+    def remove(self, layer: Layer) -> None:
         self.is_writing = True
         try:
             with arrange.keeping_zoom(self.viewer):
@@ -243,8 +240,8 @@ class LayerWriter:
         # A style may name columns of the table, which blank marks lack.
         if drawing.kind in ("image", "labels") or view.visible:
             keywords |= _style(view)
-        layer = Layer.create(drawing.data, keywords, drawing.kind)
-        layer.events.visible.connect(_fill_when_shown)
+        layer = Layer.create(content.data_for(drawing.data, view.visible), keywords, drawing.kind)
+        self._watch(layer)
         CONTENTS[layer] = content
         _lock(layer)
         arrange.insert(self.viewer, layer, self._slot(view), select=view.visible)
@@ -267,6 +264,7 @@ def _rank(view: View) -> tuple[bool, bool]:
 
 def _note_images(layer: Layer) -> None:
     view, images = CONTENTS[layer].view, CONTENTS[layer].frame.images
+    layer.metadata["tip"] = view.tip
     layer.metadata["names"] = [item.name for item in images]
     if isinstance(view, Planes):
         layer.metadata["sizes"] = [
@@ -297,7 +295,7 @@ def _fits(layer: Layer, view: View, drawing: Drawing) -> bool:
 
 
 def _update(layer: Layer, drawing: Drawing, *, is_moved: bool) -> None:
-    layer.data = drawing.data
+    layer.data = CONTENTS[layer].data_for(drawing.data, layer.visible)
     changes = dict(drawing.extras)
     if is_moved or not np.array_equal(layer.scale, drawing.placing["scale"]):
         changes |= drawing.placing
@@ -334,6 +332,16 @@ def _fill(layer: Layer) -> None:
         write(work())
 
 
-def _fill_when_shown(event: Any) -> None:
-    if event.source.visible:
-        _fill(event.source)
+def _follow_visibility(viewer: ref[ViewerModel], event: Any) -> None:
+    layer, content = event.source, CONTENTS[event.source]
+    if layer.visible:
+        _fill(layer)
+    if content.rounds is not None:
+        layer.data = content.data_for(content.rounds, layer.visible)
+        _show_last_round(viewer(), layer)
+
+
+def _show_last_round(viewer: ViewerModel | None, layer: Layer) -> None:
+    if viewer and layer.visible and (rounds := CONTENTS[layer].rounds) is not None:
+        viewer.dims.set_point(-layer.ndim, len(rounds) - 1)
+        viewer.dims.last_used = max(0, viewer.dims.ndim - 3)  # the arrow keys stay with the images

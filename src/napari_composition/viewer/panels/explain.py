@@ -1,7 +1,7 @@
 """Click a pixel and see why: the shared regions over it, each beside its partner."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,14 +10,10 @@ from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem, QWidget
 
-from ...compose.explanation import SharedRegion
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import outlined
-from ...tasks.cosegment.result import Cosegmentation
-from .parts import Note, column, pixmap
-
-if TYPE_CHECKING:
-    from ..task_widget import TaskWidget
+from ..qt.parts import Note, column, pixmap
+from .host import Host
 
 Card = tuple[NDArray[np.uint8], str, int]  # a picture, its caption, and the image that it leads to
 Answer = Callable[[Any, int, tuple[float, float]], tuple[str, list[Card]]]  # of a result, at a spot
@@ -30,11 +26,12 @@ _INVITATION = "Click anywhere on the image to see which parts of other images ma
 class ExplainPanel(QWidget):
     """Answers clicks while it is the open tab."""
 
-    def __init__(self, owner: "TaskWidget", answer: Answer) -> None:
+    def __init__(self, host: Host, answer: Answer) -> None:
         super().__init__()
-        self._owner, self._answer = owner, answer
+        self._host, self._answer = host, answer
         self._asked: tuple[int, tuple[float, float]] | None = None
-        self.note = Note("Run first. Then click on the image to see the evidence at that spot.")
+        host.tabs.currentChanged.connect(self._free_the_mouse)
+        self.note = Note("After a run, click on the image to see the evidence at that spot.")
         self.cards = QListWidget()
         self.cards.setViewMode(QListView.ViewMode.IconMode)
         self.cards.setMovement(QListView.Movement.Static)
@@ -44,21 +41,21 @@ class ExplainPanel(QWidget):
         self.cards.setSpacing(3)
         self.cards.itemClicked.connect(self._visit)
         column(self.note, self.cards, parent=self).setContentsMargins(4, 6, 4, 4)
-        for signal in (owner.session.finished, owner.session.reopened):
+        for signal in (host.session.finished, host.session.reopened):
             signal.connect(self._clear)
 
     def showEvent(self, event: Any) -> None:
-        if self._on_mouse not in (callbacks := self._owner.viewer.mouse_drag_callbacks):
+        if self._on_mouse not in (callbacks := self._host.viewer.mouse_drag_callbacks):
             callbacks.append(self._on_mouse)
 
     def hideEvent(self, event: Any) -> None:
         """Also on closing, so that the viewer does not keep the widget alive."""
-        if self._on_mouse in (callbacks := self._owner.viewer.mouse_drag_callbacks):
+        if self._on_mouse in (callbacks := self._host.viewer.mouse_drag_callbacks):
             callbacks.remove(self._on_mouse)
 
     def explain(self, position: tuple[float, ...]) -> None:
         """Explain a position in the viewer's coordinates."""
-        session = self._owner.session
+        session = self._host.session
         if session.result is None or session.frame is None:
             return
         result = session.result
@@ -68,7 +65,7 @@ class ExplainPanel(QWidget):
             if asked is self._asked:
                 self._show(*answer)
 
-        self._owner.background.submit(
+        self._host.session.background.submit(
             lambda: self._answer(result, *asked), show, lambda error: self._show(str(error), [])
         )
 
@@ -84,6 +81,12 @@ class ExplainPanel(QWidget):
             yield
         self.explain(position)
 
+    def _free_the_mouse(self) -> None:
+        """A brush would take the clicks."""
+        active = self._host.viewer.layers.selection.active
+        if self._host.tabs.currentWidget() is self and active is not None:
+            active.mode = "pan_zoom"
+
     def _clear(self) -> None:
         self._asked = None
         self._show(_INVITATION, [])
@@ -98,36 +101,8 @@ class ExplainPanel(QWidget):
             card.setData(Qt.ItemDataRole.UserRole, index)
 
     def _visit(self, card: QListWidgetItem) -> None:
-        if frame := self._owner.session.frame:
-            frame.go_to(self._owner.viewer, card.data(Qt.ItemDataRole.UserRole))
-
-
-def explain_regions(
-    result: Cosegmentation, index: int, point: tuple[float, float]
-) -> tuple[str, list[Card]]:
-    row, column = (round(at) for at in point)
-    regions = result.explain(index, (row, column))
-    copies, item = result.values.by_name["copies"], result.images[index]
-    spot = ((row + 0.5) / item.shape[0], (column + 0.5) / item.shape[1])
-    rebuilt = pair(tile(copies[index], spot=spot), tile(result.puzzle(index)))
-    cards = [(rebuilt, "The image, and its puzzle of matching pieces", index)]
-    for region in regions:
-        own = tile(copies[index], region.mask, spot)
-        theirs = tile(copies[region.partner], region.partner_mask)
-        cards.append((pair(own, theirs), _caption(region, result), region.partner))
-    verdict = "object" if result.masks[index][row, column] else "background"
-    better = sum(region.affinity > 0 for region in regions)
-    text = (
-        f"({row}, {column}) in {item.name} is {verdict}. Of its {len(regions)} best shared "
-        f"regions, {better} match better than chance. Click a pair to go to the partner."
-    )
-    return text, cards
-
-
-def _caption(region: SharedRegion, result: Cosegmentation) -> str:
-    name = result.names[region.partner]
-    name = name if len(name) <= 18 else f"{name[:8]}…{name[-9:]}"
-    return f"{name}: affinity {region.affinity:.0f}{', mirrored' if region.mirrored else ''}"
+        if frame := self._host.session.frame:
+            frame.go_to(self._host.viewer, card.data(Qt.ItemDataRole.UserRole))
 
 
 def tile(

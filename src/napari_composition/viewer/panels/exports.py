@@ -3,20 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWidget
 
 from ...common.checksums import checksum
 from ...common.errors import InputError, some_of
 from ...runs.replacing import KEPT, Replacement
 from ...runs.saving import FileTaken, staging
-from ..script import write_script
-from .parts import button, row
-
-if TYPE_CHECKING:
-    from ..task_widget import TaskWidget
+from ..qt.parts import button, row
+from .form import SettingsForm
+from .host import Host
 
 _SETTINGS_FILES = "Settings (*.json)"
 
@@ -36,9 +33,16 @@ def describe(plan: Replacement) -> tuple[str, str]:
 
 
 class Exports(QWidget):
-    def __init__(self, owner: "TaskWidget") -> None:
+    """`script` gives a function for any thread, which writes the last run's script."""
+
+    run_chosen = Signal(object, object)  # its folder, and None or a folder with its images
+    settings_chosen = Signal(object)  # a file, which may be for the task's other form
+
+    def __init__(
+        self, host: Host, form: SettingsForm, script: Callable[[], Callable[[], str]]
+    ) -> None:
         super().__init__()
-        self._owner, self._status = owner, owner.status
+        self._host, self._status, self._form, self._script = host, host.status, form, script
         self.export_button = button(
             "Export…", "Save the results under the images' names.", self._ask_where_to_export
         )
@@ -56,11 +60,11 @@ class Exports(QWidget):
         menu.addAction("Reset to defaults", self._reset)
         settings.setMenu(menu)
         row(self.export_button, self.script_button, settings, parent=self)
-        for signal in (owner.session.finished, owner.session.reopened):
+        for signal in (host.session.finished, host.session.reopened):
             signal.connect(self._enable)
         self._when_run: Callable[[], None] | None = None
-        owner.session.finished.connect(self._go_on)
-        for signal in (owner.session.failed, owner.session.cancelled, owner.session.reopened):
+        host.session.finished.connect(self._go_on)
+        for signal in (host.session.failed, host.session.cancelled, host.session.reopened):
             signal.connect(lambda: setattr(self, "_when_run", None))
         self._enable()
 
@@ -74,17 +78,17 @@ class Exports(QWidget):
                 self._status.say("Nothing was exported.")
 
         def start() -> None:
-            result = self._owner.result_on_view()
+            result = self._host.result_on_view()
             self._status.say("Exporting…")
-            self._owner.background.submit(
+            self._host.session.background.submit(
                 lambda: result.save(folder, overwrite=overwrite),
                 lambda saved: self._status.say(f"Exported to {saved}"),
                 failed,
             )
 
-        if self._owner.session.saved:  # its measurements need the stages
+        if self._host.session.saved:  # its measurements need the stages
             self._when_run = partial(self._attempt, start)
-            self._owner.run(reread=False)
+            self._host.run(reread=False)
         else:
             self._attempt(start)
 
@@ -94,26 +98,20 @@ class Exports(QWidget):
                 clipboard.setText(script)
                 self._status.say("The script is on the clipboard.")
 
-        if result := self._owner.session.result:
-            source, extras = self._owner.session.source, self._owner.script_arguments(result)
-            self._owner.background.submit(
-                lambda: write_script(result, source, extras, self._owner.script_call),
-                copy,
-                self._status.complain,
-            )
+        self._host.session.background.submit(self._script(), copy, self._status.complain)
 
     def save_settings(self, path: Path) -> None:
         def save() -> None:
             agreed = {path.name: checksum(path)} if path.is_file() else {}  # in the file dialog
             with staging(path.parent, overwrite=True, earlier=agreed) as scratch:
-                (scratch / path.name).write_text(self._owner.form.read().to_json())
+                (scratch / path.name).write_text(self._form.read().to_json())
             self._status.say(f"Saved the settings in {path}")
 
         self._attempt(save)
 
     def load_settings(self, path: Path) -> None:
         def load() -> None:
-            self._owner.form.write(self._owner.task.settings.coerce(path))
+            self._form.write(self._form.kind.coerce(path))
             self._status.say(f"Loaded the settings in {path}")
 
         self._attempt(load)
@@ -125,17 +123,17 @@ class Exports(QWidget):
             self._status.complain(error)
 
     def _enable(self) -> None:
-        session = self._owner.session
+        session = self._host.session
         self.export_button.setEnabled(bool(session.result or session.saved))
         self.script_button.setEnabled(session.result is not None)
 
     def _reset(self) -> None:
-        self._owner.form.write(self._owner.task.settings())
+        self._form.write(self._form.kind())
 
     def _go_on(self) -> None:
         action, self._when_run = self._when_run, None
         if action:
-            self._owner.background.post(action)  # after the widget has said that the run is done
+            self._host.session.background.post(action)  # after the news that the run is done
 
     def _may_replace(self, plan: Replacement) -> bool:
         yes, no = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
@@ -153,20 +151,20 @@ class Exports(QWidget):
             self.export(Path(folder))
 
     def _ask_where_to_save(self) -> None:
-        name = f"{self._owner.task.name}-settings.json"
+        name = f"{self._form.kind.task}-settings.json"
         if path := QFileDialog.getSaveFileName(self, "Save settings", name, _SETTINGS_FILES)[0]:
             self.save_settings(Path(path))
 
     def _ask_for_run(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Choose the folder of a saved run"):
-            self._owner.saved_runs.open(Path(folder))
+            self.run_chosen.emit(Path(folder), None)
 
     def _ask_for_images(self) -> None:
-        if not (run := self._owner.session.saved):
+        if not (run := self._host.session.saved):
             self._status.say("Open a saved run first.")
         elif folder := QFileDialog.getExistingDirectory(self, "Choose a folder to search"):
-            self._owner.saved_runs.open(run.folder, Path(folder))
+            self.run_chosen.emit(run.folder, Path(folder))
 
     def _ask_what_to_load(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Load settings", "", _SETTINGS_FILES)[0]:
-            self.load_settings(Path(path))
+            self.settings_chosen.emit(Path(path))

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QComboBox, QFormLayout, QLabel, QWidget
 from ...pipeline.fields import Field, fields, stage_fields
 from ...pipeline.settings import TaskSettings
 from ...pipeline.task import Task
-from .parts import Fold, column, ignore_wheel, set_tip
+from ..qt.parts import Fold, column, ignore_wheel, set_tip
 
 
 class SettingsForm(QWidget):
@@ -21,7 +21,7 @@ class SettingsForm(QWidget):
 
     def __init__(self, task: Task, opened: Collection[str]) -> None:
         super().__init__()
-        self._settings = task.settings
+        self.kind = task.settings
         self._fields: dict[str, Field] = {}
         self._written: dict[str, tuple[Any, Any]] = {}  # as its control rounds it, and exactly
         self.controls: dict[str, Any] = {}
@@ -48,7 +48,7 @@ class SettingsForm(QWidget):
             if key in self._written and self._written[key][0] == control.value:
                 value = self._written[key][1]
             (values.setdefault(stage, {}) if stage else values)[name] = value
-        return self._settings.coerce(values)
+        return self.kind.coerce(values)
 
     def write(self, settings: TaskSettings) -> None:
         values = settings.model_dump(mode="json")

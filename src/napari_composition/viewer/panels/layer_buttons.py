@@ -1,47 +1,62 @@
-"""A button beside each stage's title for each of its layers, which shows or hides that layer."""
+"""A button beside each stage's title for each of its layers, and the switch that shelves them."""
 
 from collections.abc import Mapping
 from functools import partial
 
 from napari.layers import Layer
-from qtpy.QtCore import QObject
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QCheckBox, QPushButton
 
-from ..layers.writer import LayerWriter
-from .parts import Fold, button
+from ..qt.parts import Fold, button, set_tip
+from ..running.session import Session
 
 
-class Eyes(QObject):
-    def __init__(self, writer: LayerWriter, sections: Mapping[str, Fold], parent: QObject) -> None:
-        super().__init__(parent)
-        self._writer, self._sections = writer, sections
+class LayerButtons(QCheckBox):
+    """Is itself the switch. `buttons` has a button under each layer's name."""
+
+    flipped = Signal()
+
+    def __init__(self, session: Session, sections: Mapping[str, Fold]) -> None:
+        super().__init__("List only the inputs and the result")
+        set_tip(self, "Take the hidden layers out of the list. Each button brings one back.")
+        self._writer, self._shelf, self._sections = session.writer, session.shelf, sections
         self._set_aside: list[Layer] = []  # results that make way for an inner stage
         self.buttons: dict[str, QPushButton] = {}
-        for event in (writer.viewer.layers.events.inserted, writer.viewer.layers.events.removed):
-            event.connect(self.refresh)
+        events = session.viewer.layers.events
+        for signal in (events.inserted, events.removed, session.finished, session.reopened):
+            signal.connect(self.refresh)
+        self.toggled.connect(self._use_shelf)
         self.refresh()
 
     def refresh(self) -> None:
         self._set_aside = [at for at in self._set_aside if at in self._writer.viewer.layers]
+        views = [(each.stage, each.view) for each in self._shelf.held.values()]
         for layer in self._writer.layers():
             layer.events.visible.connect(self._follow)
-            name, stage = self._writer.content(layer).view.name, layer.metadata["stage"]
-            if stage in self._sections and name not in self.buttons:
-                eye = button(name, "Show or hide this layer.", partial(self._flip, name))
-                eye.setCheckable(True)
-                eye.setObjectName("eye")
-                self._sections[stage].header.addWidget(eye)
-                self.buttons[name] = eye
+            if "edited" not in layer.metadata:
+                views.append((layer.metadata["stage"], self._writer.content(layer).view))
+        for stage, view in views:
+            if stage in self._sections and view.name not in self.buttons:
+                made = button(view.name, "", partial(self._flip, view.name), checkable=True)
+                made.setObjectName("layer")
+                self._sections[stage].header.addWidget(made)
+                self.buttons[view.name] = made
+            if view.name in self.buttons:
+                set_tip(self.buttons[view.name], view.tip or "Show or hide this layer.")
         self._follow()
 
+    def _use_shelf(self, is_on: bool) -> None:
+        self._shelf.use(is_on)
+        self.refresh()
+
     def _follow(self) -> None:
-        for name, eye in self.buttons.items():
+        for name, each in self.buttons.items():
             layer = self._writer.find(name)
-            eye.setEnabled(layer is not None)
-            eye.setChecked(layer is not None and layer.visible)
+            each.setEnabled(layer is not None or name in self._shelf.held)
+            each.setChecked(layer is not None and layer.visible)
 
     def _flip(self, name: str) -> None:
-        if (chosen := self._writer.find(name)) is None:
+        if (chosen := self._shelf.take_down(name)) is None:
             return
         # The inner stages cover each other and lie under the results, so they take turns.
         if not self._writer.content(chosen).view.visible:
@@ -56,3 +71,6 @@ class Eyes(QObject):
                     layer.visible = False
                 self._set_aside += [at for at in shown if self._writer.content(at).view.visible]
         chosen.visible = not chosen.visible
+        self._shelf.tidy()
+        self.refresh()
+        self.flipped.emit()

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QProgressBar, QWidget
 
 from ...common.errors import InputError
 from ...execution.job import Progress
-from .parts import Note, button, column, row
+from ..qt.parts import Note, button, column, row
 
 # Each repaint redraws the whole window, which without a graphics card takes time from the run.
 _FIRST_REPAINT_MILLISECONDS, _REPAINT_MILLISECONDS = 200, 600
@@ -44,6 +44,7 @@ class Status(QWidget):
 
     def begin(self) -> None:
         self._started = time.perf_counter()
+        self.run_button.setEnabled(True)
         self.cancel_button.setEnabled(True)
         self._repaint.start(_FIRST_REPAINT_MILLISECONDS)
 

@@ -1,7 +1,7 @@
 """A tab with a sortable table, whose rows lead to their images."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,11 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtWidgets import QAbstractItemView, QTableView, QWidget
 
 from ...common.errors import InputError
-from .parts import Note, column
-
-if TYPE_CHECKING:
-    from ..task_widget import TaskWidget
+from ..qt.parts import Note, column
+from .host import Host
 
 Columns = Mapping[str, NDArray]
+Tabulate = Callable[[Any], tuple[Columns, NDArray]]
 _WIDEST_COLUMN = 150
 
 
@@ -24,14 +23,12 @@ class TablePanel(QWidget):
     It runs on a worker thread, and only while the tab is open.
     """
 
-    def __init__(
-        self, owner: "TaskWidget", text: str, tabulate: Callable[[Any], tuple[Columns, NDArray]]
-    ) -> None:
+    def __init__(self, host: Host, text: str, tabulate: Tabulate) -> None:
         super().__init__()
-        self._owner, self._text, self._tabulate = owner, text, tabulate
-        self.note = Note("Run first.")
+        self._host, self._text, self._tabulate = host, text, tabulate
+        self.note = Note()
         self.view = QTableView()
-        self.model = _Model(self.view)  # `setModel` takes no ownership
+        self.model = _Model(self.view)  # `setModel` takes no hostship
         self.view.setModel(self.model)
         self.view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -47,20 +44,20 @@ class TablePanel(QWidget):
         ):
             getattr(part, name).connect(self._visit)
         column(self.note, self.view, parent=self).setContentsMargins(4, 6, 4, 4)
-        for signal in (owner.session.finished, owner.session.reopened, owner.tabs.currentChanged):
+        for signal in (host.session.finished, host.session.reopened, host.tabs.currentChanged):
             signal.connect(self.refresh)
 
     def refresh(self) -> None:
-        if self._owner.tabs.currentWidget() is not self:
+        if self._host.tabs.currentWidget() is not self:
             return
         try:
-            result = self._owner.result_on_view()
+            result = self._host.result_on_view()
         except InputError as error:
             self.model.fill({}, np.zeros(0, int))
             self.note.setText(str(error))
             return
-        self._owner.background.submit(
-            lambda: self._tabulate(result), self._show, self._owner.status.complain
+        self._host.session.background.submit(
+            lambda: self._tabulate(result), self._show, self._host.status.complain
         )
 
     def _show(self, table: tuple[Columns, NDArray]) -> None:
@@ -71,13 +68,13 @@ class TablePanel(QWidget):
             self.view.setColumnWidth(number, min(self.view.columnWidth(number), _WIDEST_COLUMN))
 
     def _visit(self, cell: QModelIndex) -> None:
-        frame = self._owner.session.frame
+        frame = self._host.session.frame
         if (
             frame
             and cell.isValid()
             and (index := self.model.images[cell.row()]) < len(frame.images)
         ):
-            frame.go_to(self._owner.viewer, index)
+            frame.go_to(self._host.viewer, index)
 
 
 class _Model(QAbstractTableModel):

@@ -1,7 +1,7 @@
 """Runs a task behind a widget, and writes each stage's layers as it finishes."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,24 +9,22 @@ from typing import Any
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, Signal
 
-from ..execution.compiling import announcing_compilation
-from ..execution.job import Progress, Watcher
-from ..pipeline.inputs import IMAGES
-from ..pipeline.runner import Runner
-from ..pipeline.settings import TaskSettings
-from ..pipeline.task import Task
-from ..pipeline.values import Key, Values
-from ..pipeline.views import View
-from ..runs.reopen import SavedRun
-from ..runs.result import Result
-from .inputs.sources import Source
-from .layers.backlog import Backlog
-from .layers.drawing import sketch, stack_view
-from .layers.frame import Frame
-from .layers.writer import INPUT_STAGE, LayerWriter
-from .worker import Worker
-
-ExtraInputs = Callable[[Frame], dict[str, Hashable]]
+from ...execution.compiling import announcing_compilation
+from ...execution.job import Progress, Watcher
+from ...pipeline.runner import Runner
+from ...pipeline.settings import TaskSettings
+from ...pipeline.task import Task
+from ...pipeline.values import Values
+from ...pipeline.views import View
+from ...runs.reopen import SavedRun
+from ...runs.result import Result
+from ..layers.drawing import sketch, stack_view
+from ..layers.writer import INPUT_STAGE, LayerWriter
+from ..qt.worker import Worker
+from ..sources.frame import Frame
+from ..sources.source import Source
+from .backlog import Backlog
+from .shelf import Shelf
 
 
 def _repeats(saved: Result, settings: TaskSettings, inputs: Values) -> bool:
@@ -39,20 +37,22 @@ class Session(QObject):
     `finished` comes once the result is on view. Hidden layers follow, from the `backlog`.
     """
 
+    started = Signal()
     previewed = Signal()
     finished = Signal()
+    moved_on = Signal()  # follows `finished` or `reopened` if the images are new
     failed = Signal(object)  # an exception
     cancelled = Signal()
     reopened = Signal()  # the layers show a saved run, and there is no result
 
-    def __init__(
-        self, task: Task, viewer: ViewerModel, background: Worker, parent: QObject
-    ) -> None:
+    def __init__(self, task: Task, viewer: ViewerModel, parent: QObject) -> None:
         super().__init__(parent)
         self.runner, self.viewer = Runner(task), viewer
-        self.writer = LayerWriter(viewer, task.name, background)
         self.worker = Worker(self)
+        self.background = Worker(self)  # for slow work that need not wait for a run
+        self.writer = LayerWriter(viewer, task.name, self.background)
         self.backlog = Backlog(self)
+        self.shelf = Shelf(self.writer, self.backlog)
         self.result: Result | None = None
         self.frame: Frame | None = None
         self.saved: SavedRun | None = None  # the run that was opened, until one finishes
@@ -72,7 +72,12 @@ class Session(QObject):
         return self._running_source if self.is_running else self.source
 
     def start(
-        self, source: Source, settings: TaskSettings, extra_inputs: ExtraInputs, *, reread: bool
+        self,
+        source: Source,
+        settings: TaskSettings,
+        prepare: Callable[[Frame], Values],
+        *,
+        reread: bool,
     ) -> None:
         """Replace any run in flight. Without `reread`, the last run's images are used again."""
         self.abandon()
@@ -92,10 +97,7 @@ class Session(QObject):
 
         def work() -> tuple[Result, Frame]:
             frame = known or source.read()
-            given: dict[Key, Any] = {
-                Key(name): value for name, value in extra_inputs(frame).items()
-            }
-            inputs = self.runner.task.prepare(given | {IMAGES: frame.images})
+            inputs = prepare(frame)
             focus, is_new = frame.locate(point)[0], frame != last
             is_repeat = saved is not None and _repeats(saved, settings, inputs)
             stack = sketch(stack_view(frame), frame) if is_new and frame.needs_stack else None
@@ -106,7 +108,7 @@ class Session(QObject):
                 is_changed = is_new or values.get(stage) is not value
                 for view in views:
                     drawing = sketch(view, frame, focus) if is_changed else None
-                    later(self._write)(stage, view, frame, value, drawing, is_repeat)
+                    later(self.shelf.write)(stage, view, frame, value, drawing, is_repeat)
 
             with announcing_compilation(live(partial(setattr, self, "progress"))) as report:
                 watcher = Watcher(report, on_stage, focus=focus, cancel=stop)
@@ -116,13 +118,17 @@ class Session(QObject):
 
         # A run that is replaced before its turn does not even read its input.
         self.worker.submit(live(work), live(partial(self._finish, source)), live(self._fail))
+        self.started.emit()
 
     def start_from(self, source: Source, frame: Frame, saved: SavedRun) -> None:
         """The layers show a saved run on this input, so the last result no longer counts."""
         self.abandon()
         self.source, self.frame, self.result = source, frame, None
         self.saved = saved
+        self.shelf.keep_only(())
+        self.shelf.tidy()
         self.reopened.emit()
+        self.moved_on.emit()
 
     def cancel(self) -> None:
         """Stop at once, and put the layers of the last finished run back."""
@@ -140,6 +146,7 @@ class Session(QObject):
         """Stop for good, without a call to Qt."""
         self._end()
         self.worker.close()
+        self.background.close()
 
     def _end(self) -> None:
         self._stop.set()
@@ -148,6 +155,8 @@ class Session(QObject):
     def _notice_removal(self, event: Any) -> None:
         """Results must not turn up for an input that is gone, nor in a viewer that was emptied."""
         is_emptied = not self.viewer.layers and not self.writer.is_writing
+        if is_emptied:
+            self.shelf.keep_only(())
         if is_emptied or event.value in self._running_source.layers:
             was_running = self.is_running
             self.abandon()  # restoring would add layers to a list that is being cleared
@@ -155,26 +164,21 @@ class Session(QObject):
                 self.worker.post(self._restore_if_idle)
                 self.cancelled.emit()
 
-    def _write(self, stage: str, view: View, *rest: Any) -> None:
-        def write() -> None:
-            self.writer.write(stage, view, *rest)
-
-        if view.visible or getattr(self.writer.find(view.name), "visible", False):
-            write()
-        else:
-            self.backlog.add(view.name, write)
-
     def _preview(self, frame: Frame, name: str, index: int, picture: Any) -> None:
         self.writer.preview(name, frame, index, picture)
         self.previewed.emit()
 
     def _finish(self, source: Source, outcome: tuple[Result, Frame]) -> None:
         self._end()
+        is_new = outcome[1] != self.frame
         self.source, (self.result, self.frame) = source, outcome
         self.saved = None
         self.writer.drop_others(self.result)
+        self.shelf.keep_only(view.name for own in self.result.views.values() for view in own)
         self.backlog.release()
         self.finished.emit()
+        if is_new:
+            self.moved_on.emit()
 
     def _fail(self, error: Exception) -> None:
         self._end()
@@ -193,11 +197,10 @@ class Session(QObject):
                 self.writer.write_input(self.frame)
             for stage, views in self.result.views.items():
                 for view in views:
+                    value = self.result.values.by_name[stage]
                     if self.writer.find(view.name):
-                        self.writer.write(
-                            stage, view, self.frame, self.result.values.by_name[stage]
-                        )
+                        self.writer.write(stage, view, self.frame, value)
                     elif has_input:
-                        self._write(stage, view, self.frame, self.result.values.by_name[stage])
+                        self.shelf.write(stage, view, self.frame, value)
             self.writer.drop_others(self.result)
         self.backlog.release()

@@ -17,7 +17,7 @@ class Backlog(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._jobs: dict[str, Callable[[], None]] = {}
+        self._jobs: dict[str, Callable[[], object]] = {}
         self._held_since: float | None = None
         self._spent = 0.0
         self._timer = QTimer(self)
@@ -27,7 +27,7 @@ class Backlog(QObject):
     def is_empty(self) -> bool:
         return not self._jobs
 
-    def add(self, name: str, job: Callable[[], None]) -> None:
+    def add(self, name: str, job: Callable[[], object]) -> None:
         self._jobs[name] = job
 
     def hold(self) -> None:

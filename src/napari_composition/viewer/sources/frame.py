@@ -1,7 +1,9 @@
 """Where a collection lies in the viewer, so that every result lands on its image."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from operator import itemgetter
 from typing import Any
 
@@ -10,7 +12,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from numpy.typing import NDArray
 
-from ...images.item import Collection
+from ...images.item import Collection, Item
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class Frame:
     geometry: Geometry
     needs_stack: bool  # no layer of the user's shows the images like this
     sources: tuple[Layer, ...] = field(default=(), compare=False)  # the user's layers
+    colormaps: Mapping[Item, Any] = field(default_factory=dict, compare=False)  # of those layers
 
     @classmethod
     def stacked(
@@ -139,6 +142,11 @@ class Frame:
         place = tuple(np.rint(position[:-3]).astype(int))
         index = int(np.ravel_multi_index(place, self.lead, mode="clip")) if self.lead else 0
         return index, (position[-3], position[-2])
+
+    def corners(self, index: int) -> NDArray:
+        """(4, 2): where an image's corners lie in the viewer's plane."""
+        own = product(*((-0.5, side - 0.5) for side in self.images[index].shape))
+        return np.array([self._to_world() @ (*self.place(index), *at, 1) for at in own])[:, -3:-1]
 
     def on_view(self, viewer: ViewerModel) -> int:
         return self.locate(viewer.dims.point)[0]

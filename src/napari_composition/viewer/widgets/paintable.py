@@ -1,17 +1,17 @@
-"""A widget whose masks the user may correct by painting."""
+"""A page whose masks the user may correct by painting."""
 
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from ..common.errors import InputError
-from ..common.lazy import Lazy
-from ..pipeline.values import Key
-from ..runs.result import Result
-from .task_widget import TaskWidget
+from ...common.errors import InputError
+from ...common.lazy import Lazy
+from ...pipeline.values import Key
+from ...runs.result import Result
+from .page import TaskPage
 
 
-class PaintableWidget(TaskWidget):
+class PaintablePage(TaskPage):
     def result_on_view(self) -> Result:
         """With the masks of the topmost visible masks layer, if the user has painted on it."""
         result, writer = super().result_on_view(), self.session.writer

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import dask.array as da
 import numpy as np
 from napari.layers import Image
 from napari_builtins.io import magic_imread
@@ -38,6 +39,23 @@ def layer_items(layer: Image, axes: str | None, without: Sequence[Address]) -> S
     letters = axes_of(data.shape, axes or guessed_axes(layer), layer.name)
     is_ragged = _opened_path(layer) is not None and getattr(data, "name", "").startswith("stack-")
     return _placed(array_items(data, layer.name, letters, is_ragged=is_ragged), layer, letters)
+
+
+def are_channels(layers: Sequence[Image]) -> bool:
+    """Whether napari blends them into one picture, as it does when it splits a channel axis."""
+    grids = {(finest(at.data).shape, tuple(at.scale), tuple(at.translate)) for at in layers}
+    is_blended = len(layers) > 1 and all(at.blending == "additive" for at in layers[1:])
+    return is_blended and len(grids) == 1 and not any(at.rgb for at in layers)
+
+
+def channel_items(layers: Sequence[Image], axes: str | None) -> Sequence[Item]:
+    """The images of which each layer holds one channel. `axes` are those of one layer."""
+    first, arrays = layers[0], [finest(layer.data) for layer in layers]
+    letters = axes_of(arrays[0].shape, axes or guessed_axes(first), first.name)
+    is_lazy = not all(isinstance(each, np.ndarray) for each in arrays)
+    data = da.stack([*map(da.asarray, arrays)], -1) if is_lazy else np.stack(arrays, -1)
+    name = " + ".join(layer.name for layer in layers)
+    return _placed(array_items(data, name, letters + "C"), first, letters)
 
 
 def reader_items(layer: Image) -> Collection:

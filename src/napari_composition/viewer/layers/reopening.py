@@ -7,15 +7,16 @@ import napari
 from napari.components import ViewerModel
 from napari.layers import Layer
 
-from ..runs.reopen import SavedRun
-from .inputs.layer_reading import PLUGIN
-from .layers.content import CONTENTS, Content
-from .layers.frame import Frame
-from .layers.hint_layers import FRAMES, fit_brush, retire_hints
-from .layers.writer import LayerWriter, show, unwrapped
+from ...pipeline.task import Task
+from ...registry import forms_of
+from ...runs.reopen import SavedRun
+from ..sources.frame import Frame
+from ..sources.layer_reading import PLUGIN
+from .content import CONTENTS, Content
+from .hint_layers import FRAMES, fit_brush, retire_hints
+from .writer import LayerWriter, show, unwrapped
 
 _KEY = "saved_run"
-_LAYOUT_MILLISECONDS = 100
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,9 @@ def claim(writer: LayerWriter) -> SavedRun | None:
     return run
 
 
-def widget_for(viewer: Any, run: SavedRun) -> Any:
-    return viewer.window.add_plugin_dock_widget(PLUGIN, run.task.title)[1]
+def widget_for(viewer: Any, task: Task) -> Any:
+    """The docked widget of a task or of its other form, which is opened if need be."""
+    return viewer.window.add_plugin_dock_widget(PLUGIN, forms_of(task.name)[0].title)[1]
 
 
 def _waiting(viewer: ViewerModel) -> list[tuple[Layer, _Handover]]:
@@ -78,11 +80,4 @@ def _waiting(viewer: ViewerModel) -> list[tuple[Layer, _Handover]]:
 def _open_widget(viewer: ViewerModel, run: SavedRun) -> None:
     # The layers may have gone to another viewer.
     if any(handover.run is run for _, handover in _waiting(viewer)):
-        from qtpy.QtCore import QTimer
-
-        widget = widget_for(viewer, run)
-        widget.saved_runs.claim()
-        refit = QTimer(widget)  # once the dock has taken its share of the window
-        refit.setSingleShot(True)
-        refit.timeout.connect(lambda: viewer.reset_view())
-        refit.start(_LAYOUT_MILLISECONDS)
+        widget_for(viewer, run.task).claim_saved_run()

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from qtpy.QtCore import QObject, Qt, QTimer, Signal
 
-from ..common.errors import Cancelled
+from ...common.errors import Cancelled
 
 Value = TypeVar("Value")
 _TURN_SECONDS = 0.03

@@ -3,22 +3,28 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
+from napari.utils import Colormap
 
 from ...common.errors import InputError
 from ...formats import files
 from ...formats.intake import Address, as_collection, finest
-from ...images.item import Collection
+from ...formats.video import is_video_file
+from ...formats.video_lists import listed_videos
+from ...images.axes import IN_IMAGE, axes_of
+from ...images.item import Collection, Item
 from ...images.pixels import resize, to_rgb8
 from ...images.stack import Stack
 from ...runs.reopen import load
-from ..layers.frame import Frame, Geometry
+from .frame import Frame, Geometry
 from .layer_reading import (
+    are_channels,
+    channel_items,
     guessed_axes,
     is_padded,
     layer_items,
@@ -44,11 +50,19 @@ class Source:
     axes: str | None = None
     without: tuple[Address, ...] = ()
     saved: tuple[Path, str] | None = None  # a run, and which of its collections
+    given: Collection = ()  # images that have neither a file nor a layer
+
+    @property
+    def files(self) -> list[Path]:
+        """The paths, with a folder of nothing but videos as its files."""
+        return [each for path in self.paths for each in listed_videos(path) or [path]]
 
     @property
     def files_name(self) -> str:
         if self.saved:
             return f"Saved run: {self.saved[0].name}"
+        if self.given:
+            return "Those of the sample"
         return self.paths[0].name if len(self.paths) == 1 else f"{len(self.paths)} files"
 
     @property
@@ -63,21 +77,44 @@ class Source:
         is_folder = any(
             path.is_dir() and not files.is_zarr(path) for path in (*self.paths, *opened)
         )
-        return is_folder or len(self.paths + self.layers) > 1
+        return is_folder or (len(self.paths + self.layers) > 1 and not are_channels(self.layers))
+
+    @property
+    def holds_videos(self) -> bool:
+        """Video files, a time-lapse, or several stacks, which the Python calls take for videos."""
+        opened = (layer.source.path for layer in self.layers)
+        if any(map(is_video_file, (*self.files, *opened))):
+            return True
+        if len(self.layers) == 1 and is_padded(self.layers[0]):
+            return "T" in guessed_axes(self.layers[0])
+        shape, axes = self.layout() or ((), "")
+        with suppress(InputError):  # a run will report it
+            axes = axes_of(shape, self.axes or axes, "")
+            lead = [
+                axis
+                for size, axis in zip(shape, axes, strict=True)
+                if size > 1 and axis not in IN_IMAGE
+            ]
+            return lead == ["T"] or (lead == ["N"] and len(self.layers) > 1 and self.is_several)
+        return False
 
     def read(self) -> Frame:
         """Slow, as it reads headers and hashes pixels. Changes no layer, so any thread will do."""
         if self.saved:
             images = load(self.saved[0]).values.by_name[self.saved[1]]
             return Frame.stacked(as_collection(images, without=self.without))
+        if self.given:
+            return Frame.stacked(self.given)
         if self.paths:
-            return Frame.stacked(as_collection(self.paths, self.axes, without=self.without))
-        images = layer_images(*self.layers, axes=self.axes, without=self.without)
+            return Frame.stacked(as_collection(self.files, self.axes, without=self.without))
+        colormaps = _layer_items(self.layers, self.axes, self.without)
+        images = as_collection([item for item, _ in colormaps], without=self.without)
         first = self.layers[0]
-        if len(self.layers) == 1 and (frame := _over(first, images, are_its_own=True)):
-            return frame
+        is_one = len(self.layers) == 1 or are_channels(self.layers)
+        if is_one and (frame := _over(first, images, are_its_own=True)):
+            return replace(frame, sources=self.layers)
         geometry = Geometry.of(first).plane(plane_axes(first, _axes_in(first, images)))
-        return Frame.stacked(images, self.layers, geometry)
+        return replace(Frame.stacked(images, self.layers, geometry), colormaps=dict(colormaps))
 
     def layout(self) -> Layout | None:
         """That of the first array or file whose axes could be read in another way. Quick."""
@@ -111,8 +148,15 @@ def layer_images(
     *layers: Image, axes: str | None = None, without: Sequence[Address] = ()
 ) -> Collection:
     """The images in napari layers, with their pixel sizes, as the widgets read them."""
-    items = [item for layer in layers for item in layer_items(layer, axes, without)]
-    return as_collection(items, without=without)
+    return as_collection([item for item, _ in _layer_items(layers, axes, without)], without=without)
+
+
+def _layer_items(
+    layers: Sequence[Image], axes: str | None, without: Sequence[Address]
+) -> list[tuple[Item, Colormap | None]]:
+    if are_channels(layers):
+        return [(item, None) for item in channel_items(layers, axes)]
+    return [(item, at.colormap) for at in layers for item in layer_items(at, axes, without)]
 
 
 def find_frame(viewer: ViewerModel, images: Collection) -> Frame:

@@ -3,27 +3,25 @@
 import base64
 import textwrap
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
 from pprint import pformat
 
 from napari.layers import Image
 from numpy.typing import NDArray
 
-import napari_composition as nc
-
-from .. import samples
-from ..formats.files import list_images
-from ..formats.intake import as_collection
-from ..images.item import Collection
-from ..images.units import Placement
-from ..runs.result import Result
-from .inputs.layer_reading import PLUGIN, file_behind, origin_paths, reader_items
-from .inputs.sources import Source
-
-_INTAKE = "from napari_composition.formats.intake import "
+from ... import samples
+from ...formats.files import list_images
+from ...formats.intake import as_collection
+from ...images.item import Collection
+from ...images.units import Placement
+from ...registry import public_names
+from ...runs.result import Result
+from ..sources.layer_reading import PLUGIN, file_behind, origin_paths, reader_items
+from ..sources.source import Source, layer_images
 
 
 @dataclass(frozen=True)
@@ -34,19 +32,18 @@ class Argument:
     imports: tuple[str, ...] = ()
 
 
-def write_script(
-    result: Result, source: Source, extras: Mapping[str, Argument], call: str = ""
-) -> str:
-    """`extras` are further keyword arguments of the call, each under its variable's name.
+Arguments = Mapping[str, Argument]  # each under its variable, which is its keyword in the call
 
-    `call` is the start of another call than the one that is named after the task.
-    """
+
+def write_script(result: Result, source: Source, extras: Arguments, call: str = "") -> str:
+    """`call` is the start of another call than the one that is named after the task."""
     task = result.settings.task
     arguments = [source_argument("images", source, result.images), *extras.values()]
     imports = {"import napari_composition as nc", *(i for a in arguments for i in a.imports)}
     settings = pformat(result.settings.model_dump(mode="json"), width=88, sort_dicts=False)
     if not call:
-        first = next(iter(signature(getattr(nc, task)).parameters))  # may come before the images
+        function = resolve_name(f"{public_names()[task]}:{task}")
+        first = next(iter(signature(function).parameters))  # may come before the images
         given = [first, "images"] if first in extras else ["images"]
         given += [f"{name}={name}" for name in extras if name != first]
         call = f"nc.{task}({', '.join(given)}"
@@ -72,6 +69,9 @@ def packed(array: NDArray) -> Argument:
 
 def source_argument(variable: str, source: Source, images: Collection) -> Argument:
     """Code that gives the images again: from their files if they have any."""
+    if source.given:
+        arrays = [packed(item.read()) for item in images]
+        return Argument(f"{variable} = [{', '.join(at.code for at in arrays)}]", arrays[0].imports)
     options = f"axes={source.axes!r}, " * bool(source.axes)
     if source.without:
         lines = "".join(f"    {address!r},\n" for address in source.without)
@@ -79,16 +79,16 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
     sample = source.layers[0].source.sample if len(source.layers) == 1 else None
     imports: tuple[str, ...] = ()
     read = None
-    paths = source.paths or [path for each in source.layers for path in _files(each)]
+    paths = source.files or [path for each in source.layers for path in _files(each)]
     if source.saved or all(paths):
         if source.saved:
             run, name = source.saved
-            code = f"{variable} = nc.load({str(run)!r}).inputs.by_name[{name!r}]"
+            member = "images" if name == "images" else f"inputs.by_name[{name!r}]"
+            code = f"{variable} = nc.load({str(run)!r}).{member}"
         else:
             code = f"{variable} = [\n" + "".join(f"    {str(path)!r},\n" for path in paths) + "]"
         if options:
-            code += f"\n{variable} = as_collection({variable}, {options[:-2]})"
-            imports = (_INTAKE + "as_collection",)
+            code += f"\n{variable} = nc.read_images({variable}, {options[:-2]})"
         read = (
             as_collection(paths, source.axes, without=source.without) if source.layers else images
         )
@@ -101,20 +101,20 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
         return Argument(
             "# These images have no files, so run this in napari's console.\n"
             f"viewer = napari.current_viewer()\n{variable} = layer_images(\n{layers})",
-            ("import napari", "from napari_composition.viewer.inputs.sources import layer_images"),
+            ("import napari", _import_of(layer_images)),
         )
     placements = [item.placement for item in images]
     if placements != [item.placement for item in read or ()]:
         code += (
             f"\nplacements = {_listed(placements)}\n{variable} = "
-            f"[replace(i, placement=p) for i, p in zip(as_collection({variable}), placements)]"
+            f"[replace(i, placement=p) for i, p in zip(nc.read_images({variable}), placements)]"
         )
-        imports += (
-            "from dataclasses import replace",
-            _INTAKE + "Placement",
-            _INTAKE + "as_collection",
-        )
+        imports += ("from dataclasses import replace", _import_of(Placement))
     return Argument(code, imports)
+
+
+def _import_of(name: Callable) -> str:
+    return f"from {name.__module__} import {name.__name__}"
 
 
 def _files(layer: Image) -> Sequence[Path | None]:

@@ -1,34 +1,33 @@
 """The choice of input: a layer, several layers or a folder, its axes, and what is left out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from napari.components import ViewerModel
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
+from qtpy.QtWidgets import QFileDialog, QWidget
 
 from ...common.errors import BadImages, some_of
 from ...formats.intake import Address, address_of
 from ...images.item import Item
-from ..panels.choices import ChoiceBox, follow_layers
-from ..panels.parts import Note, button, column, row
+from ..qt.choices import ChoiceBox, follow_layers
+from ..qt.parts import Note, button, column, labelled, row
+from ..sources.layer_reading import are_channels
+from ..sources.source import Source, input_layers
 from .axes_choice import AxesChoice
-from .sources import Source, input_layers
 
 
 class SourcePicker(QWidget):
-    """Follows the layer list until the user, or a run, settles on an input.
-
-    `buttons` is the row for further ways to choose files.
-    """
+    """Follows the layer list until the user, or a run, settles on an input."""
 
     changed = Signal()
+    chosen = Signal()  # by the user, perhaps again, after mending its files or pixels
     retry = Signal()  # the user has left out the images that stopped a run
 
-    def __init__(self, viewer: ViewerModel, task: str) -> None:
+    def __init__(self, viewer: ViewerModel, tasks: Collection[str]) -> None:
         super().__init__()
-        self._viewer, self._task = viewer, task
+        self._viewer, self._tasks = viewer, tasks
         self._files = self._selection = self._settled = self._announced = Source()
         self._adjusted: dict[Source, Source] = {}  # choices with the user's axes and omissions
         self._at_fault: tuple[Address, ...] = ()
@@ -38,8 +37,6 @@ class SourcePicker(QWidget):
             "Open images, or choose a folder",
         )
         folder = button("Folder…", "Use all the images in a folder.", self._ask_for_folder)
-        self.buttons = row(QLabel("Images"), self.box, folder)
-        self.buttons.setStretch(1, 1)
         self.axes = AxesChoice()
         self.omissions = Note()
         self.restore_button = button("Use all", "Take these images back in.", self._restore)
@@ -48,9 +45,10 @@ class SourcePicker(QWidget):
         left_out.setStretch(0, 1)
         offer = row(self.leave_out_button)
         offer.addStretch()
-        column(self.buttons, self.axes, left_out, offer, parent=self)
+        column(labelled("Images", self.box, folder), self.axes, left_out, offer, parent=self)
         self._describe(Source())
         self.box.activated.connect(self.settle)
+        self.box.activated.connect(self.chosen)
         self.box.currentIndexChanged.connect(self._announce)
         self.axes.box.currentIndexChanged.connect(self._take_axes)
         viewer.layers.selection.events.changed.connect(self._follow_selection)
@@ -67,6 +65,7 @@ class SourcePicker(QWidget):
 
     def choose_paths(self, paths: Sequence[Path]) -> None:
         self.choose(Source(paths=tuple(path.absolute() for path in paths)))
+        self.chosen.emit()
 
     def choose(self, source: Source) -> None:
         """Files or a saved run, with any axes and omissions."""
@@ -126,14 +125,14 @@ class SourcePicker(QWidget):
         choices = {  # a task cannot read a layer that it writes
             Source((layer,)): layer.name
             for layer in layers
-            if layer.metadata.get("task") != self._task
+            if layer.metadata.get("task") not in self._tasks
         }
         if len(chosen := self._selection.layers) > 1 and set(chosen) <= set(own):
-            choices[self._selection] = f"{len(chosen)} selected layers"
+            choices[self._selection] = f"{len(chosen)} selected {_noun(chosen, 'layers')}"
         else:  # so that deleted layers are let go
             self._selection = Source()
         if len(own) > 1:
-            choices[Source(tuple(own))] = f"All {len(own)} image layers"
+            choices[Source(tuple(own))] = f"All {len(own)} {_noun(own, 'image layers')}"
         if self._files != Source():
             choices[self._files] = self._files.files_name
         self._settled = self._settled if self._settled in choices else Source()
@@ -145,7 +144,8 @@ class SourcePicker(QWidget):
 
     def _suggestion(self, own: list) -> Source:
         """Files that were dropped together are a collection, though napari selects only one."""
-        if len(own) > 1 and all(layer.ndim == 2 and layer.source.path for layer in own):
+        are_files = len(own) > 1 and all(layer.ndim == 2 and layer.source.path for layer in own)
+        if are_files or are_channels(own):
             return Source(tuple(own))
         active = self._viewer.layers.selection.active
         return Source((active if active in own else own[-1],)) if own else self._files
@@ -163,6 +163,10 @@ class SourcePicker(QWidget):
         self.omissions.setVisible(bool(names))
         self.restore_button.setVisible(bool(names))
         self.withdraw_offer()
+
+
+def _noun(layers: Sequence, usual: str) -> str:
+    return "channels" if are_channels(layers) else usual
 
 
 def _own_layers(viewer: ViewerModel) -> list:

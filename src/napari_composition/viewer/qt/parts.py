@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtGui import QImage, QPixmap
 from qtpy.QtWidgets import (
     QBoxLayout,
@@ -19,13 +19,6 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
-
-from ...formats.files import TIFF_SUFFIXES
-from ...formats.video_files import VIDEO_SUFFIXES
-
-# For file dialogs, some of which mind the case of a suffix.
-_VIDEO_PATTERNS = (f"*{each} *{each.upper()}" for each in sorted({*VIDEO_SUFFIXES, *TIFF_SUFFIXES}))
-VIDEO_FILES = f"Videos ({' '.join(_VIDEO_PATTERNS)})"
 
 
 class Note(QLabel):
@@ -92,6 +85,21 @@ def button(
     if action:
         made.clicked.connect(lambda: action())
     return made
+
+
+def single_shot(parent: QObject, action: Callable[[], object]) -> QTimer:
+    """A timer that dies with its parent, so that it never calls a closed widget."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.timeout.connect(action)
+    return timer
+
+
+def labelled(text: str, control: QWidget, *buttons: QWidget) -> QBoxLayout:
+    """A row in which the control takes the spare width."""
+    layout = row(QLabel(text), control, *buttons)
+    layout.setStretch(1, 1)
+    return layout
 
 
 def row(*parts: QWidget | QBoxLayout, parent: QWidget | None = None) -> QBoxLayout:

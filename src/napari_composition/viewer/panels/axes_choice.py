@@ -3,13 +3,13 @@
 import math
 from itertools import permutations
 
-from qtpy.QtWidgets import QLabel, QWidget
+from qtpy.QtWidgets import QWidget
 
 from ...images.axes import MAX_GUESSED_CHANNELS, channel_count, has_rgb, lead_shape
 from ...images.limits import MAX_CHANNELS, MIN_SIDE
-from ..panels.choices import ChoiceBox
-from ..panels.parts import row, set_tip
-from .sources import Source
+from ..qt.choices import ChoiceBox
+from ..qt.parts import labelled, set_tip
+from ..sources.source import Source
 
 _TIP = "T is time, Z depth, N any other series of images, C channels and S the colours of RGB."
 
@@ -20,7 +20,7 @@ class AxesChoice(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.box = ChoiceBox(_TIP)
-        row(QLabel("Axes"), self.box, parent=self).setStretch(1, 1)
+        self.setLayout(labelled("Axes", self.box))
 
     def offer(self, source: Source) -> None:
         names: dict[str | None, str] = {}

@@ -1,0 +1,1 @@
+"""Runs a task behind a widget, and writes a run as a script."""
