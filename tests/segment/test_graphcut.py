@@ -63,9 +63,9 @@ def test_pixels_snap_to_the_edge_inside_the_band_and_keep_their_labels_outside()
 
 
 @pytest.mark.parametrize("full", [(16, 16), (213, 320), (17, 9000), (1000, 1500), (4000, 6000)])
-def test_the_ladder_rises_to_the_full_size_or_the_cap(full):
+def test_the_pyramid_shapes_rises_to_the_full_size_or_the_cap(full):
     from napari_composition.images.pixels import shape_with_area
 
-    areas = np.prod(graphcut.ladder(shape_with_area(full, 256**2, 8), full), axis=1)
+    areas = np.prod(graphcut.pyramid_shapes(shape_with_area(full, 256**2, 8), full), axis=1)
     assert areas[-1] == pytest.approx(min(np.prod(full), graphcut.FINEST_AREA), rel=0.01)
     assert (areas[1:] > areas[:-1]).all() and (areas[1:] < 9.5 * areas[:-1]).all()

@@ -11,7 +11,7 @@ from PIL import Image
 import napari_composition as nc
 from napari_composition.formats.intake import as_collection
 from napari_composition.images.units import Placement
-from napari_composition.tasks.cosegment.objects import Instances, measure
+from napari_composition.segmentation.objects import Instances, measure
 
 NAMES = ["=SUM(1).png", "cell.png", "cell.tif", "näme 2.png"]
 

@@ -20,6 +20,7 @@ from napari_composition.pipeline.runner import Runner
 from napari_composition.samples.videos import passers_by
 from napari_composition.tasks.segment_video.matches import partners
 from napari_composition.tasks.segment_video.settings import Matches
+from napari_composition.tasks.segment_video.stages import SALIENCY
 from napari_composition.tasks.segment_video.task import SEGMENT_VIDEO
 
 SMALL = {"superpixels": {"size": 176}}
@@ -94,7 +95,7 @@ def test_slow_dim_cells_in_noise_are_all_found():
 
 def test_where_nothing_moves_appearance_decides(clip):
     result = nc.segment_video([clip[0][24]] * 2, settings=SMALL)
-    assert result.values.by_name["saliency"].cue == "appearance"
+    assert result.values[SALIENCY].cue == "appearance"
     assert jaccard(result.masks[0], clip[1][24]) > 0.55
 
 

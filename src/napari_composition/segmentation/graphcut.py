@@ -1,4 +1,4 @@
-"""From log odds to a mask: minimum cuts on patches, then on pixels from coarse to fine."""
+"""From log odds to a mask: minimum cuts on superpixels, then on pixels from coarse to fine."""
 
 import cv2
 import numpy as np
@@ -7,15 +7,17 @@ from numpy.typing import NDArray
 from ..common.threads import kernel
 from ..images.pixels import shape_with_area
 from .maxflow import min_cut
-from .superpixels import Patches
+from .superpixels import Superpixels
 
 FINEST_AREA = 2048**2  # larger masks are interpolated from a cut of this size
-_PATCH_AREA = 64
+_SUPERPIXEL_AREA = 64
 
 
-def cut_patches(patches: Patches, log_odds: NDArray, smoothness: float) -> NDArray[np.bool_]:
-    gains = log_odds * patches.areas * (patches.labels.size / _PATCH_AREA)
-    return min_cut(gains, patches.pairs, smoothness * patches.bonds())
+def cut_superpixels(
+    superpixels: Superpixels, log_odds: NDArray, smoothness: float
+) -> NDArray[np.bool_]:
+    gains = log_odds * superpixels.areas * (superpixels.labels.size / _SUPERPIXEL_AREA)
+    return min_cut(gains, superpixels.pairs, smoothness * superpixels.edge_weights())
 
 
 def cut_pixels(
@@ -44,7 +46,7 @@ def band(mask: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
     return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, square) > 0
 
 
-def ladder(start: tuple[int, ...], full: tuple[int, int]) -> list[tuple[int, int]]:
+def pyramid_shapes(start: tuple[int, ...], full: tuple[int, int]) -> list[tuple[int, int]]:
     """The sizes to cut at: about `start` first, then at most three times finer at each step."""
     finest = full if full[0] * full[1] <= FINEST_AREA else shape_with_area(full, FINEST_AREA)
     shapes = [finest]

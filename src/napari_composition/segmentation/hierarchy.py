@@ -1,34 +1,35 @@
 """Merges superpixels into a tree of ever larger segments, and adds up values along it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..common.threads import kernel
-from .superpixels import merge_duplicates
+from .superpixels import Superpixels, merge_duplicates
 
 
-def merge_tree(
-    pairs: NDArray[np.int32],
-    borders: NDArray[np.float32],
-    areas: NDArray,
-    means: NDArray,
-    *,
-    edge_weight: float,
-    size_power: float,
-) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """Each node's parent, and the (length, edge strength) of the border that its birth removed.
+@dataclass(frozen=True)
+class MergeRule:
+    """A merge costs the distance of the mean features plus edge strength, times a power of size."""
 
-    Leaves come first, and parents after their children. The root is its own parent. Merging
-    costs the distance between `means`, plus the border's mean strength, times a power of size.
+    features: NDArray
+    edge_weight: float
+    size_power: float
+
+
+def merge_tree(superpixels: Superpixels, rule: MergeRule) -> tuple[NDArray[np.int32], NDArray]:
+    """Each node's parent, and the (length, edge strength) of the border that its merge removed.
+
+    Leaves come first, and parents after their children. The root is its own parent.
     """
-    leaves = len(areas)
+    leaves, pairs = len(superpixels), superpixels.pairs.copy()
     nodes = 2 * leaves - 1
-    sizes, looks = np.zeros(nodes, np.float32), np.zeros((nodes, means.shape[1]), np.float32)
-    sizes[:leaves], looks[:leaves] = areas, means
+    sizes, means = np.zeros(nodes, np.float32), np.zeros((nodes, rule.features.shape[1]), "f4")
+    sizes[:leaves], means[:leaves] = superpixels.areas * superpixels.labels.size, rule.features
     parents, removed = np.arange(nodes, dtype=np.int32), np.zeros((nodes, 2), np.float32)
-    live = np.zeros((len(pairs), 3), np.float32)
-    live[:, :2] = borders
-    _merge(pairs.copy(), live, sizes, looks, edge_weight, size_power, parents, removed)
+    borders = np.pad(superpixels.borders, ((0, 0), (0, 1)))  # the new column is for the cost
+    _merge(pairs, borders, sizes, means, float(rule.edge_weight), rule.size_power, parents, removed)
     return parents, removed
 
 
@@ -43,7 +44,7 @@ def subtree_sums(parents: NDArray[np.int32], values: NDArray) -> NDArray[np.floa
 def leaf_starts(parents: NDArray[np.int32], leaves: NDArray) -> NDArray[np.int32]:
     """Lines the leaves up so that each subtree's are side by side. Gives where each one's begin."""
     starts, filled = np.zeros((2, len(parents)), np.int32)
-    _line_up(parents, leaves.astype(np.int32), starts, filled)
+    _line_up(parents, leaves, starts, filled)
     return starts
 
 
@@ -66,7 +67,7 @@ def _merge(
     pairs: NDArray,
     borders: NDArray,
     sizes: NDArray,
-    looks: NDArray,
+    features: NDArray,
     edge_weight: float,
     size_power: float,
     parents: NDArray,
@@ -82,8 +83,8 @@ def _merge(
             choice[a], choice[b] = pair, pair
             if b >= fresh:  # other pairs kept their cost from the last round
                 distance = np.float32(0)
-                for k in range(looks.shape[1]):
-                    distance += (looks[a, k] - looks[b, k]) ** 2
+                for k in range(features.shape[1]):
+                    distance += (features[a, k] - features[b, k]) ** 2
                 contrast = np.sqrt(distance) + edge_weight * borders[pair, 1] / borders[pair, 0]
                 size = sizes[a] * sizes[b] / (sizes[a] + sizes[b])
                 borders[pair, 2] = np.log(contrast + 0.01) + size_power * np.log(size)
@@ -98,8 +99,10 @@ def _merge(
             a, b = pairs[pair, 0], pairs[pair, 1]
             if choice[a] == pair and choice[b] == pair and borders[pair, 2] <= mean_cost + 1e-4:
                 parents[a], parents[b], sizes[born] = born, born, sizes[a] + sizes[b]
-                for k in range(looks.shape[1]):
-                    looks[born, k] = (sizes[a] * looks[a, k] + sizes[b] * looks[b, k]) / sizes[born]
+                for k in range(features.shape[1]):
+                    features[born, k] = (
+                        sizes[a] * features[a, k] + sizes[b] * features[b, k]
+                    ) / sizes[born]
                 removed[born, 0], removed[born, 1] = borders[pair, 0], borders[pair, 1]
                 born += 1
         for pair in range(count):

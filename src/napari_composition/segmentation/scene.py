@@ -1,4 +1,4 @@
-"""The soup stage: everything that is known about each image without the others."""
+"""Everything that is known about one image without the others: superpixels, soup and priors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,91 +15,100 @@ from ..descriptors.pyramid import Pyramid
 from ..descriptors.stages import principal_axes
 from ..execution.job import Job
 from ..images.order import Order
-from ..tasks.cosegment.settings import Soup
-from ..tasks.cosegment.weights import Weights, weights_for
 from . import priors
-from .soup import Recipe, Segments
-from .superpixels import Patches
-
-_LEARNED_AXES = 24
+from .cues import NamedCues, weighted
+from .hierarchy import MergeRule
+from .settings import Soup
+from .soup import Segments
+from .superpixels import Superpixels
 
 
 @dataclass(frozen=True)
-class Scene:
-    """One image's patches and segments, and two priors for each patch, as centred log odds."""
+class SceneWeights:
+    prior: dict[str, float]  # of the cues for a superpixel, which also guide some hierarchies
+    bias: float
+    descriptor_axes: int  # if not 0, this many principal components guide further hierarchies
 
-    patches: Patches
+
+@dataclass(frozen=True)
+class SceneGraph:
+    superpixels: Superpixels
     diffusion: sparse.csr_array
     segments: Segments
-    distinct: NDArray[np.float32]  # it stands out
-    central: NDArray[np.float32]  # it lies where a photographer puts the subject
+    cues: NamedCues  # for each superpixel, less their mean over the image
 
 
 def analyse(
-    job: Job, settings: Soup, copies: Sequence[NDArray], pyramids: Sequence[Pyramid]
-) -> list[Scene]:
-    weights, axes = weights_for(pyramids[0]), None
-    if pyramids[0].family == "learned":
+    job: Job,
+    settings: Soup,
+    copies: Sequence[NDArray],
+    pyramids: Sequence[Pyramid],
+    weights: SceneWeights,
+) -> list[SceneGraph]:
+    axes = None
+    if weights.descriptor_axes:
         distinct = Order.of(copies).without_duplicates(copies)
-        axes = principal_axes(distinct.pick(pyramids), _LEARNED_AXES)
+        axes = principal_axes(distinct.pick(pyramids), weights.descriptor_axes)
     work = partial(_scene, axes=axes, weights=weights, settings=settings)
     return job.spread(work, copies, pyramids)
 
 
 def _scene(
-    rgb: NDArray, pyramid: Pyramid, axes: NDArray | None, weights: Weights, settings: Soup
-) -> Scene:
+    rgb: NDArray, pyramid: Pyramid, axes: NDArray | None, weights: SceneWeights, settings: Soup
+) -> SceneGraph:
     lab = colour.to_lab(rgb)
     edges, angles = hog.gradients(lab)
-    patches = Patches.of(lab, edges, CELL)
-    diffusion = patches.diffusion()
-    colours = colour.histograms(lab, patches.labels, len(patches))
-    textures = hog.texture_histograms(edges, angles, patches.labels, len(patches))
-    shares = np.hstack([colours, textures / 2]) / (patches.areas * edges.size)[:, None]
+    superpixels = Superpixels.of(lab, edges, CELL)
+    diffusion = superpixels.diffusion()
+    colours = colour.histograms(lab, superpixels.labels, len(superpixels))
+    textures = hog.texture_histograms(edges, angles, superpixels.labels, len(superpixels))
+    shares = np.hstack([colours, textures / 2]) / (superpixels.areas * edges.size)[:, None]
     near = diffusion @ shares
     own, near, wide = np.sqrt(shares), np.sqrt(near), np.sqrt(diffusion @ near)
 
-    distinct = weights.enclosure * priors.enclosure(patches)
-    distinct += weights.clutter * priors.clutter(patches, edges)
+    cues = {
+        "enclosure": priors.enclosure(superpixels),
+        "clutter": priors.clutter(superpixels, edges),
+        "centrality": priors.centrality(superpixels, own),
+        "radius": priors.radius(superpixels),
+        "row": 2 * superpixels.centres[:, 1] - 1,
+    }
     if pyramid.salience is not None:
-        salience = patches.pool(pyramid.salience[0])
-        distinct += weights.salience * salience
-    central = weights.centrality * priors.centrality(patches, own)
-    central += weights.low * (2 * patches.centres[:, 1] - 1) + weights.radius * priors.radius(
-        patches
-    )
-    distinct, central = patches.centred(distinct), patches.centred(central)
+        cues["salience"] = superpixels.pool(pyramid.salience[0])
+    cues = {name: superpixels.centred(cue) for name, cue in cues.items()}
 
-    prior = (distinct + central + weights.bias)[:, None]
-    recipes = [
-        Recipe(np.hstack([near, 2 * expit(prior)]), 0.02, 0.4),
-        Recipe(wide, 0, 0.5),
-        Recipe(own, 0.02, 0.3),
-        Recipe(np.hstack([patches.colours * (0.0125, 0.025, 0.025), 0.7 * prior]), 0.02, 0.4),
-        Recipe(near, 0.04, 0.25),
-        Recipe(patches.colours * (0.013, 0.067, 0.067), 0.01, 0.5),
+    # The rules differ as much as they can, so that some hierarchy holds each object whole.
+    prior = weighted(weights.prior, cues)[:, None] + weights.bias
+    rules = [
+        MergeRule(np.hstack([near, 2 * expit(prior)]), 0.02, 0.4),
+        MergeRule(wide, 0, 0.5),
+        MergeRule(own, 0.02, 0.3),
+        MergeRule(
+            np.hstack([superpixels.colours * (0.0125, 0.025, 0.025), 0.7 * prior]), 0.02, 0.4
+        ),
+        MergeRule(near, 0.04, 0.25),
+        MergeRule(superpixels.colours * (0.013, 0.067, 0.067), 0.01, 0.5),
     ]
-    if axes is None:
-        segments = Segments.of(patches, recipes[: settings.hierarchies], weights.objectness)
-    else:
-        meaning = patches.pool(pyramid.grid()[0] @ axes / 200)
-        recipes[:0] = [
-            Recipe(np.hstack([meaning, 0.5 * prior]), 0.01, 0.4),
-            Recipe(np.hstack([meaning, own]), 0.01, 0.4),
-            Recipe(meaning, 0, 0.3),
+    outlined = superpixels
+    if axes is not None:
+        components = superpixels.pool(pyramid.grid()[0] @ axes / 200)
+        outlined = _with_edges_of(components, superpixels)
+        rules[:0] = [
+            MergeRule(np.hstack([components, 0.5 * prior]), 0.01, 0.4),
+            MergeRule(np.hstack([components, own]), 0.01, 0.4),
+            MergeRule(components, 0, 0.3),
         ]
-        outlined = _with_edges_of(meaning, patches)
-        segments = Segments.of(outlined, recipes[: settings.hierarchies], weights.objectness)
-        bonus = (
-            weights.objectness.salience * segments.sums(salience * patches.areas) / segments.areas
-        )
-        segments = replace(segments, objectness=segments.objectness + bonus)
-    return Scene(patches, diffusion, segments, distinct, central)
+    segments = Segments.of(outlined, rules[: settings.hierarchies])
+    if "salience" in cues:
+        segments.cues["salience"] = segments.means(cues["salience"], superpixels.areas)
+    return SceneGraph(superpixels, diffusion, segments, cues)
 
 
-def _with_edges_of(looks: NDArray, patches: Patches) -> Patches:
-    """A border is strong only where the looks change across it too."""
-    lengths, strengths = patches.borders.T
-    steps = np.linalg.norm(looks[patches.pairs[:, 0]] - looks[patches.pairs[:, 1]], axis=1)
+def _with_edges_of(features: NDArray, superpixels: Superpixels) -> Superpixels:
+    """A border is strong only where the features change across it too."""
+    lengths, strengths = superpixels.borders.T
+    steps = np.linalg.norm(
+        features[superpixels.pairs[:, 0]] - features[superpixels.pairs[:, 1]], axis=1
+    )
     blended = np.sqrt(strengths * lengths * steps * strengths.sum() / (lengths @ steps + 1e-6))
-    return replace(patches, borders=np.stack([lengths, blended], 1))
+    return replace(superpixels, borders=np.stack([lengths, blended], 1))

@@ -9,14 +9,14 @@ from scipy import sparse
 
 from ..common.threads import kernel
 from ..images.pixels import resize
-from .slic import superpixels
+from .slic import slic
 
-_SELF_BOND = 4.0
+_SELF_WEIGHT = 4.0
 _SOFTENING = 1.5
 
 
 @dataclass(frozen=True)
-class Patches:
+class Superpixels:
     """The superpixels of one image, and how they touch."""
 
     labels: NDArray[np.uint16]
@@ -28,8 +28,8 @@ class Patches:
     borders: NDArray[np.float32]  # (pairs, 2): length, summed edge strength
 
     @classmethod
-    def of(cls, lab: NDArray[np.float32], edges: NDArray[np.float32], step: int) -> "Patches":
-        labels = superpixels(lab, step)
+    def of(cls, lab: NDArray[np.float32], edges: NDArray[np.float32], step: int) -> "Superpixels":
+        labels = slic(lab, step)
         count = int(labels.max()) + 1
         compact = labels.astype(np.uint16)
         rows, columns = np.indices(labels.shape, np.float32) + np.float32(0.5)
@@ -42,26 +42,24 @@ class Patches:
             [np.bincount(side, minlength=count) / len(side) for side in sides], np.float32
         )
         areas = sums[:, 0] / labels.size
-        return cls(
-            compact,
-            areas,
-            means[:, :3].copy(),
-            means[:, 3:].copy(),
-            frame.T,
-            *adjacency(labels, edges),
-        )
+        centres, colours = means[:, :3].copy(), means[:, 3:].copy()
+        return cls(compact, areas, centres, colours, frame.T, *adjacency(labels, edges))
 
     def __len__(self) -> int:
         return len(self.areas)
 
+    def at(self, place: NDArray) -> int:
+        """The superpixel under a (y, x) that runs from 0 to 1."""
+        return int(self.labels[tuple((place * self.labels.shape).astype(int))])
+
     def pool(self, picture: NDArray) -> NDArray[np.float32]:
-        """Each patch's mean of an (H, W) or (H, W, k) picture of any size."""
+        """Each superpixel's mean of an (H, W) or (H, W, k) picture of any size."""
         stretched = resize(np.asarray(picture, np.float32), self.labels.shape)
         sums = sum_by_label(self.labels, np.ascontiguousarray(np.atleast_3d(stretched)), len(self))
         return (sums / (self.areas * self.labels.size)[:, None]).reshape(-1, *picture.shape[2:])
 
     def paint(self, values: NDArray, shape: tuple[int, ...]) -> NDArray[np.float32]:
-        """A picture of any size with each patch's value, softened across their borders."""
+        """A picture of any size with each superpixel's value, softened across their borders."""
         picture = values.astype(np.float32).take(self.labels)
         return resize(cv2.GaussianBlur(picture, (0, 0), _SOFTENING), shape)
 
@@ -80,7 +78,10 @@ class Patches:
         steps = self.colours[self.pairs[:, 0]] - self.colours[self.pairs[:, 1]]
         return np.sqrt(np.square(steps) @ np.array([0.36, 1, 1], np.float32))
 
-    def bonds(self) -> NDArray[np.float32]:
+    def mean_edge_strength(self) -> float:
+        return float(self.borders[:, 1].sum() / self.borders[:, 0].sum())
+
+    def edge_weights(self) -> NDArray[np.float32]:
         """How firmly each pair belongs together: long, faint borders bind most."""
         contrasts = self.contrasts()
         return self.borders[:, 0] * np.exp(-contrasts / (contrasts.mean() + 1e-3))
@@ -89,7 +90,9 @@ class Patches:
         """One step of edge-aware smoothing, as a matrix whose rows sum to 1."""
         own = np.arange(len(self), dtype=np.int32)
         rows, columns = np.concatenate([self.pairs, self.pairs[:, ::-1], np.c_[own, own]]).T
-        weights = np.concatenate([np.tile(self.bonds(), 2), np.full(len(self), _SELF_BOND)])
+        weights = np.concatenate(
+            [np.tile(self.edge_weights(), 2), np.full(len(self), _SELF_WEIGHT)]
+        )
         weights = (weights / np.bincount(rows, weights)[rows]).astype(np.float32)
         return sparse.csr_array((weights, (rows, columns)), (len(self),) * 2)
 

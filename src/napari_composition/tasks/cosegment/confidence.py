@@ -9,23 +9,23 @@ from scipy.special import expit
 from ...execution.job import Job
 from ...images.masks import as_bytes
 from ...images.pixels import resize
-from .voting import Verdict
+from .voting import ConsensusRounds
 
 
-def confidences(verdict: Verdict, masks: Sequence[NDArray]) -> NDArray[np.float64]:
+def confidences(consensus: ConsensusRounds, masks: Sequence[NDArray]) -> NDArray[np.float64]:
     """For each image, from 0 to 1: how well its mask agrees with its likelihood and with the
     other images' votes. An image that was left empty for lack of the object gets 0."""
-    guess = verdict.guess
+    guess = consensus.guess
 
-    def share_of_patches(index: int) -> NDArray:
-        patches = guess.evidence[index].patches
-        return patches.pool(resize(as_bytes(masks[index]), patches.labels.shape)) / 255
+    def share_of_superpixels(index: int) -> NDArray:
+        superpixels = guess.evidence[index].superpixels
+        return superpixels.pool(resize(as_bytes(masks[index]), superpixels.labels.shape)) / 255
 
-    inside = Job().map(share_of_patches, len(masks))
-    polls = np.split(guess.electorate.poll(np.concatenate(inside)), guess.starts[1:-1])
-    scores = []
-    for index, (own, share, votes) in enumerate(zip(guess.evidence, inside, polls, strict=True)):
-        areas, likelihood = own.patches.areas, expit(verdict.rounds[-1][index])
+    inside = Job().map(share_of_superpixels, len(masks))
+    votes, scores = np.concatenate(inside), []
+    for index, (own, share) in enumerate(zip(guess.evidence, inside, strict=True)):
+        areas, likelihood = own.superpixels.areas, expit(consensus.rounds[-1][index])
         overlap = areas @ np.minimum(share, likelihood) / (areas @ np.maximum(share, likelihood))
-        scores.append(np.sqrt(overlap * max(own.patches.correlation(share, votes), 0)))
+        agreement = own.superpixels.correlation(share, guess.graphs[index].poll(votes))
+        scores.append(np.sqrt(overlap * max(agreement, 0)))
     return np.clip(np.array(scores, float), 0, 1)

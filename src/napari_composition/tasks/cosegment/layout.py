@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from ...descriptors.stages import Copies
 from ...execution.job import Job
-from ...images.hints import Hints
-from .guidance import agreement
+from ...images.hints import Hints, Strokes
 from .settings import Likelihood
 from .spots import BRIGHT, DARK, Spots, Survey, field_polarity
 
@@ -49,3 +48,11 @@ def choose_polarity(
     best_fit, best = max((fit(choice), choice) for choice in (BRIGHT, DARK))
     is_field = np.median([survey.count for survey in surveys]) > 4
     return best if is_field and best_fit >= max(_CONFIRMED, fit(None)) else None
+
+
+def agreement(pairs: list[tuple[Strokes, NDArray]]) -> float:
+    """The share of the strokes that pictures of log odds get right, for the worse kind."""
+    signs = np.concatenate([strokes.signs(picture.shape).ravel() for strokes, picture in pairs])
+    guesses = np.concatenate([np.sign(picture).ravel() for _, picture in pairs])
+    shares = [float(np.mean(guesses[signs == kind] == kind)) for kind in (1, -1) if kind in signs]
+    return min(shares, default=1.0)

@@ -21,8 +21,8 @@ from ...images.hints import labels_of
 from ...images.pixels import resize
 from ...pipeline.inputs import HINTS
 from ...runs.result import Result
+from ...segmentation.objects import measure
 from .confidence import confidences
-from .objects import measure
 from .stages import CONSENSUS, MASKS, OBJECTS, overview
 
 Pair = tuple[float, float]

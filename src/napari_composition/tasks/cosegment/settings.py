@@ -6,14 +6,9 @@ from ...compose.settings import Affinities, Rarity, Regions
 from ...descriptors.settings import Descriptors, WorkingCopies
 from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.settings import Settings, TaskSettings, setting
+from ...segmentation.settings import GraphCut, Soup
 
 Layout = Literal["auto", "large objects", "bright spots", "dark spots"]
-
-
-class Soup(Settings):
-    hierarchies: int = setting(
-        6, "In how many different ways superpixels are merged into segments.", ge=1, le=6
-    )
 
 
 class Likelihood(Settings):
@@ -52,19 +47,6 @@ class Consensus(Settings):
     )
 
 
-class Masks(Settings):
-    threshold: float = setting(
-        0.5, "Likelihood at which object and background tie. Lower grows masks.", ge=0.02, le=0.98
-    )
-    smoothness: float = setting(1.0, "Higher gives simpler outlines.", ge=0, le=10)
-    colour_models: Literal["per image", "joint"] = setting(
-        "per image", "Joint helps where the object has the same colours everywhere.", advanced=True
-    )
-    colour_weight: float = setting(
-        1.0, "How far colours may overrule the likelihood.", advanced=True, ge=0, le=5
-    )
-
-
 class Objects(Settings):
     split: Literal["auto", "yes", "no"] = setting(
         "auto", "Part touching objects at their necks. Auto does so in fields of spots."
@@ -88,5 +70,5 @@ class CosegmentSettings(TaskSettings):
     soup: Soup = Soup()
     likelihood: Likelihood = Likelihood()
     consensus: Consensus = Consensus()
-    masks: Masks = Masks()
+    masks: GraphCut = GraphCut()
     objects: Objects = Objects()

@@ -1,14 +1,23 @@
 """Fields of many small objects, which differ from their surroundings in one direction."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
+from typing import Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 from skimage.filters import threshold_otsu
 
+from ...descriptors.colour import to_lab
+from ...images.hints import Strokes
 from ...images.pixels import resize
+from ...segmentation import graphcut
+from ...segmentation.evidence import log_odds_of
+from ...segmentation.outline import finished, pinned
+from ...segmentation.settings import GraphCut
+from ...segmentation.superpixels import Superpixels
 
 BRIGHT, DARK = 1, -1
 _COARSE_SIDE = 128
@@ -19,6 +28,7 @@ _EDGE_LEVEL = 0.6  # of Otsu's threshold, which cuts blurred objects too tightly
 _NOISE_SIGMAS = 6.5
 _STEEPNESS = 4.0
 _SPECK = 0.04
+_SPOT_VETO = 3.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,50 @@ class Spots:
         noise = np.median(np.abs(signal[::3, 3:] - signal[::3, :-3])) * 1.05
         level = max(_EDGE_LEVEL * _otsu(contrast), _NOISE_SIGMAS * float(noise), 1.0)
         return _STEEPNESS * np.minimum(contrast / np.float32(level) - 1, 1.5)
+
+
+@dataclass(frozen=True)
+class SpotField:
+    """Spots are finer than superpixels. Their contrast outlines them; cues only weigh them."""
+
+    superpixels: Superpixels
+    spots: Spots
+    contrast: NDArray[np.floating]  # log odds of each superpixel's share of spot pixels
+    for_superpixels: NDArray[np.floating]
+
+    @classmethod
+    def of(cls, superpixels: Superpixels, rgb: NDArray[np.uint8], polarity: int) -> Self:
+        spots = Spots.of(rgb, polarity)
+        contrast = log_odds_of(superpixels.pool(expit(spots.log_odds(rgb))))
+        return cls(superpixels, spots, contrast, np.zeros_like(contrast))
+
+    def log_odds(self) -> NDArray[np.floating]:
+        return self.contrast + self.for_superpixels
+
+    def picture(self, by_superpixel: NDArray, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return self.spots.log_odds(rgb) + self.superpixels.paint(
+            by_superpixel - self.contrast, rgb.shape
+        )
+
+    def plus(self, cue: NDArray[np.floating]) -> Self:
+        """A cue can only tell against spots: those for which it is far below the usual."""
+        mass = expit(self.contrast) * self.superpixels.areas
+        shortfall = cue - mass @ cue / mass.sum() + _SPOT_VETO
+        return replace(self, for_superpixels=self.for_superpixels + np.minimum(shortfall, 0))
+
+    def outline(
+        self,
+        settings: GraphCut,
+        odds: NDArray,
+        small: NDArray,
+        full: NDArray,
+        strokes: Strokes | None,
+    ) -> NDArray[np.bool_]:
+        rgb = resize(full, graphcut.pyramid_shapes(small.shape, full.shape[:2])[-1])
+        log_odds, smoothness = pinned(self.picture(odds, rgb), strokes), settings.smoothness
+        free = np.abs(log_odds) < min(3 * smoothness, 3.9)
+        mask = tidy(graphcut.cut_pixels(to_lab(rgb), log_odds, log_odds > 0, free, smoothness))
+        return finished(mask, full.shape[:2], strokes)
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,45 @@
 """Co-segmentation's own stages, and their layers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from ...compose.stages import AFFINITIES, REGIONS
-from ...descriptors.stages import COPIES, DESCRIPTORS
-from ...images.masks import as_labels
+from ...descriptors.pyramid import Pyramid
+from ...descriptors.stages import COPIES, DESCRIPTORS, Copies
+from ...execution.job import Job
 from ...pipeline.contact_sheet import contact_sheet, outlined
 from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.stages import Stage
 from ...pipeline.values import Values
-from ...pipeline.views import HEAT, MASK_COLOURS, Figure, Planes, View
-from ...segmentation import scene
-from ...segmentation.scene import Scene
-from . import likelihood, masks, objects, voting
-from .voting import Verdict
+from ...pipeline.views import HEAT, Figure, Planes, View
+from ...segmentation.cues import weighted
+from ...segmentation.layers import mask_layer, rounds_layer
+from ...segmentation.objects import Instances
+from ...segmentation.scene import SceneGraph, analyse
+from ...segmentation.settings import Soup
+from .likelihood import estimate
+from .masks import cut
+from .settings import Objects
+from .spots import SpotField
+from .voting import ConsensusRounds, vote
+from .weights import WEIGHTS
 
 _SHOWN_SEGMENTS = 150
+
+
+def _soup(
+    job: Job, settings: Soup, copies: Copies, pyramids: Sequence[Pyramid]
+) -> list[SceneGraph]:
+    return analyse(job, settings, copies, pyramids, WEIGHTS[pyramids[0].family].scene)
+
+
+def _objects(job: Job, settings: Objects, rounds: ConsensusRounds, masks: Sequence) -> Instances:
+    is_field = isinstance(rounds.guess.evidence[0], SpotField)
+    split = is_field if settings.split == "auto" else settings.split == "yes"
+    return Instances(masks, split, settings.min_area)
 
 
 def overview(values: Values) -> NDArray[np.uint8]:
@@ -27,81 +49,52 @@ def overview(values: Values) -> NDArray[np.uint8]:
     return contact_sheet(lambda index: outlined(copies[index], masks[index]), shapes, names)
 
 
-def show_soup(values: Values) -> list[View]:
-    return [Planes("soup", "labels", lambda index: _best_segments(values[SOUP][index]))]
-
-
-def show_likelihood(values: Values) -> list[View]:
-    guess, copies = values[LIKELIHOOD], values[COPIES]
-    none = np.zeros(len(copies), bool)
-    first = Verdict(guess, [guess.log_odds], none, none)
-    return [Planes("first likelihood", "image", lambda i: expit(first.picture(i, copies[i])), HEAT)]
-
-
-def show_consensus(values: Values) -> list[View]:
-    verdict, copies = values[CONSENSUS], values[COPIES]
-    steps = len(verdict.rounds)
-
+def _show_soup(values: Values) -> list[View]:
     def draw(index: int) -> NDArray:
-        return expit([verdict.picture(index, copies[index], step) for step in range(steps)])
+        scene, weights = values[SOUP][index], WEIGHTS[values[DESCRIPTORS][index].family]
+        scores = weighted(weights.objectness, scene.segments.cues)
+        return scene.segments.labels(np.argsort(-scores)[:_SHOWN_SEGMENTS])[
+            scene.superpixels.labels
+        ]
 
-    return [Planes("consensus", "image", draw, HEAT, steps=steps)]
-
-
-def show_masks(values: Values) -> list[View]:
-    style = {"colormap": MASK_COLOURS, "opacity": 0.5}
-    return [
-        Figure("contact sheet", lambda: overview(values), {"rgb": True}),
-        Planes(
-            "masks", "labels", lambda index: as_labels(values[MASKS][index]), style, visible=True
-        ),
-    ]
+    tip = "The most object-like candidate segments. Smaller ones are drawn over larger ones."
+    return [Planes("soup", "labels", draw, tip=tip)]
 
 
-def show_objects(values: Values) -> list[View]:
-    return [Planes("instances", "labels", values[OBJECTS])]
+def _show_likelihood(values: Values) -> list[View]:
+    def draw(index: int) -> NDArray:
+        guess, rgb = values[LIKELIHOOD], values[COPIES][index]
+        return expit(guess.evidence[index].picture(guess.log_odds[index], rgb))
+
+    tip = "Bright where the object is likely, before the other images vote."
+    return [Planes("first likelihood", "image", draw, HEAT, tip=tip)]
 
 
-def _best_segments(scene: Scene) -> NDArray[np.uint16]:
-    """The most object-like segments, with smaller ones drawn over larger ones."""
-    segments = scene.segments
-    best = np.argsort(-segments.objectness)[:_SHOWN_SEGMENTS]
-    labels = np.zeros(len(scene.patches), np.uint16)
-    for rank in np.argsort(-segments.areas[best]):
-        labels[segments.members(best[rank])] = rank + 1
-    return labels.take(scene.patches.labels)
+def _show_consensus(values: Values) -> list[View]:
+    consensus, copies = values[CONSENSUS], values[COPIES]
+    steps = len(consensus.rounds)
+    return [rounds_layer(lambda at, step: consensus.picture(at, copies[at], step), steps)]
 
 
-SOUP = Stage(
-    "soup",
-    "Soup of segments",
-    scene.analyse,
-    (COPIES, DESCRIPTORS),
-    show_soup,
-    2,
-    seeded=False,
-)
+def _show_masks(values: Values) -> list[View]:
+    tip = "All images side by side, each with the outline of its mask."
+    sheet = Figure("contact sheet", lambda: overview(values), {"rgb": True}, tip=tip)
+    return [sheet, mask_layer(values[MASKS].__getitem__)]
+
+
+def _show_objects(values: Values) -> list[View]:
+    tip = "Each separate object has a colour, and its number in the table of measurements."
+    return [Planes("instances", "labels", values[OBJECTS], tip=tip)]
+
+
+SOUP = Stage("soup", "Soup of segments", _soup, (COPIES, DESCRIPTORS), _show_soup, 2, seeded=False)
 LIKELIHOOD = Stage(
     "likelihood",
     "First likelihood",
-    likelihood.estimate,
+    estimate,
     (COPIES, DESCRIPTORS, REGIONS, AFFINITIES, SOUP, HINTS),
-    show_likelihood,
+    _show_likelihood,
 )
-CONSENSUS = Stage(
-    "consensus",
-    "Consensus",
-    voting.vote,
-    (LIKELIHOOD, HINTS),
-    show_consensus,
-    0.2,
-)
-MASKS = Stage(
-    "masks",
-    "Masks",
-    masks.cut,
-    (IMAGES, COPIES, CONSENSUS, HINTS),
-    show_masks,
-    1.5,
-)
-OBJECTS = Stage("objects", "Objects", objects.number, (CONSENSUS, MASKS), show_objects, 0.01)
+CONSENSUS = Stage("consensus", "Consensus", vote, (LIKELIHOOD, HINTS), _show_consensus, 0.2)
+MASKS = Stage("masks", "Masks", cut, (IMAGES, COPIES, CONSENSUS, HINTS), _show_masks, 1.5)
+OBJECTS = Stage("objects", "Objects", _objects, (CONSENSUS, MASKS), _show_objects, 0.01)

@@ -1,28 +1,31 @@
 """The consensus stage: in rounds, the images score each other's objects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ...compose.consensus import vote_in_rounds
 from ...execution.job import Job
 from ...images.hints import Hints
-from .evidence import log_odds_of
+from ...segmentation.evidence import log_odds_of
 from .likelihood import FirstGuess
 from .presence import find_absent
 from .settings import Consensus
+from .spots import SpotField
 
 _ABSENT = np.float32(-12)
+_FLOOR = 0.05  # keeps one vote of zero from overruling all the others
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """Log odds by round (the first guess comes first), image and patch."""
+class ConsensusRounds:
+    """Log odds by round (the first guess comes first), image and superpixel."""
 
     guess: FirstGuess
-    rounds: list[list[NDArray[np.float32]]]
+    rounds: list[Sequence[NDArray[np.float32]]]
     absent: NDArray[np.bool_]
     doubtful: NDArray[np.bool_]  # may lack the object, but keeps its mask
 
@@ -33,23 +36,32 @@ class Verdict:
         return self.guess.evidence[index].picture(self.rounds[round_number][index], rgb)
 
 
-def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Verdict:
-    count = len(guess.log_odds)
-    rounds = [guess.log_odds]
+def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> ConsensusRounds:
+    weights = guess.weights
 
-    def rescore(votes: list[NDArray], index: int) -> NDArray:
-        return guess.evidence[index].with_votes(votes[index], settings.strength).log_odds()
-
-    for _ in range(settings.rounds):
-        log_odds = np.concatenate(rounds[-1])
+    def cast(log_odds: NDArray) -> NDArray:
         if settings.rescore:
-            votes = guess.electorate.poll(expit(guess.weights.conviction * log_odds))
-            work = partial(rescore, np.split(votes, guess.starts[1:-1]))
-            rounds.append(job.map(work, count, share=1 / settings.rounds))
-        else:
-            agreed = np.split(guess.electorate.consensus(expit(log_odds)), guess.starts[1:-1])
-            rounds.append([log_odds_of(own / max(own.max(), 1e-6)) for own in agreed])
-            job.advance(1 / settings.rounds)
+            return expit(weights.inverse_temperature * log_odds)
+        return np.log(expit(log_odds) + _FLOOR)
+
+    def rescore(votes: NDArray, index: int) -> NDArray:
+        evidence, poll = guess.evidence[index], guess.graphs[index].poll(votes)
+        if isinstance(evidence, SpotField):
+            return evidence.plus(settings.strength * 2 * np.log(poll + 0.01)).log_odds()
+        mean = float(evidence.superpixels.areas @ poll)
+        cue = weights.vote * (poll - mean) + weights.mean_vote * mean + weights.vote_bias
+        return evidence.plus(
+            settings.strength * cue, weights.segment_vote / weights.vote
+        ).log_odds()
+
+    def average(votes: NDArray, index: int) -> NDArray:
+        """Eq. 7: the geometric mean of the likelihoods of the neighbours and the matches."""
+        graph, own = guess.graphs[index], votes[slice(*guess.starts[index : index + 2])]
+        mean = np.maximum(np.exp((graph.neighbours @ own + graph.matches @ votes) / 2) - _FLOOR, 0)
+        return log_odds_of(mean / max(mean.max(), 1e-6))
+
+    count = rescore if settings.rescore else average
+    rounds = vote_in_rounds(job, guess.log_odds, guess.starts, cast, count, settings.rounds)
     odd, sure = find_absent(guess, rounds[-1])
     odd &= [not strokes for strokes in hints]
     absent = odd & sure & settings.drop_absent
@@ -57,4 +69,4 @@ def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Verd
         np.full_like(own, _ABSENT) if gone else own
         for own, gone in zip(rounds[-1], absent, strict=True)
     ]
-    return Verdict(guess, rounds, absent, odd & ~absent)
+    return ConsensusRounds(guess, rounds, absent, odd & ~absent)

@@ -7,9 +7,8 @@ from ...formats.tables import Columns
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import outlined
 from ...runs.result import Result
-from ..cosegment.objects import measure
+from ...segmentation.objects import measure
 from .inputs import IMAGE, INDEX, POINT
-from .outline import likelihood
 from .stages import COPIES, LIKELIHOOD, MASKS
 
 
@@ -24,7 +23,7 @@ class Segment(Result):
     def likelihood(self) -> NDArray[np.float32]:
         """From 0 to 1, before the graph cut."""
         shape = self.values[IMAGE].shape
-        return resize(likelihood(self.values[LIKELIHOOD], shape), shape).clip(0, 1)
+        return resize(self.values[LIKELIHOOD].likelihood(shape), shape).clip(0, 1)
 
     def _mask_of(self, index: int) -> NDArray[np.bool_] | None:
         return self.mask if index == self.values[INDEX] else None

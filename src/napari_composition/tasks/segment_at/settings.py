@@ -5,7 +5,7 @@ from typing import ClassVar
 from ...descriptors.settings import Descriptors, WorkingCopies
 from ...pipeline.inputs import IMAGES
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
-from ..cosegment.settings import Masks
+from ...segmentation.settings import GraphCut
 from .inputs import CLICK, IMAGE, INDEX, POINT
 
 SAMPLE_POINT = (0, 216, 336)  # on the first cup of the Cups sample
@@ -34,8 +34,8 @@ class Choice(Settings):
 
 
 class Outline(Settings):
-    threshold: float = redefault(Masks, "threshold", 0.5)
-    smoothness: float = redefault(Masks, "smoothness", 1.0)
+    threshold: float = redefault(GraphCut, "threshold", 0.5)
+    smoothness: float = redefault(GraphCut, "smoothness", 1.0)
 
 
 class SegmentAtSettings(TaskSettings):

@@ -1,80 +1,116 @@
 """The stages of segmenting at a point, and their layers."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...descriptors import stages as shared
-from ...pipeline.stages import Stage
+from ...descriptors.pyramid import Pyramid
+from ...descriptors.settings import Descriptors
+from ...execution.job import Job
+from ...images.item import Item
+from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
-from ...pipeline.views import HEAT, MASK_COLOURS, Planes, View
+from ...pipeline.views import HEAT, Planes, View
+from ...segmentation.layers import mask_layer
 from .choice import choose
 from .inputs import IMAGE, INDEX, POINT
-from .outline import cut, likelihood
-from .study import Study
-from .windows import Picture, look_closer
+from .outline import cut
+from .self_search import SelfComposition, compose
+from .settings import SelfSearch
+from .windows import ClickedImage, look_closer
+
+_SHOWN_SEGMENTS = 12
 
 
-def _only_clicked(values: Values, draw: Callable[[], NDArray], blank: NDArray) -> Callable:
-    return lambda index: draw() if index == values[INDEX] else blank
+def _describe(
+    job: Job, settings: Descriptors, item: Item, image: ClickedImage
+) -> Sequence[Pyramid]:
+    return shared.DESCRIPTORS.run(job, settings, (item,), [image.small])
+
+
+def _search(
+    job: Job, settings: SelfSearch, image: ClickedImage, pyramids: Sequence[Pyramid]
+) -> SelfComposition:
+    return compose(job, settings, image.small, pyramids)
+
+
+def _only_clicked(values: Values, *layers: Planes) -> list[View]:
+    """These layers draw the clicked image as their image 0. All other images stay blank."""
+
+    def draw(layer: Planes) -> Callable[[int], NDArray]:
+        blank = cache(lambda: np.zeros_like(layer.draw(0)[:2, :2]))
+        return lambda index: layer.draw(0) if index == values[INDEX] else blank()
+
+    return [replace(layer, draw=draw(layer)) for layer in layers]
+
+
+def _show_copy(values: Values) -> list[View]:
+    return _only_clicked(values, shared.copies_view(lambda _: values[COPIES].small))
 
 
 def _show_descriptors(values: Values) -> list[View]:
-    view: Any = shared.DESCRIPTORS.show(values | {DESCRIPTORS: values[DESCRIPTORS][1]})[0]
-    draw = _only_clicked(values, lambda: view.draw(0), np.zeros((2, 2, 3), np.uint8))
-    return [Planes(view.name, "image", draw, view.style)]
+    return _only_clicked(values, shared.pyramids_view(values[DESCRIPTORS]))
+
+
+def _show_sources(values: Values) -> list[View]:
+    def draw(_: int) -> NDArray:
+        superpixels = values[REGIONS].scene.superpixels
+        colours = values[REGIONS].sources @ superpixels.pool(values[COPIES].small)
+        return colours.astype(np.uint8)[superpixels.labels]
+
+    tip = "Each superpixel in the mean colour of its matches elsewhere in the image."
+    return _only_clicked(values, Planes("puzzle", "image", draw, {"rgb": True}, tip=tip))
+
+
+def _show_windows(values: Values) -> list[View]:
+    def draw(_: int) -> NDArray:
+        ones = np.ones((1, 1), np.uint8)
+        return np.sum([at.in_image(ones, values[IMAGE].shape) for at in values[SOUP]], 0, np.uint8)
+
+    tip = "The whole image, and the ever closer windows round the point that are searched too."
+    return _only_clicked(values, Planes("windows", "labels", draw, {"opacity": 0.4}, tip=tip))
 
 
 def _show_likelihood(values: Values) -> list[View]:
-    guess, shape = values[LIKELIHOOD], values[IMAGE].shape
-    labels, blank = guess.window.study.scene.patches.labels, np.zeros((2, 2), np.float32)
+    best, shape = values[LIKELIHOOD], values[IMAGE].shape
+    scene = best.window.composition.scene
 
-    def painted(by_patch: NDArray) -> Callable:
-        return _only_clicked(
-            values,
-            lambda: guess.window.in_image(by_patch.take(labels), shape),
-            blank.astype(by_patch.dtype),
-        )
+    def painted(by_superpixel: NDArray) -> Callable[[int], NDArray]:
+        return lambda _: best.window.in_image(by_superpixel.take(scene.superpixels.labels), shape)
 
+    soup = painted(scene.segments.labels(best.ranking[:_SHOWN_SEGMENTS]))
     signed = {"colormap": "PiYG", "contrast_limits": (-4, 4), "opacity": 0.7}
-    likely = _only_clicked(values, lambda: likelihood(guess, shape), blank)
-    return [
-        Planes("soup", "labels", painted(guess.segments)),
-        Planes("composition", "image", painted(guess.composition.astype(np.float32)), signed),
-        Planes("likelihood", "image", likely, HEAT),
-    ]
+    tips = (
+        "The best candidate segments. Smaller ones are drawn over larger ones.",
+        "Green where a place is composed from the segment, pink where from the rest.",
+        "Bright where the object is likely, before the graph cut.",
+    )
+    return _only_clicked(
+        values,
+        Planes("soup", "labels", soup, tip=tips[0]),
+        Planes("composition", "image", painted(best.composition), signed, tip=tips[1]),
+        Planes("likelihood", "image", lambda _: best.likelihood(shape), HEAT, tip=tips[2]),
+    )
 
 
 def _show_mask(values: Values) -> list[View]:
-    draw = _only_clicked(values, lambda: values[MASKS], np.zeros((2, 2), bool))
-    style = {"colormap": MASK_COLOURS, "opacity": 0.5}
-    return [Planes("masks", "labels", draw, style, visible=True)]
+    return _only_clicked(values, mask_layer(lambda _: values[MASKS]))
 
 
 # The first three stages do not depend on the point, so further clicks reuse them.
-COPIES = Stage("copies", shared.COPIES.title, Picture.of, (IMAGE, INDEX), lambda _: [], 0.2)
-DESCRIPTORS = Stage(
-    "descriptors",
-    shared.DESCRIPTORS.title,
-    lambda job, kind, item, at: (kind, shared.DESCRIPTORS.run(job, kind, (item,), [at.small])),
-    (IMAGE, COPIES),
-    _show_descriptors,
-)
-REGIONS = Stage(
-    "regions",
-    "Shared regions",
-    lambda job, settings, at, described: Study.of(job, settings, at.small, described[1]),
-    (COPIES, DESCRIPTORS),
-    lambda _: [],
-)
+COPIES = Stage("copies", shared.COPIES.title, ClickedImage.of, (IMAGE, INDEX), _show_copy, 0.2)
+DESCRIPTORS = Stage("descriptors", "Descriptors", _describe, (IMAGE, COPIES), _show_descriptors)
+REGIONS = Stage("regions", "Shared regions", _search, (COPIES, DESCRIPTORS), _show_sources)
 SOUP = Stage(
     "soup",
     "Closer looks",
     look_closer,
-    (POINT, COPIES, DESCRIPTORS, REGIONS),
-    lambda _: [],
+    (POINT, COPIES, REGIONS, SettingsOf("descriptors"), SettingsOf("regions")),
+    _show_windows,
 )
 LIKELIHOOD = Stage("likelihood", "Likelihood", choose, (SOUP,), _show_likelihood, 0.2)
 MASKS = Stage("masks", "Mask", cut, (POINT, COPIES, LIKELIHOOD), _show_mask)

@@ -1,20 +1,18 @@
 """The whole image and ever closer windows round the point, each with a soup of its own."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...descriptors.pyramid import Pyramid
 from ...descriptors.settings import Descriptors, WorkingCopies
 from ...descriptors.stages import COPIES, DESCRIPTORS, read_rgb, working_copy
 from ...execution.job import Job
 from ...formats.intake import array_items
 from ...images.item import Item, is_blank
 from ...images.pixels import resize, shape_with_area
-from .settings import Windows
-from .study import Study
+from .self_search import SelfComposition, compose
+from .settings import SelfSearch, Windows
 
 _NARROWING, _LEAST_SIDE = 3, 40
 _WINDOW_COPIES = WorkingCopies(size=160)
@@ -22,21 +20,21 @@ _CANVAS_AREA = 1024**2
 
 
 @dataclass(frozen=True)
-class Picture:
+class ClickedImage:
     """The clicked image, in full and as its working copy."""
 
     full: NDArray[np.uint8]
     small: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, job: Job, settings: WorkingCopies, item: Item, _index: int) -> "Picture":
+    def of(cls, job: Job, settings: WorkingCopies, item: Item, _index: int) -> "ClickedImage":
         full = job.call(lambda: read_rgb(item))
         return cls(full, job.call(lambda: working_copy(full, settings), share=1))
 
 
 @dataclass(frozen=True)
 class Window:
-    study: Study
+    composition: SelfComposition
     corner: NDArray[np.intp]
     sides: NDArray[np.intp]
     place: NDArray  # of the point: (y, x) from 0 to 1
@@ -62,16 +60,17 @@ def look_closer(
     job: Job,
     settings: Windows,
     point: tuple[int, int],
-    picture: Picture,
-    described: tuple[Descriptors, Sequence[Pyramid]],
-    whole: Study,
+    image: ClickedImage,
+    whole: SelfComposition,
+    descriptors: Descriptors,
+    search: SelfSearch,
 ) -> list[Window]:
-    shape, centre = np.array(picture.full.shape[:2]), np.add(point, 0.5)
+    shape, centre = np.array(image.full.shape[:2]), np.add(point, 0.5)
     crops = []
     for level in range(1, settings.levels + 1):
         sides = np.minimum(shape, round(np.sqrt(shape.prod()) / _NARROWING**level))
         corner = (point - sides // 2).clip(0, shape - sides)
-        rgb = picture.full[corner[0] :, corner[1] :][: sides[0], : sides[1]]
+        rgb = image.full[corner[0] :, corner[1] :][: sides[0], : sides[1]]
         if sides.min() < _LEAST_SIDE or is_blank(rgb, is_rgb=True):
             break
         crops.append((rgb, corner, sides))
@@ -80,8 +79,8 @@ def look_closer(
         rgb, corner, sides = crops[level]
         items = tuple(array_items(rgb, "window"))
         copies = COPIES.run(job, _WINDOW_COPIES, items)
-        pyramids = DESCRIPTORS.run(job, described[0], items, copies)
-        study = Study.of(job, whole.settings, copies[0], pyramids)
-        return Window(study, corner, sides, (centre - corner) / sides)
+        pyramids = DESCRIPTORS.run(job, descriptors, items, copies)
+        composition = compose(job, search, copies[0], pyramids)
+        return Window(composition, corner, sides, (centre - corner) / sides)
 
     return [Window(whole, 0 * shape, shape, centre / shape), *job.map(look, len(crops))]

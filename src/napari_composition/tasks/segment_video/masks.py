@@ -14,10 +14,10 @@ from ...images.hints import Hints, Strokes
 from ...images.item import Collection
 from ...images.masks import MASK_PREVIEW, MaskSequence, Packed, pack
 from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
-from ...segmentation.superpixels import Patches
-from ..cosegment.masks import WORKING_BYTES, finished, outline
-from .ballots import beliefs_of
-from .footage import Footage
+from ...segmentation.outline import WORKING_BYTES, finished, outline
+from ...segmentation.superpixels import Superpixels
+from .frames import VideoGraph
+from .saliency import as_votes
 from .settings import VideoMasks
 from .voting import Rounds
 
@@ -28,15 +28,15 @@ def cut(
     job: Job,
     settings: VideoMasks,
     images: Collection,
-    footage: Footage,
+    video: VideoGraph,
     rounds: Rounds,
     hints: Hints,
 ) -> MaskSequence:
-    count, shift = len(footage), -np.float32(logit(settings.threshold))
+    count, shift = len(video), -np.float32(logit(settings.threshold))
 
     def colours(index: int) -> NDArray:
-        inside = beliefs_of(rounds.final[index] + shift).take(footage.patches[index].labels)
-        return count_colours(colour_bins(footage.copies[index]), inside, 1 - inside)
+        inside = as_votes(rounds[-1][index] + shift).take(video.superpixels[index].labels)
+        return count_colours(colour_bins(video.copies[index]), inside, 1 - inside)
 
     is_joint = settings.colour_models == "joint"
     counts = SpooledList.of(job, colours, count if is_joint else 0, share=0.1)
@@ -46,8 +46,8 @@ def cut(
         return log_ratio(np.sum(near, 0)) if is_joint else None
 
     packed = SpooledList.spread(
-        job, partial(_cut_one, job, settings, shift), footage.patches, rounds.final,
-        footage.copies, footage.frames, hints, Lazy(colours_near, count),
+        job, partial(_cut_one, job, settings, shift), video.superpixels, rounds[-1],
+        video.copies, video.frames, hints, Lazy(colours_near, count),
         share=0.9, preview=MASK_PREVIEW, at_once=at_once(images, WORKING_BYTES),
     )  # fmt: skip
     return MaskSequence(packed)
@@ -57,14 +57,14 @@ def _cut_one(
     job: Job,
     settings: VideoMasks,
     shift: np.float32,
-    patches: Patches,
+    superpixels: Superpixels,
     log_odds: NDArray,
     small: NDArray[np.uint8],
     full: NDArray[np.uint8],
     strokes: Strokes | None,
     joint: NDArray | None,
 ) -> Packed:
-    by_patch, shape = log_odds + shift, full.shape[:2]
-    if by_patch.max() <= 0:  # colours may complete an object, but not conjure one
+    by_superpixel, shape = log_odds + shift, full.shape[:2]
+    if by_superpixel.max() <= 0:  # colours alone are no evidence of an object
         return pack(finished(np.zeros(shape, bool), shape, strokes))
-    return pack(outline(job, settings, patches, by_patch, small, full, strokes, joint))
+    return pack(outline(job, settings, superpixels, by_superpixel, small, full, strokes, joint))

@@ -1,4 +1,4 @@
-"""The matches stage: each superpixel finds its like in frames near and far."""
+"""The matches stage: each superpixel finds its nearest neighbours in frames near and far."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,10 +9,10 @@ from scipy import sparse
 
 from ...common.lazy import Lazy, Only
 from ...compose.codebook import nearest
-from ...compose.consensus import ballot
+from ...compose.consensus import vote_matrix
 from ...execution.job import Job
 from ...execution.spool import SpooledList
-from .footage import Footage
+from .frames import VideoGraph
 from .settings import Matches
 
 _NOISE = 0.02  # squared distances below this say nothing
@@ -21,14 +21,12 @@ _BATCH = 400  # keeps the table of distances in the cache
 
 
 def match(
-    job: Job, settings: Matches, footage: Footage, looks: SpooledList[NDArray]
+    job: Job, settings: Matches, video: VideoGraph, features: SpooledList[NDArray]
 ) -> SpooledList[sparse.csr_array]:
-    count = len(footage)
+    count = len(video)
     others = [partners(index, count, settings) for index in range(count)]
-    needed = Lazy(lambda index: Only(looks, [index, *others[index]]), count)
-    return SpooledList.spread(
-        job, partial(voters, job, footage.starts), needed, range(count), others
-    )
+    needed = Lazy(lambda index: Only(features, [index, *others[index]]), count)
+    return SpooledList.spread(job, partial(voters, job, video.starts), needed, range(count), others)
 
 
 def partners(index: int, count: int, settings: Matches) -> list[int]:
@@ -43,20 +41,20 @@ def partners(index: int, count: int, settings: Matches) -> list[int]:
 
 
 def voters(
-    job: Job, starts: NDArray, looks: Sequence[NDArray], index: int, others: Sequence[int]
+    job: Job, starts: NDArray, features: Sequence[NDArray], index: int, others: Sequence[int]
 ) -> sparse.csr_array:
-    """The weight of each patch of the video as a voter for each patch of one frame.
+    """The weight of each superpixel of the video as a voter for each superpixel of one frame.
 
     Superpixels are few enough to compare them all. The randomised search of co-segmentation
     needs a match to be wide, and misses limbs and small objects.
     """
-    own = looks[index].astype(np.float32)
+    own = features[index].astype(np.float32)
     found, errors = np.empty((len(others), len(own)), np.int32), np.empty((len(others), len(own)))
     for row, other in enumerate(others):
         job.check()
-        theirs = looks[other].astype(np.float32)
+        theirs = features[other].astype(np.float32)
         for start in range(0, len(own), _BATCH):
             batch = slice(start, start + _BATCH)
             found[row, batch], errors[row, batch] = nearest(own[batch], theirs)
         found[row] += starts[other]
-    return ballot(found, np.log(errors + _NOISE, dtype=np.float32), starts[-1], _SHARPNESS)
+    return vote_matrix(found, np.log(errors + _NOISE, dtype=np.float32), starts[-1], _SHARPNESS)

@@ -13,8 +13,8 @@ from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...images.pixels import resize
 from ...segmentation.priors import geodesic
-from ...segmentation.superpixels import Patches
-from .footage import Footage
+from ...segmentation.superpixels import Superpixels
+from .frames import VideoGraph
 from .settings import Flow
 
 _AFFINE_FITS, _QUADRATIC_FITS = 5, 5
@@ -23,62 +23,62 @@ _FLOW_NOISE, _GREY_NOISE = 0.05, 2.0  # in pixels and in grey levels
 _CONTRAST_A_PIXEL = 50  # `geodesic` expects steps on the scale of Lab colours
 _LINK_STEP, _LINK_TOLERANCE = 3, 8.0  # in pixels and in grey levels
 # From where nothing moves to where something surely does.
-_SPEEDS, _PROOFS = (0.25, 0.8), (0.12, 0.25)
+_SPEEDS, _WARP_GAINS = (0.25, 0.8), (0.12, 0.25)
 _LONGEST_PAN = 10  # pixels; over wider gaps, the flow's mistakes look like objects
 _ENOUGH, _NOISE_MARGIN = 0.9, 1.5
 
 
 @dataclass(frozen=True)
 class Motion:
-    """For each patch of a frame."""
+    """For each superpixel of a frame."""
 
     speed: NDArray[np.float32]  # in pixels, without the camera's motion
     enclosure: NDArray[np.float32]  # the least change of motion on a path from the frame's edge
-    proof: NDArray[np.float32]  # 0 to 1: how much better its own motion fits than the camera's
-    landing: sparse.csr_array  # the share of it that is seen again in each patch of the next frames
+    warp_gain: NDArray[np.float32]  # 0 to 1: how much better its flow fits than the camera's
+    landing: sparse.csr_array  # the share of it that reaches each superpixel of the next frames
     activity: float  # 0 to 1: how sure it is that anything moves in this frame
 
 
-def measure(job: Job, settings: Flow, footage: Footage) -> SpooledList[Motion]:
-    count = len(footage)
+def measure(job: Job, settings: Flow, video: VideoGraph) -> SpooledList[Motion]:
+    count = len(video)
 
-    def around(index: int) -> Footage:
+    def around(index: int) -> VideoGraph:
         wide, near = (
             range(max(index - 2 * gap, 0), min(index + 2 * gap + 1, count))
             for gap in (settings.gap, 1)
         )
-        return footage.part(wide, near)
+        return video.part(wide, near)
 
     return SpooledList.spread(
         job, partial(_measure, job, settings), range(count), Lazy(around, count)
     )
 
 
-def _measure(job: Job, settings: Flow, index: int, footage: Footage) -> Motion:
-    count = len(footage)
-    rgb, patches = footage.copies[index], footage.patches[index]
-    smoothing = patches.diffusion()
+def _measure(job: Job, settings: Flow, index: int, video: VideoGraph) -> Motion:
+    count = len(video)
+    rgb, superpixels = video.copies[index], video.superpixels[index]
+    smoothing = superpixels.diffusion()
 
     def compare(gap: int) -> dict[int, tuple[NDArray, NDArray, NDArray]]:
         job.check()
-        # The first and last frame have one side only, and look two ways along that.
+        # The first and last frame have one side only, so they take two frames on that side.
         others = np.clip([index - gap, index + gap, 2 * gap, count - 1 - 2 * gap], 0, count - 1)
         chosen = {others[0] if index else others[2], others[1 if index < count - 1 else 3]}
-        return {at: _compare(rgb, patches, footage.copies[at]) for at in sorted(chosen)}
+        return {at: _compare(rgb, superpixels, video.copies[at]) for at in sorted(chosen)}
 
     def summary(compared: dict[int, tuple[NDArray, NDArray, NDArray]]) -> Motion:
         # What an object merely covers or uncovers shows in one direction only.
         cues = [found[0] for found in compared.values()]
-        speed, enclosure, proof, _ = np.sqrt(cues[0] * cues[-1])
-        proof = smoothing @ proof
-        beyond_noise = proof - _NOISE_MARGIN * np.median(proof)
-        sure = np.interp(speed, _SPEEDS, (0, 1)) * np.interp(beyond_noise, _PROOFS, (0, 1))
-        return Motion(speed, enclosure, proof, landing, float((smoothing @ sure).max()))
+        speed, enclosure, warp_gain, _ = np.sqrt(cues[0] * cues[-1])
+        warp_gain = smoothing @ warp_gain
+        beyond_noise = warp_gain - _NOISE_MARGIN * np.median(warp_gain)
+        sure = np.interp(speed, _SPEEDS, (0, 1)) * np.interp(beyond_noise, _WARP_GAINS, (0, 1))
+        return Motion(speed, enclosure, warp_gain, landing, float((smoothing @ sure).max()))
 
     near = compare(1)
-    parts = [_landing(footage, patches, at, *found[1:]) for at, found in near.items()]
+    parts = [_landing(video, superpixels, at, *found[1:]) for at, found in near.items()]
     shares, own, landed = map(np.concatenate, zip(*parts, strict=True))
-    landing = sparse.csr_array((shares, (own, landed)), (len(patches), footage.starts[-1]))
+    landing = sparse.csr_array((shares, (own, landed)), (len(superpixels), video.starts[-1]))
     motion = summary(near)
     pan = min(found[0][3].mean() for found in near.values())
     gap = int(min(settings.gap, _LONGEST_PAN / (pan + 1e-6)))
@@ -87,38 +87,39 @@ def _measure(job: Job, settings: Flow, index: int, footage: Footage) -> Motion:
     return motion
 
 
-def _compare(rgb: NDArray, patches: Patches, other: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+def _compare(
+    rgb: NDArray, superpixels: Superpixels, other: NDArray
+) -> tuple[NDArray, NDArray, NDArray]:
     """The cues of `Motion` and the camera's speed; where each pixel lands; and its error."""
     flow = _flow(rgb, other)
-    moves = patches.pool(flow)
-    camera = fit_camera(patches, moves)
-    own = moves - _terms(*patches.centres[:, 1:].T) @ camera
-    steps = np.linalg.norm(own[patches.pairs[:, 0]] - own[patches.pairs[:, 1]], axis=1)
-    rim = np.flatnonzero(patches.frame.any(1))
-    enclosure = geodesic(patches, rim, steps * _CONTRAST_A_PIXEL) / _CONTRAST_A_PIXEL
+    moves = superpixels.pool(flow)
+    camera = fit_camera(superpixels, moves)
+    own = moves - _terms(*superpixels.centres[:, 1:].T) @ camera
+    steps = np.linalg.norm(own[superpixels.pairs[:, 0]] - own[superpixels.pairs[:, 1]], axis=1)
+    enclosure = geodesic(superpixels, steps * _CONTRAST_A_PIXEL) / _CONTRAST_A_PIXEL
 
-    # Flow spills over an object's edges, and is arbitrary in noise. Pixels are the judge.
+    # Flow spills over edges, and is arbitrary in noise, so the warped pixels are compared.
     here, there = (cv2.GaussianBlur(each, (5, 5), 0.8) for each in (rgb, other))
     grid = _grid(rgb.shape[:2])
     errors = _warp_errors(here, there, places := grid + flow)
     carried = grid + _camera_flow(camera, rgb.shape)
     in_view = cv2.inRange(carried, (0, 0), (rgb.shape[1] - 1, rgb.shape[0] - 1)) > 0
     as_camera = np.where(in_view, _warp_errors(here, there, carried), errors)
-    moving, still = patches.pool(errors), patches.pool(as_camera)
-    proof = np.clip((still - moving) / (still + moving + _GREY_NOISE), 0, 1)
+    moving, still = superpixels.pool(errors), superpixels.pool(as_camera)
+    warp_gain = np.clip((still - moving) / (still + moving + _GREY_NOISE), 0, 1)
     speed = np.linalg.norm(own, axis=1)
     return (
-        np.array([speed, enclosure, proof, np.linalg.norm(moves - own, axis=1)], np.float32),
+        np.array([speed, enclosure, warp_gain, np.linalg.norm(moves - own, axis=1)], np.float32),
         places,
         errors,
     )
 
 
-def fit_camera(patches: Patches, moves: NDArray) -> NDArray[np.float64]:
-    """(6, 2): the quadratic flow, as of a plane seen in perspective, that most patches follow."""
-    terms = _terms(*patches.centres[:, 1:].T).astype(np.float64)
+def fit_camera(superpixels: Superpixels, moves: NDArray) -> NDArray[np.float64]:
+    """(6, 2): the quadratic flow (a plane in perspective) that fits most of the frame."""
+    terms = _terms(*superpixels.centres[:, 1:].T).astype(np.float64)
     outward = np.abs(terms[:, 1:3]).max(1)
-    prior = patches.areas * (0.2 + outward**2)
+    prior = superpixels.areas * (0.2 + outward**2)
     weights, camera = prior * (0.001 + (outward > _RIM)), np.zeros((6, 2))
     for used in (3,) * _AFFINE_FITS + (6,) * _QUADRATIC_FITS:
         weighted = terms[:, :used].T * weights
@@ -161,13 +162,13 @@ def _warp_errors(here: NDArray, there: NDArray, places: NDArray) -> NDArray[np.f
 
 
 def _landing(
-    footage: Footage, patches: Patches, other: int, places: NDArray, errors: NDArray
+    video: VideoGraph, superpixels: Superpixels, other: int, places: NDArray, errors: NDArray
 ) -> tuple[NDArray, NDArray, NDArray]:
-    """For a sample of pixels: a weight, the patch that it leaves, and the one that it reaches."""
+    """For a sample of pixels: a weight, and the superpixels that it leaves and reaches."""
     sample = np.s_[1::_LINK_STEP, 1::_LINK_STEP]
     columns, rows = np.rint(places[sample]).astype(np.intp).reshape(-1, 2).T
     pixels = np.ravel_multi_index((rows, columns), errors.shape, mode="clip")
-    landed = footage.patches[other].labels.take(pixels) + footage.starts[other]
-    own = patches.labels[sample].ravel()
+    landed = video.superpixels[other].labels.take(pixels) + video.starts[other]
+    own = superpixels.labels[sample].ravel()
     trust = np.exp(-errors[sample].ravel() / _LINK_TOLERANCE) / np.bincount(own)[own]
     return trust.astype(np.float32), own.astype(np.int32), landed.astype(np.int32)

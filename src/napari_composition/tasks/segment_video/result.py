@@ -42,25 +42,25 @@ class VideoSegmentation(Result):
 
     def likelihood(self, index: int) -> NDArray[np.float32]:
         """For one frame, from 0 to 1: after consensus and before the graph cut."""
-        patches = self.values[SUPERPIXELS].patches[index]
-        return expit(patches.paint(self.values[CONSENSUS].final[index], self.images[0].shape))
+        superpixels = self.values[SUPERPIXELS].superpixels[index]
+        return expit(superpixels.paint(self.values[CONSENSUS][-1][index], self.images[0].shape))
 
     def explain(self, index: int, point: tuple[float, float]) -> list[Voter]:
         """The matches that voted for a (row, column) of one frame, the weightiest first."""
-        footage, shape = self.values[SUPERPIXELS], self.images[0].shape
-        place = (np.add(point, 0.5) / shape).tolist()
+        video, shape = self.values[SUPERPIXELS], self.images[0].shape
+        place = np.add(point, 0.5) / shape
         if not all(0 <= at < 1 for at in place):
             raise InputError(f"The point {point} lies outside frames of {shape[0]} x {shape[1]}.")
-        labels = footage.patches[index].labels
-        own = labels[int(place[0] * labels.shape[0]), int(place[1] * labels.shape[1])]
-        row = self.values[MATCHES][index][[own]]
+        row = self.values[MATCHES][index][[video.superpixels[index].at(place)]]
         voters = []
         for weight, number in sorted(zip(row.data, row.indices, strict=True), reverse=True):
-            frame, patch = footage.locate(number)
-            belief = float(expit(self.values[CONSENSUS].final[frame][patch]))
-            theirs = footage.patches[frame]
-            y, x = theirs.centres[patch, 1:].tolist()
-            voters.append(Voter(frame, theirs.labels == patch, (y, x), float(weight), belief))
+            frame, superpixel = video.locate(number)
+            likelihood = float(expit(self.values[CONSENSUS][-1][frame][superpixel]))
+            theirs = video.superpixels[frame]
+            y, x = theirs.centres[superpixel, 1:].tolist()
+            voters.append(
+                Voter(frame, theirs.labels == superpixel, (y, x), float(weight), likelihood)
+            )
         return voters
 
     def _frames(self) -> Columns:

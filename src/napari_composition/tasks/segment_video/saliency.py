@@ -1,26 +1,29 @@
-"""The saliency stage: a crude first guess, from each frame's motion or else its looks."""
+"""The saliency stage: a crude first guess, from each frame's motion or else its colours."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from ...compose.codebook import nearest
 from ...descriptors.dense import CELL
 from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...segmentation import priors
-from ...segmentation.superpixels import Patches
-from .footage import Footage
+from ...segmentation.cues import NamedCues, weighted
+from ...segmentation.superpixels import Superpixels
+from .frames import VideoGraph
 from .motion import Motion
 from .settings import Saliency
+from .weights import WEIGHTS
 
 LOWEST = -5.0  # in log odds
-_AT_THE_PEAK, _AT_REST = 2.0, -2.0
-_OFF_CENTRE = 0.3
+_AT_REST = -2.0
+_INVERSE_TEMPERATURE = 2.0
 _NEAR = np.ones((11, 11), np.uint8)  # in cells
-_CLEAR = 7.0  # a peak this far over the background is an object, however lively others are
+_CLEAR = 7.0  # a peak this far over the background is an object, however fast others move
 _FAINT_RANGE = 4.0
 _LEAST_ACTIVITY = 0.7
 _AMPLE_CONTRAST = 25  # in Lab: more makes an object no likelier
@@ -28,59 +31,67 @@ _CONTRASTS = (6, 12)  # in Lab, from a texture to an object that stands out
 
 
 @dataclass(frozen=True)
-class Guess:
+class SaliencyMaps:
     log_odds: SpooledList[NDArray[np.float32]]
-    weights: NDArray[np.float32]  # by frame, 0 to 1: frames where nothing moves have no opinion
+    weights: NDArray[np.float32]  # by frame, 0 to 1: frames where nothing moves do not vote
     cue: str
 
 
-def guess(job: Job, settings: Saliency, footage: Footage, motion: SpooledList[Motion]) -> Guess:
-    count, cue = len(footage), settings.cue
+def as_votes(log_odds: NDArray) -> NDArray[np.float32]:
+    return expit(_INVERSE_TEMPERATURE * log_odds).astype(np.float32)
+
+
+def guess(
+    job: Job, settings: Saliency, video: VideoGraph, motion: SpooledList[Motion]
+) -> SaliencyMaps:
+    count, cue = len(video), settings.cue
     weights = np.array(job.map(lambda at: motion[at].activity, count, share=0.1), np.float32)
     if cue == "auto":
         cue = "motion" if weights.max() >= _LEAST_ACTIVITY else "appearance"
     clear = _CLEAR - _FAINT_RANGE * settings.faint
 
     def work(index: int) -> NDArray[np.float32]:
-        patches = footage.patches[index]
-        barrier = priors.geodesic(patches, np.flatnonzero(patches.frame.any(1)))
-        enclosed = np.log(
-            np.sqrt(np.minimum(barrier / np.clip(barrier.max(), 1e-6, _AMPLE_CONTRAST), 1)) + 0.2
-        )
+        superpixels = video.superpixels[index]
+        barrier = priors.geodesic(superpixels)
+        cues = saliency_cues(motion[index], barrier)
         if cue == "motion":
-            scores = _liveliness(motion[index]) + 1.5 * enclosed
+            scores = weighted(WEIGHTS.saliency, cues)
         else:
-            scores = 6 * enclosed
-            weights[index] = np.interp(_novelty(patches, barrier), _CONTRASTS, (0, 1))
-        odds = _under_peak(patches, scores, clear) - _OFF_CENTRE * priors.radius(patches) ** 2
-        odds = np.maximum(odds + _AT_THE_PEAK, LOWEST)
+            scores = 6 * cues["enclosure"]
+            weights[index] = np.interp(_novelty(superpixels, barrier), _CONTRASTS, (0, 1))
+        odds = _under_peak(superpixels, scores, clear) + WEIGHTS.at_peak
+        odds = np.maximum(odds - WEIGHTS.off_centre * priors.radius(superpixels) ** 2, LOWEST)
         return (_AT_REST + weights[index] * (odds - _AT_REST)).astype(np.float32)
 
-    return Guess(SpooledList.of(job, work, count, share=0.9), weights, cue)
+    return SaliencyMaps(SpooledList.of(job, work, count, share=0.9), weights, cue)
 
 
-def _liveliness(motion: Motion) -> NDArray:
-    """The logarithm of a product, so that each cue can veto the others."""
+def saliency_cues(motion: Motion, barrier: NDArray) -> NamedCues:
+    """They are logarithms, so that each cue can veto the others."""
     # In a flat, noisy background the flow is random. Motion below that level tells nothing.
     jitter = 1.5 * np.median(motion.speed)
-    speed = motion.speed + 0.1 + jitter
-    enclosure = motion.enclosure + 0.1 * motion.enclosure.max() + 0.05 + jitter
-    proof = np.maximum(motion.proof - 2 * np.percentile(motion.proof, 30), 0) + 0.05
-    return np.log(speed) + 0.5 * np.log(enclosure) + 0.75 * np.log(proof)
+    gain = motion.warp_gain - 2 * np.percentile(motion.warp_gain, 30)
+    contrast = np.minimum(barrier / np.clip(barrier.max(), 1e-6, _AMPLE_CONTRAST), 1)
+    return {
+        "speed": np.log(motion.speed + 0.1 + jitter),
+        "motion_enclosure": np.log(motion.enclosure + 0.1 * motion.enclosure.max() + 0.05 + jitter),
+        "warp_gain": np.log(np.maximum(gain, 0) + 0.05),
+        "enclosure": np.log(np.sqrt(contrast) + 0.2),
+    }
 
 
-def _novelty(patches: Patches, barrier: NDArray) -> float:
+def _novelty(superpixels: Superpixels, barrier: NDArray) -> float:
     """How far the colours of the best-enclosed part are from all those along the frame's edge."""
-    smoothing = patches.diffusion()
-    colours = smoothing @ (smoothing @ patches.colours)
-    inner, rim = colours[barrier >= 0.6 * barrier.max()], colours[patches.frame.any(1)]
+    smoothing = superpixels.diffusion()
+    colours = smoothing @ (smoothing @ superpixels.colours)
+    inner, rim = colours[barrier >= 0.6 * barrier.max()], colours[superpixels.frame.any(1)]
     return float(np.median(np.sqrt(nearest(inner, rim)[1])))
 
 
-def _under_peak(patches: Patches, scores: NDArray, clear: float) -> NDArray:
+def _under_peak(superpixels: Superpixels, scores: NDArray, clear: float) -> NDArray:
     """Scores less that of the nearest peak, or of the frame's highest if that one is not clear."""
-    smooth = (patches.diffusion() @ scores).astype(np.float32)
-    cells = smooth.take(patches.labels[CELL // 2 :: CELL, CELL // 2 :: CELL])
-    rows, columns = (patches.centres[:, 1:] * cells.shape).astype(np.intp).T
+    smooth = (superpixels.diffusion() @ scores).astype(np.float32)
+    cells = smooth.take(superpixels.labels[CELL // 2 :: CELL, CELL // 2 :: CELL])
+    rows, columns = (superpixels.centres[:, 1:] * cells.shape).astype(np.intp).T
     lowest_peak = min(smooth.max(), np.percentile(cells, 60) + clear)
     return scores - np.maximum(cv2.dilate(cells, _NEAR)[rows, columns], lowest_peak)

@@ -5,10 +5,10 @@ from typing import ClassVar, Literal
 from ...descriptors.settings import Descriptors
 from ...pipeline.inputs import HINTS, Frames
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
-from ..cosegment.settings import Masks
+from ...segmentation.settings import GraphCut
 
 
-class Superpixels(Settings):
+class FrameSize(Settings):
     size: int = setting(
         320,
         "Frames are analysed with as many pixels as a square of this side, in superpixels 8 "
@@ -59,9 +59,9 @@ class Voting(Settings):
     saliency: float = setting(1.0, "Weight of the first guess in each round.", ge=0, le=5)
 
 
-class VideoMasks(Masks):
-    smoothness: float = redefault(Masks, "smoothness", 1.5)
-    colour_weight: float = redefault(Masks, "colour_weight", 2.0)
+class VideoMasks(GraphCut):
+    smoothness: float = redefault(GraphCut, "smoothness", 1.5)
+    colour_weight: float = redefault(GraphCut, "colour_weight", 2.0)
     colour_models: Literal["per image", "joint"] = setting(
         "joint", "Joint pools the colours of nearby frames.", advanced=True
     )
@@ -73,7 +73,7 @@ class SegmentVideoSettings(TaskSettings):
     task: ClassVar[str] = "segment_video"
     inputs: ClassVar = (Frames(), HINTS)
 
-    superpixels: Superpixels = Superpixels()
+    superpixels: FrameSize = FrameSize()
     motion: Flow = Flow()
     saliency: Saliency = Saliency()
     descriptors: Descriptors = Descriptors()

@@ -7,125 +7,121 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ...images.masks import as_labels
 from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.stages import Stage
 from ...pipeline.values import Values
-from ...pipeline.views import HEAT, MASK_COLOURS, Planes, View
-from . import features as looks
-from . import footage, masks, matches, motion, saliency, voting
+from ...pipeline.views import HEAT, Planes, View
+from ...segmentation.layers import mask_layer, rounds_layer
+from .features import describe
+from .frames import divide
+from .masks import cut
+from .matches import match
+from .motion import measure
+from .saliency import guess
+from .voting import vote
 
 
-def _painted(values: Values, by_patch: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
-    return lambda index: by_patch(index)[values[SUPERPIXELS].patches[index].labels]
+def _painted(values: Values, by_superpixel: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
+    return lambda index: by_superpixel(index)[values[SUPERPIXELS].superpixels[index].labels]
 
 
-def show_superpixels(values: Values) -> list[View]:
-    return [Planes("superpixels", "labels", lambda i: values[SUPERPIXELS].patches[i].labels + 1)]
+def _show_superpixels(values: Values) -> list[View]:
+    frames, tip = values[SUPERPIXELS].superpixels, "The small regions that vote, each in a colour."
+    return [Planes("superpixels", "labels", lambda index: frames[index].labels + 1, tip=tip)]
 
 
-def show_motion(values: Values) -> list[View]:
+def _show_motion(values: Values) -> list[View]:
     draw = _painted(values, lambda index: values[MOTION][index].speed)
-    return [Planes("motion", "image", draw, HEAT | {"contrast_limits": (0, 8)})]
+    tip = "Bright where something moves fast, once the camera's motion is taken away."
+    return [Planes("motion", "image", draw, HEAT | {"contrast_limits": (0, 8)}, tip=tip)]
 
 
-def show_saliency(values: Values) -> list[View]:
+def _show_saliency(values: Values) -> list[View]:
     draw = _painted(values, lambda index: expit(values[SALIENCY].log_odds[index]))
-    return [Planes("saliency", "image", draw, HEAT)]
+    tip = "The first guess: bright where an object is likely, and flat if nothing moves."
+    return [Planes("saliency", "image", draw, HEAT, tip=tip)]
 
 
-def show_descriptors(values: Values) -> list[View]:
-    looks = values[DESCRIPTORS]
+def _show_descriptors(values: Values) -> list[View]:
+    features = values[DESCRIPTORS]
 
     @cache
     def spread() -> NDArray:
-        return looks[len(looks) // 2][:, :3].astype(np.float32).std(0) + 1e-3
+        return features[len(features) // 2][:, :3].astype(np.float32).std(0) + 1e-3
 
     def colours(index: int) -> NDArray[np.uint8]:
-        return (255 * expit(1.5 * looks[index][:, :3] / spread())).astype(np.uint8)
+        return (255 * expit(1.5 * features[index][:, :3] / spread())).astype(np.uint8)
 
-    return [Planes("descriptors", "image", _painted(values, colours), {"rgb": True})]
+    tip = "Colour, texture and place, shown as colours. Regions of like colour match."
+    return [Planes("descriptors", "image", _painted(values, colours), {"rgb": True}, tip=tip)]
 
 
-def show_matches(values: Values) -> list[View]:
-    footage, matches = values[SUPERPIXELS], values[MATCHES]
+def _show_matches(values: Values) -> list[View]:
+    video, matches = values[SUPERPIXELS], values[MATCHES]
 
     def best_voters(index: int) -> tuple[NDArray, NDArray]:
-        patches = matches[index].argmax(1)
-        return patches, np.searchsorted(footage.starts, patches, "right") - 1
+        superpixels = matches[index].argmax(1)
+        return superpixels, np.searchsorted(video.starts, superpixels, "right") - 1
 
     def offsets(index: int) -> NDArray:
         return (best_voters(index)[1] - index).astype(np.float32)
 
     def puzzle(index: int) -> NDArray[np.uint8]:
         """Each superpixel is filled with the pixels about its best match."""
-        (voters, frames), own = best_voters(index), footage.patches[index]
+        (voters, frames), own = best_voters(index), video.superpixels[index]
         picture = np.zeros((*own.labels.shape, 3), np.uint8)
         for frame in np.unique(frames).tolist():
             pixels = np.nonzero((frames == frame)[own.labels])
-            patches = own.labels[pixels]
-            theirs = footage.patches[frame].centres[voters[patches] - footage.starts[frame]]
-            shifts = np.rint((theirs - own.centres[patches])[:, 1:] * own.labels.shape).astype(int)
+            superpixels = own.labels[pixels]
+            theirs = video.superpixels[frame].centres[voters[superpixels] - video.starts[frame]]
+            shifts = np.rint((theirs - own.centres[superpixels])[:, 1:] * own.labels.shape).astype(
+                int
+            )
             places = np.ravel_multi_index(tuple(pixels + shifts.T), own.labels.shape, mode="clip")
-            picture[pixels] = footage.copies[frame].reshape(-1, 3)[places]
+            picture[pixels] = video.copies[frame].reshape(-1, 3)[places]
         return picture
 
-    reach = min(len(footage), 24)
+    reach = min(len(video), 24)
     style = {"colormap": "turbo", "contrast_limits": (-reach, reach), "opacity": 0.7}
+    when = "Blue where a region's best match lies in an earlier frame, red where in a later one."
+    rebuilt = "The frame, rebuilt from each region's best match in another frame."
     return [
-        Planes("matches", "image", _painted(values, offsets), style),
-        Planes("puzzle", "image", puzzle, {"rgb": True}),
+        Planes("matches", "image", _painted(values, offsets), style, tip=when),
+        Planes("puzzle", "image", puzzle, {"rgb": True}, tip=rebuilt),
     ]
 
 
-def show_consensus(values: Values) -> list[View]:
-    rounds, footage = values[CONSENSUS].log_odds, values[SUPERPIXELS]
-
-    def draw(index: int) -> NDArray:
-        return expit([each[index] for each in rounds])[:, footage.patches[index].labels]
-
-    return [Planes("consensus", "image", draw, HEAT, steps=len(rounds))]
+def _show_consensus(values: Values) -> list[View]:
+    rounds, frames = values[CONSENSUS], values[SUPERPIXELS].superpixels
+    return [rounds_layer(lambda at, step: rounds[step][at][frames[at].labels], len(rounds))]
 
 
-def show_masks(values: Values) -> list[View]:
-    style = {"colormap": MASK_COLOURS, "opacity": 0.5}
-    return [Planes("masks", "labels", lambda i: as_labels(values[MASKS][i]), style, visible=True)]
+def _show_masks(values: Values) -> list[View]:
+    return [mask_layer(values[MASKS].__getitem__)]
 
 
 SUPERPIXELS = Stage(
-    "superpixels", "Superpixels", footage.divide, (IMAGES,), show_superpixels, 1.2, seeded=False
+    "superpixels", "Superpixels", divide, (IMAGES,), _show_superpixels, 1.2, seeded=False
 )
-MOTION = Stage("motion", "Motion", motion.measure, (SUPERPIXELS,), show_motion, 3.5, seeded=False)
+MOTION = Stage("motion", "Motion", measure, (SUPERPIXELS,), _show_motion, 3.5, seeded=False)
 SALIENCY = Stage(
-    "saliency", "Saliency", saliency.guess, (SUPERPIXELS, MOTION), show_saliency, 0.2, seeded=False
+    "saliency", "Saliency", guess, (SUPERPIXELS, MOTION), _show_saliency, 0.2, seeded=False
 )
 DESCRIPTORS = Stage(
-    "descriptors",
-    "Descriptors",
-    looks.describe,
-    (SUPERPIXELS,),
-    show_descriptors,
-    0.5,
-    seeded=False,
+    "descriptors", "Descriptors", describe, (SUPERPIXELS,), _show_descriptors, 0.5, seeded=False
 )
 MATCHES = Stage(
-    "matches", "Matches", matches.match, (SUPERPIXELS, DESCRIPTORS), show_matches, 2, seeded=False
+    "matches", "Matches", match, (SUPERPIXELS, DESCRIPTORS), _show_matches, 2, seeded=False
 )
 CONSENSUS = Stage(
     "consensus",
     "Consensus",
-    voting.vote,
+    vote,
     (SUPERPIXELS, MOTION, SALIENCY, DESCRIPTORS, MATCHES, HINTS),
-    show_consensus,
+    _show_consensus,
     0.8,
     seeded=False,
 )
 MASKS = Stage(
-    "masks",
-    "Masks",
-    masks.cut,
-    (IMAGES, SUPERPIXELS, CONSENSUS, HINTS),
-    show_masks,
-    2,
-    seeded=False,
+    "masks", "Masks", cut, (IMAGES, SUPERPIXELS, CONSENSUS, HINTS), _show_masks, 2, seeded=False
 )

@@ -1,79 +1,96 @@
-"""The consensus stage: in rounds, each superpixel takes the opinion of its likes.
+"""The consensus stage: in rounds, each superpixel takes the votes of its matches and neighbours."""
 
-A frame needs only its own ballots and one number for each patch of the video, so the frames are
-streamed, and their windows of partners overlap without seams.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ...compose.consensus import vote_in_rounds
 from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...images.hints import Hints
-from . import hinting
-from .ballots import Ballots, beliefs_of
-from .features import Looks
-from .footage import Footage
-from .kinds import by_kind
+from ...segmentation.cues import NamedCues, weighted
+from .appearance import with_appearance_model
+from .features import FrameFeatures
+from .frames import VideoGraph
+from .hints import spread_hints
 from .motion import Motion
-from .saliency import Guess
+from .saliency import SaliencyMaps, as_votes
 from .settings import Voting
+from .weights import WEIGHTS
 
-_LEAST_SAY = 0.02
+_LEAST_WEIGHT, _HINTED_WEIGHT = 0.02, 3.0  # of a frame's votes, where one with motion has 1
+_CLIP = 0.05  # keeps a unanimous vote from being infinitely sure
+_OWN_WEIGHT = 0.05  # decides for a superpixel that the flow does not follow
+
+Rounds = list[Sequence[NDArray[np.float32]]]  # log odds by round, frame and superpixel
 
 
 @dataclass(frozen=True)
-class Rounds:
-    """Log odds by round (the first guess comes first), frame and patch."""
+class FrameVoters:
+    """A row for each superpixel. The first two have a column for each superpixel of the video."""
 
-    log_odds: list[SpooledList[NDArray[np.float32]]]
+    distant: sparse.csr_array
+    adjacent: sparse.csr_array
+    neighbours: sparse.csr_array
 
-    @property
-    def final(self) -> SpooledList[NDArray[np.float32]]:
-        return self.log_odds[-1]
+    def cues(self, own: NDArray, votes: NDArray, weights: NDArray) -> NamedCues:
+        """The log odds of each kind of vote. `votes` and their `weights` span the whole video."""
+        shares = {
+            "distant": _mean_vote(self.distant, votes, weights, own, 1e-4),
+            "adjacent": _mean_vote(self.adjacent, votes, weights, own, _OWN_WEIGHT),
+            "neighbours": self.neighbours @ own,
+        }
+        return {name: np.log((at + _CLIP) / (1 - at + _CLIP)) for name, at in shares.items()}
 
 
 def vote(
     job: Job,
     settings: Voting,
-    footage: Footage,
+    video: VideoGraph,
     motion: SpooledList[Motion],
-    guess: Guess,
-    looks: Looks,
+    saliency: SaliencyMaps,
+    features: FrameFeatures,
     matches: SpooledList[sparse.csr_array],
     hints: Hints,
 ) -> Rounds:
-    count, share = len(footage), (0.25 if any(hints) else 0.8) / max(settings.rounds, 1)
+    scales = settings.model_dump()  # the settings are named after the votes that they scale
+    cue_weights = {name: weight * scales.get(name, 1) for name, weight in WEIGHTS.votes.items()}
 
-    def gather(index: int) -> Ballots:
-        return Ballots(matches[index], motion[index].landing, footage.patches[index].diffusion())
+    def gather(index: int) -> FrameVoters:
+        neighbours = video.superpixels[index].diffusion()
+        return FrameVoters(matches[index], motion[index].landing, neighbours)
 
-    ballots = SpooledList.of(job, gather, count, share=0.2)
+    voters = SpooledList.of(job, gather, len(video), share=0.2)
 
-    def elect(first: SpooledList[NDArray], weights: NDArray, fixed: Hints) -> Rounds:
-        say = np.repeat((weights + _LEAST_SAY).astype(np.float32), np.diff(footage.starts))
+    def run(first: Sequence[NDArray], by_frame: NDArray, fixed: Hints) -> Rounds:
+        weights = np.repeat(by_frame + _LEAST_WEIGHT, np.diff(video.starts)).astype(np.float32)
 
-        def recount(beliefs: NDArray, index: int) -> NDArray:
+        def count(votes: NDArray, index: int) -> NDArray:
             if fixed[index]:
                 return first[index]
-            own = beliefs[footage.span(index)]
-            return ballots[index].count(settings, first[index], own, beliefs, say)
+            cues = voters[index].cues(votes[video.span(index)], votes, weights)
+            return weighted(cue_weights, cues | {"saliency": first[index]}) + WEIGHTS.vote_bias
 
-        rounds, beliefs = [first], np.empty_like(say)
-        for _ in range(settings.rounds):
-            for index in range(count):
-                beliefs[footage.span(index)] = beliefs_of(rounds[-1][index])
-            rounds.append(SpooledList.of(job, partial(recount, beliefs), count, share=share))
-        return Rounds(rounds)
+        share = 0.25 if any(hints) else 0.8
+        return vote_in_rounds(job, first, video.starts, as_votes, count, settings.rounds, share)
 
-    if looks.is_learned and settings.rounds and settings.distant:
-        guess = by_kind(job, guess, looks, settings.distant)
-    unaided = elect(guess.log_odds, guess.weights, (None,) * count)
+    first: Sequence[NDArray] = saliency.log_odds
+    if settings.rounds and (strength := settings.distant * features.weights.appearance):
+        first = with_appearance_model(job, saliency, features, strength)
+    rounds = run(first, saliency.weights, (None,) * len(video))
     if not any(hints):
-        return unaided
-    carried = hinting.carry(job, settings, footage, looks, ballots, guess, unaided.final, hints)
-    return elect(carried, hinting.weights(hints), hints)
+        return rounds
+    first = spread_hints(job, video, features, rounds[-1], hints)
+    return run(first, np.array([_HINTED_WEIGHT if strokes else 1 for strokes in hints]), hints)
+
+
+def _mean_vote(
+    voters: sparse.csr_array, votes: NDArray, weights: NDArray, own: NDArray, own_weight: float
+) -> NDArray:
+    """The weighted mean vote of each superpixel's voters and itself."""
+    entries = voters.data * weights.take(voters.indices), voters.indices, voters.indptr
+    matrix = sparse.csr_array(entries, voters.shape)
+    return (matrix @ votes + own_weight * own) / (matrix.sum(1) + own_weight)

@@ -10,11 +10,7 @@ from scipy import ndimage
 from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
-from ...common.threads import kernel
-from ...execution.job import Job
-from .evidence import SpotField
-from .settings import Objects
-from .voting import Verdict
+from ..common.threads import kernel
 
 _NECK = 0.78  # a neck is at most this wide, against the narrower of the bodies that it joins
 _RIPPLE = 2.0  # pixels added to all widths, so that the jags of thin objects are no necks
@@ -41,16 +37,13 @@ class Instances:
         return (np.cumsum(kept) * kept).astype(np.int32).take(labels)
 
 
-def number(job: Job, settings: Objects, verdict: Verdict, masks: Sequence[NDArray]) -> Instances:
-    is_field = isinstance(verdict.guess.evidence[0], SpotField)
-    split = is_field if settings.split == "auto" else settings.split == "yes"
-    return Instances(masks, split, settings.min_area)
-
-
 def measure(
     labels: NDArray, pixels: NDArray, scale: tuple[float, float], translate: tuple[float, float]
 ) -> dict[str, NDArray]:
-    """A column for each measurement, with a row for each object."""
+    """A column for each measurement, with a row for each object.
+
+    scikit-image's `regionprops_table` takes twenty times as long, or more.
+    """
     values = np.atleast_3d(pixels)
     sums = np.zeros((int(labels.max()) + 1, 3 + values.shape[2]))
     for top in range(0, len(labels), _STRIP_ROWS):
