@@ -214,7 +214,7 @@ def test_few_clips_stay_open_and_reading_in_order_opens_each_once(tmp_path, monk
     def count_open():
         return sum(Path(file.path).parent == tmp_path for file in psutil.Process().open_files())
 
-    monkeypatch.setattr(video_decoding, "_MOST_OPEN", 2)
+    monkeypatch.setattr("napari_composition.formats.frames._MOST_OPEN", 2)
     clips = [as_video(encode(tmp_path / f"{at}.avi", "mpeg4", counting(40))) for at in range(5)]
     opened, open_container = [], video_decoding.open_container
     monkeypatch.setattr(

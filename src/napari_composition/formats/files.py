@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 from natsort import natsorted, ns
 from numpy.typing import NDArray
 
 from ..common.errors import InputError
-from ..images.axes import channel_count, lead_shape
-from ..images.item import Item
+from ..images.axes import Window, lead_shape
+from ..images.item import Item, refuse
 from ..images.limits import checked_size
 from ..images.orientation import as_stored
 from ..images.stack import Stack
@@ -23,25 +22,21 @@ from .metadata import NO_METADATA, Metadata, photo_metadata, tiff_metadata
 from .photo_files import open_photo, read_indices, write_photo
 from .tiff_files import open_tiff
 from .tiff_writing import write_tiff
-from .zarr_files import open_zarr
+from .zarr_files import images_in, is_zarr, open_zarr
 
 TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf8"}
-_PHOTO_SUFFIXES = ".png .jpg .jpeg .jpe .jfif .bmp .webp .gif .jp2 .pgm .ppm .pnm"
+_PHOTO_SUFFIXES = (
+    ".png .jpg .jpeg .jpe .jfif .bmp .webp .gif .avif .jp2 .j2k .tga .pcx .pbm .pgm .ppm .pnm"
+)
 IMAGE_SUFFIXES = TIFF_SUFFIXES | set(_PHOTO_SUFFIXES.split())
 # Images that cannot be read. They are listed all the same, so that none is lost without a word.
 _FOREIGN = (
-    ".heic .heif .avif .jxl .psd .xcf .tga .pcx .exr .hdr .j2k .pbm "
+    ".heic .heif .jxl .psd .xcf .exr .hdr "
     ".dng .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw .raw "
     ".czi .lsm .zvi .nd2 .lif .lof .oib .oif .oir .vsi .ims .ics .dv .r3d .stk .ipl .sld "
     ".svs .ndpi .scn .mrxs .qptiff .bif .dm3 .dm4 .mrc .emd .ser .dcm .nii .nrrd .mha .fits .fit"
 )
 FOREIGN_SUFFIXES = set(_FOREIGN.split())
-
-
-def is_zarr(path: Path) -> bool:
-    """A Zarr folder, or an array or image inside one."""
-    marks = ("zarr.json", ".zarray", ".zgroup")
-    return path.is_dir() and any((path / mark).exists() for mark in marks)
 
 
 def states_axes(path: Path) -> bool:
@@ -50,11 +45,12 @@ def states_axes(path: Path) -> bool:
 
 
 def expanded(source: str | PathLike[str]) -> list[Path]:
-    """The images in a folder, or else the path itself."""
+    """The images in a folder or a Zarr group, or else the path itself."""
     path = Path(source).expanduser().absolute()
     with reading(path):
         is_folder = path.is_dir() and not is_zarr(path)
-    return list_images(path) if is_folder else [path]
+    paths = list_images(path) if is_folder else [path]
+    return [image for each in paths for image in (images_in(each) or [each])]
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -76,7 +72,9 @@ def _is_image(path: Path) -> bool:
     return suffix in IMAGE_SUFFIXES or suffix in FOREIGN_SUFFIXES
 
 
-def open_stacks(path: Path, axes: str | None = None, data: bytes | None = None) -> list[Stack]:
+def open_stacks(
+    path: Path, axes: str | None = None, data: bytes | None = None, volumes: bool = False
+) -> list[Stack]:
     """What a file holds, from its header alone. `data` stands in for a file on another machine."""
     suffix, source = path.suffix.lower(), path if data is None else data
     with reading(path):
@@ -88,26 +86,54 @@ def open_stacks(path: Path, axes: str | None = None, data: bytes | None = None) 
             stacks = [open_zarr(path, axes)]
         else:
             stacks = [open_photo(source)]
-    return [replace(stack, read=_naming(path, stack.read)) for stack in stacks]
+    return [replace(stack, reading=partial(reading, path), volumes=volumes) for stack in stacks]
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """The `load` of a file with one image. A pickled one holds the file's bytes as its `data`."""
+
+    path: Path
+    axes: str | None
+    volumes: bool
+    data: bytes | None = field(default=None, repr=False)
+
+    def __call__(self, window: Window = (), level: int = 0) -> NDArray:
+        stack = open_stacks(self.path, self.axes, self.data, self.volumes)[0]
+        # The file may have been replaced since it was listed.
+        checked_size(stack.shape, stack.axes, self.path.name, volumes=self.volumes)
+        return stack.read(0, window, level)
+
+    def __reduce__(self) -> tuple:
+        try:
+            with reading(self.path):
+                data = self.data or self.path.read_bytes()
+        except InputError as error:
+            return partial, (refuse, str(error))
+        return ImageFile, (self.path, self.axes, self.volumes, data)
 
 
 def read_pixels(path: Path) -> NDArray:
     """All images of a file at once, upright and in their own bit depth, with channels last."""
-    stack, *others = open_stacks(path)
-    if others:
-        raise InputError(f"{path.name} holds {1 + len(others)} series of images, not one.")
-    checked_size(stack.shape, stack.axes, path.name, least=1)
-    planes = np.array([stack.read(number) for number in range(stack.count)])
-    return planes.reshape(lead_shape(stack.shape, stack.axes) + planes.shape[1:])
+    return _read_whole(path)[0]
 
 
 def read_labels(path: Path) -> NDArray:
+    """A label image or volume, or a stack of them."""
     if path.suffix.lower() in TIFF_SUFFIXES:
-        pixels, [stack] = read_pixels(path), open_stacks(path)
-        has_channels = "C" in stack.axes and channel_count(stack.shape, stack.axes) > 1
-        return pixels.max(-1) if has_channels else pixels  # strokes on any channel count
+        pixels, stack = _read_whole(path)
+        return pixels if stack.is_rgb else pixels.max(-1)  # strokes on any channel count
     with reading(path):
         return read_indices(path)
+
+
+def _read_whole(path: Path) -> tuple[NDArray, Stack]:
+    stack, *others = open_stacks(path)
+    if others:
+        raise InputError(f"{path.name} holds {1 + len(others)} series of images, not one.")
+    checked_size(stack.shape, stack.axes, path.name, least=1, volumes=True)
+    planes = np.array([stack.read(number) for number in range(stack.count)])
+    return planes.reshape(lead_shape(stack.shape, stack.axes) + planes.shape[1:]), stack
 
 
 def fingerprint(path: Path) -> tuple[Hashable, ...]:
@@ -127,8 +153,7 @@ def read_metadata(item: Item, pixels: NDArray) -> Metadata:
     read = tiff_metadata if path.suffix.lower() in TIFF_SUFFIXES else photo_metadata
     try:
         with reading(path):
-            # On another machine there is no such file, but the item's loader holds its bytes.
-            held = cast(partial, item.pack()).args[-1] if item.pack else None
+            held = item.load.data if isinstance(item.load, ImageFile) else None
             with BytesIO(held) if held else path.open("rb") as file:
                 found = read(file)
     except InputError:
@@ -148,10 +173,17 @@ def write_image(
     """Write (H, W) or (H, W, C) pixels as a TIFF or a PNG, by the path's suffix.
 
     `like` is the image that they cover. They are stored turned as its file is, under the same
-    EXIF tag, so that the two line up whether or not a program heeds that tag.
+    EXIF tag, so that the two line up whether or not a program heeds that tag. Those of a volume
+    are (D, H, W) or (D, H, W, C), and need a TIFF.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    if path.suffix in TIFF_SUFFIXES:
+    if is_labels and pixels.max() >= 2**16:
+        pixels, is_labels = pixels.astype(np.uint32), False  # the widest that OME-TIFF holds
+    if like and like.is_volume and pixels.ndim > 2:
+        if path.suffix not in TIFF_SUFFIXES:
+            raise InputError(f"{like.name} is a volume, which needs a TIFF, not {path.name}.")
+        write_tiff(path, pixels, {"Z": len(pixels)}, like, is_labels=is_labels, metadata=metadata)
+    elif path.suffix in TIFF_SUFFIXES:
         write_tiff(path, [pixels], {}, like, is_labels=is_labels, metadata=metadata)
     else:
         orientation = like.origin.orientation if like else 1
@@ -174,11 +206,3 @@ def reading(path: Path) -> Iterator[None]:
     except Exception as error:  # each decoder has exception types of its own
         reason = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise InputError(f"Cannot read {path}: {reason}.") from None
-
-
-def _naming(path: Path, read: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
-    def named(number: int) -> NDArray:
-        with reading(path):
-            return read(number)
-
-    return named

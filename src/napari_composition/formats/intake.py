@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..common.checksums import checksum
 from ..common.errors import BadImages, InputError
-from ..images.axes import axes_of, has_rgb, spelled
-from ..images.item import Collection, Item, Load, Origin, is_blank
+from ..images.axes import axes_of, spelled
+from ..images.item import Collection, Item, Origin, is_blank
 from ..images.limits import check_count, checked_size
 from ..images.stack import Stack
 from ..images.units import Placement
@@ -30,14 +29,16 @@ def as_collection(
     images: Any,
     axes: str | None = None,
     *,
+    volumes: bool = False,
     faults: dict[Any, str] | None = None,
     without: Iterable[Address] = (),
 ) -> Collection:
     """Take an array, a stack, a file, a folder, or a list of those or of items.
 
-    `axes` are those of each array, TIFF and Zarr. Files that cannot be used are refused together,
-    as `BadImages`. If `faults` is given, their messages go into it and the rest are returned.
-    The images at the addresses in `without` are left out.
+    `axes` are those of each array, TIFF and Zarr. With `volumes`, Z is the depth of one image.
+    Files that cannot be used are refused together, as `BadImages`. If `faults` is given, their
+    messages go into it and the rest are returned. The images at the addresses in `without` are
+    left out.
     """
     axes = None if axes is None else spelled(axes)
     is_one = isinstance(images, str | PathLike | Item) or hasattr(images, "shape")
@@ -52,15 +53,17 @@ def as_collection(
             check_count(len(paths), "The input")
             for path in paths:
                 try:
-                    items += _file_items(path, axes)
+                    items += _file_items(path, axes, volumes)
                 except InputError as error:
                     bad[path] = str(error)
                 check_count(len(items), "The input")
         elif isinstance(source, Item):
+            if source.is_volume and not volumes:
+                raise InputError(f"{source.name} is a volume, and this task takes planes.")
             items.append(source)
         else:
             name = "image" if is_one else f"image_{number:03d}"
-            items += array_items(source, name, axes, single=not is_one)
+            items += array_items(source, name, axes, single=not is_one, volumes=volumes)
         check_count(len(items), "The input")
     items = [item for item in items if address_of(item) not in omitted] if omitted else items
     if faults is not None:
@@ -81,17 +84,23 @@ def address_of(image: Item | Path) -> Address:
 
 
 def array_items(
-    array: Any, name: str, axes: str | None = None, *, single: bool = False, is_ragged: bool = False
+    array: Any,
+    name: str,
+    axes: str | None = None,
+    *,
+    single: bool = False,
+    is_ragged: bool = False,
+    volumes: bool = False,
 ) -> list[Item]:
-    """The images in a NumPy, Dask or Zarr array. See `guess_axes` for `single`.
+    """The images in a NumPy, Dask, Zarr or multiscale array. See `guess_axes` for `single`.
 
     `is_ragged` is for a lazy stack of files, which claims the first file's shape for them all.
     """
     if not hasattr(array, "shape"):
         raise InputError(f"{name} is a {type(array).__name__}, not an array or a path.")
-    array = finest(array)
-    stack = Stack.of(array, axes_of(tuple(array.shape), axes, name, single=single))
+    stack = Stack.of(array, axes_of(tuple(array.shape), axes, name, single=single), volumes)
     _check_limits([stack], name)
+    array = finest(array)
     identity = None if is_ragged else _identity(array)
     items = _items([stack], name, None, identity, is_lazy=not isinstance(array, np.ndarray))
     return items if identity else [_keyed_by_pixels(item) for item in items]
@@ -102,22 +111,21 @@ def finest(array: Any) -> Any:
     return array[0] if hasattr(array, "shapes") else array
 
 
-def _file_items(path: Path, axes: str | None) -> list[Item]:
+def _file_items(path: Path, axes: str | None, volumes: bool) -> list[Item]:
     is_video = path.suffix.lower() in VIDEO_SUFFIXES
-    stacks = [open_video(path)] if is_video else files.open_stacks(path, axes)
+    stacks = [open_video(path)] if is_video else files.open_stacks(path, axes, volumes=volumes)
     _check_limits(stacks, path.name)
     items = _items(stacks, path.name, path, _checksum(path), is_lazy=path.is_dir())
     if is_video:
         return [replace(item, path=path) for item in items]
     if len(items) != 1 or path.is_dir():
         return items
-    load, pack = partial(_load_file, path, axes), partial(_pack_file, path, axes)
-    return [replace(items[0], name=path.name, path=path, load=load, pack=pack)]
+    return [replace(items[0], name=path.name, path=path, load=files.ImageFile(path, axes, volumes))]
 
 
 def _check_limits(stacks: Sequence[Stack], name: str) -> None:
     for stack in stacks:
-        checked_size(stack.shape, stack.axes, name)
+        checked_size(stack.shape, stack.axes, name, volumes=stack.volumes)
     check_count(sum(stack.count for stack in stacks), name)
 
 
@@ -125,22 +133,24 @@ def _items(
     stacks: Sequence[Stack], name: str, path: Path | None, identity: str | None, *, is_lazy: bool
 ) -> list[Item]:
     count = sum(stack.count for stack in stacks)
+    checked = identity if path else None
     items: list[Item] = []
     may_be_blank: Callable[[], bool] = bool
     if count > 1:
         may_be_blank = cache(partial(_has_content, stacks))
     for stack in stacks:
-        shape = (stack.shape[stack.axes.index("Y")], stack.shape[stack.axes.index("X")])
-        stated = (stack.spacing, stack.interval, stack.orientation, identity if path else None)
-        is_rgb = has_rgb(stack.shape, stack.axes)
+        shape, *coarser = stack.levels
+        # Results for a video are saved upright, as players show it, and not turned back.
+        orientation = 1 if stack.rate else stack.orientation
+        stated = (stack.spacing, stack.interval, orientation, checked, stack.is_volume)
+        known = (stack.placement, stack.rate, may_be_blank, stack.channels, tuple(coarser))
         for plane in range(stack.count):
             origin = Origin(
                 path, name, is_lazy, stack.axes, stack.shape, len(items), plane, *stated
             )
             label = origin.stem if count == 1 else f"{origin.stem}_{len(items):03d}"
             key, load = (path, identity, stack.axes, len(items)), partial(stack.read, plane)
-            known = (origin, stack.placement, stack.rate, may_be_blank)
-            items.append(Item(key, shape, is_rgb, label, label, None, load, *known))
+            items.append(Item(key, shape, stack.is_rgb, label, label, None, load, origin, *known))
     return items
 
 
@@ -159,25 +169,15 @@ def _checksum(path: Path) -> str:
 
 
 def _keyed_by_pixels(item: Item) -> Item:
-    plane = item.load()
-    key = (hashlib.sha256(np.ascontiguousarray(plane).data).digest(), plane.dtype.str)
-    return replace(item, key=key, shape=checked_size(plane.shape[:2], "YX", item.name))
+    pixels, count = item.load(), len(item.shape)
+    key = (hashlib.sha256(np.ascontiguousarray(pixels).data).digest(), pixels.dtype.str)
+    shape = checked_size(pixels.shape[:count], "ZYX"[-count:], item.name, volumes=True)
+    return replace(item, key=key, shape=shape)
 
 
 def _has_content(stacks: Sequence[Stack]) -> bool:
     return any(
-        not is_blank(stack.read(plane), has_rgb(stack.shape, stack.axes))
+        not is_blank(stack.read(plane), stack.is_rgb, stack.is_volume)
         for stack in stacks
         for plane in range(stack.count)
     )
-
-
-def _load_file(path: Path, axes: str | None, data: bytes | None = None) -> NDArray:
-    stack = files.open_stacks(path, axes, data)[0]
-    checked_size(stack.shape, stack.axes, path.name)  # the file may have been replaced since
-    return stack.read(0)
-
-
-def _pack_file(path: Path, axes: str | None) -> Load:
-    with files.reading(path):
-        return partial(_load_file, path, axes, path.read_bytes())

@@ -1,23 +1,23 @@
-"""PNG, JPEG and their like. Pillow reads the header, and OpenCV the pixels at their full depth."""
+"""PNG, JPEG and their like. Pillow reads the header, and OpenCV pixels that may be deep."""
 
-from collections import deque
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
-from threading import Lock
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from ..common.errors import InputError
 from ..images.limits import MAX_PIXELS, PIXEL_LIMIT
-from ..images.orientation import TAG, turned_upright
+from ..images.orientation import TAG, of_tag
 from ..images.stack import Stack
+from .frames import FrameArray, FrameSeeker
 from .metadata import Metadata, exif_block
 
-_ANIMATED = ("GIF", "PNG", "WEBP")  # a JPEG's further pictures are previews and depth maps
-_RECENT = 8  # threads ask for frames slightly out of order, and going back means starting again
+_ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")  # a JPEG's further pictures are previews and depth maps
+_BY_OPENCV = ("PNG", "JPEG2000", "PPM", "JPEG", "MPO")  # Pillow would cut 16-bit colour to 8
 
 # Pillow warns of a bomb from 89 megapixels, which is less than some cameras take.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -25,18 +25,23 @@ Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, 
 
 def open_photo(source: Path | bytes) -> Stack:
     with _open(source) as image:
-        width, height = image.size
         # Pillow decodes a whole PNG in search of EXIF data, unless it is asked like this.
-        orientation = Image.Image.getexif(image).get(TAG)
-        has_alpha = image.has_transparency_data
-        is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
+        orientation = of_tag(Image.Image.getexif(image).get(TAG))
         count = getattr(image, "n_frames", 1) if image.format in _ANIMATED else 1
+        by_opencv, size = image.format in _BY_OPENCV, (image.height, image.width)
+        mode = "RGBA" if image.has_transparency_data else "RGB"
+        is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
+        mode = "RGB" if count > 1 else "L" if is_grey and mode == "RGB" else mode
+
+    def decode(_: int) -> NDArray:
+        return _decode(source, mode) if by_opencv else next(_frames(source, mode))
+
     if count > 1:
-        stack = Stack((count, height, width, 3), "TYXS", _Animation(source).read)
+        frames = FrameArray((count, *size, 3), FrameSeeker(lambda _: _frames(source, mode)))
     else:
-        shape = (height, width) if is_grey and not has_alpha else (height, width, 3 + has_alpha)
-        stack = Stack(shape, "YXS"[: len(shape)], lambda _: _decode(source, has_alpha))
-    return turned_upright(stack, orientation)
+        frames = FrameArray(size if mode == "L" else (*size, len(mode)), decode)
+    axes = "YX" if mode == "L" else "T" * (count > 1) + "YXS"
+    return Stack([frames], axes, orientation=orientation)
 
 
 def read_indices(path: Path) -> NDArray:
@@ -66,12 +71,24 @@ def _open(source: Path | bytes) -> Image.Image:
         raise InputError(f"it is {PIXEL_LIMIT}") from None
 
 
-def _decode(source: Path | bytes, has_alpha: bool) -> NDArray:
-    data = source.read_bytes() if isinstance(source, Path) else source
-    opaque = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    flags = cv2.IMREAD_UNCHANGED if has_alpha else opaque
-    if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
+def _bytes(source: Path | bytes) -> bytes:
+    return source.read_bytes() if isinstance(source, Path) else source
+
+
+def _frames(source: Path | bytes, mode: str) -> Iterator[NDArray]:
+    for frame in ImageSequence.Iterator(_open(_bytes(source))):  # so that no file stays open
+        is_deep = frame.mode.startswith("I")
+        yield np.dstack([frame] * 3) if is_deep else np.array(frame.convert(mode))
+
+
+def _decode(source: Path | bytes, mode: str) -> NDArray:
+    colour = cv2.IMREAD_GRAYSCALE if mode == "L" else cv2.IMREAD_COLOR
+    opaque = cv2.IMREAD_ANYDEPTH | colour | cv2.IMREAD_IGNORE_ORIENTATION
+    flags = cv2.IMREAD_UNCHANGED if mode == "RGBA" else opaque
+    if (pixels := cv2.imdecode(np.frombuffer(_bytes(source), np.uint8), flags)) is None:
         raise InputError("its pixel data is damaged")
+    if pixels.ndim == 2 and mode != "L":  # grey with one transparent value
+        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGBA)
     return _swap_red_and_blue(pixels)
 
 
@@ -79,29 +96,3 @@ def _swap_red_and_blue(pixels: NDArray) -> NDArray:
     if pixels.ndim == 2 or pixels.shape[2] < 3:
         return pixels
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
-
-
-class _Animation:
-    """Any frame, from any thread. Each is drawn over the one before it."""
-
-    def __init__(self, source: Path | bytes) -> None:
-        self._source, self._lock = source, Lock()
-        self._image: Image.Image | None = None
-        self._recent: deque[NDArray] = deque(maxlen=_RECENT)
-        self._next = 0
-
-    def read(self, number: int) -> NDArray:
-        with self._lock:
-            if self._image is None or number < self._next - len(self._recent):
-                source = self._source  # as bytes, so that no file stays open
-                self._image = _open(source.read_bytes() if isinstance(source, Path) else source)
-                self._recent.clear()
-                self._next = 0
-            while self._next <= number:
-                self._image.seek(self._next)
-                is_deep = self._image.mode.startswith("I")
-                self._recent.append(
-                    np.array(self._image if is_deep else self._image.convert("RGB"))
-                )
-                self._next += 1
-            return self._recent[number - self._next]

@@ -1,13 +1,13 @@
-"""Reading TIFF files: each series with its axes and pixel size, one plane at a time."""
+"""Reading TIFF files: each series with its axes, one image or window at a time."""
 
 import math
 import re
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from threading import Lock
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -15,22 +15,17 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..common.errors import InputError
-from ..images.axes import MAX_GUESSED_CHANNELS, Index, fitted, guess_axes
+from ..images.axes import MAX_GUESSED_CHANNELS, RGB, Index, fitted, guess_axes
 from ..images.limits import check_piece
-from ..images.orientation import TAG, turned_upright
+from ..images.orientation import TAG, of_tag
 from ..images.stack import Stack
-from ..images.units import Placement, calibration
-
-_SECONDS = {"ms": 1e-3, "msec": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0, "hr": 3600.0}
-_Calibration = tuple[Placement, float | None, float | None]
+from .tiff_descriptions import Fields, imagej_fields, ome_fields
 
 
 def open_tiff(source: Path | bytes, axes: str | None = None) -> list[Stack]:
-    """A stack for each series. Thumbnails and the coarser levels of pyramids are left out."""
+    """A stack for each series, with the levels of its pyramid. Thumbnails are left out."""
     with _open(source) as tiff:
-        stated = (
-            _ome_calibrations(tiff.ome_metadata) if tiff.is_ome else [_imagej_calibration(tiff)]
-        )
+        stated = ome_fields(tiff.ome_metadata) if tiff.is_ome else [imagej_fields(tiff)]
         if len(set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))) < 2:
             return _stacks(tiff, source, axes, stated)
     # Each file of an OME set describes all of them, and a folder must give no plane twice.
@@ -44,23 +39,24 @@ def _open(source: Path | bytes, **flags: Any) -> tifffile.TiffFile:
 
 
 def _stacks(
-    tiff: tifffile.TiffFile, source: Path | bytes, axes: str | None, stated: list[_Calibration]
+    tiff: tifffile.TiffFile, source: Path | bytes, axes: str | None, stated: list[Fields]
 ) -> list[Stack]:
     _check_whole(tiff)
-    # tifffile takes any page of half the size for a level, even if the file does not say so.
-    every = [
-        level
-        for series in tiff.series
-        for level in (series.levels if series.kind == "generic" else [series])
-    ]
+    pyramids: list[list[Any]] = []
+    for series in tiff.series:
+        for level in series.levels:
+            # tifffile takes any page of half the size for a level, even if the file does not.
+            if level is series or (series.kind == "generic" and not level.keyframe.is_reduced):
+                pyramids.append([])
+            pyramids[-1].append(level)
     stacks, lock = [], Lock()
-    for number, series in enumerate([s for s in every if not s.keyframe.is_reduced] or every[:1]):
-        planes = _Planes(series, source, lock)
-        letters = _own_axes(series) if axes is None else fitted(axes, planes.shape, "it")
-        placement, spacing, interval = stated[min(number, len(stated) - 1)]
-        stack = _in_plain_colours(Stack.of(planes, letters), series.keyframe, tiff.is_imagej)
-        stack = replace(stack, placement=placement, spacing=spacing, interval=interval)
-        stacks.append(turned_upright(stack, series.keyframe.tags.valueof(TAG)))
+    images = [levels for levels in pyramids if not levels[0].keyframe.is_reduced] or pyramids[:1]
+    for number, levels in enumerate(images):
+        arrays, page = [_SeriesArray(level, source, lock) for level in levels], levels[0].keyframe
+        letters = _own_axes(levels[0]) if axes is None else fitted(axes, arrays[0].shape, "it")
+        fields = stated[min(number, len(stated) - 1)]
+        stack = Stack(arrays, letters, orientation=of_tag(page.tags.valueof(TAG)), **fields)
+        stacks.append(stack if tiff.is_imagej else _in_plain_colours(stack, page))
     return stacks
 
 
@@ -76,14 +72,17 @@ def _check_whole(tiff: Any) -> None:
         raise InputError("it is cut short or damaged")
 
 
-class _Planes:
-    """A series that is indexed like an array, and decodes only the pages that this needs."""
+class _SeriesArray:
+    """A series that is indexed like an array, and decodes only the pages or tiles that this needs.
+
+    Only windows go through `aszarr`: importing Zarr takes longer than reading most files.
+    """
 
     def __init__(self, series: Any, source: Path | bytes, lock: Lock) -> None:
         self._series, self._source, self._lock = series, source, lock
         self.shape, page = tuple(series.shape), series.keyframe
         check_piece(page.chunks)
-        self._offset = series.dataoffset if isinstance(source, Path) else None
+        self._offset = series.dataoffset
         if self._offset is None:
             check_piece(page.shape)
         elif self._offset + series.nbytes > series.parent.filehandle.size:
@@ -96,18 +95,22 @@ class _Planes:
         )
 
     def __getitem__(self, index: Index) -> NDArray:
-        series, split = self._series, self._split
-        if self._offset is not None and isinstance(self._source, Path):
+        series, split, source = self._series, self._split, self._source
+        if self._offset is not None:
             dtype = series.dtype.newbyteorder(series.parent.byteorder)
-            return np.array(np.memmap(self._source, dtype, "r", self._offset, self.shape)[index])
+            data = np.memmap(source, mode="r") if isinstance(source, Path) else source
+            return np.array(np.ndarray(self.shape, dtype, data, self._offset)[index])
+        is_window = any(isinstance(at, slice) and at != slice(None) for at in index[split:])
         pages = np.arange(series.size // series.keyframe.size)
         pages = pages.reshape(*self.shape[:split], -1)[index[:split]]
-        with self._lock:
-            series.parent.filehandle.open()
-            try:
-                pixels = series.parent.asarray(pages.ravel().tolist(), series=series)
-            finally:  # a folder may hold more stacks than a process can keep open
-                series.parent.filehandle.close()
+        # The file is closed again, since a folder may hold more than a process can keep open.
+        with self._lock, series.parent.filehandle as file:
+            file.open()
+            if is_window and series.keyframe.is_tiled:
+                import zarr
+
+                return np.asarray(zarr.open_array(series.aszarr(level=0), mode="r")[index])
+            pixels = series.parent.asarray(pages.ravel().tolist(), series=series)
         return pixels.reshape(pages.shape[:-1] + self.shape[split:])[(..., *index[split:])]
 
 
@@ -125,64 +128,35 @@ def _own_axes(series: Any) -> str:
     return re.sub("[^TZCSYX]", "N", axes)
 
 
-def _in_plain_colours(stack: Stack, page: Any, is_imagej: bool) -> Stack:
+def _in_plain_colours(stack: Stack, page: Any) -> Stack:
     """With grey that grows brighter, or with RGB. ImageJ's tables only colour the display."""
-    read, kind = stack.read, page.photometric
-    if kind in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) or is_imagej:
+    kind = page.photometric
+    if kind in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB):
         return stack
     if kind == PHOTOMETRIC.YCBCR and page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
         return stack  # the decoder gives RGB
     white = 2**page.bitspersample - 1 if page.dtype.kind == "u" else 1
     if kind == PHOTOMETRIC.MINISWHITE:
-        return replace(stack, read=lambda at: _inverted(read(at), white, "S" in stack.axes))
+        return replace(stack, convert=partial(_inverted, white, stack.channels == RGB))
     if kind == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4:
-        return replace(stack, read=lambda at: _from_inks(read(at), white))
+        return replace(stack, convert=partial(_from_inks, white))
     if kind == PHOTOMETRIC.PALETTE:
         colours = page.colormap.T
         colours = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
-        if (colours == colours[:, :1]).all():
-            colours = colours[:, 0] if page.bitspersample <= 8 else page.colormap[0]
-        return replace(stack, read=lambda at: colours.take(read(at), axis=0))
+        if not (colours == colours[:, :1]).all():
+            return replace(stack, convert=partial(colours.take, axis=0), names=RGB)
+        greys = colours[:, 0] if page.bitspersample <= 8 else page.colormap[0]
+        return replace(stack, convert=greys.take)
     raise InputError(f"its colours are {getattr(kind, 'name', kind)}. Save it as RGB or grey")
 
 
-def _inverted(pixels: NDArray, white: int, has_alpha: bool) -> NDArray:
+def _inverted(white: int, has_alpha: bool, pixels: NDArray) -> NDArray:
     inverted = ~pixels if pixels.dtype.kind in "bi" else white - pixels
-    if has_alpha and pixels.ndim == 3:
+    if has_alpha:
         inverted[..., 3:] = pixels[..., 3:]
     return inverted
 
 
-def _from_inks(inks: NDArray, white: int) -> NDArray:
+def _from_inks(white: int, inks: NDArray) -> NDArray:
     light = (white - inks[..., :3]) * ((white - inks[..., 3:4]) / np.float32(white))
     return (light if inks.dtype.kind == "f" else np.rint(light)).astype(inks.dtype)
-
-
-def _imagej_calibration(tiff: Any) -> _Calibration:
-    """Other programs state a resolution too, but for printing."""
-    if not (stated := tiff.imagej_metadata):
-        return Placement(), None, None
-    unit, tags = stated.get("unit"), tiff.pages.first.tags
-    (down, rows), (across, columns) = (tags.valueof(f"{x}Resolution", (1, 1)) for x in "YX")
-    return (
-        *calibration(
-            (down and rows / down, stated.get("yunit", unit)),
-            (across and columns / across, unit),
-            (stated.get("spacing"), stated.get("zunit", unit)),
-        ),
-        _seconds(stated.get("finterval"), stated.get("tunit", "s")),
-    )
-
-
-def _ome_calibrations(xml: Any) -> list[_Calibration]:
-    found = []
-    for pixels in ElementTree.fromstring(xml).iterfind("{*}Image/{*}Pixels"):
-        names = (f"PhysicalSize{axis}" for axis in "YXZ")
-        sides = ((pixels.get(name), pixels.get(f"{name}Unit", "µm")) for name in names)
-        interval = _seconds(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
-        found.append((*calibration(*sides), interval))
-    return found or [(Placement(), None, None)]
-
-
-def _seconds(interval: Any, unit: str) -> float | None:
-    return float(interval) * _SECONDS[unit] if interval and unit in _SECONDS else None

@@ -56,7 +56,7 @@ def write_tiff(
         and not is_large
     )
     is_ome = not is_imagej and set(axes) <= set("TZCYXS") and dtype.char in "bBhHiIfd"
-    options = _calibration(like, first.shape, is_ome) if like else {"metadata": {}}
+    options = _calibration(like, first.shape, lead.get("Z"), is_ome) if like else {"metadata": {}}
     options["metadata"]["axes"] = axes
     if is_imagej and is_labels:
         options["metadata"] |= {"min": 0, "max": max(_LABEL_COLOURS, int(first.max()))}
@@ -109,18 +109,22 @@ def _append_directory(path: Path, tag: int, tags: Tags) -> None:
         tiff.pages.first.tags[tag].overwrite(offset)
 
 
-def _calibration(like: Item, shape: tuple[int, ...], is_ome: bool) -> dict[str, Any]:
+def _calibration(
+    like: Item, shape: tuple[int, ...], depth: int | None, is_ome: bool
+) -> dict[str, Any]:
     """The writer's arguments for stored planes of this shape that cover the image."""
-    origin, unit = like.origin, symbol(like.placement.unit)
-    sides = np.multiply(like.placement.scale, like.shape)[:: -1 if origin.orientation > 4 else 1]
-    height, width = np.abs(sides / shape[:2]).tolist()
+    origin, unit, spacing = like.origin, symbol(like.placement.unit), like.origin.spacing
+    sides = np.abs(np.multiply(like.placement.scale, like.shape))
+    height, width = (sides[-2:][:: -1 if origin.orientation > 4 else 1] / shape[:2]).tolist()
+    if like.is_volume:  # its proportions matter even without a unit
+        unit, spacing = unit or "pixel", float(sides[0] / depth) if depth else None
     stated: dict[str, Any] = {"TimeIncrement" if is_ome else "finterval": origin.interval}
     if unit and is_ome:
-        for axis, side in zip("ZYX", (origin.spacing, height, width), strict=True):
+        for axis, side in zip("ZYX", (spacing, height, width), strict=True):
             stated |= {f"PhysicalSize{axis}": side, f"PhysicalSize{axis}Unit": side and unit}
     elif unit:  # ImageJ's header is ASCII
         stated["unit"] = {"µm": "micron", "Å": "angstrom", "in": "inch"}.get(unit, unit)
-        stated["spacing"] = origin.spacing
+        stated["spacing"] = spacing
     options: dict[str, Any] = {"metadata": {key: value for key, value in stated.items() if value}}
     if unit and not is_ome:
         options |= {"resolution": (1 / width, 1 / height), "resolutionunit": "NONE"}

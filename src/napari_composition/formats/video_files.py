@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,9 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.item import Collection, Item
-from ..images.orientation import turned_upright
 from ..images.stack import Stack
-from ..images.units import Placement
 from .files import reading
 
 _SUFFIXES = (
@@ -26,24 +25,10 @@ _BT709 = 1  # FFmpeg's number for that matrix, those primaries and that transfer
 
 
 def open_video(path: Path) -> Stack:
-    """Upright frames. Pixels that are not square are kept, and the placement gives their shape."""
-    from .video_decoding import VideoFile
-    from .video_index import is_steady, read_index
+    from .video_decoding import video_stack
 
     with reading(path):
-        index = read_index(path, USUAL_RATE)
-    video = VideoFile(path, index)
-    shape = (index.count, *video.read(0).shape)
-    stored = Stack(
-        shape,
-        "TYXS"[: len(shape)],
-        video.read,
-        Placement((1.0, float(index.aspect))),
-        interval=float(1 / index.rate) if is_steady(index.times, index.rate) else None,
-        rate=index.rate,
-    )
-    # Results are saved upright, as players show the video, and not turned back.
-    return replace(turned_upright(stored, video.orientation()), orientation=1)
+        return replace(video_stack(path, USUAL_RATE), reading=partial(reading, path))
 
 
 def frame_times(frames: Collection) -> list[Fraction] | None:

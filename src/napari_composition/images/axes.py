@@ -1,7 +1,7 @@
 """Which axes of an array are rows, columns and channels, and which ones count images.
 
 Each axis has a letter: Y and X, S for RGB(A), C for other channels, T for time, Z for depth, and
-N for anything else that counts images.
+N for anything else that counts images. With `volumes`, Z lies within an image and does not count.
 """
 
 import math
@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from ..common.errors import InputError
 
 Index = tuple[int | slice, ...]
+Window = tuple[slice, ...]  # one for each spatial axis, or none for the whole image
 IN_IMAGE = "YXCS"
+RGB = ("red", "green", "blue")
 MAX_GUESSED_CHANNELS = 8
 LETTERS = "T for time, Z for depth, N for other images, C for channels, S for RGB, and Y and X"
 
@@ -89,9 +91,16 @@ def axes_for(source: Any, axes: str | None) -> str | None:
     return (axes_within(str(axes), source.shape) or axes) if is_array else axes
 
 
-def lead_shape(shape: tuple[int, ...], axes: str) -> tuple[int, ...]:
+def lead_shape(shape: tuple[int, ...], axes: str, volumes: bool = False) -> tuple[int, ...]:
     """The lengths of the axes that count images."""
-    return tuple(size for size, letter in zip(shape, axes, strict=True) if letter not in IN_IMAGE)
+    within = IN_IMAGE + "Z" * volumes
+    return tuple(size for size, letter in zip(shape, axes, strict=True) if letter not in within)
+
+
+def image_shape(shape: tuple[int, ...], axes: str, volumes: bool = False) -> tuple[int, ...]:
+    """([depth,] rows, columns). A single plane is no volume."""
+    sizes = dict(zip(axes, shape, strict=True))
+    return tuple(sizes[axis] for axis in ("ZYX" if volumes and sizes.get("Z", 1) > 1 else "YX"))
 
 
 def channel_count(shape: tuple[int, ...], axes: str) -> int:
@@ -103,25 +112,41 @@ def has_rgb(shape: tuple[int, ...], axes: str) -> bool:
     return "C" not in axes or shape[axes.index("C")] == 1
 
 
-def plane_index(shape: tuple[int, ...], axes: str, number: int) -> Index:
-    """The index that picks one image out of the array."""
-    place = map(int, np.unravel_index(number, lead_shape(shape, axes)))
-    return tuple(slice(None) if letter in IN_IMAGE else next(place) for letter in axes)
+def channel_names(shape: tuple[int, ...], axes: str, stated: Sequence[Any] = ()) -> tuple[str, ...]:
+    """Distinct names, without alpha. A channel that has none is called by its index."""
+    count = channel_count(shape, axes)
+    if count > 1 and has_rgb(shape, axes):
+        return RGB
+    given = stated if len(stated) == count else [None] * count
+    names = [str(name or "").strip() or str(index) for index, name in enumerate(given)]
+    return tuple(f"{name} {at}" if names.count(name) > 1 else name for at, name in enumerate(names))
 
 
-def channels_last(plane: NDArray, axes: str) -> NDArray:
-    """An image that `plane_index` picked out, as (H, W) or (H, W, C) in native byte order."""
-    kept = [letter for letter in axes if letter in IN_IMAGE]
-    is_grey_and_alpha = has_rgb(plane.shape, "".join(kept))
-    plane = np.moveaxis(plane, (kept.index("Y"), kept.index("X")), (0, 1))
-    plane = plane.reshape(*plane.shape[:2], -1).astype(plane.dtype.newbyteorder("="), copy=False)
-    if plane.shape[2] == 2 and is_grey_and_alpha:
-        return plane[..., [0, 0, 0, 1]]
-    return plane[..., 0] if plane.shape[2] == 1 else plane
+def image_index(
+    shape: tuple[int, ...], axes: str, number: int, window: Window = (), volumes: bool = False
+) -> Index:
+    """The index that picks one image, or a window of it, out of the array."""
+    place = map(int, np.unravel_index(number, lead_shape(shape, axes, volumes)))
+    within = dict.fromkeys(IN_IMAGE + "Z" * volumes, slice(None))
+    within.update(zip("XYZ", window[::-1], strict=False))
+    return tuple(within[letter] if letter in within else next(place) for letter in axes)
+
+
+def channels_last(pixels: NDArray, axes: str, volumes: bool = False) -> NDArray:
+    """What `image_index` picked out, as ([D,] H, W[, C]) in native byte order."""
+    spatial = "Z" * volumes + "YX"
+    kept, count = "".join(letter for letter in axes if letter in spatial + "CS"), len(spatial)
+    is_grey_and_alpha = has_rgb(pixels.shape, kept)
+    pixels = np.moveaxis(pixels, [kept.index(axis) for axis in spatial], range(count))
+    pixels = pixels.reshape(*pixels.shape[:count], -1)
+    pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+    if pixels.shape[-1] == 2 and is_grey_and_alpha:
+        return pixels[..., [0, 0, 0, 1]]
+    return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
 
 def in_axes(planes: Sequence[NDArray], shape: tuple[int, ...], axes: str) -> NDArray:
-    """Undoes `plane_index` and `channels_last`. The planes may have more rows and columns."""
+    """Undoes `image_index` and `channels_last`. The planes may have more rows and columns."""
     sizes = [
         planes[0].shape["YX".index(at)] if at in "YX" else n
         for n, at in zip(shape, axes, strict=True)
@@ -129,7 +154,7 @@ def in_axes(planes: Sequence[NDArray], shape: tuple[int, ...], axes: str) -> NDA
     whole = np.empty(sizes, planes[0].dtype)
     kept = [letter for letter in axes if letter in IN_IMAGE]
     for number, plane in enumerate(planes):
-        target = whole[plane_index(shape, axes, number)]
+        target = whole[image_index(shape, axes, number)]
         target = np.moveaxis(target, (kept.index("Y"), kept.index("X")), (0, 1))
         is_grey_and_alpha = plane.size == 2 * target.size
         target[...] = (plane[..., [0, 3]] if is_grey_and_alpha else plane).reshape(target.shape)

@@ -3,22 +3,23 @@
 import math
 
 from ..common.errors import InputError
-from .axes import channel_count, lead_shape
+from .axes import channel_count, image_shape, lead_shape
 
 MIN_SIDE = 16
 MAX_PIXELS = 150_000_000
 MAX_CHANNELS = 64
-MAX_VALUES = 8 * MAX_PIXELS  # in one image, or in one piece of a file that is decoded as a whole
+MAX_VALUES = 8 * MAX_PIXELS  # in one image or volume, or in a piece of a file that is decoded whole
 MAX_ITEMS = 100_000
 PIXEL_LIMIT = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
 def checked_size(
-    shape: tuple[int, ...], axes: str, name: str, least: int = MIN_SIDE
-) -> tuple[int, int]:
-    """The rows and columns of an array's images, if it is within all limits."""
-    height, width = shape[axes.index("Y")], shape[axes.index("X")]
-    size, channels = f"{name} is {height} x {width} pixels", channel_count(shape, axes)
+    shape: tuple[int, ...], axes: str, name: str, least: int = MIN_SIDE, volumes: bool = False
+) -> tuple[int, ...]:
+    """The shape of an array's images, if it is within all limits."""
+    sides, channels = image_shape(shape, axes, volumes), channel_count(shape, axes)
+    height, width = sides[-2:]
+    size = f"{name} is {' x '.join(map(str, sides))} pixels"
     if min(height, width) < least:
         raise InputError(f"{size}: too small. Each side needs at least {least}.")
     if height * width > MAX_PIXELS:
@@ -28,10 +29,11 @@ def checked_size(
             f"{name} has {channels} channels, and the limit is 1 to {MAX_CHANNELS}. "
             f"If they are planes, give its axes as {axes.replace('C', 'Z')}."
         )
-    if height * width * channels > MAX_VALUES:
-        raise InputError(f"{size} of {channels} channels: over the limit of {MAX_VALUES:,} values.")
-    check_count(math.prod(lead_shape(shape, axes)), name)
-    return height, width
+    if math.prod(sides) * channels > MAX_VALUES:
+        each = f" of {channels} channels" * (channels > 1)
+        raise InputError(f"{size}{each}: over the limit of {MAX_VALUES:,} values.")
+    check_count(math.prod(lead_shape(shape, axes, volumes)), name)
+    return sides
 
 
 def check_count(count: int, name: str) -> None:

@@ -1,11 +1,7 @@
 """The eight ways in which a picture can be stored, as EXIF numbers them."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
-
-from .stack import Stack
 
 TAG = 274
 # The axes to flip, after rows and columns have changed places in 5 to 8.
@@ -20,26 +16,17 @@ def of_display_matrix(matrix: NDArray) -> int:
     return next(n for n in range(1, 9) if (n > 4, _FLIPS.get(n, ())) == (is_swapped, flips))
 
 
-def turned_upright(stack: Stack, orientation: object) -> Stack:
-    if not isinstance(orientation, int) or orientation not in _FLIPS:
-        return stack
-    shape, placement = list(stack.shape), stack.placement
-    if orientation > 4:
-        rows, columns = stack.axes.index("Y"), stack.axes.index("X")
-        shape[rows], shape[columns] = shape[columns], shape[rows]
-        placement = replace(placement, scale=placement.scale[::-1])
+def of_tag(value: object) -> int:
+    return int(value) if isinstance(value, int) and value in _FLIPS else 1
 
-    def read(number: int) -> NDArray:
-        pixels = stack.read(number)
-        pixels = pixels.swapaxes(0, 1) if orientation > 4 else pixels
-        return np.ascontiguousarray(np.flip(pixels, _FLIPS[orientation]))
 
-    return replace(
-        stack, shape=tuple(shape), read=read, placement=placement, orientation=int(orientation)
-    )
+def upright(pixels: NDArray, orientation: int, rows: int = 0) -> NDArray:
+    """Pixels that a file stores in that orientation. `rows` is the axis of their rows."""
+    pixels = pixels.swapaxes(rows, rows + 1) if orientation > 4 else pixels
+    flipped = np.flip(pixels, [rows + axis for axis in _FLIPS.get(orientation, ())])
+    return np.ascontiguousarray(flipped)
 
 
 def as_stored(pixels: NDArray, orientation: int) -> NDArray:
-    """Upright pixels, turned back to how a file of that orientation holds them."""
-    pixels = np.flip(pixels, _FLIPS.get(orientation, ()))
-    return np.ascontiguousarray(pixels.swapaxes(0, 1) if orientation > 4 else pixels)
+    """Undoes `upright`. Only the quarter turns are not their own inverse."""
+    return upright(pixels, {6: 8, 8: 6}.get(orientation, orientation))

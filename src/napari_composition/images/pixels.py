@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-_CLIPPED_PERCENT = 0.05  # so that a few hot pixels do not set the range
+from .contrast import channel_range, plain_range, value_range
 
 
 def resize(picture: NDArray, shape: tuple[int, ...], *, nearest: bool = False) -> NDArray:
@@ -49,22 +49,15 @@ def to_rgb8(
     hues = np.arange(pixels.shape[2])[:, None] / pixels.shape[2] - np.arange(3) / 3
     tints = np.clip(0.5 + np.cos(2 * np.pi * hues), 0, 1).astype(np.float32)
     mixed = channels @ tints
-    return _stretch(mixed, *(_range(mixed) if ranges is None else (0, 255 * tints.sum(0).max())))
+    span = plain_range(mixed) if ranges is None else (0, 255 * tints.sum(0).max())
+    return _stretch(mixed, *span)
 
 
 def value_ranges(pixels: NDArray, *, is_rgb: bool = True) -> NDArray[np.float64]:
     """Rows of (low, high): one for grey and for RGB, else one a channel."""
     if pixels.ndim == 2 or is_rgb:
-        return np.array([_range(pixels if pixels.ndim == 2 else pixels[..., :3])])
-    return np.array([_range(pixels[..., index]) for index in range(pixels.shape[2])])
-
-
-def _range(pixels: NDArray) -> tuple[float, float]:
-    step = max(1, round(np.sqrt(pixels.shape[0] * pixels.shape[1] / 40_000)))
-    sample = np.sort(pixels[::step, ::step].astype(np.float64), axis=None)
-    clipped = int(sample.size * _CLIPPED_PERCENT / 100)
-    low, high = sample[clipped], sample[-1 - clipped]
-    return (float(pixels.min()), float(pixels.max())) if low == high else (low, high)
+        return np.array([value_range(pixels if pixels.ndim == 2 else pixels[..., :3])])
+    return np.array([channel_range(pixels[..., index]) for index in range(pixels.shape[2])])
 
 
 def _stretch(pixels: NDArray, low: float, high: float) -> NDArray[np.uint8]:

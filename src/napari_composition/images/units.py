@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+# Not from pint, which takes about a second to import.
 # napari's name for each unit: its length in metres, OME's symbol, and other spellings.
 _UNITS: dict[str, tuple[float, str, *tuple[str, ...]]] = {
     "angstrom": (1e-10, "Å", "\\u00c5", "\\u212b"),
@@ -17,22 +18,22 @@ _NAMES = {
     spelling.lower(): name
     for name, (_, *spellings) in _UNITS.items()
     for spelling in (name, name.replace("meter", "metre"), *spellings)
-}
+} | {"pixel": "pixel"}
 Length = tuple[float | str | None, str | None]  # as a file states it: a number and a unit
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Where an image's pixels lie in the user's own units, as (row, column)."""
+    """Where an image's pixels lie in the user's own units, as ([depth,] row, column)."""
 
-    scale: tuple[float, float] = (1.0, 1.0)
-    translate: tuple[float, float] = (0.0, 0.0)
+    scale: tuple[float, ...] = (1.0, 1.0)
+    translate: tuple[float, ...] = (0.0, 0.0)
     unit: str = "pixel"
 
     @property
     def stated_unit(self) -> str:
         """For tables. napari calls the unit a pixel even where a layer's scale says otherwise."""
-        return "" if self.unit == "pixel" and self.scale != (1, 1) else self.unit
+        return "" if self.unit == "pixel" and set(self.scale) != {1} else self.unit
 
 
 def calibration(height: Length, width: Length, depth: Length) -> tuple[Placement, float | None]:
@@ -47,15 +48,17 @@ def calibration(height: Length, width: Length, depth: Length) -> tuple[Placement
 def converted(length: Length, unit: str | None) -> float | None:
     """The length in that unit, or None where it is missing or makes no sense."""
     own = _name(length[1])
-    if not (own and unit in _UNITS and length[0] and 0 < float(length[0]) < math.inf):
+    if not (own and length[0] and 0 < float(length[0]) < math.inf):
         return None
-    return float(length[0]) * (_UNITS[own][0] / _UNITS[unit][0])
+    if own in _UNITS and unit in _UNITS:
+        return float(length[0]) * (_UNITS[own][0] / _UNITS[unit][0])
+    return float(length[0]) if own == unit else None
 
 
 def symbol(unit: str) -> str | None:
     """The unit as OME writes it, if it is a known one."""
-    return _UNITS[name][1] if (name := _name(unit)) else None
+    return _UNITS[name][1] if (name := _name(unit)) in _UNITS else None
 
 
-def _name(unit: str | None) -> str | None:
-    return _NAMES.get(str(unit).strip().lower().removesuffix("s"))
+def _name(unit: str | None) -> str:
+    return _NAMES.get(str(unit).strip().lower().removesuffix("s"), "")

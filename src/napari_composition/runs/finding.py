@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..common.errors import InputError
 from ..formats.intake import as_collection
+from ..images.channels import merge_channels
 from ..images.item import Collection, Item
 from .places import recall, remember
 from .record_schema import ImageRecord
@@ -22,25 +23,34 @@ class ImageFinder:
         self._items_in = cache(_readable)
 
     def find(self, records: Sequence[ImageRecord]) -> list[Item | None]:
-        checksums = {record.origin.checksum for record in records if record.origin.checksum}
+        stated = [part.origin for record in records for part in record.parts or [record]]
+        checksums = {origin.checksum for origin in stated if origin.checksum}
         last_seen = recall(checksums)
-        found = [next(self._matches(record, last_seen), None) for record in records]
-        origins = [item.origin for item in found if item]
+        found = [self._item(record, last_seen) for record in records]
+        origins = [part.origin for item in found if item for part in item.parts or [item]]
         if self._elsewhere and checksums:
             places = {at.checksum: at.path for at in origins if at.checksum and at.path}
             remember(checksums, last_seen | places)
         return found
 
+    def _item(self, record: ImageRecord, last_seen: dict[str, Path]) -> Item | None:
+        item = next(self._matches(record, last_seen), None)
+        parts = [found for part in record.parts if (found := self._item(part, last_seen))]
+        if parts and len(parts) == len(record.parts):
+            item = merge_channels(parts, record.channels)
+        return item and replace(
+            item, name=record.name, stem=record.stem, placement=record.placement
+        )
+
     def _matches(self, record: ImageRecord, last_seen: dict[str, Path]) -> Iterator[Item]:
         origin = record.origin
         for path in self._candidates(record, last_seen):
             for axes in (None, origin.axes):
-                for item in self._items_in(path, axes)[origin.index : origin.index + 1]:
+                items = self._items_in(path, axes, origin.is_volume)
+                for item in items[origin.index : origin.index + 1]:
                     is_same = origin.checksum in (None, item.origin.checksum)
                     if is_same and (item.shape, item.origin.axes) == (record.shape, origin.axes):
-                        yield replace(
-                            item, name=record.name, stem=record.stem, placement=record.placement
-                        )
+                        yield item
 
     def _candidates(self, record: ImageRecord, last_seen: dict[str, Path]) -> Iterator[Path]:
         paths = [(self._run / path).resolve() for path in record.paths]
@@ -70,8 +80,8 @@ def _size(path: Path) -> int | None:
         return None
 
 
-def _readable(path: Path, axes: str | None) -> Collection:
+def _readable(path: Path, axes: str | None, volumes: bool) -> Collection:
     try:
-        return as_collection(path, axes)
+        return as_collection(path, axes, volumes=volumes)
     except InputError:
         return ()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..formats.files import write_image
 from ..formats.names import file_stems
-from ..images.item import Collection
+from ..images.item import Collection, Item
 from ..pipeline.inputs import IMAGES, Input
 from ..pipeline.views import Figure, Marks, Planes, View
 from .places import remember, shareable_path
@@ -117,25 +117,26 @@ def write_json(path: Path, record: Mapping[str, Any]) -> None:
 
 def collection_record(images: Collection, folder: Path) -> list[dict[str, Any]]:
     """For a run that is saved in `folder`."""
-    origins = [item.origin for item in images]
+    origins = [part.origin for item in images for part in item.parts or [item]]
     if known := {at.checksum: at.path for at in origins if at.checksum and at.path}:
         remember(known, known)
     ways = {path: shareable_path(path, folder) for path in {at.path for at in origins} if path}
-    records = []
-    for item, stem in zip(images, file_stems(images), strict=True):
+
+    def record(item: Item, saved_as: str) -> dict[str, Any]:
         path = item.origin.path
         origin = asdict(replace(item.origin, path=None))
-        records.append(
-            {
-                "name": item.name,
-                "stem": item.stem,
-                "saved_as": stem,
-                "shape": item.shape,
-                "is_rgb": item.is_rgb,
-                "placement": asdict(item.placement),
-                "paths": [ways[path]] if path else [],
-                "bytes": path.stat().st_size if path and path.is_file() else None,
-                "origin": {key: value for key, value in origin.items() if value is not None},
-            }
-        )
-    return records
+        return {
+            "name": item.name,
+            "stem": item.stem,
+            "saved_as": saved_as,
+            "shape": item.shape,
+            "is_rgb": item.is_rgb,
+            "channels": item.channels,
+            "placement": asdict(item.placement),
+            "paths": [ways[path]] if path else [],
+            "bytes": path.stat().st_size if path and path.is_file() else None,
+            "origin": {key: value for key, value in origin.items() if value is not None},
+            "parts": [record(part, saved_as) for part in item.parts],
+        }
+
+    return list(map(record, images, file_stems(images)))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, PositiveInt, model_validator
 
+from ..images.axes import channel_names
 from ..images.item import Origin
 from ..images.units import Placement
 
@@ -13,17 +14,22 @@ class ImageRecord(BaseModel):
     name: str
     stem: str
     saved_as: str
-    shape: tuple[PositiveInt, PositiveInt]
+    shape: Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=3)]
     is_rgb: bool
     placement: Placement
     origin: Annotated[Origin, BeforeValidator(lambda stated: {**stated, "path": None})]
     paths: list[Path] = []
     bytes: int | None = None
+    channels: tuple[str, ...] = ()  # format 1 states none
+    parts: list["ImageRecord"] = []  # the channels that it was merged from
 
     @model_validator(mode="after")
     def _axes_fit(self) -> Self:
         if len(self.origin.axes) != len(self.origin.shape):
             raise ValueError("the axes do not fit the shape")
+        if not len(self.shape) == len(self.placement.scale) == len(self.placement.translate):
+            raise ValueError("the placement does not fit the shape")
+        self.channels = self.channels or channel_names(self.origin.shape, self.origin.axes)
         return self
 
 

@@ -18,9 +18,10 @@ from pydantic import ValidationError
 
 from ..common.checksums import checksum
 from ..common.errors import InputError, some_of
+from ..common.lazy import Lazy
 from ..formats.files import read_labels, read_pixels
 from ..images.hints import labels_of
-from ..images.item import Collection, Item, refuse
+from ..images.item import Collection, Item, Load, load_from, refuse
 from ..images.pixels import to_rgb8
 from ..pipeline.inputs import HINTS
 from ..pipeline.runner import run_once
@@ -176,7 +177,7 @@ class _Opener:
     def _copy(self, collection: str, index: int, record: ImageRecord) -> Item:
         """An image that has no file: the run's own copy of it, or else a stand-in."""
         origin, entry = record.origin, entry_name(f"inputs/{collection}", index)
-        read: Callable[[], NDArray] = partial(self._array, entry)
+        read: Load = partial(load_from, Lazy(lambda _: self._array(entry), 1))
         if entry not in self._entries:
             self.missing.append(record.name)
             why = "was not saved with the run, or has been moved or changed since"
@@ -187,7 +188,7 @@ class _Opener:
         may_be_blank = partial(bool, origin.count > 1)
         return Item(
             key, record.shape, record.is_rgb, record.name, record.stem, None, read, origin,
-            record.placement, may_be_blank=may_be_blank,
+            record.placement, may_be_blank=may_be_blank, channels=record.channels,
         )  # fmt: skip
 
     def _view(self, layer: LayerRecord, run: SavedRun) -> View | None:
@@ -219,8 +220,10 @@ class _Opener:
             shape = tuple(side * view.zoom for side in images[index].shape)
             if (file := files.get(self.stems[index])) is None:
                 return np.zeros(shape, np.uint8)
-            if (pixels := self._read(file)).shape[:2] != shape:
-                raise InputError(f"{file} is {pixels.shape[:2]} pixels, not {shape} as saved.")
+            if (pixels := self._read(file)).shape[: len(shape)] != shape:
+                raise InputError(
+                    f"{file} is {pixels.shape[: len(shape)]} pixels, not {shape} as saved."
+                )
             return _painted(pixels) if view.name == "masks" else pixels
 
         def composite(index: int) -> NDArray:

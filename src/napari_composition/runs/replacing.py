@@ -81,6 +81,8 @@ def input_files(value: Any) -> Iterator[Path]:
             yield from input_files(part)
     elif isinstance(value, Path):
         yield value
+    elif isinstance(value, Item) and value.parts:
+        yield from input_files(value.parts)
     elif path := getattr(value.origin if isinstance(value, Item) else value, "path", None):
         yield path
 

@@ -68,14 +68,15 @@ def _write(
     origin, start = like.origin, min(planes)
     first = draw(planes[start])
     long = [pair for pair in zip(origin.axes, origin.shape, strict=True) if pair[1] > 1]
-    counting = [pair for pair in long if pair[0] not in IN_IMAGE]
-    spare = [letter for letter in "TZ" if letter not in dict(counting)]
+    counting = [pair for pair in long if pair[0] not in IN_IMAGE + "Z" * like.is_volume]
+    spare = [letter for letter in "TZ" if letter not in dict(long)]
     unnamed = sum(letter == "N" for letter, _ in counting)
     names = iter([*_OTHER_AXES, *spare][-unnamed:])
     lead = {next(names) if letter == "N" else letter: size for letter, size in counting}
+    lead |= {"Z": len(first)} if like.is_volume else {}
     # napari lines layers up by their last axes, so one for channels before the rows must stay.
     before_rows = long[[letter for letter, _ in long].index("Y") - 1]
-    copies = before_rows[1] if before_rows[0] == "C" and first.ndim == 2 else 1
+    copies = before_rows[1] if before_rows[0] == "C" and first.ndim == len(like.shape) else 1
 
     def drawn() -> Iterator[NDArray]:
         for plane in range(origin.count):
@@ -83,7 +84,8 @@ def _write(
                 pixels = first
             else:
                 pixels = draw(planes[plane]) if plane in planes else np.zeros_like(first)
-            yield np.dstack([pixels] * copies) if copies > 1 else pixels
+            for each in pixels if like.is_volume else [pixels]:
+                yield np.dstack([each] * copies) if copies > 1 else each
 
     metadata = read_metadata(like, first) if is_restored else NO_METADATA
     try:
