@@ -19,24 +19,24 @@ FACE = SCENE[20:76, 60:116]
 
 
 def slow_match(template, weights, target):
-    scores = np.zeros(np.subtract(target.shape[:3], weights.shape) + 1)
+    scores = np.zeros(np.subtract(target.shape[:2], weights.shape) + 1)
     for place, member in itertools.product(np.ndindex(scores.shape), np.ndindex(weights.shape)):
-        t, y, x = np.add(place, member)
+        y, x = np.add(place, member)
         scores[place] += weights[member] * max(
-            template[member] @ target[t, y + v, x + u] - ensemble.BENDING[[abs(v), abs(u)]].sum()
+            template[member] @ target[y + v, x + u] - ensemble.BENDING[[abs(v), abs(u)]].sum()
             for v, u in itertools.product(range(-2, 3), repeat=2)
-            if 0 <= y + v < target.shape[1] and 0 <= x + u < target.shape[2]
+            if 0 <= y + v < target.shape[0] and 0 <= x + u < target.shape[1]
         )
     return scores / weights.sum()
 
 
-def test_the_ensemble_matches_its_oracle_in_space_and_time_across_strips(monkeypatch):
+def test_the_ensemble_matches_its_oracle_across_strips(monkeypatch):
     monkeypatch.setattr(ensemble, "_STRIP_CELLS", 1)
     rng = np.random.default_rng(0)
-    template, target = rng.random((2, 3, 2, 4), "f4"), rng.random((3, 20, 5, 4), "f4")
-    weights = rng.random((2, 3, 2)) * (rng.random((2, 3, 2)) > 0.3)
-    expected = slow_match(template, weights, target)
-    np.testing.assert_allclose(ensemble.match(template, weights, target), expected, atol=1e-5)
+    template, target = rng.random((3, 3, 4), "f4"), rng.random((20, 6, 4), "f4")
+    weights = rng.random((3, 3)) * (rng.random((3, 3)) > 0.3)
+    found = ensemble.match(template, weights, target, lambda: None)
+    np.testing.assert_allclose(found, slow_match(template, weights, target), atol=1e-5)
 
 
 def test_describing_in_strips_changes_nothing(monkeypatch):

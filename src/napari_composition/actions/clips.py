@@ -11,7 +11,7 @@ from ..common.errors import InputError
 from ..descriptors import space_time
 from ..descriptors.pyramid import Pyramid
 from ..descriptors.space_time import CELL, STEP
-from ..descriptors.stages import colouring
+from ..descriptors.stages import colouring, copies_view, descriptors_view
 from ..execution.job import Job
 from ..formats.video import as_video, checked, rgb_reader
 from ..formats.video_files import pixel_aspect
@@ -21,7 +21,7 @@ from ..images.pixels import resize, shape_with_area
 from ..pipeline.inputs import IMAGES, LENGTHS
 from ..pipeline.stages import Stage
 from ..pipeline.values import Key, Values
-from ..pipeline.views import Planes, View
+from ..pipeline.views import View
 from ..runs.result import Result
 from .settings import AnyKind, Clips
 
@@ -78,13 +78,17 @@ def check_lengths(inputs: Values, settings: Any) -> None:
         checked(frames, space_time.LEAST_FRAMES[kind], f"The {kind} descriptor")
 
 
-def over_frames(values: Values, grid: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
-    """Draws any frame of the row, from a function that gives a video's (T, H, W) grid."""
+def over_frames(
+    values: Values, grid: Callable[[int], NDArray | None], step: int = STEP
+) -> Callable[[int], NDArray]:
+    """Draws any frame of the row, from a function that gives a video's (T, H, W) grid or None."""
     starts = np.cumsum([0, *values[LENGTHS]])
 
     def draw(index: int) -> NDArray:
         number = int(np.searchsorted(starts, index, "right")) - 1
-        return grid(number)[(index - starts[number]) // STEP]
+        if (planes := grid(number)) is None:
+            return np.zeros((1, 1), np.float32)
+        return planes[(index - starts[number]) // step]
 
     return draw
 
@@ -123,10 +127,14 @@ def _describe(job: Job, settings: AnyKind, clips: list[NDArray]) -> list[Pyramid
 def _show_descriptors(values: Values) -> list[View]:
     pyramids = values[DESCRIPTORS]
     vectors, colours = over_frames(values, lambda at: pyramids[at].grid()), colouring(pyramids)
-    return [Planes("descriptors", "image", lambda index: colours(vectors(index)), {"rgb": True})]
+    return [descriptors_view(lambda index: colours(vectors(index)))]
 
 
-CLIPS = Stage("clips", "Working copies", _copy, (IMAGES, LENGTHS), lambda _: [], seeded=False)
+def _show_clips(values: Values) -> list[View]:
+    return [copies_view(over_frames(values, values[CLIPS].__getitem__, step=1))]
+
+
+CLIPS = Stage("clips", "Working copies", _copy, (IMAGES, LENGTHS), _show_clips, seeded=False)
 DESCRIPTORS = Stage(
     "descriptors", "Descriptors", _describe, (CLIPS,), _show_descriptors, seeded=False
 )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.errors import InputError
+from ..compose.gain import bits_saved
 from ..compose.regions import NearestNeighbourField
 from ..descriptors.pyramid import Pyramid
 from ..descriptors.space_time import AVI_LENGTH
@@ -14,7 +15,6 @@ from ..images.pixels import resize
 
 _SIDE, _REACH = 10, 2.3  # in cells, and in standard deviations of the activity
 _PLACE = 127  # a shift by half the window costs as much as a missing movement
-_NOISE = 300  # squared distances below this say nothing
 
 
 def energy(grid: NDArray) -> NDArray[np.float32]:
@@ -58,10 +58,7 @@ class Framed:
     def bits(self, field: NearestNeighbourField) -> NDArray[np.float32]:
         """(T, H, W): the bits that a partner saves in each cell, against expecting stillness."""
         own = energy(self.pyramid.grid())
-        errors = field.errors.reshape(own.shape)
-        return np.maximum(AVI_LENGTH / 2 * np.log2((own + _NOISE) / (errors + _NOISE)), 0).astype(
-            np.float32
-        )
+        return bits_saved(own, field.errors.reshape(own.shape), AVI_LENGTH).clip(0)
 
     def in_clip(self, cells: NDArray[np.float32]) -> NDArray[np.float32]:
         """A (T, H, W) grid of the window, put back where it came from."""

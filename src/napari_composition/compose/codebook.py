@@ -19,8 +19,7 @@ def learn(tables: Sequence[NDArray], words: int, rng: np.random.Generator) -> ND
 
 
 def refine(sample: NDArray[np.float32], codebook: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Lloyd's steps, in place. They are written out because scikit-learn's sums depend on its
-    number of threads."""
+    """Lloyd's steps, in place. Importing scikit-learn's would take longer than a small run."""
     words = len(codebook)
     for _ in range(_ITERATIONS):
         word = nearest(sample, codebook)[0]

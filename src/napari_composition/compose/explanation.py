@@ -12,7 +12,7 @@ from .affinity import Affinity
 from .regions import NearestNeighbourField
 
 _SMALLEST_SHOWN = 4  # cells
-_SIZE_BONUS = 0.15  # lets a puzzle prefer a few large pieces to many slightly better crumbs
+_SIZE_BONUS = 0.15  # lets a puzzle prefer a few large pieces to many slightly better small ones
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Composition:
         """Each pixel's largest shared region, as labels."""
         sizes = [np.bincount(field.regions.ravel()) for field in self.fields[index]]
         areas = [np.where(n >= _SMALLEST_SHOWN, n / n.sum(), 0) for n in sizes]
-        _, pieces, area = self._tiling(index, areas)
+        _, pieces, area = _tiling(self.copies[index].shape, self.fields[index], areas)
         return np.where(area > 0, pieces + 1, 0).astype(np.uint16)
 
     def affinity_map(self, index: int) -> NDArray[np.float32]:
@@ -66,39 +66,7 @@ class Composition:
         return np.mean([resize(gain[0], shape) for gain in gains], 0)
 
     def puzzle(self, index: int) -> NDArray[np.uint8]:
-        """The image, rebuilt from the best pieces of its partners."""
-        fields, merits = self.fields[index], []
-        for number, field in enumerate(fields):
-            sizes = np.bincount(field.regions.ravel())
-            density = self.affinities[index].of_regions(fields, number) / sizes
-            merits.append(density + _SIZE_BONUS * np.log(sizes / sizes.sum()))
-        chosen, pieces, _ = self._tiling(index, merits)
-        picture = np.zeros_like(self.copies[index])
-        for number, field in enumerate(fields):
-            where = chosen == number
-            picture[where] = self.copies[field.partner][self._landing(field, where)]
-        seams = np.diff(pieces, axis=0, prepend=pieces[:1]) | np.diff(pieces, prepend=pieces[:, :1])
-        picture[seams != 0] = picture[seams != 0] * 0.7
-        return picture
-
-    def _tiling(self, index: int, merits: list[NDArray]) -> tuple[NDArray, NDArray, NDArray]:
-        """At each pixel: the field whose region has most merit, that region, and its merit."""
-        shape = self.copies[index].shape
-        regions = np.stack([resize(v.regions[0], shape, nearest=True) for v in self.fields[index]])
-        merit = np.stack([of[region] for of, region in zip(merits, regions, strict=True)])
-        chosen = merit.argmax(0)
-        region = np.take_along_axis(regions, chosen[None], 0)[0]
-        pieces = np.unique(region * len(merits) + chosen, return_inverse=True)[1]
-        return chosen, pieces.reshape(chosen.shape), merit.max(0)
-
-    def _landing(
-        self, field: NearestNeighbourField, where: NDArray[np.bool_]
-    ) -> tuple[NDArray, NDArray]:
-        """The partner's pixels that match the marked pixels."""
-        points = (np.argwhere(where[None]) + 0.5) / (1, *where.shape)
-        landed = np.nan_to_num(field.follow(points))[:, 1:] * self.copies[field.partner].shape[:2]
-        rows, columns = landed.astype(np.intp).T
-        return rows, columns
+        return rebuilt(self.copies, index, self.fields[index], self.affinities[index].gains)
 
     def _shared(
         self, index: int, affinity: float, number: int, region: int, cell: int, row: int
@@ -106,10 +74,47 @@ class Composition:
         field = self.fields[index][number]
         mask = resize(field.regions[0] == region, self.copies[index].shape, nearest=True)
         theirs = np.zeros(self.copies[field.partner].shape[:2], np.uint8)
-        theirs[self._landing(field, mask)] = 1
+        theirs[_landing(field, mask, theirs.shape)] = 1
         # A larger partner region has more pixels than were mapped into it.
         theirs = cv2.morphologyEx(theirs, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
         their_cell = len(theirs) / field.target.shapes[field.target.places[row, 0], 1]
         scale = float(their_cell / (len(mask) / field.regions.shape[1]))
         mirrored = bool(field.mirrored[cell])
         return SharedRegion(index, field.partner, mask, theirs > 0, affinity, mirrored, scale)
+
+
+def rebuilt(
+    copies: Sequence[NDArray], index: int, fields: list[NearestNeighbourField], gains: list[NDArray]
+) -> NDArray[np.uint8]:
+    """An image, rebuilt from the regions whose cells have the highest gains."""
+    merits = []
+    for field, gain in zip(fields, gains, strict=True):
+        sizes = np.bincount(field.regions.ravel())
+        density = np.bincount(field.regions.ravel(), gain.ravel()) / sizes
+        merits.append(density + _SIZE_BONUS * np.log(sizes / sizes.sum()))
+    picture = np.zeros_like(copies[index])
+    chosen, pieces, _ = _tiling(picture.shape, fields, merits)
+    for number, field in enumerate(fields):
+        where, partner = chosen == number, copies[field.partner]
+        picture[where] = partner[_landing(field, where, partner.shape)]
+    seams = np.diff(pieces, axis=0, prepend=pieces[:1]) | np.diff(pieces, prepend=pieces[:, :1])
+    picture[seams != 0] = picture[seams != 0] * 0.7
+    return picture
+
+
+def _tiling(
+    shape: tuple[int, ...], fields: list[NearestNeighbourField], merits: list[NDArray]
+) -> tuple[NDArray, NDArray, NDArray]:
+    """At each pixel: the field whose region has most merit, that region, and its merit."""
+    regions = np.stack([resize(field.regions[0], shape, nearest=True) for field in fields])
+    merit = np.stack([of[region] for of, region in zip(merits, regions, strict=True)])
+    chosen = merit.argmax(0)
+    region = np.take_along_axis(regions, chosen[None], 0)[0]
+    pieces = np.unique(region * len(merits) + chosen, return_inverse=True)[1]
+    return chosen, pieces.reshape(chosen.shape), merit.max(0)
+
+
+def _landing(field: NearestNeighbourField, where: NDArray, shape: tuple[int, ...]) -> tuple:
+    """The rows and columns that match the marked pixels, in a partner of that shape."""
+    points = (np.argwhere(where[None]) + 0.5) / (1, *where.shape)
+    return tuple((np.nan_to_num(field.follow(points))[:, 1:] * shape[:2]).astype(np.intp).T)

@@ -1,6 +1,6 @@
 """The stages from descriptors to scored regions, and their layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -41,24 +41,36 @@ def composition_of(values: Values) -> Composition:
     return Composition(values[COPIES], values[REGIONS], values.get(AFFINITIES) or [])
 
 
+def rarity_view(draw: Callable[[int], NDArray], mean: float) -> Planes:
+    style = {"colormap": "inferno", "contrast_limits": (0, 1), "opacity": 0.7}
+    tip = "Bright where a descriptor is unlike the common ones. A match counts for most there."
+    return Planes("rarity", "image", lambda index: draw(index) / (2.5 * mean + 1), style, tip=tip)
+
+
 def _show_rarity(values: Values) -> list[View]:
     pyramids, rarity = values[DESCRIPTORS], values[RARITY]
-    top = 2.5 * float(np.mean(sorted(rare.mean() for rare in rarity))) + 1
-    style = {"colormap": "inferno", "contrast_limits": (0, 1), "opacity": 0.7}
-    return [Planes("rarity", "image", lambda i: pyramids[i].on_grid(rarity[i])[0] / top, style)]
+    mean = float(np.mean(sorted(rare.mean() for rare in rarity)))
+    return [rarity_view(lambda index: pyramids[index].on_grid(rarity[index])[0], mean)]
 
 
 def _show_regions(values: Values) -> list[View]:
-    return [Planes("regions", "labels", composition_of(values).largest_regions)]
+    tip = "Each colour is one region that recurs in another image. Large ones are rarely chance."
+    return [Planes("regions", "labels", composition_of(values).largest_regions, tip=tip)]
 
 
 def _show_affinities(values: Values) -> list[View]:
     composition = composition_of(values)
     style = {"colormap": "viridis", "contrast_limits": (-2, 3), "opacity": 0.7}
+    tip = "Yellow where the other images match better than chance, and purple where they do not."
     return [
-        Planes("affinities", "image", composition.affinity_map, style),
-        Planes("puzzle", "image", composition.puzzle, {"rgb": True}),
+        Planes("affinities", "image", composition.affinity_map, style, tip=tip),
+        puzzle_view(composition.puzzle),
     ]
+
+
+def puzzle_view(draw: Callable[[int], NDArray]) -> Planes:
+    tip = "The image, rebuilt from its best matches. What recurs comes back in large pieces."
+    return Planes("puzzle", "image", draw, {"rgb": True}, tip=tip)
 
 
 RARITY = Stage("rarity", "Rarity", _rarity, (COPIES, DESCRIPTORS), _show_rarity, 0.4)

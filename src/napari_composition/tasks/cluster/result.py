@@ -1,4 +1,4 @@
-"""What `cluster` returns for images."""
+"""What `cluster` returns."""
 
 import shutil
 from functools import cached_property
@@ -17,10 +17,8 @@ from .settings import ClusterSettings
 from .stages import CLUSTERS, MASKS
 
 
-class Clustered(Result):
-    """Clusters are numbered from 0, the largest first."""
-
-    settings: ClusterSettings
+class Partition(Result):
+    """What the results for images and for videos have in common."""
 
     @property
     def labels(self) -> NDArray[np.intp]:
@@ -28,13 +26,24 @@ class Clustered(Result):
 
     @property
     def links(self) -> sparse.csr_array:
-        """The symmetric affinities between each image and its best partners, from 0 to 1."""
+        """The symmetric affinities between each one and its best partners, from 0 to 1."""
         return self.values[CLUSTERS].links
 
     @cached_property
     def affinity(self) -> NDArray[np.float32]:
-        """`links` as a plain (images, images) array."""
+        """`links` as a plain square array."""
         return self.links.astype(np.float32).toarray()
+
+    def table(self) -> dict[str, NDArray]:
+        """Each one's cluster, and the share of its affinity that stays within that."""
+        names, belonging = np.array(self.names, object), self.values[CLUSTERS].belonging.round(3)
+        return {self.noun: names, "cluster": self.labels, "belonging": belonging}
+
+
+class Clustered(Partition):
+    """Clusters are numbered from 0, the largest first."""
+
+    settings: ClusterSettings
 
     @cached_property
     def masks(self) -> list[NDArray[np.bool_]] | None:
@@ -47,15 +56,6 @@ class Clustered(Result):
         if (masks := vars(self).get("masks", self.values[MASKS])) is None:
             raise InputError("There are no masks. Turn the setting masks.cosegment on.")
         return masks[index]
-
-    def table(self) -> dict[str, NDArray]:
-        """Each image's cluster, and the share of its affinity that stays within that."""
-        belonging = self.values[CLUSTERS].belonging.round(3)
-        return {
-            "image": np.array(self.names, object),
-            "cluster": self.labels,
-            "belonging": belonging,
-        }
 
     def _folder(self, index: int) -> str:
         return f"cluster_{self.labels[index]}"

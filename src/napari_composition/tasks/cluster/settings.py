@@ -22,7 +22,7 @@ class WideSearch(Regions):
     samples: int = redefault(Regions, "samples", 30)
 
 
-class Affinities(Settings):
+class Linking(Settings):
     composition: float = setting(
         1.0, "Weight of the shared regions, beside the images' signatures.", ge=0, le=10
     )
@@ -32,11 +32,11 @@ class Clusters(Settings):
     count: int = setting(0, "The number of clusters. 0 estimates it.", ge=0, le=1000)
 
 
-class Masks(Settings):
+class ClusterMasks(Settings):
     cosegment: bool = setting(False, "Find the shared object within each cluster.")
 
 
-class Export(Settings):
+class SortedCopies(Settings):
     sorted_copies: bool = setting(False, "Also copy the images into a folder for each cluster.")
 
 
@@ -51,10 +51,10 @@ class ClusterSettings(TaskSettings):
     rarity: Rarity = Rarity()
     signatures: Signatures = Signatures()
     regions: WideSearch = WideSearch()
-    affinities: Affinities = Affinities()
+    affinities: Linking = Linking()
     clusters: Clusters = Clusters()
-    masks: Masks = Masks()
-    export: Export = Export()
+    masks: ClusterMasks = ClusterMasks()
+    export: SortedCopies = SortedCopies()
 
 
 class VideoSearch(Regions):

@@ -4,7 +4,7 @@ It sums up how the image's descriptors depart from a codebook, part by part of t
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.lazy import picked
+from ...common.pca import Pca
 from ...compose import codebook
 from ...compose.collaboration import query_levels
 from ...descriptors import dense
@@ -22,39 +23,34 @@ from ...images.pixels import resize
 from .settings import Signatures
 
 _LANDMARKS = 1500  # images that define the axes, so that time stays linear in the rest
-_AXES = 200
+_AXES, _DAMPING = 200, 0.15  # a damping of 0.5 would be whitening
 _LAYOUT_SIDE, _LAYOUT_WEIGHT = 8, 0.5
 
 
 @dataclass(frozen=True)
-class Residuals:
+class Vlad:
     """Turns a pyramid into its departures from a codebook, in `parts` x `parts` places."""
 
-    mean: NDArray
-    whitening: NDArray
+    pca: Pca
     words: NDArray
     parts: int
 
     @classmethod
     def learn(
         cls, pyramids: Sequence[Pyramid], size: int, parts: int, rng: np.random.Generator
-    ) -> "Residuals":
+    ) -> "Vlad":
         each = -(-30_000 // len(pyramids))
-        sample = np.concatenate([rng.choice(one.vectors, each) for one in pyramids]).astype(
-            np.float32
-        )
-        mean = sample.mean(0)
-        sample -= mean
-        spreads, axes = np.linalg.eigh(sample.T @ sample / len(sample))
-        whitening = axes[:, -size:] * (spreads[-size:].clip(0) + 1) ** -0.25
-        return cls(mean, whitening, codebook.learn([sample @ whitening], size, rng), parts)
+        sample = np.concatenate([rng.choice(one.vectors, each) for one in pyramids])
+        pca = Pca.fit(sample, size)
+        pca = replace(pca, axes=pca.axes * (pca.variances + 1) ** -0.25)  # halfway to whitening
+        return cls(pca, codebook.learn([pca.transform(sample)], size, rng), parts)
 
     def __call__(self, pyramid: Pyramid) -> NDArray[np.float32]:
         total = np.zeros((len(self.words) * self.parts**2, self.words.shape[1]), np.float32)
         middles = (np.arange(self.parts) + 0.5) / self.parts
         for level in query_levels(pyramid):
             grid = pyramid.grid(level)
-            vectors = (grid.reshape(-1, grid.shape[3]) - self.mean) @ self.whitening
+            vectors = self.pca.transform(grid.reshape(-1, grid.shape[3]))
             word = codebook.nearest(vectors, self.words)[0]
             places = (np.indices(grid.shape[:3]).reshape(3, -1).T + 0.5) / grid.shape[:3]
             down, across = np.exp(-2 * (self.parts * (places.T[1:, :, None] - middles)) ** 2)
@@ -70,15 +66,15 @@ def sign(job: Job, settings: Signatures, copies: Copies, pyramids: Sequence[Pyra
     if pyramids[0].summary is not None:
         return _embed(job, np.asarray, [pyramid.summary for pyramid in pyramids], 1)
 
-    residuals = job.call(lambda: Residuals.learn(pyramids, 48, 3, job.rng(0)))
+    vlad = job.call(lambda: Vlad.learn(pyramids, 48, 3, job.rng(0)))
     parts = [
-        _embed(job, residuals, pyramids, 0.6),
+        _embed(job, vlad, pyramids, 0.6),
         _embed(job, _layout, pyramids, 0.1) * np.sqrt(_LAYOUT_WEIGHT),
     ]
     if settings.colour:
         tiny = [resize(rgb, (64, 64)) for rgb in copies.order.pick(copies)]
         colours = job.spread(partial(dense.describe, kind="colour"), tiny, share=0.2)
-        tints = job.call(lambda: Residuals.learn(colours, 16, 2, job.rng(1)))
+        tints = job.call(lambda: Vlad.learn(colours, 16, 2, job.rng(1)))
         parts.append(_embed(job, tints, colours, 0.1) * np.sqrt(settings.colour))
     return np.hstack(parts).astype(np.float32)
 
@@ -102,26 +98,20 @@ def _layout(pyramid: Pyramid) -> NDArray[np.float32]:
 
 
 def _embed(job: Job, describe: Callable, sources: Sequence, share: float) -> NDArray[np.float32]:
-    """Long vectors, on their main axes. The first axes are damped, lest they drown the rest."""
+    """Long vectors, on their principal axes. The first are damped, so that the others count."""
     count = len(sources)
     chosen = np.sort(job.rng(2).permutation(count)[:_LANDMARKS])
     work = partial(_direction, describe)
     known = job.spread(work, picked(sources, chosen), share=share * len(chosen) / count)
     landmarks = np.array(known, np.float32)
-    mean = landmarks.mean(0)
-    landmarks -= mean
-    gram = np.concatenate(
-        job.map(lambda k: landmarks[k * 128 :][:128] @ landmarks.T, -(-len(chosen) // 128), share=0)
-    )
-    spreads, mixes = job.call(lambda: np.linalg.eigh(gram))
-    kept = np.flatnonzero(spreads > 1e-4 * max(spreads[-1], 1e-3))[-_AXES:]
-    mixes = mixes[:, kept] * spreads[kept] ** -0.65
-    short = np.empty((count, len(kept)), np.float32)
-    short[chosen] = gram @ mixes
+    pca = job.call(lambda: Pca.fit(landmarks, _AXES))
+    kept = pca.variances > 1e-4 * max(pca.variances[0], 1e-6)
+    pca = replace(pca, axes=pca.axes[:, kept] * pca.variances[kept] ** -_DAMPING)
+    short = np.empty((count, kept.sum()), np.float32)
+    short[chosen] = job.call(lambda: pca.transform(landmarks))
     if len(others := np.setdiff1d(np.arange(count), chosen)):
-        axes = job.call(lambda: landmarks.T @ mixes)
         short[others] = job.map(
-            lambda number: (_unit(describe(sources[others[number]])) - mean) @ axes,
+            lambda number: pca.transform(work(sources[others[number]])),
             len(others),
             share=share * len(others) / count,
         )

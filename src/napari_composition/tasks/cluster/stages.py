@@ -1,11 +1,11 @@
 """The stages of clustering, and their layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
-from skimage.color import hsv2rgb
 
 from ...common.lazy import picked
 from ...compose import stages as shared
@@ -20,72 +20,68 @@ from ...execution.spool import SpooledList
 from ...images.item import Collection
 from ...images.masks import MaskSequence, Packed, pack
 from ...images.pixels import resize
-from ...pipeline.contact_sheet import contact_sheet, outlined
+from ...pipeline.contact_sheet import outlined
 from ...pipeline.inputs import IMAGES
 from ...pipeline.runner import Runner
 from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
-from ...pipeline.views import MASK_COLOURS, Figure, Planes, View
+from ...pipeline.views import MASK_COLOURS, Planes, View
 from ..cosegment import stages as cosegment
 from ..cosegment.settings import CosegmentSettings
 from ..cosegment.task import COSEGMENT
-from . import cuts, graph, signatures
-from .settings import Masks, WideSearch
+from . import cuts, graph, signatures, views
+from .settings import ClusterMasks, WideSearch
 
-_MATRIX_SIDE = 600
+_LED_SHARE = 0.5  # of the searches go to the images with the likest signatures
 
 
 def sheet(values: Values) -> NDArray[np.uint8]:
-    """All images, by cluster, each in a frame of its cluster's colour."""
-    images, copies, clustering = values[IMAGES], values[COPIES], values[CLUSTERS]
-    order, masks = clustering.order, values.get(MASKS)
-    hues = clustering.labels * 0.618 % 1  # the golden ratio keeps neighbours apart
-    colours = hsv2rgb(np.stack([hues, np.full_like(hues, 0.75), np.ones_like(hues)], 1)) * 255
+    images, copies, masks = values[IMAGES], values[COPIES], values[MASKS]
 
-    def draw(place: int) -> NDArray[np.uint8]:
-        index = order[place]
-        picture = outlined(copies[index], masks[index]) if masks else copies[index]
-        rim = max(picture.shape) // 25
-        framed = np.full_like(picture, colours[index])
-        framed[rim:-rim, rim:-rim] = picture[rim:-rim, rim:-rim]
-        return framed
+    def draw(index: int) -> NDArray[np.uint8]:
+        return outlined(copies[index], masks[index]) if masks else copies[index]
 
-    captions = [f"{clustering.labels[index]}: {images[index].name}" for index in order]
-    return contact_sheet(draw, [images[index].shape for index in order], captions)
+    shapes, names = [item.shape for item in images], [item.name for item in images]
+    return views.sheet(values[CLUSTERS], draw, shapes, names)
 
 
-def sharpening(values: Values) -> NDArray[np.float32]:
-    """The affinity matrix after ever more searches, side by side, with images sorted by cluster."""
-    graph, clustering = values[AFFINITIES], values[CLUSTERS]
-    images, fields = graph.partners.shape
-    side = min(images, _MATRIX_SIDE)
-    place = np.argsort(clustering.order)[graph.order.indices] * side // images
-    panels = []
-    for seen in (1, max(fields // 6, 2), fields):
-        links = graph.links(clustering.neighbours, seen).tocoo()
-        panel = np.zeros((side, side), np.float32)
-        np.maximum.at(panel, (place[links.row], place[links.col]), links.data)
-        panel = resize(panel, (_MATRIX_SIDE,) * 2, nearest=True)
-        panels.append(np.pad(panel, 3, constant_values=0.4))
-    return np.hstack(panels)
+def _best_four(name: str, by: str, copies: Copies, likeness: Callable[[int], NDArray]) -> Planes:
+    """`likeness` compares the image of one rank with those of all ranks."""
+
+    def draw(index: int) -> NDArray[np.uint8]:
+        ranked = copies.order.indices[np.argsort(-likeness(copies.order.ranks[index]))]
+        best = np.resize(ranked[ranked != index], 4)
+        tiles = [resize(copies[other], copies[index].shape) for other in best]
+        return np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
+
+    tip = f"The four images that are most like this one by {by}, the best at the top left."
+    return Planes(name, "image", draw, {"rgb": True}, tip=tip)
 
 
-def show_clusters(values: Values) -> list[View]:
-    heat = {"colormap": "inferno", "contrast_limits": (0, 1)}
-    return [Figure("affinities", lambda: sharpening(values), heat)]
-
-
-def show_masks(values: Values) -> list[View]:
-    views: list[View] = [
-        Figure("contact sheet", lambda: sheet(values), {"rgb": True}, visible=True, height=3)
+def _show_signatures(values: Values) -> list[View]:
+    rows = values[SIGNATURES]
+    return [
+        _best_four("signatures", "their overall look", values[COPIES], lambda n: rows @ rows[n])
     ]
-    if masks := values[MASKS]:
-        style = {"colormap": MASK_COLOURS, "opacity": 0.5}
-        views.insert(0, Planes("masks", "labels", lambda i: masks[i].view(np.uint8), style, True))
-    return views
 
 
-_LED_SHARE = 0.5
+def _show_partners(values: Values) -> list[View]:
+    links = cache(partial(values[AFFINITIES].links, 4))
+    by = "their look and their shared regions together"
+    return [_best_four("partners", by, values[COPIES], lambda n: links()[[n]].toarray()[0])]
+
+
+def _show_clusters(values: Values) -> list[View]:
+    return [views.matrix_view(values[AFFINITIES], values[CLUSTERS])]
+
+
+def _show_masks(values: Values) -> list[View]:
+    overview = views.sheet_view(lambda: sheet(values))
+    if not (masks := values[MASKS]):
+        return [overview]
+    style, tip = {"colormap": MASK_COLOURS, "opacity": 0.5}, "What the image's cluster shares."
+    found = Planes("masks", "labels", lambda i: masks[i].view(np.uint8), style, True, tip=tip)
+    return [found, overview]
 
 
 def _search(
@@ -104,7 +100,7 @@ def _search(
 
 def _cosegment(
     job: Job,
-    settings: Masks,
+    settings: ClusterMasks,
     images: Collection,
     clustering: cuts.Clustering,
     descriptors: Descriptors,
@@ -126,7 +122,9 @@ def _cosegment(
     return MaskSequence(packed)
 
 
-SIGNATURES = Stage("signatures", "Signatures", signatures.sign, (COPIES, DESCRIPTORS), lambda _: [])
+SIGNATURES = Stage(
+    "signatures", "Signatures", signatures.sign, (COPIES, DESCRIPTORS), _show_signatures
+)
 REGIONS = replace(
     shared.REGIONS, run=_search, needs=(COPIES, DESCRIPTORS, RARITY, SIGNATURES), cost=5
 )
@@ -135,9 +133,9 @@ AFFINITIES = Stage(
     "Affinities",
     graph.weigh,
     (COPIES, DESCRIPTORS, RARITY, SIGNATURES, REGIONS),
-    lambda _: [],
+    _show_partners,
 )
-CLUSTERS = Stage("clusters", "Clusters", cuts.cut, (AFFINITIES,), show_clusters, 0.5)
+CLUSTERS = Stage("clusters", "Clusters", cuts.cut, (AFFINITIES,), _show_clusters, 0.5)
 MASKS = Stage(
-    "masks", "Masks", _cosegment, (IMAGES, CLUSTERS, SettingsOf("descriptors")), show_masks
+    "masks", "Masks", _cosegment, (IMAGES, CLUSTERS, SettingsOf("descriptors")), _show_masks
 )

@@ -24,9 +24,8 @@ class VideoDescriptors(VideoResult):
     @property
     def descriptors(self) -> NDArray[np.int8]:
         """(times, rows, columns, 18 or 182), for every second frame. The grid spans the frame."""
-        return self.values[DESCRIPTORS][0].grid()[
-            ..., : VECTOR_LENGTHS[self.settings.descriptors.kind]
-        ]
+        length = VECTOR_LENGTHS[self.settings.descriptors.kind]
+        return self.values[DESCRIPTORS][0].grid()[..., :length]
 
 
 def _show(values: Values) -> list[View]:

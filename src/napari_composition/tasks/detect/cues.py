@@ -17,8 +17,8 @@ _STRIP_CELLS, _MARGIN = 8000, 4
 _GAIN = 100
 
 
-class Cues(NamedTuple):
-    """Grids of shape (1, H, W, values)."""
+class CueGrids(NamedTuple):
+    """Grids of shape (H, W, values)."""
 
     structure: NDArray[np.int8]  # the same whatever the colours, and if contrast is inverted
     colour: NDArray[np.int8]
@@ -34,7 +34,7 @@ def describe(
     grid: tuple[int, int],
     kind: str,
     check: Callable[[], None] = lambda: None,
-) -> Cues:
+) -> CueGrids:
     """The picture's cues on a grid of that many rows and columns."""
     rgb = resize(rgb, (grid[0] * CELL, grid[1] * CELL))
     step, strips = max(8 * _MARGIN, _STRIP_CELLS // grid[1]), []
@@ -44,7 +44,7 @@ def describe(
         lab = colour.to_lab(rgb[start * CELL : (top + step + _MARGIN) * CELL])
         both = _structure(lab, kind), _colour(lab)
         strips.append([_bytes(cue[top - start :][:step]) for cue in both])
-    return Cues(*(np.concatenate(parts)[None] for parts in zip(*strips, strict=True)))
+    return CueGrids(*(np.concatenate(parts) for parts in zip(*strips, strict=True)))
 
 
 def _structure(lab: NDArray[np.float32], kind: str) -> NDArray:

@@ -1,11 +1,12 @@
-"""Matches an ensemble of descriptors, as a star that may bend, over a (t, y, x) grid."""
+"""Slides an ensemble of descriptors over a grid: a star model, whose members may shift."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.pca import Pca
 from ...common.threads import inlined, kernel
 
 BENDING = np.array([0, 0.03, 0.1], np.float32)  # what a shift of 0, 1 or 2 cells costs a member
@@ -16,62 +17,55 @@ _STRIP_CELLS = 40_000
 
 
 @dataclass(frozen=True)
-class Chance:
-    """What descriptors in the target look like anyway. Sharing that with it is no evidence."""
+class Whitening:
+    """Discounts what is usual in a target, since to share that with it is no evidence."""
 
-    mean: NDArray[np.float32]
-    axes: NDArray[np.float32]
+    pca: Pca
     floor: float
 
     @classmethod
-    def of(cls, grid: NDArray, most_axes: int) -> "Chance":
+    def of(cls, grid: NDArray, most_axes: int) -> "Whitening":
         table = grid.reshape(-1, grid.shape[-1])
-        sample = table[:: 1 + len(table) // _SAMPLE].astype(np.float32)
-        mean = sample.mean(0)
-        sample -= mean
-        variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
-        axes = (axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1))[:, -most_axes:]
-        return cls(mean, axes, _FAINT * float(np.square(sample @ axes).sum(1).mean()) + 1e-3)
+        sample = table[:: 1 + len(table) // _SAMPLE]
+        pca = Pca.fit(sample, most_axes)
+        spreads = np.sqrt(pca.variances + _SHRINKAGE * pca.mean_variance + 1)
+        energy = float(np.sum(pca.variances / spreads**2))
+        return cls(replace(pca, axes=pca.axes / spreads), _FAINT * energy + 1e-3)
 
-    def discount(
-        self, grid: NDArray, check: Callable[[], None] = lambda: None
-    ) -> NDArray[np.float32]:
-        """Whitened vectors, shorter than 1, whose dot product is their likeness beyond chance."""
-        table = grid.reshape(-1, grid.shape[-1])
-        vectors = np.empty((len(table), self.axes.shape[1]), np.float32)
-        for start in range(0, len(table), _STRIP_CELLS):
+    def __call__(self, grid: NDArray, check: Callable[[], None]) -> NDArray[np.float32]:
+        """Vectors shorter than 1, whose dot product is their likeness beyond the usual."""
+        vectors = np.empty((*grid.shape[:2], len(self.pca.variances)), np.float32)
+        for top in range(0, len(grid), step := 1 + _STRIP_CELLS // grid.shape[1]):
             check()
-            part = (table[start : start + _STRIP_CELLS] - self.mean) @ self.axes
-            lengths = np.sqrt(np.einsum("ij,ij->i", part, part) + self.floor)
-            vectors[start : start + _STRIP_CELLS] = part / lengths[:, None]
-        return vectors.reshape(*grid.shape[:-1], -1)
+            part = self.pca.transform(grid[top : top + step].reshape(-1, grid.shape[2]))
+            part /= np.sqrt(np.einsum("ij,ij->i", part, part) + self.floor)[:, None]
+            vectors[top : top + step] = part.reshape(-1, *vectors.shape[1:])
+        return vectors
 
 
 def match(
     template: NDArray[np.float32],
     weights: NDArray,
     target: NDArray[np.float32],
-    check: Callable[[], None] = lambda: None,
+    check: Callable[[], None],
+    bending: NDArray[np.float32] = BENDING,
 ) -> NDArray[np.float32]:
-    """The members' weighted mean likeness, for each place of the template's first cell.
+    """The members' weighted mean dot product, for each place of the template's first cell.
 
-    `template` and `target` are (T, H, W, values), and `weights` is the template's (T, H, W).
-    Each member takes its best match within two cells in space, less the cost of `BENDING`.
+    `template` and `target` are (H, W, values). The members are the cells that have `weights`.
+    Each takes its best match nearby, less the cost that `bending` lists for that shift.
     """
     places = np.argwhere(weights > 0)
-    members, shares = template[weights > 0], (weights / weights.sum())[weights > 0]
-    frames, height, width = np.subtract(target.shape[:3], weights.shape) + 1
-    scores = np.zeros((frames, height, width), np.float32)
-    reach, step = len(BENDING) - 1, max(8, _STRIP_CELLS // (len(target) * target.shape[2]))
-    for top in range(0, height, step):  # in strips, so that memory does not grow with the image
+    members, shares = template[weights > 0], (weights / weights.sum())[weights > 0].astype("f4")
+    scores = np.zeros(np.subtract(target.shape[:2], weights.shape) + 1, np.float32)
+    reach, step = len(bending) - 1, max(8, _STRIP_CELLS // target.shape[1])
+    for top in range(0, len(scores), step):  # in strips, so that memory does not grow
         check()
         start = max(top - reach, 0)
-        strip = target[:, start : top + step + weights.shape[1] - 1 + reach]
-        likeness = members @ strip.reshape(-1, strip.shape[3]).T
-        part = np.zeros_like(scores[:, top : top + step])
-        offsets = places + np.array([0, top - start, 0])
-        _vote(likeness.reshape(-1, *strip.shape[:3]), offsets, shares.astype("f4"), BENDING, part)
-        scores[:, top : top + step] = part
+        strip = target[start : top + step + len(weights) - 1 + reach]
+        likeness = (members @ strip.reshape(-1, strip.shape[2]).T).reshape(-1, *strip.shape[:2])
+        offsets = places + np.array([top - start, 0])
+        _vote(likeness, offsets, shares, bending, scores[top : top + step])
     return scores
 
 
@@ -79,27 +73,26 @@ def match(
 def _vote(
     likeness: NDArray, offsets: NDArray, shares: NDArray, bending: NDArray, scores: NDArray
 ) -> None:
-    frames, height, width = scores.shape
-    tall, wide = likeness.shape[2:]
+    height, width = scores.shape
+    tall, wide = likeness.shape[1:]
     reach = len(bending) - 1
     along, best = np.empty((tall, wide), np.float32), np.empty(wide, np.float32)
     for member in range(len(offsets)):
-        later, lower, right = offsets[member]
-        for t in range(frames):
-            for y in range(max(lower - reach, 0), min(lower + height + reach, tall)):
-                line = likeness[member, t + later, y]
-                for x in range(wide):
-                    along[y, x] = line[x]
-                for shift in range(1, min(reach + 1, wide)):
-                    _lift(along[y, shift:], line, bending[shift], wide - shift)
-                    _lift(along[y], line[shift:], bending[shift], wide - shift)
-            for y in range(height):
-                best[:width] = -np.inf
-                for row in range(max(y + lower - reach, 0), min(y + lower + reach + 1, tall)):
-                    _lift(best, along[row, right:], bending[abs(row - y - lower)], width)
-                totals = scores[t, y]
-                for x in range(width):
-                    totals[x] += shares[member] * best[x]
+        lower, right = offsets[member]
+        for y in range(max(lower - reach, 0), min(lower + height + reach, tall)):
+            line = likeness[member, y]
+            for x in range(wide):
+                along[y, x] = line[x]
+            for shift in range(1, min(reach + 1, wide)):
+                _lift(along[y, shift:], line, bending[shift], wide - shift)
+                _lift(along[y], line[shift:], bending[shift], wide - shift)
+        for y in range(height):
+            best[:width] = -np.inf
+            for row in range(max(y + lower - reach, 0), min(y + lower + reach + 1, tall)):
+                _lift(best, along[row, right:], bending[abs(row - y - lower)], width)
+            totals = scores[y]
+            for x in range(width):
+                totals[x] += shares[member] * best[x]
 
 
 @inlined

@@ -3,15 +3,15 @@
 from typing import ClassVar, Literal
 
 from ...actions.settings import ActionSettings
-from ...descriptors.settings import Descriptors, Device
+from ...descriptors.settings import DescriptorSettings
 from ...pipeline.inputs import IMAGES
-from ...pipeline.settings import Settings, TaskSettings, redefault, setting
+from ...pipeline.settings import Settings, TaskSettings, setting
 from .inputs import TEMPLATE
 
 StructureKind = Literal["self-similarity+hog", "self-similarity", "hog", "dinov2"]
 
 
-class TemplateDescriptors(Settings):
+class TemplateDescriptors(DescriptorSettings):
     kind: StructureKind = setting(
         "self-similarity+hog",
         "What is compared besides colour: local layout (self-similarity), edges (hog) or both. "
@@ -24,8 +24,6 @@ class TemplateDescriptors(Settings):
         ge=24,
         le=128,
     )
-    model: str = redefault(Descriptors, "model", Descriptors().model)
-    device: Device = redefault(Descriptors, "device", Descriptors().device)
 
 
 class Matching(Settings):

@@ -1,50 +1,73 @@
 """The stages of detection, and their layers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import repeat
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ...descriptors.stages import read_rgb
+from ...descriptors.stages import descriptors_view, read_rgb
+from ...execution.job import Job
 from ...images.pixels import resize, shape_with_area
 from ...pipeline.contact_sheet import contact_sheet
 from ...pipeline.inputs import IMAGES
-from ...pipeline.stages import Stage
+from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
-from ...pipeline.views import OBJECT_COLOUR, Figure, Marks, Planes, View
+from ...pipeline.views import HEAT, OBJECT_COLOUR, Figure, Marks, Planes, View
 from . import boxes, cues
 from .boxes import as_likelihood
-from .ensemble import Chance
+from .ensemble import Whitening
 from .inputs import TEMPLATE
+from .settings import TemplateDescriptors
 from .sweep import base_zoom, sweep
 
 _COLOUR = "#{:02x}{:02x}{:02x}".format(*OBJECT_COLOUR)
-_TILE_AREA = 250**2
+_TILE_AREA, _CANVAS_AREA = 250**2, 700**2
+_DESCRIPTORS: SettingsOf[TemplateDescriptors] = SettingsOf("descriptors")
 
 
-def show_descriptors(values: Values) -> list[View]:
-    images, template, how = values[IMAGES], values[TEMPLATE], values[DESCRIPTORS]
+def likelihood_view(draw: Callable[[int], NDArray]) -> Planes:
+    tip = "The best score of a box that is centred on each pixel, from 0 (dark) to 1."
+    return Planes("likelihood", "image", draw, HEAT, tip=tip)
 
-    def draw(index: int) -> NDArray[np.uint8]:
+
+def _show_likelihood(values: Values) -> list[View]:
+    images, template, how = values[IMAGES], values[TEMPLATE], values[_DESCRIPTORS]
+
+    def describe(index: int) -> NDArray[np.uint8]:
+        """Again, since the descriptors of many images would not fit in memory."""
         item = images[index]
         grid = cues.grid_shape(item.shape, base_zoom(template, how, item, 1))
         structure = cues.describe(read_rgb(item), grid, how.kind).structure
-        return (127 + 127 * Chance.of(structure, 3).discount(structure)[0]).astype(np.uint8)
+        return (127 + 127 * Whitening.of(structure, 3)(structure, Job().check)).astype(np.uint8)
 
     return [
-        Planes("descriptors", "image", draw, {"rgb": True}),
-        Figure("template", template.picture, {"rgb": True}, visible=True),
+        descriptors_view(describe),
+        Figure("template", template.picture, {"rgb": True}, True, tip="What is looked for."),
+        likelihood_view(lambda index: as_likelihood(values[LIKELIHOOD][index].map)),
     ]
 
 
-def show_likelihood(values: Values) -> list[View]:
-    sweeps = values[LIKELIHOOD]
-    style = {"colormap": "magma", "contrast_limits": (0, 1), "opacity": 0.75}
-    return [Planes("likelihood", "image", lambda index: as_likelihood(sweeps[index].map), style)]
+def _show_candidates(values: Values) -> list[View]:
+    def draw(index: int) -> NDArray:
+        shape, found = values[IMAGES][index].shape, values[CANDIDATES][index]
+        canvas = np.zeros(shape_with_area(shape, _CANVAS_AREA), np.float32)
+        return _with_boxes(canvas, shape, found.boxes[::-1], found.scores[::-1].tolist())
+
+    tip = "All boxes before the threshold. The brighter a box, the higher its score."
+    return [Planes("candidates", "image", draw, HEAT, tip=tip)]
 
 
-def show_boxes(values: Values) -> list[View]:
+def _with_boxes(canvas: NDArray, shape: tuple[int, int], boxes: NDArray, inks: Iterable) -> NDArray:
+    """`boxes` are in the pixels of an image of that shape, which the canvas covers."""
+    corners = np.rint(boxes * np.tile(np.divide(canvas.shape[:2], shape), 2)).astype(int).tolist()
+    for (top, left, bottom, right), ink in zip(corners, inks, strict=False):
+        cv2.rectangle(canvas, (left, top), (right, bottom), ink, 2)
+    return canvas
+
+
+def _show_boxes(values: Values) -> list[View]:
     found = values[BOXES]
 
     def sides(index: int) -> tuple[NDArray, Mapping[str, NDArray]]:
@@ -61,8 +84,8 @@ def show_boxes(values: Values) -> list[View]:
     text = {"string": "{score:.2f}", "color": "white", "size": 10, "anchor": "upper_left"}
     dots = {"text": text, "size": 2 * width, "face_color": _COLOUR, "border_width": 0}
     return [
-        Marks("boxes", "vectors", sides, lines, visible=True),
-        Marks("scores", "points", captions, dots, visible=True),
+        Marks("boxes", "vectors", sides, lines, True, tip="The boxes that reach the threshold."),
+        Marks("scores", "points", captions, dots, True, tip="Each box's score, from 0 to 1."),
     ]
 
 
@@ -73,33 +96,20 @@ def overview(values: Values) -> NDArray[np.uint8]:
     def draw(index: int) -> NDArray[np.uint8]:
         shape = images[index].shape
         rgb = resize(read_rgb(images[index]), shape_with_area(shape, _TILE_AREA))
-        boxes = found[index].boxes * np.tile(np.divide(rgb.shape[:2], shape), 2)
-        for top, left, bottom, right in np.rint(boxes).astype(int).tolist():
-            cv2.rectangle(rgb, (left, top), (right, bottom), OBJECT_COLOUR, 2)
-        return rgb
+        return _with_boxes(rgb, shape, found[index].boxes, repeat(OBJECT_COLOUR))
 
     return contact_sheet(draw, [item.shape for item in images], [item.name for item in images])
 
 
-# Only settles how to describe: the descriptors of many images would not fit in memory.
-DESCRIPTORS = Stage(
-    "descriptors",
-    "Descriptors",
-    lambda job, settings, *_: settings.model_copy(),
-    (IMAGES, TEMPLATE),
-    show_descriptors,
-    0.01,
-    seeded=False,
-)
-_INPUTS = (IMAGES, TEMPLATE, DESCRIPTORS)
-LIKELIHOOD = Stage("likelihood", "Likelihood", sweep, _INPUTS, show_likelihood, seeded=False)
+_INPUTS = (IMAGES, TEMPLATE, _DESCRIPTORS)
+LIKELIHOOD = Stage("likelihood", "Likelihood", sweep, _INPUTS, _show_likelihood, seeded=False)
 CANDIDATES = Stage(
     "candidates",
     "Candidates",
     boxes.choose,
     (*_INPUTS, LIKELIHOOD),
-    lambda _: [],
+    _show_candidates,
     0.2,
     seeded=False,
 )
-BOXES = Stage("boxes", "Boxes", boxes.keep, (CANDIDATES,), show_boxes, 0.01, seeded=False)
+BOXES = Stage("boxes", "Boxes", boxes.keep, (CANDIDATES,), _show_boxes, 0.01, seeded=False)

@@ -12,14 +12,14 @@ from ...samples.hearts import heart_sketch
 from .inputs import TEMPLATE
 from .result import Detections
 from .settings import DetectSettings, StructureKind
-from .stages import BOXES, CANDIDATES, DESCRIPTORS, LIKELIHOOD, overview
+from .stages import BOXES, CANDIDATES, LIKELIHOOD, overview
 from .sweep import check_sizes
 from .video import DETECT_ACTION, ActionDetections
 
 DETECT = Task(
     "Detect",
     DetectSettings,
-    (DESCRIPTORS, LIKELIHOOD, CANDIDATES, BOXES),
+    (LIKELIHOOD, CANDIDATES, BOXES),
     Detections,
     outputs=(
         ImageFiles("maps", Detections.map_of, layer="likelihood"),

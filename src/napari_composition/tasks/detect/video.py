@@ -14,6 +14,7 @@ from ...actions.clips import (
     VideoResult,
     at_full_size,
     check_lengths,
+    over_frames,
     shown_shape,
     shrink,
     split,
@@ -29,13 +30,13 @@ from ...pipeline.outputs import TableFile
 from ...pipeline.stages import Stage
 from ...pipeline.task import Task
 from ...pipeline.values import Values
-from ...pipeline.views import HEAT, MASK_COLOURS, Planes, View
-from .boxes import overlaps
+from ...pipeline.views import MASK_COLOURS, Planes, View
+from .boxes import Found, suppress_non_maxima
 from .settings import ActionBoxes, DetectActionSettings
-from .video_sweep import Sweep, sweep
+from .stages import likelihood_view
+from .video_sweep import BestBoxes, sweep
 
-_SAME_PLACE, _MOST_PEAKS = 0.15, 5000
-_COLUMNS = ("score", "start", "stop", "top", "left", "bottom", "right")
+_OVERLAP, _MOST_BOXES = 0.1, 1000
 
 
 class ActionDetections(VideoResult):
@@ -44,17 +45,17 @@ class ActionDetections(VideoResult):
     @property
     def boxes(self) -> NDArray[np.float64]:
         """(n, 4): top, left, bottom and right, in the target's pixels."""
-        return self.values[BOXES][:, 3:]
+        return self.values[BOXES].boxes[:, [1, 2, 4, 5]]
 
     @property
     def spans(self) -> NDArray[np.intp]:
         """(n, 2): the frames of each box, as in `video[start:stop]`."""
-        return self.values[BOXES][:, 1:3].astype(np.intp)
+        return np.rint(self.values[BOXES].boxes[:, ::3]).astype(np.intp)
 
     @property
     def scores(self) -> NDArray[np.float64]:
         """From 0 to 1."""
-        return self.values[BOXES][:, 0]
+        return self.values[BOXES].scores.astype(float)
 
     @cached_property
     def map(self) -> NDArray[np.float32]:
@@ -63,7 +64,9 @@ class ActionDetections(VideoResult):
 
     def table(self) -> Columns:
         """A row for each box, as columns that `pandas.DataFrame` takes."""
-        return dict(zip(_COLUMNS, self.values[BOXES].round(3).T, strict=True))
+        names = "score", "start", "stop", "top", "left", "bottom", "right"
+        rows = np.column_stack([self.scores, self.spans, self.boxes]).round(3)
+        return dict(zip(names, rows.T, strict=True))
 
 
 def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:
@@ -75,44 +78,34 @@ def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...
 
 
 def _choose(
-    job: Job, settings: ActionBoxes, images: Collection, lengths: tuple[int, ...], found: Sweep
-) -> NDArray[np.float64]:
-    """Rows of `_COLUMNS`."""
+    job: Job, settings: ActionBoxes, images: Collection, lengths: tuple[int, ...], found: BestBoxes
+) -> Found:
+    """Boxes in space and time: (start, top, left, stop, bottom, right)."""
     scores, shape = found.scores, images[-1].shape
     is_peak = scores == job.call(lambda: ndimage.maximum_filter(scores, 3))
-    peaks = np.argwhere(is_peak & (scores >= min(settings.threshold, scores.max())))
-    peaks = peaks[np.argsort(-scores[tuple(peaks.T)], kind="stable")[:_MOST_PEAKS]]
-    sizes, cell = found.sizes[tuple(peaks.T)], np.divide(shape, scores.shape[1:])
-    corners = peaks[:, 1:] - sizes // 2
-    boxes = np.hstack([(corners * cell).clip(0, shape), ((corners + sizes) * cell).clip(0, shape)])
-    spans = (peaks[:, :1] * STEP - lengths[0] // 2 + (0, lengths[0])).clip(0, lengths[1])
-    rows = np.column_stack([scores[tuple(peaks.T)], spans, boxes])
-    kept: list[NDArray] = []
-    while len(rows) and (not kept or rows[0, 0] >= settings.threshold):
-        kept.append(best := rows[0])
-        shared = np.minimum(rows[:, 2], best[2]) - np.maximum(rows[:, 1], best[1])
-        rows = rows[(shared < lengths[0] / 4) | (overlaps(best[3:], rows[:, 3:]) < _SAME_PLACE)]
-        rows = rows[(rows != best).any(1)]
-    return np.array(kept)
+    is_peak &= scores >= min(settings.threshold, scores.max())
+    peaks, sizes = np.argwhere(is_peak), found.sizes[is_peak]
+    cell = np.divide(shape, scores.shape[1:])
+    firsts = np.c_[peaks[:, 0] * STEP - lengths[0] // 2, (peaks[:, 1:] - sizes // 2) * cell]
+    lasts = firsts + np.insert(sizes * cell, 0, lengths[0], 1)
+    boxes = np.hstack([firsts, lasts]).clip(0, (lengths[1], *shape) * 2)
+    most = _MOST_BOXES if scores.max() >= settings.threshold else 1
+    return suppress_non_maxima(job, boxes, scores[is_peak], _OVERLAP, most)
 
 
 def _show_likelihood(values: Values) -> list[View]:
-    scores, first = values[LIKELIHOOD].scores, values[LENGTHS][0]
-
-    def draw(index: int) -> NDArray:
-        return scores[max(index - first, 0) // STEP] * np.float32(index >= first)
-
-    return [Planes("likelihood", "image", draw, HEAT)]
+    return [likelihood_view(over_frames(values, {1: values[LIKELIHOOD].scores}.get))]
 
 
 def _show_boxes(values: Values) -> list[View]:
     def draw(index: int) -> NDArray[np.uint8]:
         time, picture = index - values[LENGTHS][0], np.zeros(values[IMAGES][index].shape, "u1")
-        for start, stop, top, left, bottom, right in values[BOXES][:, 1:].astype(int):
+        for start, top, left, stop, bottom, right in np.rint(values[BOXES].boxes).astype(int):
             picture[top:bottom, left:right] |= np.uint8(start <= time < stop)
         return picture
 
-    return [Planes("boxes", "labels", draw, {"colormap": MASK_COLOURS, "opacity": 0.3}, True)]
+    style, tip = {"colormap": MASK_COLOURS, "opacity": 0.3}, "Where and when the action happens."
+    return [Planes("boxes", "labels", draw, style, visible=True, tip=tip)]
 
 
 def _check(inputs: Values, settings: Any) -> None:

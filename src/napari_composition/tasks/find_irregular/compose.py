@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.lazy import Only
-from ...compose.affinity import Affinity
-from ...compose.explanation import Composition
+from ...compose.explanation import rebuilt
 from ...compose.gain import log_cost
 from ...compose.regions import NearestNeighbourField, find_field
 from ...descriptors.stages import Copies
@@ -32,7 +31,7 @@ class Composer:
     count: int
     seed: int
     cue: Cue
-    looks: NDArray = field(repr=False)  # each image's mean descriptor
+    means: NDArray = field(repr=False)  # each image's mean descriptor
     order: Order = field(repr=False)
 
     def partners(self, index: int) -> NDArray[np.intp]:
@@ -40,7 +39,7 @@ class Composer:
         ranked, digests = self.order.indices, self.order.digests
         references = ranked[ranked >= self.count]
         others = references[[digests[other] != digests[index] for other in references]]
-        distances = np.square(self.looks[others] - self.looks[index]).sum(1)
+        distances = np.square(self.means[others] - self.means[index]).sum(1)
         nearest = others[np.argsort(distances, kind="stable")[: self.settings.partners]]
         return nearest if len(nearest) else np.array([index])
 
@@ -51,8 +50,7 @@ class Composer:
         """Searches again, since the matches of all images would not fit in memory."""
         digest, partners = self.order.digests[index], self.partners(index)
         fields = _fields(Job(self.seed), self.settings, self.cue, index, digest, partners)
-        gains = Affinity([-log_cost(one.errors).reshape(one.regions.shape) for one in fields])
-        return Composition(copies, [fields] * (index + 1), [gains] * (index + 1)).puzzle(index)
+        return rebuilt(copies, index, fields, [-log_cost(one.errors) for one in fields])
 
 
 @dataclass(frozen=True)
@@ -66,14 +64,14 @@ def compose(
 ) -> list[Costs]:
     costs = []
     for cue in cues:
-        looks = np.array([pyramid.vectors.mean(0) for pyramid in cue.pyramids])
-        composer = Composer(settings, len(images), job.seed, cue, looks, copies.order)
+        means = np.array([pyramid.vectors.mean(0) for pyramid in cue.pyramids])
+        composer = Composer(settings, len(images), job.seed, cue, means, copies.order)
         costs.append(_costs(job, composer, 1 / len(cues)))
     return costs
 
 
 def _costs(job: Job, composer: Composer, share: float) -> Costs:
-    count, cue, indices = composer.count, composer.cue, range(len(composer.looks))
+    count, cue, indices = composer.count, composer.cue, range(len(composer.means))
     starts = np.cumsum([0, *(pyramid.levels.starts[1] for pyramid in cue.pyramids)])
     partners = job.map(composer.partners, len(indices), share=0)
     cues = list(map(composer.cue_for, indices, partners))
@@ -103,12 +101,12 @@ def _least_costs(
 ) -> tuple[NDArray, NDArray | None]:
     """The least cost of each cell, and its best matches among the cells of all images."""
     fields = _fields(job, settings, cue, index, digest, partners)
-    sizes = np.array([v.region_sizes() for v in fields])
-    costs = np.array([v.errors for v in fields]) * (1 + settings.pieces / np.sqrt(sizes))
+    sizes = np.array([one.region_sizes() for one in fields])
+    costs = np.array([one.errors for one in fields]) * (1 + settings.pieces / np.sqrt(sizes))
     grid = costs.min(0).astype(np.float32).reshape(fields[0].regions.shape[1:])
     if not cue.is_relative:
         return grid, None
-    places = np.array([starts[v.partner] + v.rows for v in fields])
+    places = np.array([starts[one.partner] + one.rows for one in fields])
     return grid, np.take_along_axis(places, np.argsort(costs, 0)[:_NEIGHBOURS], 0)
 
 

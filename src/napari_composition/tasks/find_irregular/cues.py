@@ -9,19 +9,18 @@ from numpy.typing import NDArray
 
 from ...descriptors import colour, hog
 from ...descriptors.dense import CELL
+from ...descriptors.protocol import descriptor_for
 from ...descriptors.pyramid import Pyramid
-from ...descriptors.settings import Descriptors
-from ...descriptors.stages import DESCRIPTORS
 from ...execution.job import Job
 from ...images.item import Collection
 from ...images.pixels import resize
-from .settings import Cues
+from .settings import FaultDescriptors
+from .weights import WEIGHTS, CueWeights
 
 _WIDTHS = (1, 2, 4)  # of the contrast filters, in pixels
 _FAINTEST = 0.7  # Lab units
 _CONTRAST_GAIN, _HOG_GAIN = 40, 250
 _TONE = np.array([0.02, 0.05, 0.05], np.float32)
-_OVERALL_LOOK, _ASSISTING = 0.7, 0.7
 _FILTERS = 7
 # Mirroring swaps the two diagonals, which come first for each width.
 _MIRROR = np.arange(_FILTERS * len(_WIDTHS) + 3)
@@ -32,31 +31,35 @@ _MIRROR[1:-3:_FILTERS] -= 1
 @dataclass(frozen=True)
 class Cue:
     pyramids: Sequence[Pyramid]  # of the images, then of the references
-    blur: float  # of its map, in cells
-    peak: float  # how many times higher a regular image's map peaks than its costs' upper decile
-    is_relative: bool  # to how well the matched places can be composed themselves
+    weights: CueWeights
+    is_relative: bool = False  # to how well the matched places can be composed themselves
     tries: int = 1400  # for each cell, shared among the searches
-    weight: float = 1.0
 
 
 def describe(
-    job: Job, settings: Cues, images: Collection, references: Collection, copies: Sequence[NDArray]
+    job: Job,
+    settings: FaultDescriptors,
+    images: Collection,
+    references: Collection,
+    copies: Sequence[NDArray],
 ) -> list[Cue]:
     if settings.kind == "contrast+hog":
-        return _contrast_and_edges(job, copies, 1)
-    shared = Descriptors(kind=settings.kind, model=settings.model, device=settings.device)
-    pyramids = DESCRIPTORS.run(job, shared, images + references, copies)
-    if settings.kind != "dinov2":
-        return [Cue(pyramids, 0.8, 2.0, False)]
-    # Every token also tells of the whole image, which differs among regular images too.
-    local = [Pyramid.of([one.grid() - _OVERALL_LOOK * one.vectors.mean(0)]) for one in pyramids]
-    plain = [replace(cue, weight=_ASSISTING) for cue in _contrast_and_edges(job, copies, 0)]
-    return [*plain, Cue(local, 0.3, 2.0, False, tries=8000)]
+        return _default_cues(job, copies, weight=1, share=1)
+    own = WEIGHTS.families[settings.family]
+    pyramids = descriptor_for(settings).describe(job, images + references, copies)
+    if look := own.overall_look:
+        pyramids = [Pyramid.of([one.grid() - look * one.vectors.mean(0)]) for one in pyramids]
+    others = _default_cues(job, copies, own.assistance, share=0) if own.assistance else []
+    return [*others, Cue(pyramids, own, tries=own.tries)]
 
 
-def _contrast_and_edges(job: Job, copies: Sequence[NDArray], share: float) -> list[Cue]:
-    fine, middle, wide = map(list, zip(*job.spread(_grids, copies, share=share), strict=True))
-    return [Cue(fine, 0.5, 3.0, False), Cue(middle, 0.8, 1.3, True), Cue(wide, 1.0, 0.8, True)]
+def _default_cues(job: Job, copies: Sequence[NDArray], weight: float, share: float) -> list[Cue]:
+    grids = zip(*job.spread(_grids, copies, share=share), strict=True)
+    kinds = WEIGHTS.contrast, WEIGHTS.edges, WEIGHTS.wide_edges
+    return [
+        Cue(pyramids, replace(own, weight=weight * own.weight), own is not WEIGHTS.contrast)
+        for pyramids, own in zip(grids, kinds, strict=True)
+    ]
 
 
 def _grids(rgb: NDArray) -> list[Pyramid]:

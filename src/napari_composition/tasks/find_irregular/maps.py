@@ -22,7 +22,7 @@ def calibrate(job: Job, settings: Maps, costs: list[Costs]) -> list[NDArray[np.f
 
     def work(index: int) -> NDArray[np.float32]:
         grids = [
-            one.composer.cue.weight * scale(one.grids[index])
+            one.composer.cue.weights.weight * scale(one.grids[index])
             for scale, one in zip(scales, costs, strict=True)
         ]
         fine, *coarser = (resize(grid, grids[0].shape).clip(0) for grid in grids)
@@ -42,10 +42,12 @@ def _scale(costs: Costs, settings: Maps) -> Callable[[NDArray], NDArray[np.float
 
     def smoothed(grid: NDArray) -> NDArray[np.float32]:
         weighted = (grid * np.where(_rings(grid), 1, settings.border)).astype(np.float32)
-        return cv2.GaussianBlur(weighted, (0, 0), max(cue.blur * settings.smoothing, 0.01))
+        return cv2.GaussianBlur(weighted, (0, 0), max(cue.weights.blur * settings.smoothing, 0.01))
 
     def by_itself(grid: NDArray) -> NDArray[np.float32]:
-        return smoothed(_standardiser([grid], 0.9, least / cue.peak)(grid)) / cue.peak
+        return (
+            smoothed(_standardiser([grid], 0.9, least / cue.weights.peak)(grid)) / cue.weights.peak
+        )
 
     if not references:
         return by_itself

@@ -3,9 +3,9 @@
 from typing import ClassVar, Literal
 
 from ...actions.settings import ActionSettings, Tries
-from ...descriptors.settings import Descriptors, Device, WorkingCopies
+from ...descriptors.settings import DescriptorSettings, WorkingCopies
 from ...pipeline.inputs import IMAGES, LENGTHS, Derived, References, Videos
-from ...pipeline.settings import Settings, TaskSettings, redefault, setting
+from ...pipeline.settings import Settings, TaskSettings, setting
 
 CueKind = Literal["contrast+hog", "hog+colour", "hog", "colour", "self-similarity", "dinov2"]
 
@@ -16,14 +16,12 @@ REFERENCES = References(
 EXAMINED = Derived("examined", derive=lambda _: 1, is_recorded=True)
 
 
-class Cues(Settings):
+class FaultDescriptors(DescriptorSettings):
     kind: CueKind = setting(
         "contrast+hog",
         "What is compared. The default takes local contrast and colour for small faults, and "
         "edges at two scales for wide ones. dinov2 adds a pretrained network (an optional extra).",
     )
-    model: str = redefault(Descriptors, "model", Descriptors().model)
-    device: Device = redefault(Descriptors, "device", Descriptors().device)
 
 
 class Composing(Settings):
@@ -63,7 +61,7 @@ class IrregularSettings(TaskSettings):
     inputs: ClassVar = (IMAGES, REFERENCES)
 
     copies: WorkingCopies = WorkingCopies()
-    descriptors: Cues = Cues()
+    descriptors: FaultDescriptors = FaultDescriptors()
     regions: Composing = Composing()
     irregularity: Maps = Maps()
     masks: Flagging = Flagging()

@@ -1,12 +1,14 @@
 """The stages of finding irregularities, and their layers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...compose.stages import puzzle_view
 from ...descriptors import stages as shared
+from ...descriptors.settings import WorkingCopies
 from ...execution.job import Job
 from ...images.item import Collection
 from ...images.pixels import resize
@@ -37,34 +39,33 @@ class Flags:
         return self.map(index) > self.threshold
 
 
-def _show_descriptors(values: Values) -> Sequence[View]:
-    return shared.DESCRIPTORS.show(values | {DESCRIPTORS: values[DESCRIPTORS][0].pyramids})
+def _copy(
+    job: Job, settings: WorkingCopies, images: Collection, references: Collection
+) -> shared.Copies:
+    return shared.COPIES.run(job, settings, images + references)
+
+
+def _show_descriptors(values: Values) -> list[View]:
+    return [shared.pyramids_view(values[DESCRIPTORS][0].pyramids)]
 
 
 def _show_puzzle(values: Values) -> list[View]:
-    composer, copies = values[REGIONS][0].composer, values[COPIES]
-    return [Planes("puzzle", "image", lambda i: composer.puzzle(i, copies), {"rgb": True})]
+    return [puzzle_view(partial(values[REGIONS][0].composer.puzzle, copies=values[COPIES]))]
 
 
 def _show_maps(values: Values) -> list[View]:
     style = {**HEAT, "contrast_limits": (0, 3)}
-    return [Planes("irregularity", "image", values[IRREGULARITY].__getitem__, style)]
+    tip = "Bright where composing is hard. The worst place of a regular image scores about 1."
+    return [Planes("irregularity", "image", values[IRREGULARITY].__getitem__, style, tip=tip)]
 
 
 def _show_masks(values: Values) -> list[View]:
     style = {"colormap": MASK_COLOURS, "opacity": 0.4}
-    return [Planes("masks", "labels", values[MASKS].mask, style, visible=True)]
+    tip = "Where the irregularity is over the threshold. You can paint on it."
+    return [Planes("masks", "labels", values[MASKS].mask, style, visible=True, tip=tip)]
 
 
-COPIES = Stage(
-    "copies",
-    shared.COPIES.title,
-    lambda job, settings, images, others: shared.COPIES.run(job, settings, images + others),
-    (IMAGES, REFERENCES),
-    lambda _: [],
-    0.2,
-    seeded=False,
-)
+COPIES = replace(shared.COPIES, run=_copy, needs=(IMAGES, REFERENCES), cost=0.2)
 DESCRIPTORS = Stage(
     "descriptors",
     shared.DESCRIPTORS.title,
@@ -75,11 +76,7 @@ DESCRIPTORS = Stage(
     seeded=False,
 )
 REGIONS = Stage(
-    "regions",
-    "Composition",
-    compose.compose,
-    (IMAGES, COPIES, DESCRIPTORS),
-    _show_puzzle,
+    "regions", "Composition", compose.compose, (IMAGES, COPIES, DESCRIPTORS), _show_puzzle
 )
 IRREGULARITY = Stage("irregularity", "Irregularity", maps.calibrate, (REGIONS,), _show_maps, 0.05)
 MASKS = Stage("masks", "Masks", Flags.of, (IMAGES, IRREGULARITY), _show_masks, 0.01)

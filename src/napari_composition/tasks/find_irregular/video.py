@@ -25,7 +25,6 @@ from ...descriptors.space_time import AVI_LENGTH, GAINS
 from ...execution.job import Job
 from ...formats.files import write_stack
 from ...formats.tables import Columns
-from ...pipeline.inputs import LENGTHS
 from ...pipeline.outputs import OtherFiles, TableFile
 from ...pipeline.stages import Stage
 from ...pipeline.task import Task
@@ -103,10 +102,10 @@ def _errors(
 
 
 def _show(values: Values) -> list[View]:
-    blanks = [np.zeros((length, 1, 1), np.float32) for length in values[LENGTHS]]
-    grids = values[IRREGULARITY] + blanks[values[EXAMINED] :]
+    draw = over_frames(values, dict(enumerate(values[IRREGULARITY])).get)
     style = HEAT | {"contrast_limits": (0.1, 0.35)}
-    return [Planes("irregularity", "image", over_frames(values, grids.__getitem__), style, True)]
+    tip = "Bright where no regular video holds a like movement."
+    return [Planes("irregularity", "image", draw, style, visible=True, tip=tip)]
 
 
 IRREGULARITY = Stage("irregularity", "Irregularity", _compose, (DESCRIPTORS, EXAMINED), _show, 4)

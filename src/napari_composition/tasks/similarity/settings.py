@@ -10,16 +10,16 @@ from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 from .inputs import QUERY
 
 
-class Chance(Rarity):
+class QueryCodebook(Rarity):
     words: int = redefault(Rarity, "words", 4)
 
 
-class Search(Settings):
+class QuerySearch(Settings):
     mirror: bool = redefault(Regions, "mirror", True)
     samples: int = redefault(Regions, "samples", 80)
 
 
-class Savings(Settings):
+class PieceCost(Settings):
     piece_cost: float = setting(
         1.0,
         "Scales the bits that it takes to name a piece. Higher asks for larger pieces.",
@@ -36,9 +36,9 @@ class SimilaritySettings(TaskSettings):
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: ShapeDescriptors = ShapeDescriptors()
-    rarity: Chance = Chance()
-    regions: Search = Search()
-    savings: Savings = Savings()
+    rarity: QueryCodebook = QueryCodebook()
+    regions: QuerySearch = QuerySearch()
+    savings: PieceCost = PieceCost()
 
 
 class CompareVideosSettings(ActionSettings):
