@@ -46,6 +46,7 @@ plugins:
 nav:
   - Home: index.md
   - Images:
+      - find-objects.md
       - cosegment.md
       - segment-at-a-point.md
       - detect.md

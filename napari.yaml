@@ -4,6 +4,15 @@ visibility: public
 categories: [Segmentation, Image Processing, Measurement]
 contributions:
   commands:
+    - id: napari-composition.find_objects
+      title: Find objects
+      python_name: napari_composition.viewer.widgets:find_objects
+    - id: napari-composition.nuclei
+      title: Open the nuclei sample
+      python_name: napari_composition.viewer.sample_data:nuclei
+    - id: napari-composition.tissue
+      title: Open the tissue sample
+      python_name: napari_composition.viewer.sample_data:tissue
     - id: napari-composition.cosegment
       title: Co-segment
       python_name: napari_composition.viewer.widgets:cosegment
@@ -85,6 +94,9 @@ contributions:
       accepts_directories: true
   # A widget's display name is its task's title. It also serves the task's video form.
   widgets:
+    - command: napari-composition.find_objects
+      display_name: Find objects
+      tabify: true
     - command: napari-composition.cosegment
       display_name: Co-segment
       tabify: true
@@ -127,6 +139,7 @@ contributions:
       - command: napari-composition.deblur
       - command: napari-composition.upscale
     napari/layers/segment:
+      - command: napari-composition.find_objects
       - command: napari-composition.cosegment
       - command: napari-composition.segment_video
       - command: napari-composition.find_irregular
@@ -134,6 +147,12 @@ contributions:
     napari/layers/annotate:
       - command: napari-composition.detect
   sample_data:
+    - command: napari-composition.nuclei
+      key: nuclei
+      display_name: Nuclei (simulated fluorescence microscopy, for Find objects)
+    - command: napari-composition.tissue
+      key: tissue
+      display_name: Tissue (bright-field microscopy, for Find objects)
     - command: napari-composition.cups
       key: cups
       display_name: Cups (eight collages that share one object)

@@ -21,6 +21,8 @@ from .tasks.detect.task import detect as detect
 from .tasks.find_irregular.settings import IrregularBehaviourSettings as IrregularBehaviourSettings
 from .tasks.find_irregular.settings import IrregularSettings as IrregularSettings
 from .tasks.find_irregular.task import find_irregular as find_irregular
+from .tasks.find_objects.settings import FindObjectsSettings as FindObjectsSettings
+from .tasks.find_objects.task import find_objects as find_objects
 from .tasks.segment_at.settings import SegmentAtSettings as SegmentAtSettings
 from .tasks.segment_at.task import segment_at as segment_at
 from .tasks.segment_video.settings import SegmentVideoSettings as SegmentVideoSettings

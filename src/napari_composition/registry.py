@@ -11,6 +11,7 @@ from .pipeline.settings import TaskSettings
 from .pipeline.task import Task
 
 FOLDERS = [
+    ".find_objects",
     ".cosegment",
     ".segment_at",
     ".segment_video",

@@ -55,7 +55,10 @@ def run(task: Task, settings: TaskSettings, options: Namespace) -> int:
                 print(f"Resuming the unfinished run in {out.folder}", file=sys.stderr)
         faults: dict[Any, str] = {}
         images = as_collection(
-            options.images, options.axes, faults=faults if may_leave_out else None
+            options.images,
+            options.axes,
+            volumes=task.takes_volumes,
+            faults=faults if may_leave_out else None,
         )
         left_out.add(faults)
         if out:
@@ -81,8 +84,8 @@ def run(task: Task, settings: TaskSettings, options: Namespace) -> int:
     if left_out.faults:
         print(f"error: {len(left_out.faults)} image(s) were left out.", file=sys.stderr)
     if options.view:
-        from ..viewer.sources.source import Source
         from ..viewer.launch import open_run
+        from ..viewer.sources.source import Source
 
         paths, axes = tuple(path.absolute() for path in options.images), options.axes
         without = tuple(map(address_of, left_out.faults))
@@ -104,6 +107,8 @@ def report(result: Result, folder: Path | None, *, overwrite: bool) -> None:
     """Print the result's notes, and save it."""
     for note in filter(None, result.notes):
         print(f"note: {note}", file=sys.stderr)
+    if result.summary:
+        print(result.summary)
     if folder:
         saved = result.save(folder, overwrite=overwrite)
         print(f"Saved the results for {len(result.names)} {result.noun}(s) in {saved}")

@@ -93,11 +93,12 @@ class Images(Input[Collection]):
     """The images that a task works on. Every task has them, or one of the two kinds below."""
 
     name: str = "images"
+    takes_volumes: ClassVar[bool] = False  # then Z is depth, and not a series of images
 
     def coerce(self, given: Any, known: Values) -> Collection:
         from ..formats.intake import as_collection
 
-        return as_collection(given, known[AXES])
+        return as_collection(given, known[AXES], volumes=self.takes_volumes)
 
     def declare(self, parser: ArgumentParser) -> None:
         text = self.help or "A folder, or image files."
@@ -171,24 +172,20 @@ class Scribbles(Input["Hints"]):
 
         if isinstance(given, str | PathLike):
             unused = {Path(name).stem for name, _ in known[LEFT_OUT] or ()}
-            given = read_label_files(self._folder(Path(given)), known[IMAGES], unused)
+            given = read_label_files(own_folder(Path(given), self.name), known[IMAGES], unused)
         return as_hints(given, known[IMAGES])
 
     def declare(self, parser: ArgumentParser) -> None:
         parser.add_argument(f"--{self.keyword}", type=Path, metavar="PATH", help=self.help)
 
     def files_read(self, options: Namespace) -> Iterator[Path]:
-        return map(self._folder, super().files_read(options))
+        return (own_folder(path, self.name) for path in super().files_read(options))
 
     def record(self, value: "Hints", run: Recorder) -> None:
         run.store_labels(self.name, [None if each is None else each.labels for each in value])
 
     def restore(self, run: Recorded, known: Values) -> "Hints":
         return self.coerce(run.labels(self.name), known)
-
-    def _folder(self, path: Path) -> Path:
-        path = path.expanduser()
-        return path / self.name if (path / "settings.json").exists() else path
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,6 +255,12 @@ class Axes(Input[str | None]):
 
     def restore(self, run: Recorded, known: Values) -> str | None:
         return run.entries.get(self.name) or run.entries.get("axes")  # format 1 has both names
+
+
+def own_folder(path: Path, name: str) -> Path:
+    """The path itself or, if it is a saved run, its folder for the named input."""
+    path = path.expanduser()
+    return path / name if (path / "settings.json").exists() else path
 
 
 def finite_numbers(given: Any) -> tuple[float, ...]:

@@ -75,6 +75,7 @@ class Runner(Generic[Outcome]):
     def __init__(self, task: Task[Outcome]) -> None:
         self.task = task
         self._cache: dict[str, tuple[Hashable, Any]] = {}
+        self._key_values: dict[str, Hashable] = {}  # the latest of each stage that `is_key`
 
     def latest(self, stage: str) -> Any:
         """A finished stage's value. It stays the same object until that stage runs again."""
@@ -88,8 +89,7 @@ class Runner(Generic[Outcome]):
             self.task.check(inputs, settings)
         watcher = watcher or Watcher()
         values = inputs | {SettingsOf(name): group for name, group in settings}
-        keys = self._keys(values, settings, lambda *parts: parts)
-        digests = {} if watcher.journal is None else self._keys(values, settings, digest)
+        keys = self._keys(values, settings, _as_tuple)
         self._cache = {name: kept for name, kept in self._cache.items() if kept[0] == keys[name]}
         total = sum(stage.cost for stage in self.task.stages if stage.name not in self._cache)
 
@@ -97,15 +97,18 @@ class Runner(Generic[Outcome]):
         done = 0.0
         with one_blas_thread():
             for stage in self.task.stages:
-                if stage.name not in self._cache:
-                    span = (done / total, (done := done + stage.cost) / total)
-                    job = Job(
-                        settings.seed, watcher, stage.title, span, digests.get(stage.name, b"")
-                    )
+                if stage.name not in self._cache or self._cache[stage.name][0] != keys[stage.name]:
+                    span = (min(done / total, 1), min((done := done + stage.cost) / total, 1))
+                    job = Job(settings.seed, watcher, stage.title, span)
+                    if watcher.journal is not None:
+                        job.key = self._keys(values, settings, digest)[stage.name]
                     job.advance(0)
                     needs = [values[key] for key in stage.needs]
                     value = stage.run(job, getattr(settings, stage.name, None), *needs)
                     self._cache[stage.name] = (keys[stage.name], value)
+                    if stage.is_key:
+                        self._key_values[stage.name] = value
+                        keys = self._keys(values, settings, _as_tuple)
                     job.advance(1)
                 values |= {stage: self._cache[stage.name][1]}
                 views[stage.name] = stage.show(values)
@@ -115,8 +118,17 @@ class Runner(Generic[Outcome]):
     def _keys(
         self, values: Values, settings: TaskSettings, join: Callable[..., Any]
     ) -> dict[str, Any]:
-        keys = {name: join(value) for name, value in values.by_name.items()}
+        needed = {key.name: key for stage in self.task.stages for key in stage.needs}
+        stages = {stage.name for stage in self.task.stages}
+        parts = {name: join(values[key]) for name, key in needed.items() if name not in stages}
+        keys = {}
         for stage in self.task.stages:
             own, seed = getattr(settings, stage.name, None), stage.seeded and settings.seed
-            keys[stage.name] = join(stage.name, seed, own, *(keys[at.name] for at in stage.needs))
+            key = join(stage.name, seed, own, *(parts[need.name] for need in stage.needs))
+            keys[stage.name] = key
+            parts[stage.name] = join(self._key_values.get(stage.name)) if stage.is_key else key
         return keys
+
+
+def _as_tuple(*parts: Hashable) -> tuple[Hashable, ...]:
+    return parts

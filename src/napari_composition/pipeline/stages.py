@@ -13,7 +13,8 @@ class Stage(Key[Value]):
 
     `name` is also its field in the task's settings. `needs` are inputs and earlier stages, or
     `SettingsOf` another stage. `show` gives its layers from all values so far. `cost` sizes its
-    part of the progress bar. A stage that is not `seeded` survives a change of seed.
+    part of the progress bar. A stage that is not `seeded` survives a change of seed. If its
+    value `is_key`, a small and hashable one, later stages run again only when that value changes.
     """
 
     title: str
@@ -22,6 +23,7 @@ class Stage(Key[Value]):
     show: Callable[[Values], Sequence[View]]
     cost: float = 1.0
     seeded: bool = True
+    is_key: bool = False
 
 
 class SettingsOf(Key[Value]):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from .inputs import Input
+from .inputs import Images, Input
 from .outputs import ImageFiles, Output, PictureFile
 from .settings import TaskSettings
 from .stages import Stage
@@ -35,6 +35,10 @@ class Task(Generic[Outcome]):
     @property
     def inputs(self) -> tuple[Input, ...]:
         return self.settings.all_inputs()
+
+    @property
+    def takes_volumes(self) -> bool:
+        return any(isinstance(each, Images) and each.takes_volumes for each in self.inputs)
 
     @property
     def layer_files(self) -> dict[str, str]:

@@ -47,6 +47,11 @@ class Result:
         return [""] * len(self.images)
 
     @property
+    def summary(self) -> str:
+        """The outcome in a sentence, for tasks that have one."""
+        return ""
+
+    @property
     def inputs(self) -> Values:
         return Values({each: self.values[each] for each in self.task.inputs})
 

@@ -12,6 +12,7 @@ from ..images.pixels import resize
 from . import degraded
 from .actions import clips, crowd, exercises, search
 from .hearts import heart_scenes
+from .micrographs import nuclei_fields
 from .videos import passers_by
 from .walls import walls
 
@@ -80,6 +81,8 @@ def assortment(seed: int = 0) -> dict[str, NDArray[np.uint8]]:
 
 
 SAMPLES: Mapping[str, Callable[[], Mapping[str, NDArray]]] = {
+    "nuclei": nuclei_fields,
+    "tissue": lambda: {"tissue": data.immunohistochemistry()},
     "cups": lambda: {name: picture for name, (picture, _) in cup_scenes().items()},
     "assortment": assortment,
     "coins": lambda: {"coins": data.coins()},

@@ -1,0 +1,1 @@
+"""Counts and measures cells, nuclei and particles, by composition at full resolution."""

@@ -1,0 +1,176 @@
+"""Stage 3: how well each candidate recurs among the likely objects, against chance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import filters
+from .cues import Cues
+from .examples import Marked, given, under
+from .grid import RADIUS
+from .regions import choose, overlaps
+from .rivals import rival_cues
+from .scorer import Weights, fitted, log_odds
+from .soup import CandidateSoup, Pool, pooled
+
+# What makes two candidates alike. None of these changes when an object turns.
+TRAITS = (
+    "bulk", "size", "elongation", "misfit", "boldness", "brightness", "significance", "prominence",
+    "texture", "slope", "core", "flux", "outer_slope", "footing", "colour",
+)  # fmt: skip
+REFERENCES = 400  # likely objects, and as many chance candidates, that stand for a collection
+NEIGHBOURS = 5
+LIKELY = -1.5  # the log odds from which a candidate stands for the objects
+
+
+@dataclass(frozen=True)
+class Likes:
+    """What the collection's objects are like. Rows are `TRAITS`, divided by `scale`."""
+
+    scale: np.ndarray
+    objects: np.ndarray
+    chance: np.ndarray
+    typical: np.ndarray
+    spread: np.ndarray
+    examples: np.ndarray
+    example_odds: np.ndarray
+    negatives: np.ndarray
+
+
+def traits(pool: Pool) -> np.ndarray:
+    return np.column_stack([pool.cues[name] for name in TRAITS])
+
+
+def gather_likes(soups: Sequence[CandidateSoup], marks: Sequence[Marked], seed: int = 0) -> Likes:
+    """Draw the likely objects of a collection, and candidates at random to compare them with."""
+    rng, likely, weights, chance, examples, negatives = (
+        np.random.default_rng(seed),
+        [],
+        [],
+        [],
+        [],
+        [],
+    )
+    odds = []
+    for soup, marked in sorted(zip(soups, marks, strict=True), key=lambda pair: pair[0].key):
+        rows, best = traits(soup.pool), choose(soup.pool.regions, soup.pool.odds, LIKELY)
+        likely.append(rows[best])
+        weights.append(soup.pool.chances[best] ** 2)
+        chance.append(rows[rng.permutation(len(rows))[:REFERENCES]])
+        shown = _as_found(soup, given(soup, marked))
+        examples.append(traits(shown))
+        odds.append(shown.odds)
+        negatives.append(rows[under(soup.pool, marked.negatives)])
+    rows, weight, others = map(np.concatenate, (likely, weights, chance))
+    scale = others.std(0) + 0.02 if len(others) else np.ones(len(TRAITS), np.float32)
+    rows, total = rows / scale, weight.sum() + 1e-6
+    typical = weight @ rows / total
+    spread = np.sqrt(weight @ np.square(rows - typical) / total)
+    # Each is kept with a chance that follows its weight, and none twice.
+    drawn = np.argsort(rng.random(len(rows)) / weight)[: min(REFERENCES, int(np.ceil(1.5 * total)))]
+    others = others[rng.permutation(len(others))[:REFERENCES]] / scale
+    true, false = (np.concatenate(part) / scale for part in (examples, negatives))
+    return Likes(scale, rows[drawn], others, typical, spread, true, np.concatenate(odds), false)
+
+
+def _as_found(soup: CandidateSoup, examples: Pool) -> Pool:
+    """Each example's twin in the soup, if it has one: a hand draws outlines in its own way."""
+    if not len(examples):
+        return examples
+    labels, ious = overlaps(soup.pool.regions, examples.regions.paint(soup.grid.shape))
+    picks = np.arange(len(examples)) + len(soup.pool)
+    twins = np.flatnonzero(ious > 0.65)
+    twins = twins[np.argsort(soup.pool.odds[twins], kind="stable")]
+    picks[labels[twins] - 1] = twins
+    return pooled([soup.pool, examples]).take(picks)
+
+
+def affinities(soup: CandidateSoup, likes: Likes, weights: Weights | None = None) -> Pool:
+    """The soup's candidates, with odds that also count their likes and their rivals.
+
+    The cue "affinity" is the paper's eq. 4: how much better the likely objects explain a
+    candidate than chance candidates do.
+    """
+    cues = soup.pool.cues | recurrence_cues(soup, soup.pool, likes)
+    scorer = (weights or fitted())["guided recurrence" if len(likes.examples) else "recurrence"]
+    return Pool(soup.pool.regions, cues, log_odds(scorer, cues))
+
+
+def recurrence_cues(soup: CandidateSoup, pool: Pool, likes: Likes) -> Cues:
+    rows = traits(pool) / likes.scale
+    near, by_chance = _distance(rows, likes.objects), _distance(rows, likes.chance)
+    cues = {"contour": pool.odds, "unlikeness": near, "affinity": by_chance - near}
+    local = rows - _neighbours_mean(soup, pool, likes)
+    cues["oddness"] = np.log(np.square(local / (likes.spread + 0.2)).mean(1) + 0.05)
+    for column, name in enumerate(TRAITS):
+        cues[f"{name} among neighbours"] = local[:, column] * likes.scale[column]
+    for name in ("bulk", "significance", "elongation", "boldness"):
+        column = TRAITS.index(name)
+        off = rows[:, column] - likes.typical[column]
+        cues[f"{name} in the collection"] = off / (likes.spread[column] + 0.2)
+    if len(likes.examples):
+        cues |= _example_cues(rows, likes)
+        cues["example affinity"] = near - _distance(rows, likes.examples, nearest=2, skip=0)
+        cues["contour against examples"] = pool.odds - np.median(likes.example_odds)
+    cues |= rival_cues(pool, soup.grid.shape)
+    return {name: cue.astype(np.float32) for name, cue in cues.items()}
+
+
+def _example_cues(rows: np.ndarray, likes: Likes) -> Cues:
+    """Trait by trait, how much better the examples explain a candidate than all likely objects do."""
+    count, middle, usual = len(likes.examples), likes.examples.mean(0), likes.spread + 0.15
+    # A few examples say little about their own spread.
+    spread = np.sqrt((count * likes.examples.var(0) + 2 * usual**2) / (count + 1))
+    off = np.log1p(np.square((rows - middle) / spread) / 5)
+    gains = 3 * (np.log1p(np.square((rows - likes.typical) / usual) / 5) - off) + np.log(
+        usual / spread
+    )
+    return {
+        "example gain": np.arcsinh(gains.sum(1)),
+        "example's worst loss": gains.min(1),
+        "example oddness": off.mean(1),
+        **{
+            f"{name} against examples": ((rows - middle) / spread)[:, TRAITS.index(name)]
+            for name in ("bulk", "misfit", "flux", "brightness")
+        },
+    }
+
+
+def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    squares = rows @ (-2 * others.T)
+    squares += np.square(rows).sum(1)[:, None]
+    squares += np.square(others).sum(1)
+    return np.maximum(squares, 0, out=squares)
+
+
+def _distance(
+    rows: np.ndarray, others: np.ndarray, nearest: int = NEIGHBOURS, skip: int = 1
+) -> np.ndarray:
+    """The log distance to the nearest others. The very nearest may be the candidate itself."""
+    if len(others) <= skip:
+        return np.ones(len(rows))
+    blocks = [
+        np.sort(squared_distances(block, others))[:, skip : skip + nearest].mean(1)
+        for block in np.array_split(rows, len(rows) // 512 + 1)
+    ]
+    return 0.5 * np.log(np.concatenate(blocks) + 0.1)
+
+
+def _neighbours_mean(soup: CandidateSoup, pool: Pool, likes: Likes) -> np.ndarray:
+    """The traits of the likely objects around each candidate; where they are few, the collection's."""
+    shape, side = soup.grid.shape, 4 * RADIUS
+    best = soup.pool.take(choose(soup.pool.regions, soup.pool.odds, LIKELY))
+    cells = tuple(int(length / side) + 1 for length in shape)
+    rows = np.column_stack([traits(best) / likes.scale, np.ones(len(best))])
+    sums = np.zeros((*cells, rows.shape[1]), np.float32)
+    np.add.at(
+        sums,
+        tuple((best.regions.centres(shape) / side).astype(int).T),
+        rows * best.chances[:, None] ** 2,
+    )
+    bell = filters.correlation(np.exp(-0.5 * np.square(np.arange(-6, 7, dtype=np.float32) / 2.5)))
+    for axis in range(len(shape)):
+        sums = filters.along(sums, axis, bell)
+    local = sums[tuple((pool.regions.centres(shape) / side).astype(int).T)]
+    return (local[:, :-1] + 2 * likes.typical) / (local[:, -1:] + 2)

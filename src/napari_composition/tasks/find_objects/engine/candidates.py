@@ -1,0 +1,102 @@
+"""Candidates for objects: the parts of a few maps at a few levels, whole and cut at their necks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import filters, watershed
+from .grid import RADIUS, Grid, ball_area
+from .regions import PixelRegions, axis_steps, gather, join, neighbourhood
+
+SMALLEST, LARGEST = 0.3, 3.5  # radii, in typical radii
+
+
+@dataclass(frozen=True)
+class Basins:
+    """PixelRegions, with the necks that they were cut at and hold, and how often each turned up."""
+
+    regions: PixelRegions
+    necks: np.ndarray
+    repeats: np.ndarray
+
+    def take(self, indices: np.ndarray) -> "Basins":
+        return Basins(self.regions.take(indices), self.necks[indices], self.repeats[indices])
+
+
+def local_range(plane: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest value nearby, and how far the highest lies above it."""
+    low = filters.box_mean(filters.erode(plane, reach), reach // 2)
+    return low, filters.box_mean(filters.dilate(plane, reach), reach // 2) - low
+
+
+def levelled(plane: np.ndarray, reach: int, noise: float) -> np.ndarray:
+    """From 0 at the local background to 1 at the local top, so dim objects equal bright ones."""
+    low, span = local_range(plane, reach)
+    return (plane - low - noise) / np.maximum(span, 8 * noise)
+
+
+def relief(
+    grid: Grid, plane: np.ndarray, level: float, fill: bool, lean: float = 0.5
+) -> np.ndarray:
+    """The depth inside the parts above a level. It leans on the plane, to cut along valleys."""
+    mask = ((plane > level) & grid.seen).reshape(-1)
+    if fill:
+        mask = watershed.fill_holes(mask, grid.steps, ball_area(RADIUS, plane.ndim))
+    height = watershed.depth(mask, grid.steps)
+    height *= np.maximum(plane.reshape(-1) * lean + (1 - lean), 0.1)
+    return height
+
+
+def reliefs(grid: Grid) -> Iterator[np.ndarray]:
+    """Every relief whose basins go into the soup, the most fruitful first."""
+    near = levelled(grid.signal, round(0.7 * RADIUS), grid.noise)
+    yield relief(grid, near, 0.5, fill=True)
+    yield relief(grid, near, 0.3, fill=False, lean=0.9)
+    wide = levelled(grid.signal, round(2 * RADIUS), grid.noise)
+    for level in (0.35, 0.55, 0.15, 0.7):
+        yield relief(grid, wide, level, fill=True)
+    yield relief(grid, band(grid, 1, RADIUS), 0.2, fill=True)
+    yield relief(grid, band(grid, 0.7, 2), 0, fill=False)
+    yield from enclosures(grid)
+
+
+def band(grid: Grid, fine: float, coarse: float) -> np.ndarray:
+    """What stands out between two scales, as a share of the most that does nearby."""
+    detail = filters.blur(grid.signal, fine) - filters.blur(grid.signal, coarse) - grid.noise
+    return detail / np.maximum(filters.box_mean(filters.dilate(detail, 5), 2), 3 * grid.noise)
+
+
+def enclosures(grid: Grid) -> Iterator[np.ndarray]:
+    """The calm parts between edges, whatever their brightness."""
+    edges = filters.magnitude(filters.gradient(grid.signal))
+    usual = filters.blur(edges, 3)
+    busy = grid.seen & (filters.dilate(usual, 4) > 1.5 * grid.noise)
+    for level in (0.8, 1.1):
+        calm = (edges < level * (usual + grid.noise / 2)) & busy
+        calm = watershed.fill_holes(calm.reshape(-1), grid.steps, 10.0)
+        height = watershed.depth(calm, grid.steps).reshape(grid.shape)
+        # Each part takes its half of the edge too.
+        yield np.maximum(height, 0.01 * filters.dilate(height, 1) * grid.seen)
+
+
+def cut(shape: tuple[int, ...], heights: Iterable[np.ndarray]) -> Basins:
+    """The pieces of all reliefs. Of those with the same place and size, the first is kept."""
+    ndim, steps = len(shape), axis_steps(shape)
+    least, most = ball_area(SMALLEST * RADIUS, ndim), ball_area(LARGEST * RADIUS, ndim)
+    around = neighbourhood(ndim) @ steps
+    parts, necks = [], []
+    for height in heights:
+        pixels, firsts, areas, cuts = watershed.pieces(height.reshape(-1), steps, around, least)
+        # A row of objects with clear necks between them is not worth measuring.
+        kept = (areas >= least) & (areas <= most) & ((cuts[:, 1] > 0.5) | (cuts[:, 0] == 0))
+        parts.append(gather(pixels, firsts[kept], (firsts + areas)[kept]))
+        necks.append(cuts[kept])
+    regions = join(parts)
+    radii = regions.areas ** (1 / ndim)
+    sizes = np.round(np.log(radii) / 0.08)
+    cells = 0.12 * np.exp(0.08 * sizes)
+    places = np.round(regions.centres(shape) / cells[:, None])
+    keys = np.column_stack([sizes, places]).astype(np.int64) @ (1 << 16) ** np.arange(ndim + 1)
+    _, kept, repeats = np.unique(keys, return_index=True, return_counts=True)
+    return Basins(regions.take(kept), np.concatenate(necks)[kept], repeats)

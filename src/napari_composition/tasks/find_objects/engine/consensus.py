@@ -1,0 +1,86 @@
+"""Stage 4: the surest objects and the examples vote on every pixel, and mend the soup."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .affinities import Likes, recurrence_cues
+from .candidates import cut, relief
+from .cues import Cues
+from .grid import RADIUS, Grid
+from .measures import measure
+from .regions import PixelRegions
+from .scorer import Weights, fitted, log_odds
+from .soup import CandidateSoup, Pool, appraise, pooled
+from .voters import Voters, vote, voted_relief
+
+
+@dataclass(frozen=True)
+class PixelConsensus:
+    """On the grid: each pixel's chance of being inside an object, and how near its middle it is."""
+
+    inside: np.ndarray
+    middle: np.ndarray
+    pool: Pool
+
+
+def take_consensus(
+    soup: CandidateSoup, pool: Pool, likes: Likes, voters: Voters, weights: Weights | None = None
+) -> PixelConsensus:
+    """Vote on each pixel, add the candidates that the votes outline, and weigh all of them again.
+
+    Parameters
+    ----------
+    pool
+        The soup's candidates with their affinities.
+    """
+    grid = soup.grid
+    inside, middle = vote(grid, voters)
+    kept = soup.pool.take(np.flatnonzero((pool.odds > -3) | (pool.regions.means(inside) > 0.6)))
+    both = pooled([kept, appraise(grid, cut(grid.shape, _reliefs(grid, inside, middle)), weights)])
+    cues = (
+        both.cues
+        | recurrence_cues(soup, both, likes)
+        | _vote_cues(grid, both.regions, inside, middle)
+    )
+    cues["voted"] = (np.arange(len(both)) >= len(kept)).astype(np.float32)
+    weights, kind = weights or fitted(), "guided " if len(likes.examples) else ""
+    cues["recurrence"] = log_odds(weights[f"{kind}recurrence"], cues)
+    if kind:  # where the contours missed the examples, the votes count for more
+        cues["distrust"] = np.full(len(both), 1 - voters.trust, np.float32)
+        for name in (
+            "recurrence",
+            "middle",
+            "middle at the outline",
+            "bulk against examples",
+            "misfit against examples",
+        ):
+            cues[f"distrusted {name}"] = cues[name] * cues["distrust"]
+    odds = log_odds(weights[f"{kind}consensus"], cues)
+    return PixelConsensus(
+        inside.astype(np.float16), middle.astype(np.float16), Pool(both.regions, cues, odds)
+    )
+
+
+def _reliefs(grid: Grid, inside: np.ndarray, middle: np.ndarray) -> Iterator[np.ndarray]:
+    for level in (0.5, 0.25):
+        yield voted_relief(grid, inside, middle, level)
+    yield relief(grid, inside, 0.6, fill=True)
+
+
+def _vote_cues(grid: Grid, regions: PixelRegions, inside: np.ndarray, middle: np.ndarray) -> Cues:
+    m = measure(grid, regions, middle)
+    top = m["top"] + 0.05
+    return {
+        "inside": regions.means(inside),
+        "middle": m["mean"],
+        "middle at the core": m["core"],
+        "middle at the core, of the top": m["core"] / top,
+        "middle at the outline": m["edge"] / top,
+        "middle outside": m["outer"] / top,
+        "middle's unevenness": m["edge_deviation"] / top,
+        "middle's alignment": m["alignment"],
+        "middle's flux": m["flux"] * RADIUS / top,
+        "middle's weak share": m["weak"],
+    }

@@ -1,0 +1,93 @@
+"""Separable filters for any number of axes, through OpenCV, which is ten times SciPy's speed."""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+
+# Filters a matrix along its rows (True) or its columns (False).
+Pass = Callable[[np.ndarray, bool], np.ndarray]
+
+
+def along(array: np.ndarray, axis: int, apply: Pass) -> np.ndarray:
+    before, length, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
+    array = np.ascontiguousarray(array)
+    if not after:
+        return apply(array.reshape(-1, length), True).reshape(*before, -1)
+    slabs = [apply(slab, False) for slab in array.reshape(-1, length, int(np.prod(after)))]
+    return (slabs[0] if len(slabs) == 1 else np.stack(slabs)).reshape(*before, -1, *after)
+
+
+def every_axis(array: np.ndarray, apply: Pass) -> np.ndarray:
+    for axis in range(array.ndim):
+        array = along(array, axis, apply)
+    return array
+
+
+def correlation(taps: np.ndarray) -> Pass:
+    return lambda matrix, rows: cv2.filter2D(
+        matrix, -1, taps[None] if rows else taps[:, None], borderType=cv2.BORDER_REFLECT
+    )
+
+
+def blur(array: np.ndarray, sigma: float) -> np.ndarray:
+    taps = cv2.getGaussianKernel(2 * int(np.ceil(2.5 * sigma)) + 1, sigma, cv2.CV_32F).ravel()
+    return every_axis(array, correlation(taps))
+
+
+def box_mean(array: np.ndarray, reach: int) -> np.ndarray:
+    side = 2 * reach + 1
+    return every_axis(
+        array, lambda matrix, rows: cv2.blur(matrix, (side, 1) if rows else (1, side))
+    )
+
+
+def gradient(array: np.ndarray) -> np.ndarray:
+    """Central differences, with the axis of the derivative first."""
+    central = correlation(np.array([-0.5, 0, 0.5], np.float32))
+    return np.stack([along(array, axis, central) for axis in range(array.ndim)])
+
+
+def magnitude(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("i...,i...->...", vectors, vectors))
+
+
+def dilate(array: np.ndarray, reach: int) -> np.ndarray:
+    line = np.ones((1, 2 * reach + 1), np.uint8)
+    return every_axis(array, lambda matrix, rows: cv2.dilate(matrix, line if rows else line.T))
+
+
+def erode(array: np.ndarray, reach: int) -> np.ndarray:
+    line = np.ones((1, 2 * reach + 1), np.uint8)
+    return every_axis(array, lambda matrix, rows: cv2.erode(matrix, line if rows else line.T))
+
+
+def resize(array: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """Average where an axis shrinks, and interpolate where it grows."""
+    for axis, length in enumerate(map(int, shape)):
+        if length != array.shape[axis]:
+            array = along(array, axis, _stretch(length, shrinks=length < array.shape[axis]))
+    return array
+
+
+def _stretch(length: int, shrinks: bool) -> Pass:
+    how = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return lambda matrix, rows: cv2.resize(
+        matrix, (length, len(matrix)) if rows else (matrix.shape[1], length), interpolation=how
+    )
+
+
+def nearest(array: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """Resize labels or a mask."""
+    for axis, length in enumerate(shape):
+        index = (np.arange(length) + 0.5) * (array.shape[axis] / length)
+        array = array.take(index.astype(np.intp), axis)
+    return array
+
+
+def sample(values: np.ndarray, count: int = 20_000) -> np.ndarray:
+    """Evenly spread values, enough for a quantile. The golden ratio avoids following a column."""
+    flat = values.reshape(-1)
+    if flat.size <= count:
+        return flat
+    return flat[(np.arange(count) * 0.6180339887498949 % 1 * flat.size).astype(np.intp)]

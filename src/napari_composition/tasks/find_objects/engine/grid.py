@@ -1,0 +1,98 @@
+"""The working grid: an image resampled so that its objects are bright and of one radius."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from . import filters
+from .regions import axis_steps
+
+RADIUS = 7.0  # of a typical object, in pixels of the grid
+MARGIN = 3  # pixels around the grid, so that kernels can look past an outline without a check
+SMOOTHING = 0.7
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Planes of one shape, which includes the margin.
+
+    Attributes
+    ----------
+    signal
+        The channel that is segmented, with objects bright.
+    counterstain
+        The other channels, less the signal. It is zero for a grey image.
+    seen
+        False in the margin and on padding.
+    noise
+        The signal's deviation where it is calmest.
+    middle, span
+        The signal's median and its range.
+    """
+
+    signal: np.ndarray
+    counterstain: np.ndarray
+    seen: np.ndarray
+    noise: float
+    middle: float
+    span: float
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.signal.shape
+
+    @property
+    def steps(self) -> np.ndarray:
+        return axis_steps(self.shape)
+
+
+def grid_shape(shape: tuple[int, ...], spacing: np.ndarray, radius: float) -> tuple[int, ...]:
+    """The shape, without the margin, at which objects of this radius have the standard one."""
+    return tuple(max(round(n), 1) for n in np.array(shape) * spacing * RADIUS / radius)
+
+
+def resample(
+    signal: np.ndarray, counterstain: np.ndarray | None, seen: np.ndarray, shape: tuple[int, ...]
+) -> Grid:
+    zoom = max(np.divide(shape, signal.shape))
+    seen = filters.nearest(seen, shape)
+    signal = filters.resize(signal, shape)
+    if seen.any() and not seen.all():  # continue the picture, so that padding has no edge
+        sure = filters.erode(seen.view(np.uint8), 1) == 0
+        signal = signal[tuple(ndimage.distance_transform_edt(sure, None, False, True))]
+    signal = filters.blur(signal, SMOOTHING)
+    if counterstain is None:
+        other = np.broadcast_to(np.float32(0), np.add(shape, 2 * MARGIN))
+    else:
+        other = framed(filters.blur(filters.resize(counterstain, shape), SMOOTHING))
+    noise = _noise(signal, seen, max(zoom, 1))
+    floor, middle, ceiling = np.quantile(filters.sample(signal), [0.02, 0.5, 0.998]).tolist()
+    return Grid(
+        framed(signal), other, np.pad(seen, MARGIN), noise, middle, ceiling - floor + 10 * noise
+    )
+
+
+def framed(plane: np.ndarray) -> np.ndarray:
+    return np.pad(plane, MARGIN, mode="edge")
+
+
+def unframed(plane: np.ndarray) -> np.ndarray:
+    return plane[(slice(MARGIN, -MARGIN),) * plane.ndim]
+
+
+def ball_area(radius: float, ndim: int) -> float:
+    return np.pi * radius**ndim * (1 if ndim == 2 else 4 / 3)
+
+
+def ball_radius(area: np.ndarray, ndim: int) -> np.ndarray:
+    return (area / ball_area(1, ndim)) ** (1 / ndim)
+
+
+def _noise(signal: np.ndarray, seen: np.ndarray, grain: float) -> float:
+    """The calm parts' deviation, but at least a small share of the objects' contrast."""
+    if not seen.any():
+        return 1.0
+    energy = filters.box_mean(np.square(signal - filters.blur(signal, 1.5 * grain)), 5)
+    calm, busy = np.quantile(filters.sample(energy)[filters.sample(seen)], [0.15, 0.99])
+    return float(max(1.6 * np.sqrt(max(calm, 0)), 0.02 * np.sqrt(max(busy, 0)), 1e-6))

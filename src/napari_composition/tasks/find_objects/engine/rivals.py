@@ -1,0 +1,45 @@
+"""How a candidate compares with the others that claim its pixels."""
+
+import numpy as np
+
+from ....common.threads import kernel
+from .cues import Cues
+from .soup import Pool
+
+APART = 1.5  # the ratio of areas from which a rival is a part or a whole, not a variant
+
+
+def rival_cues(pool: Pool, shape: tuple[int, ...]) -> Cues:
+    """Over each candidate's pixels, the mean of the best chance: of all, of parts, and of wholes."""
+    regions, chances, size = pool.regions, pool.chances.astype(np.float32), int(np.prod(shape))
+    cues = {"lead": chances - regions.means(regions.best(chances, shape))}
+    for name, sign in (("parts", 1), ("wholes", -1)):
+        ranks = sign * np.log(regions.areas) / np.log(APART)
+        order = np.argsort(ranks, kind="stable")
+        cues[name] = _best_before(regions.pixels, regions.starts, chances, ranks, order, size)
+        cues[f"lead over {name}"] = chances - cues[name]
+    return cues
+
+
+@kernel
+def _best_before(
+    pixels: np.ndarray,
+    starts: np.ndarray,
+    chances: np.ndarray,
+    ranks: np.ndarray,
+    order: np.ndarray,
+    size: int,
+) -> np.ndarray:
+    """The mean over each region of the best chance among those ranked at least 1 lower."""
+    best, means, drawn = np.zeros(size, np.float32), np.zeros(len(order), np.float32), 0
+    for region in order:
+        while ranks[order[drawn]] <= ranks[region] - 1:
+            rival = order[drawn]
+            for pixel in pixels[starts[rival] : starts[rival + 1]]:
+                best[pixel] = max(best[pixel], chances[rival])
+            drawn += 1
+        total = 0.0
+        for pixel in pixels[starts[region] : starts[region + 1]]:
+            total += best[pixel]
+        means[region] = total / (starts[region + 1] - starts[region])
+    return means

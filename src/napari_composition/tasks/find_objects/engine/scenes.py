@@ -1,0 +1,57 @@
+"""Compose crowds: paste sure objects, turned and dimmed, against other sure objects.
+
+Touching objects, and dim ones beside bright ones, are what the contours get wrong. In a composed
+scene their outlines are known.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from . import filters
+from .grid import Grid
+
+HALO = 2  # pixels around an object that are pasted with it
+GAINS = (0.4, 1.2)
+
+
+def crowd(
+    grid: Grid, labels: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[Grid, np.ndarray]:
+    """The grid with up to `count` more objects, and its labels."""
+    signal, stain, composed = grid.signal.copy(), grid.counterstain.copy(), labels.copy()
+    boxes = {
+        index + 1: tuple(slice(side.start - HALO, side.stop + HALO) for side in box)
+        for index, box in enumerate(ndimage.find_objects(labels))
+        if box is not None
+    }
+    whole = [number for number, box in boxes.items() if grid.seen[box].all()]
+    last, ndim = int(labels.max()), labels.ndim
+    for anchor, donor in rng.choice(whole, (count, 2)) if whole else ():
+        axes, flips = rng.permutation(ndim), tuple(np.flatnonzero(rng.random(ndim) < 0.5))
+        owners, values, colours = (
+            np.flip(plane[boxes[donor]].transpose(axes), flips)
+            for plane in (labels, grid.signal, grid.counterstain)
+        )
+        mask, way = owners == donor, rng.normal(size=ndim)
+        way /= np.linalg.norm(way)
+        held = np.argwhere(labels[boxes[anchor]] == anchor) + [s.start for s in boxes[anchor]]
+        brought = np.argwhere(mask)
+        contact = held[(held @ way).argmax()] - brought[(brought @ way).argmin()]
+        corner = np.round(contact - way * rng.uniform(0, 3.5)).astype(int)
+        box = tuple(map(slice, corner, corner + mask.shape))
+        if corner.min() < 0 or signal[box].shape != mask.shape or not grid.seen[box].all():
+            continue
+        free = mask & (composed[box] == 0)
+        if free.sum() < 0.75 * len(brought):
+            continue
+        floor = min(values.min(), signal[box].min())
+        fade = np.minimum(2.5 * filters.blur(mask.astype(np.float32), 1), 1)
+        light = floor + (values - floor) * fade * rng.uniform(*GAINS)
+        if np.mean(light[free] > signal[box][free]) < 0.7:
+            continue  # it would not show there
+        stain[box][free] = colours[free]
+        np.maximum(signal[box], light, out=signal[box])
+        composed[box][free] = last = last + 1
+    return replace(grid, signal=signal, counterstain=stain), composed

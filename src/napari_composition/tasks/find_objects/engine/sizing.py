@@ -1,0 +1,227 @@
+"""Stage 1: the channel, polarity and size of the objects, by a vote of the whole collection."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+
+from . import filters
+from .channels import ALL, cleaned, informative
+from .grid import RADIUS
+from .marks import split_marks
+from .regions import choose, of_labels
+from .rungs import rungs
+from .scorer import Weights, fitted, log_odds
+
+Polarity = Literal["bright", "dark"]
+POLARITIES: tuple[Polarity, Polarity] = ("bright", "dark")
+LOG_RADII = np.arange(4, 64) * np.log(2) / 8  # in units of the finest spacing: 1.4 to 235
+SIZE_TOLERANCE = 0.2  # of one vote, in the logarithm of the radius
+EXAMPLE_TOLERANCE = 0.35
+DISSENT = 0.02  # the weight that an image keeps for what the collection does not vote for
+
+
+@dataclass(frozen=True)
+class SizeVotes:
+    """One image's votes.
+
+    Attributes
+    ----------
+    used
+        The channels that hold more than noise.
+    votes
+        For each channel (`ALL` is their mean), the evidence by polarity and `LOG_RADII`.
+    spacing
+        The size of a pixel along each spatial axis.
+    """
+
+    used: tuple[int, ...]
+    votes: dict[int, np.ndarray]
+    spacing: np.ndarray
+
+
+@dataclass(frozen=True)
+class ExampleSizes:
+    """What one image's examples say: their radii, and for each channel and polarity, their contrast."""
+
+    log_radii: np.ndarray
+    contrasts: dict[int, np.ndarray]
+    clicks: dict[int, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """What is looked for in one image.
+
+    Attributes
+    ----------
+    diameter
+        In the units of the spacing. For long thin objects it is about twice their width.
+    channel
+        The channel that is segmented, or `ALL` for the mean of those in `used`.
+    used
+        The channels that hold more than noise. With none, the image has no objects.
+    """
+
+    diameter: float
+    polarity: Polarity
+    channel: int
+    used: tuple[int, ...]
+    spacing: tuple[float, ...]
+
+
+def survey(
+    image: np.ndarray, spacing: Sequence[float] | None = None, weights: Weights | None = None
+) -> SizeVotes:
+    """Let the best-bounded candidates of every size, polarity and channel vote.
+
+    Parameters
+    ----------
+    image
+        Original values, of shape (*spatial, channels).
+    spacing
+        The size of a pixel along each spatial axis.
+    """
+    steps = np.ones(image.ndim - 1) if spacing is None else np.array(spacing, float)
+    channels, scorer = cleaned(image), (weights or fitted())["survey"]
+    used, votes = informative(channels), {}
+    for channel in _mixtures(used):
+        votes[channel] = np.zeros((2, len(LOG_RADII)))
+        for rung in rungs(channels.signal(channel, used), channels.seen, steps):
+            odds = log_odds(scorer, rung.cues)
+            best = choose(rung.regions, odds, -3)
+            weight = expit(odds[best]) * rung.regions.areas[best]
+            log_radii = rung.cues["size"][best] + np.log(rung.radius / steps.min())
+            votes[channel][int(rung.polarity < 0)] += weight @ _bells(log_radii, SIZE_TOLERANCE)
+    return SizeVotes(used, votes, steps)
+
+
+def hints(
+    image: np.ndarray, found: SizeVotes, examples: np.ndarray | None, weights: Weights | None = None
+) -> ExampleSizes | None:
+    """Read the size and polarity from outlined examples, and from what lies under clicks."""
+    if examples is None or not examples.any():
+        return None
+    outlined, clicks = split_marks(examples, examples.ndim)
+    channels, steps = cleaned(image), found.spacing / found.spacing.min()
+    labels = outlined.paint(examples.shape)
+    log_radii, contrasts, votes = [], {c: np.zeros(len(outlined)) for c in found.votes}, {}
+    signals = {channel: channels.signal(channel, found.used) for channel in found.votes}
+    for index, tight in enumerate(ndimage.find_objects(labels)):
+        box = tuple(slice(max(side.start - 4, 0), side.stop + 4) for side in tight)
+        inside = (labels[box] == index + 1).view(np.uint8)
+        even = np.pad(filters.nearest(inside, np.round(inside.shape * steps).astype(int)), 1)
+        log_radii.append(np.log(of_labels(even).radii(even.shape)[0]))
+        around = filters.dilate(inside, 3) > inside
+        for channel, signal in signals.items():
+            if around.any():
+                step = signal[box][inside > 0].mean() - signal[box][around].mean()
+                contrasts[channel][index] = step / (signal[box].std() + 1e-9)
+    for channel, signal in signals.items() if len(clicks) else ():
+        best = np.zeros((len(clicks), 2, len(LOG_RADII)))
+        for rung in rungs(signal, channels.seen, found.spacing, clicks):
+            chance = expit(log_odds((weights or fitted())["survey"], rung.cues))
+            log_radius = rung.cues["size"] + np.log(rung.radius / found.spacing.min())
+            bells = chance[:, None] * _bells(log_radius, SIZE_TOLERANCE)
+            for click, pixel in enumerate(rung.points):
+                row = best[click, int(rung.polarity < 0)]
+                np.maximum(row, bells[rung.regions.holding(pixel)].max(0, initial=0), out=row)
+        votes[channel] = best
+    return ExampleSizes(np.array(log_radii), contrasts, votes)
+
+
+def decide(
+    surveys: Sequence[SizeVotes],
+    hinted: Sequence[ExampleSizes | None] | None = None,
+    *,
+    diameter: float | None = None,
+    polarity: Polarity | None = None,
+    together: bool = True,
+) -> list[Sizing]:
+    """Weigh each image's votes by the collection's, and by the examples.
+
+    Parameters
+    ----------
+    diameter, polarity
+        Set these for every image, where they are given.
+    together
+        False lets each image decide alone.
+    """
+    hinted = hinted or [None] * len(surveys)
+    given = [hint for hint in hinted if hint is not None]
+    channels = sorted({ALL}.union(*(found.votes for found in surveys)))
+    ballots = [_ballot(found.votes, channels) for found in surveys]
+    allowed = _allowed(given, channels)
+    if polarity is not None:
+        allowed = allowed.max(1, keepdims=True) * np.equal(POLARITIES, polarity)[:, None]
+    common = _total([ballot * allowed for ballot in ballots])
+    sizings = []
+    for found, ballot, hint in zip(surveys, ballots, hinted, strict=True):
+        unit = float(found.spacing.min())
+        evidence = ballot * allowed
+        if together:
+            evidence = evidence * (common / common.max() + DISSENT)
+            # One channel shows the objects throughout a collection.
+            evidence[np.arange(len(channels)) != common.max((1, 2)).argmax()] *= 1e-3
+        if hint is not None and len(hint.log_radii):
+            evidence = evidence * _bells(np.median(hint.log_radii)[None], EXAMPLE_TOLERANCE)
+        if diameter is not None:
+            wanted = np.clip(np.log([diameter / 2 / unit]), LOG_RADII[0], LOG_RADII[-1])
+            evidence = evidence * _bells(wanted, SIZE_TOLERANCE)
+        channel, side, size = np.unravel_index(evidence.argmax(), evidence.shape)
+        sizings.append(
+            Sizing(
+                diameter or 2 * unit * float(np.exp(LOG_RADII[size])),
+                POLARITIES[side],
+                channels[channel] if channels[channel] in found.used else ALL,
+                found.used,
+                tuple(found.spacing.tolist()),
+            )
+        )
+    return sizings
+
+
+def _mixtures(used: tuple[int, ...]) -> tuple[int, ...]:
+    return (ALL, *used) if len(used) > 1 else used
+
+
+def _bells(log_radii: np.ndarray, tolerance: float) -> np.ndarray:
+    return np.exp(-0.5 * np.square((log_radii[:, None] - LOG_RADII) / tolerance))
+
+
+def _total(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """A sum whose rounding does not depend on the order."""
+    return np.sort(arrays, 0).sum(0)
+
+
+def _ballot(votes: dict[int, np.ndarray], channels: list[int]) -> np.ndarray:
+    """Votes by channel, polarity and size. An image with hardly an object has hardly a say."""
+    blank = np.zeros((2, len(LOG_RADII)))
+    mean = next(iter(votes.values()), blank)
+    ballot = np.array([votes.get(c, mean if c == ALL else blank) for c in channels])
+    return ballot / (ballot.max() + RADIUS**2 * np.pi) + 1e-3
+
+
+def _allowed(given: list[ExampleSizes], channels: list[int]) -> np.ndarray:
+    """How well each channel, polarity and size agrees with the examples."""
+    allowed = np.ones((len(channels), 2, len(LOG_RADII)))
+    log_radii = np.concatenate([np.empty(0), *(hint.log_radii for hint in given)])
+    if len(log_radii):
+        allowed *= _bells(np.median(log_radii)[None], EXAMPLE_TOLERANCE) + 1e-9
+        for row, channel in zip(allowed, channels, strict=True):
+            steps = [step for hint in given for step in hint.contrasts.get(channel, ())]
+            contrast = float(np.median(steps)) if steps else 0.0
+            row *= np.square(np.maximum([[contrast], [-contrast]], 0)) + 1e-4
+    clicks = [
+        _ballot(
+            {channel: RADIUS**3 * best[click] for channel, best in hint.clicks.items()}, channels
+        )
+        for hint in given
+        for click in range(len(next(iter(hint.clicks.values()), ())))
+    ]
+    if clicks:
+        allowed *= (_total(clicks) / len(clicks)) ** 4
+    return allowed

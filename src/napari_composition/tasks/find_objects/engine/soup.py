@@ -1,0 +1,97 @@
+"""Stage 2: the soup of candidates, each with the odds that its contour gives it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from zlib import crc32
+
+import numpy as np
+from scipy.special import expit
+
+from .candidates import Basins, cut, reliefs
+from .channels import cleaned
+from .cues import Cues, contour_cues
+from .grid import RADIUS, Grid, grid_shape, resample
+from .regions import PixelRegions, join
+from .scorer import Weights, fitted, log_odds
+from .sizing import Sizing
+
+HOPELESS = -4.0  # candidates with lower log odds are not kept
+MOST_ZOOM = 2.0  # a finer grid shows nothing more
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Candidates on a grid, with their cues and their log odds of being an object."""
+
+    regions: PixelRegions
+    cues: Cues
+    odds: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.odds)
+
+    @property
+    def chances(self) -> np.ndarray:
+        return expit(self.odds)
+
+    def take(self, indices: np.ndarray) -> "Pool":
+        cues = {name: cue[indices] for name, cue in self.cues.items()}
+        return Pool(self.regions.take(indices), cues, self.odds[indices])
+
+
+@dataclass(frozen=True)
+class CandidateSoup:
+    """One image's working grid and its candidates.
+
+    Attributes
+    ----------
+    radius
+        The objects' radius in the image, in the units of its spacing.
+    key
+        Orders a collection by content, so that the order given does not matter.
+    """
+
+    grid: Grid
+    pool: Pool
+    radius: float
+    key: int
+
+
+def make_soup(image: np.ndarray, sizing: Sizing, weights: Weights | None = None) -> CandidateSoup:
+    """Resample an image to the objects' size, and cut it into overlapping candidates.
+
+    Parameters
+    ----------
+    image
+        Original values, of shape (*spatial, channels).
+    """
+    grid = working_grid(image, sizing)
+    pool = appraise(grid, cut(grid.shape, reliefs(grid)), weights)
+    pool = pool.take(np.flatnonzero(pool.odds > HOPELESS))
+    key = crc32(np.packbits(grid.signal > grid.middle + grid.noise))
+    return CandidateSoup(grid, pool, sizing.diameter / 2, key)
+
+
+def working_grid(image: np.ndarray, sizing: Sizing) -> Grid:
+    channels, used = cleaned(image), sizing.used or (0,)
+    spacing, sign = np.array(sizing.spacing), 1 if sizing.polarity == "bright" else -1
+    radius = max(sizing.diameter / 2, RADIUS * spacing.min() / MOST_ZOOM)
+    other = channels.counterstain(sizing.channel, used)
+    return resample(
+        sign * channels.signal(sizing.channel, used),
+        None if other is None else sign * other,
+        channels.seen & bool(sizing.used),
+        grid_shape(image.shape[:-1], spacing, radius),
+    )
+
+
+def appraise(grid: Grid, found: Basins, weights: Weights | None) -> Pool:
+    cues = contour_cues(grid, found)
+    return Pool(found.regions, cues, log_odds((weights or fitted())["contour"], cues))
+
+
+def pooled(pools: Sequence[Pool]) -> Pool:
+    """All the candidates, with the last pool's kinds of cue."""
+    cues = {name: np.concatenate([pool.cues[name] for pool in pools]) for name in pools[-1].cues}
+    odds = np.concatenate([pool.odds for pool in pools])
+    return Pool(join([pool.regions for pool in pools]), cues, odds)

@@ -1,0 +1,101 @@
+"""Describe a pixel by rings of samples around it, in units of the local contrast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....common.threads import kernel
+from . import filters
+from .candidates import local_range
+from .grid import MARGIN, RADIUS, Grid
+from .regions import axis_steps, neighbourhood
+
+# Planes: the signal, two blurs of it, its edges, and the counterstain.
+SHARP, SOFT, BROAD, EDGES, STAIN = range(5)
+RINGS = ((SHARP, 1.2), (SHARP, 2.8), (SOFT, 5), (SOFT, 8), (BROAD, 13), (EDGES, 3), (EDGES, 7))
+REACH = 17
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The planes that rings are read from, widened by `REACH`, with a pixel's values together."""
+
+    table: np.ndarray
+    shape: tuple[int, ...]
+    lows: np.ndarray
+    spans: np.ndarray
+    busy: np.ndarray  # the flat pixels with more than noise around them
+    edges: np.ndarray
+    grid: Grid
+
+    def describe(self, pixels: np.ndarray, turns: np.ndarray) -> np.ndarray:
+        """One row for each flat pixel. The pixels take the matrices in `turns` in turn."""
+        ndim, planes = len(self.shape), self.table.shape[1]
+        moves = neighbourhood(ndim)
+        moves = moves[np.isin(np.abs(moves).sum(1), (1, ndim))]
+        ways = moves / np.linalg.norm(moves, axis=1, keepdims=True)
+        places = np.vstack([np.zeros((planes, ndim)), *(radius * ways for _, radius in RINGS)])
+        sources = np.append(np.arange(planes), np.repeat([plane for plane, _ in RINGS], len(ways)))
+        steps = axis_steps(self.shape)
+        offsets = np.round(places @ turns).astype(int) @ steps * planes + sources
+        centres = (np.column_stack(np.unravel_index(pixels, self.grid.shape)) + REACH) @ steps
+        lows, spans = self.lows[pixels], self.spans[pixels]
+        levelled = (sources <= BROAD).astype(np.float32)
+        rows = _read(self.table.reshape(-1), centres * planes, offsets, levelled, lows, spans)
+        rows[:, -2] = 0.5 * np.log(spans / self.grid.span)
+        rows[:, -1] = (self.grid.signal.reshape(-1)[pixels] - self.grid.middle) / self.grid.span
+        return rows
+
+
+def surroundings(grid: Grid) -> Surroundings:
+    soft = filters.blur(grid.signal, 1.2)
+    edges = 4 * filters.box_mean(filters.magnitude(filters.gradient(grid.signal)), 1)
+    stain = grid.counterstain - np.median(filters.sample(grid.counterstain))
+    planes = np.stack([grid.signal, soft, filters.box_mean(soft, 3), edges, 3 * stain], -1)
+    wide = np.pad(
+        planes[(slice(MARGIN, -MARGIN),) * soft.ndim],
+        [(REACH + MARGIN,) * 2] * soft.ndim + [(0, 0)],
+        mode="reflect",
+    )
+    low, span = local_range(soft, round(1.5 * RADIUS))
+    busy = np.flatnonzero(grid.seen & (span > 4 * grid.noise + 0.01 * grid.span))
+    span += 4 * grid.noise + 0.15 * grid.span
+    table = wide.reshape(-1, wide.shape[-1])
+    return Surroundings(
+        table,
+        wide.shape[:-1],
+        (low + span / 2).ravel(),
+        span.ravel(),
+        busy,
+        np.maximum(edges, 0),
+        grid,
+    )
+
+
+def random_turns(rng: np.random.Generator, ndim: int, count: int = 64) -> np.ndarray:
+    """Rotations and mirrorings, with a little zoom."""
+    turns, upper = np.linalg.qr(rng.normal(size=(count, ndim, ndim)))
+    return (
+        turns
+        * np.sign(np.diagonal(upper, 0, 1, 2))[:, None]
+        * rng.uniform(0.8, 1.25, (count, 1, 1))
+    )
+
+
+@kernel
+def _read(
+    table: np.ndarray,
+    centres: np.ndarray,
+    offsets: np.ndarray,
+    levelled: np.ndarray,
+    lows: np.ndarray,
+    spans: np.ndarray,
+) -> np.ndarray:
+    rows = np.empty((len(centres), offsets.shape[1] + 2), np.float32)
+    for row, centre in enumerate(centres):
+        turn, low, gain = offsets[row % len(offsets)], lows[row], np.float32(3) / spans[row]
+        for column in range(len(turn)):
+            rows[row, column] = (
+                table[np.uint64(centre + turn[column])] - low * levelled[column]
+            ) * gain
+    return rows

@@ -1,0 +1,175 @@
+"""Learn from a collection's surest objects, and its examples, what a pixel of an object is like."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from . import filters, regression, watershed
+from .candidates import cut
+from .examples import Marked, given
+from .grid import RADIUS, Grid, ball_area
+from .regions import PixelRegions, choose, overlaps
+from .scenes import crowd
+from .soup import CandidateSoup, Pool
+from .surroundings import random_turns, surroundings
+
+SAMPLES = 30_000  # pixels that are learnt from
+PASTES = 500
+MOST_IMAGES = 12
+SURE, DOUBTFUL = -0.3, -1.8  # log odds
+
+
+@dataclass(frozen=True)
+class Voters:
+    """What pixels of objects look like in a collection.
+
+    Attributes
+    ----------
+    model
+        None where there was no object to learn from.
+    trust
+        The share of the examples that their contours alone would give; 1 without examples.
+    """
+
+    model: regression.Regression | None
+    trust: float
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """An image to learn from. Where `pool` is None, objects may lie anywhere unnoticed."""
+
+    grid: Grid
+    examples: PixelRegions
+    found: PixelRegions
+    pool: Pool | None
+
+
+def gather_voters(
+    soups: Sequence[CandidateSoup], pools: Sequence[Pool], marks: Sequence[Marked], seed: int = 0
+) -> Voters:
+    """Learn from the examples, and from the surest objects if the examples bear them out.
+
+    Parameters
+    ----------
+    pools
+        Each soup's candidates with their affinities.
+    """
+    rng, teachers, hits, shown = np.random.default_rng(seed), [], 0, 0
+    for soup, pool, marked in sorted(
+        zip(soups, pools, marks, strict=True), key=lambda row: row[0].key
+    ):
+        examples = given(soup, marked).regions
+        if len(examples):
+            likely = soup.pool.regions.take(choose(soup.pool.regions, soup.pool.odds, -1))
+            hits += np.count_nonzero(overlaps(examples, likely.paint(soup.grid.shape))[1] > 0.55)
+            shown += len(examples)
+        found = pool.regions.take(choose(pool.regions, pool.odds, SURE))
+        if len(examples) or len(found):
+            teachers.append(Teacher(soup.grid, examples, found, pool))
+    teachers = sorted(teachers, key=lambda one: not len(one.examples))[:MOST_IMAGES]
+    trust = (hits + 2) / (shown + 2)
+    if not teachers:
+        return Voters(None, trust)
+    if trust >= 0.6:
+        return Voters(_learn(teachers, 1.0, rng), trust)
+    # The contours fail here. What the examples alone find takes the place of the sure objects.
+    teachers = [replace(one, found=one.found.take(np.empty(0, int)), pool=None) for one in teachers]
+    first = Voters(_learn(teachers, 0.0, rng), trust)
+    teachers = [replace(one, found=_voted(one.grid, first)) for one in teachers]
+    return Voters(_learn(teachers, 0.6, rng), trust)
+
+
+def vote(grid: Grid, voters: Voters) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's chance of being inside an object, and how near the object's middle it is."""
+    votes = np.zeros((2, grid.signal.size), np.float32)
+    if voters.model is not None:
+        around, upright = surroundings(grid), np.eye(len(grid.shape))[None]
+        for block in np.array_split(around.busy, len(around.busy) // 4096 + 1):
+            votes[:, block] = voters.model(around.describe(block, upright)).T
+    inside, middle = (filters.blur(plane.reshape(grid.shape), 0.6) for plane in votes)
+    return inside, middle
+
+
+def voted_relief(grid: Grid, inside: np.ndarray, middle: np.ndarray, level: float) -> np.ndarray:
+    return (middle + 1e-3) * ((inside > level) & grid.seen)
+
+
+def _voted(grid: Grid, voters: Voters) -> PixelRegions:
+    inside, middle = vote(grid, voters)
+    found = cut(grid.shape, [voted_relief(grid, inside, middle, 0.5)])
+    whole = (found.necks[:, 0] < 0.7) & (found.necks[:, 1] >= 0.7)
+    large = found.regions.areas > ball_area(0.6 * RADIUS, inside.ndim)
+    return found.regions.take(np.flatnonzero(whole & large & (found.regions.means(middle) > 0.3)))
+
+
+def _learn(
+    teachers: list[Teacher], faith: float, rng: np.random.Generator
+) -> regression.Regression:
+    """The more `faith` there is in the found objects, the less weight the examples need."""
+    shown = max(sum(len(one.examples) for one in teachers), 1)
+    lessons = []
+    for one in teachers:
+        elsewhere = (1 + faith) / 2 / len(teachers)
+        shares = (
+            (1 - 0.8 * faith) / 2 * len(one.examples) / shown,
+            elsewhere * 0.7 * faith,
+            elsewhere * (1 - 0.7 * faith),
+        )
+        lessons.append(_lesson(one, shares, rng))
+    rows, targets, guessed = map(np.concatenate, zip(*lessons, strict=True))
+    return regression.fit(rows, targets, guessed, rng)
+
+
+def _lesson(
+    teacher: Teacher, shares: tuple[float, float, float], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Described pixels, their targets, and which of them are only guessed to be background.
+
+    The `shares` of all samples go to the examples, the found objects, and the rest of the image.
+    """
+    grid, examples = teacher.grid, teacher.examples.paint(teacher.grid.shape)
+    found = teacher.found.take(np.flatnonzero(teacher.found.means(examples > 0) < 0.2))
+    labels = np.where(examples, examples + len(found), found.paint(grid.shape))
+    count, known = len(found) + len(teacher.examples), grid.seen
+    if teacher.pool is not None:
+        grid, labels = crowd(grid, labels, min(round(PASTES * sum(shares)), 2 * count), rng)
+        doubtful = teacher.pool.regions.best(teacher.pool.odds - DOUBTFUL, grid.shape) > 0
+        known = known & (_widen(labels, 1) | ~doubtful)
+    near, taught, pasted = _widen(labels, 3), _widen(examples, 3), _widen(labels > count, 3)
+    around = surroundings(grid)
+    weights = (
+        taught & grid.seen,
+        (near & known & ~taught) * (np.float32(1) + pasted),
+        (known & ~near) * np.sqrt(around.edges + grid.noise),
+    )
+    pixels = np.concatenate([
+        _draw(weight, SAMPLES * share, rng) for weight, share in zip(weights, shares, strict=True)
+    ])  # fmt: skip
+    targets = np.column_stack([labels.reshape(-1)[pixels] > 0, _middles(labels, grid)[pixels]])
+    rows = around.describe(pixels, random_turns(rng, len(grid.shape)))
+    return rows, targets, ~near.reshape(-1)[pixels] & (teacher.pool is None)
+
+
+def _widen(labels: np.ndarray, reach: int) -> np.ndarray:
+    return filters.dilate((labels > 0).view(np.uint8), reach).view(bool)
+
+
+def _draw(weights: np.ndarray, count: float, rng: np.random.Generator) -> np.ndarray:
+    totals = np.cumsum(weights, dtype=float)
+    return np.searchsorted(
+        totals, np.sort(rng.random(int(count) if totals[-1] else 0)) * totals[-1]
+    )
+
+
+def _middles(labels: np.ndarray, grid: Grid) -> np.ndarray:
+    """From 0 on each object's outline to 1 at its deepest pixel."""
+    flat = labels.reshape(-1)
+    inner = flat > 0
+    for step in grid.steps:
+        inner &= (flat == np.roll(flat, step)) & (flat == np.roll(flat, -step))
+    depth = watershed.depth(inner, grid.steps) + np.float32(0.5) * (flat > 0)
+    deepest = np.full(flat.max() + 1, 0.5, np.float32)
+    np.maximum.at(deepest, flat, depth)
+    return depth / deepest[flat]

@@ -1,0 +1,177 @@
+"""The inputs of Find objects: images or volumes, their spacing, and the user's marks."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.checksums import checksum
+from ...common.errors import InputError
+from ...images.item import Collection, Item
+from ...pipeline.inputs import (
+    IMAGES,
+    LEFT_OUT,
+    Derived,
+    Images,
+    Input,
+    Numbers,
+    Recorded,
+    Recorder,
+    own_folder,
+)
+from ...pipeline.values import Values
+
+
+@dataclass(frozen=True)
+class MarkedLabels:
+    """A private copy of one image's marks. Copies are equal when their pixels are."""
+
+    key: str
+    labels: NDArray[np.int32] = field(compare=False, repr=False)
+
+
+ImageMarks = tuple[MarkedLabels | None, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Words(Input[tuple[str, ...] | None]):
+    def coerce(self, given: Any, known: Values) -> tuple[str, ...] | None:
+        words = given.split() if isinstance(given, str) else given
+        return tuple(map(str, words)) if words else None
+
+    def declare(self, parser: ArgumentParser) -> None:
+        option = f"--{self.keyword.replace('_', '-')}"
+        parser.add_argument(option, nargs="+", metavar="WORD", help=self.help)
+
+    def needs_every_image(self, options: Namespace) -> bool:
+        return self.from_options(options) is not None
+
+
+@dataclass(frozen=True, eq=False)
+class Micrographs(Images):
+    """Images or volumes, with the channels and the spacing that the user has stated."""
+
+    takes_volumes: ClassVar = True
+
+    def coerce(self, given: Any, known: Values) -> Collection:
+        images = super().coerce(given, known)
+        if (words := known[CHANNEL_FILES]) and not any(item.parts for item in images):
+            images = _merged(images, words)
+        if len({item.is_volume for item in images}) > 1:
+            volume = next(item for item in images if item.is_volume)
+            raise InputError(
+                f"{volume.name} is a volume, but other images are flat. Run them apart."
+            )
+        if (spacing := known[SPACING]) is None:
+            return images
+        if len(spacing) != (count := len(images[0].shape)) or min(spacing) <= 0:
+            advice = " For a volume, give its axes, such as ZYX." * (len(spacing) > count)
+            raise InputError(f"spacing needs {count} positive numbers, not {spacing}.{advice}")
+        return tuple(replace(i, placement=replace(i.placement, scale=spacing)) for i in images)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelImages(Input[ImageMarks]):
+    """For each image, None or integer labels of its shape."""
+
+    def coerce(self, given: Any, known: Values) -> ImageMarks:
+        from ...formats.label_files import read_label_files
+
+        images = known[IMAGES]
+        if isinstance(given, str | PathLike):
+            unused = {Path(name).stem for name, _ in known[LEFT_OUT] or ()}
+            given = read_label_files(own_folder(Path(given), self.name), images, unused)
+        if given is None:
+            return (None,) * len(images)
+        if hasattr(given, "shape"):  # one image's, or a stack of them
+            is_stack = tuple(given.shape[-len(images[0].shape) :]) == images[0].shape
+            given = [*np.reshape(given, (-1, *images[0].shape))] if is_stack else [given]
+        if not isinstance(given, list | tuple) or len(given) != len(images):
+            raise InputError(
+                f"{self.keyword} needs one entry, None or an array, for each of the "
+                f"{len(images)} images."
+            )
+        return tuple(map(self._checked, given, images))
+
+    def declare(self, parser: ArgumentParser) -> None:
+        parser.add_argument(f"--{self.keyword}", type=Path, metavar="PATH", help=self.help)
+
+    def files_read(self, options: Namespace) -> Iterator[Path]:
+        return (own_folder(path, self.name) for path in super().files_read(options))
+
+    def record(self, value: ImageMarks, run: Recorder) -> None:
+        run.store_labels(self.name, labels_in(value))
+
+    def restore(self, run: Recorded, known: Values) -> ImageMarks:
+        return self.coerce(run.labels(self.name), known)
+
+    def _checked(self, given: Any, item: Item) -> MarkedLabels | None:
+        if given is None or isinstance(given, MarkedLabels):
+            return given
+        values, what = np.asarray(given), f"The {self.keyword} for {item.name}"
+        if values.squeeze().shape != tuple(side for side in item.shape if side > 1):
+            raise InputError(f"{what} have shape {values.shape}, not {item.shape}.")
+        if values.dtype.kind not in "buif" or not ((values >= 0) & (values % 1 == 0)).all():
+            raise InputError(f"{what} must be whole numbers, with 0 where nothing is known.")
+        if not values.any():
+            return None
+        labels = _numbered(values.reshape(item.shape))
+        return MarkedLabels(checksum(labels.tobytes()), labels)
+
+
+def labels_in(marks: ImageMarks) -> list[NDArray | None]:
+    return [None if each is None else each.labels for each in marks]
+
+
+def _numbered(values: NDArray) -> NDArray[np.int32]:
+    """From 1, without gaps. In a plain mask, each connected part is an object."""
+    from skimage.measure import label
+
+    labels = np.zeros(values.shape, np.int32)
+    labels[values > 0] = np.unique(values[values > 0], return_inverse=True)[1] + 1
+    is_mask = labels.max() == 1
+    return label(labels).astype(np.int32) if is_mask else labels
+
+
+def _merged(images: Collection, words: tuple[str, ...]) -> Collection:
+    """Images whose names differ only in these words are the channels of one."""
+    from ...images.channels import merge_channels
+
+    groups: dict[tuple[str, str], dict[str, Item]] = {}
+    for item in images:
+        found = [word for word in words if word.casefold() in item.stem.casefold()]
+        if not found:
+            raise InputError(f"The name of {item.name} has none of the words {', '.join(words)}.")
+        word = max(found, key=len)  # ch10 holds ch1 too
+        before, _, after = item.stem.casefold().rpartition(word.casefold())
+        if groups.setdefault((before, after), {}).setdefault(word, item) is not item:
+            raise InputError(f"Two images are named like {item.name}, so its channel is unclear.")
+    for group in groups.values():
+        if lacking := [word for word in words if word not in group]:
+            name = next(iter(group.values())).name
+            raise InputError(f"{name} has no partner for the channel {lacking[0]}.")
+    return tuple(merge_channels([at[word] for word in words], words) for at in groups.values())
+
+
+def _spacings(known: Values) -> tuple[tuple[float, ...], ...]:
+    return tuple(tuple(map(abs, item.placement.scale)) for item in known[IMAGES])
+
+
+CHANNEL_FILES = Words(
+    "channel_files",
+    "For one file a channel: the words in their names that tell the channels apart.",
+)
+SPACING = Numbers("spacing", "The size of a pixel along each spatial axis, in place of the file's.")
+# Images count as equal whatever their spacing, so stages need it as an input of its own.
+SPACINGS = Derived("spacings", derive=_spacings)
+EXAMPLES = LabelImages(
+    "examples",
+    "A folder of label images that are named like their images, one stack of them, or a saved "
+    "run. Each label outlines an object, or is a dot on one.",
+)
+NEGATIVES = LabelImages("negatives", "Like --examples, with a dot on each false object.")

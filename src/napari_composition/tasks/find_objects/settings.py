@@ -1,0 +1,70 @@
+"""The settings of Find objects."""
+
+from typing import ClassVar, Literal
+
+from ...pipeline.settings import Settings, TaskSettings, setting
+from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, SPACING, SPACINGS, Micrographs
+
+
+class ChannelChoice(Settings):
+    use: str = setting(
+        "",
+        "The channels to find objects in, by name or number, with commas between them. "
+        "Empty chooses among all that hold more than noise. Every channel is measured.",
+    )
+
+
+class ObjectSize(Settings):
+    diameter: float = setting(
+        0.0,
+        "The objects' usual width, in the image's unit of length, or in pixels if it has none. "
+        "0 finds it.",
+        ge=0,
+    )
+    polarity: Literal["auto", "bright", "dark"] = setting(
+        "auto", "Whether the objects are brighter or darker than what is around them."
+    )
+    together: bool = setting(
+        True,
+        "Let the whole collection vote. Off, each image chooses its size, polarity and channel.",
+        advanced=True,
+    )
+
+
+class Likeness(Settings):
+    recurrence: bool = setting(
+        True, "Prefer candidates that are like the other objects. Off, only contours count."
+    )
+
+
+class PixelVotes(Settings):
+    vote: bool = setting(
+        True, "Let the surest objects and the examples vote on every pixel, and mend the soup."
+    )
+
+
+class Selection(Settings):
+    keep: str = setting(
+        "",
+        "Conditions on the table's columns that an object must meet, with commas between them, "
+        "such as: area > 50, border = 0",
+    )
+
+
+class FindObjectsSettings(TaskSettings):
+    """Count and measure cells, nuclei or particles."""
+
+    task: ClassVar[str] = "find_objects"
+    inputs: ClassVar = (CHANNEL_FILES, SPACING, Micrographs(), SPACINGS, EXAMPLES, NEGATIVES)
+    shortcuts: ClassVar = {
+        "channels": "channels.use",
+        "diameter": "size.diameter",
+        "polarity": "size.polarity",
+        "keep": "objects.keep",
+    }
+
+    channels: ChannelChoice = ChannelChoice()
+    size: ObjectSize = ObjectSize()
+    affinities: Likeness = Likeness()
+    consensus: PixelVotes = PixelVotes()
+    objects: Selection = Selection()

@@ -1,0 +1,291 @@
+"""The stages of Find objects. Each spreads one step of the engine over the images."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.errors import InputError
+from ...common.lazy import Lazy, picked
+from ...execution.job import Job
+from ...execution.memory import at_once
+from ...execution.spool import SpooledList
+from ...images.item import Collection, Item
+from ...pipeline.inputs import IMAGES
+from ...pipeline.stages import Stage
+from ...pipeline.values import Values
+from ...pipeline.views import HEAT, MASK_COLOURS, Planes, View
+from . import pictures
+from .engine import affinities, consensus, examples, objects, sizing, soup, voters
+from .engine.affinities import Likes
+from .engine.consensus import PixelConsensus
+from .engine.examples import Marked
+from .engine.sizing import SizeVotes, Sizing
+from .engine.soup import CandidateSoup, Pool
+from .inputs import EXAMPLES, NEGATIVES, SPACINGS, ImageMarks, MarkedLabels, labels_in
+from .settings import ChannelChoice, Likeness, ObjectSize, PixelVotes, Selection
+from .table import conditions_in, measure_objects, meeting, values_of
+
+_WORKING_BYTES = 80  # a pixel
+_MOST_TEACHERS = 48  # images whose objects stand for the collection, besides those with marks
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """For each image, the channels that were chosen and their votes for a size."""
+
+    channels: list[list[int]]
+    votes: list[SizeVotes]
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Each image's marks and candidates with affinities, and what they were compared with."""
+
+    marks: list[Marked]
+    pools: Sequence[Pool]
+    likes: Likes
+    teachers: list[int]
+
+
+@dataclass(frozen=True)
+class FoundObjects:
+    """One image's labels. Row `i` of the other arrays is for label `i + 1`."""
+
+    labels: NDArray[np.int32]
+    chances: NDArray[np.float32]
+    traits: NDArray[np.float32]
+
+
+def chosen_channels(text: str, item: Item) -> list[int]:
+    """A word is a channel's name, in any case, or else its number. "#2" is always a number."""
+    names = [name.casefold() for name in item.channels]
+    chosen = []
+    for word in filter(None, map(str.strip, text.split(","))):
+        if word.casefold() in names:
+            chosen.append(names.index(word.casefold()))
+        elif (number := word.removeprefix("#")).isdecimal() and int(number) < len(names):
+            chosen.append(int(number))
+        else:
+            listed = ", ".join(item.channels)
+            raise InputError(f"{item.name} has no channel {word.lstrip('#')}. It has {listed}.")
+    return chosen or list(range(len(names)))
+
+
+def _spread(
+    job: Job, work: Callable[..., Any], images: Collection, *columns: Sequence
+) -> SpooledList:
+    return SpooledList.spread(job, work, images, *columns, at_once=at_once(images, _WORKING_BYTES))
+
+
+def _survey(job: Job, settings: ChannelChoice, images: Collection, spacings: Sequence) -> Surveyed:
+    channels = [chosen_channels(settings.use, item) for item in images]
+    return Surveyed(channels, list(_spread(job, _survey_one, images, channels, spacings)))
+
+
+def _survey_one(item: Item, channels: list[int], spacing: tuple[float, ...]) -> SizeVotes:
+    return sizing.survey(values_of(item)[..., channels], spacing)
+
+
+def _size(
+    job: Job, settings: ObjectSize, images: Collection, surveyed: Surveyed, shown: ImageMarks
+) -> tuple[Sizing, ...]:
+    def read_examples(index: int) -> sizing.ExampleSizes | None:
+        if (marks := shown[index]) is None:
+            return None
+        values = values_of(images[index])[..., surveyed.channels[index]]
+        return sizing.hints(values, surveyed.votes[index], marks.labels)
+
+    return tuple(
+        sizing.decide(
+            surveyed.votes,
+            job.map(read_examples, len(images), at_once=at_once(images, _WORKING_BYTES)),
+            diameter=settings.diameter or None,
+            polarity=None if settings.polarity == "auto" else settings.polarity,
+            together=settings.together,
+        )
+    )
+
+
+def _make_soup(
+    job: Job, _: None, images: Collection, surveyed: Surveyed, sizings: Sequence[Sizing]
+) -> Sequence[CandidateSoup]:
+    return _spread(job, _soup_of, images, surveyed.channels, sizings)
+
+
+def _soup_of(item: Item, channels: list[int], sought: Sizing) -> CandidateSoup:
+    return soup.make_soup(values_of(item)[..., channels], sought)
+
+
+def _compare(
+    job: Job,
+    settings: Likeness,
+    soups: Sequence[CandidateSoup],
+    shown: ImageMarks,
+    rejected: ImageMarks,
+) -> Compared:
+    true, false = labels_in(shown), labels_in(rejected)
+
+    def mark(index: int) -> tuple[int, Marked]:
+        own = soups[index]
+        return own.key, examples.mark(own, true[index], false[index])
+
+    keys, marks = zip(*job.map(mark, len(soups), share=0.1), strict=True)
+    by_content = sorted(range(len(soups)), key=keys.__getitem__)
+    teachers = [
+        at
+        for rank, at in enumerate(by_content)
+        if rank < _MOST_TEACHERS or shown[at] or rejected[at]
+    ]
+    likes = job.call(
+        lambda: affinities.gather_likes(picked(soups, teachers), picked(marks, teachers), job.seed),
+        share=0.1,
+    )
+    pools: Sequence[Pool] = Lazy(lambda index: soups[index].pool, len(soups))
+    if settings.recurrence:
+        work = partial(affinities.affinities, likes=likes)
+        pools = SpooledList.spread(job, work, soups, share=0.8)
+    return Compared(list(marks), pools, likes, teachers)
+
+
+def _vote(
+    job: Job, settings: PixelVotes, soups: Sequence[CandidateSoup], compared: Compared
+) -> Sequence[PixelConsensus] | None:
+    if not settings.vote:
+        return None
+    own = (picked(each, compared.teachers) for each in (soups, compared.pools, compared.marks))
+    learnt = job.call(partial(voters.gather_voters, *own, job.seed), share=0.4)
+    work = partial(consensus.take_consensus, likes=compared.likes, voters=learnt)
+    return SpooledList.spread(job, work, soups, compared.pools, share=0.6)
+
+
+def final_pools(compared: Compared, votes: Sequence[PixelConsensus] | None) -> Sequence[Pool]:
+    """Each image's candidates, with the odds by which the objects are chosen."""
+    return compared.pools if votes is None else Lazy(lambda at: votes[at].pool, len(votes))
+
+
+def _choose(
+    job: Job,
+    settings: Selection,
+    images: Collection,
+    surveyed: Surveyed,
+    sizings: Sequence[Sizing],
+    soups: Sequence[CandidateSoup],
+    compared: Compared,
+    votes: Sequence[PixelConsensus] | None,
+    shown: ImageMarks,
+) -> Sequence[FoundObjects]:
+    work = partial(_objects_of, likes=compared.likes, keep=settings.keep)
+    columns = (
+        surveyed.channels,
+        sizings,
+        soups,
+        final_pools(compared, votes),
+        compared.marks,
+        shown,
+    )
+    most, preview = at_once(images, _WORKING_BYTES), ("objects", attrgetter("labels"))
+    return SpooledList.spread(job, work, images, *columns, at_once=most, preview=preview)
+
+
+def _objects_of(
+    item: Item,
+    channels: list[int],
+    sought: Sizing,
+    own: CandidateSoup,
+    pool: Pool,
+    marked: Marked,
+    shown: MarkedLabels | None,
+    likes: Likes,
+    keep: str,
+) -> FoundObjects:
+    values, chosen = values_of(item), objects.select(own, pool, likes, marked)
+    outlines = None if shown is None else shown.labels
+    labels = objects.draw_objects(values[..., channels], sought, own, chosen, outlines)
+    # Outlined examples come last. They are certain, and were not compared with anything.
+    count = max(labels.max() - len(chosen), 0)
+    chances = np.pad(chosen.chances, (0, count), constant_values=1)
+    traits = np.pad(
+        affinities.traits(chosen) / likes.scale, ((0, count), (0, 0)), constant_values=np.nan
+    )
+
+    present = np.flatnonzero(np.bincount(labels.ravel())[1:])
+    if conditions := conditions_in(keep):
+        table = measure_objects(labels, values, item) | {"confidence": chances[present]}
+        present = present[meeting(table, conditions)]
+    numbers = np.zeros(len(chances) + 1, np.int32)
+    numbers[present + 1] = np.arange(1, len(present) + 1)
+    return FoundObjects(numbers[labels], chances[present], traits[present])
+
+
+def _show_channels(values: Values) -> list[View]:
+    images, surveyed = values[IMAGES], values[CHANNELS]
+
+    def draw(index: int) -> NDArray:
+        chosen = values_of(images[index])[..., surveyed.channels[index]]
+        return pictures.cleaned_signal(chosen, surveyed.votes[index].used)
+
+    tip = "The mean of the channels that hold more than noise, without hot pixels and padding."
+    return [Planes("signal", "image", draw, {"contrast_limits": (0, 1)}, tip=tip)]
+
+
+def _show_size(values: Values) -> list[View]:
+    def draw(index: int) -> NDArray:
+        return pictures.rings(values[IMAGES][index].shape, values[SIZE][index])
+
+    tip = "Rings of the diameter that is looked for. If they do not fit your objects, set it."
+    return [Planes("size", "labels", draw, {"colormap": MASK_COLOURS, "opacity": 1}, tip=tip)]
+
+
+def _show_soup(values: Values) -> list[View]:
+    tip = "The outlines of all candidates. Brighter ones have a clearer contour."
+    return [Planes("soup", "image", lambda at: pictures.outlines(values[SOUP][at]), HEAT, tip=tip)]
+
+
+def _show_affinities(values: Values) -> list[View]:
+    def draw(index: int) -> NDArray:
+        return pictures.best_chances(values[SOUP][index], values[AFFINITIES].pools[index])
+
+    tip = "The chance of the best candidate at each place, once its likes have been counted."
+    return [Planes("affinities", "image", draw, HEAT, tip=tip)]
+
+
+def _show_consensus(values: Values) -> list[View]:
+    if (votes := values[CONSENSUS]) is None:
+        return []
+    tip = "The votes of the surest objects on each pixel. It is brightest in an object's middle."
+    return [Planes("consensus", "image", lambda at: pictures.votes(votes[at]), HEAT, tip=tip)]
+
+
+def _show_objects(values: Values) -> list[View]:
+    found, tip = values[OBJECTS], "Each object under its own number, as in the table."
+    return [
+        Planes("objects", "labels", lambda at: found[at].labels, {"opacity": 0.5}, True, tip=tip)
+    ]
+
+
+CHANNELS = Stage("channels", "Channels", _survey, (IMAGES, SPACINGS), _show_channels, seeded=False)
+# A further example seldom changes the size, and then the soup need not be made again.
+SIZE = Stage(
+    "size", "Size of the objects", _size, (IMAGES, CHANNELS, EXAMPLES), _show_size, 0.1,
+    seeded=False, is_key=True,
+)  # fmt: skip
+SOUP = Stage(
+    "soup", "Soup of candidates", _make_soup, (IMAGES, CHANNELS, SIZE), _show_soup, seeded=False
+)
+AFFINITIES = Stage(
+    "affinities", "Affinities", _compare, (SOUP, EXAMPLES, NEGATIVES), _show_affinities, 0.4
+)
+CONSENSUS = Stage("consensus", "Consensus", _vote, (SOUP, AFFINITIES), _show_consensus, 2)
+OBJECTS = Stage(
+    "objects",
+    "Objects",
+    _choose,
+    (IMAGES, CHANNELS, SIZE, SOUP, AFFINITIES, CONSENSUS, EXAMPLES),
+    _show_objects,
+    0.3,
+)

@@ -1,0 +1,99 @@
+"""Find objects: the task, and the public call."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from ...pipeline.inputs import IMAGES
+from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
+from ...pipeline.runner import Options, call
+from ...pipeline.task import Task
+from ...pipeline.values import Key, Values
+from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, SPACING
+from .result import ObjectsFound
+from .settings import FindObjectsSettings
+from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, chosen_channels
+from .table import conditions_in, measure_objects, meeting
+
+
+def _check(inputs: Values, settings: FindObjectsSettings) -> None:
+    """A slip in the settings is no fault of an image, so it must not make a command skip any."""
+    conditions = conditions_in(settings.objects.keep)
+    for item in {each.channels: each for each in inputs[IMAGES]}.values():
+        chosen_channels(settings.channels.use, item)
+        if conditions:
+            blank = np.zeros((1,) * len(item.shape), int)
+            columns = measure_objects(blank, np.zeros((*blank.shape, len(item.channels))), item)
+            meeting(columns | {"confidence": np.empty(0)}, conditions)
+
+
+FIND_OBJECTS = Task(
+    "Find objects",
+    FindObjectsSettings,
+    (CHANNELS, SIZE, SOUP, AFFINITIES, CONSENSUS, OBJECTS),
+    ObjectsFound,
+    outputs=(
+        ImageFiles(
+            "labels",
+            ObjectsFound.objects,
+            layer="objects",
+            table=TableFile("measurements.csv", ObjectsFound.measurements_of),
+            is_labels=True,
+        ),
+        TableFile("images.csv", ObjectsFound.table),
+        PictureFile("overview.png", ObjectsFound._overview),
+    ),
+    check=_check,
+    sample="nuclei",
+)
+
+
+def find_objects(
+    images: Any,
+    examples: Any = None,
+    *,
+    channels: str | int | Sequence[str | int] | None = None,
+    diameter: float | None = None,
+    spacing: Sequence[float] | None = None,
+    polarity: Literal["bright", "dark"] | None = None,
+    negatives: Any = None,
+    channel_files: Sequence[str] | None = None,
+    **options: Unpack[Options],
+) -> ObjectsFound:
+    """Find and measure the many small objects that recur in micrographs.
+
+    Parameters
+    ----------
+    images
+        A folder, a file, an array, a stack, or a list of those. Z is depth, so `axes="ZYX"` makes
+        each array one volume.
+    examples
+        For each image, None or an integer array of its size in which some objects are outlined,
+        each with its own number. 0 is unknown. A label of a few pixels means the object there.
+    channels
+        The names or indices of the channels to find objects in. All channels are measured.
+    diameter
+        The objects' usual width, in the units of the spacing. It is found if it is left out.
+    spacing
+        The size of a pixel along each spatial axis, in place of what the file states.
+    polarity
+        Whether the objects are "bright" or "dark". It is found if it is left out.
+    negatives
+        Like `examples`, with a mark on each false object. It is removed, and so are its likes.
+    channel_files
+        For one file a channel: the words in their names that tell the channels apart.
+    **options
+        `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
+    """
+    given: dict[Key, Any] = {IMAGES: images, EXAMPLES: examples, NEGATIVES: negatives}
+    given |= {SPACING: spacing, CHANNEL_FILES: channel_files}
+    use = None if channels is None else _spelled(channels)
+    size = {"diameter": diameter, "polarity": polarity}
+    return call(FIND_OBJECTS, given, options, channels={"use": use}, size=size)
+
+
+def _spelled(channels: Any) -> str:
+    listed = [channels] if isinstance(channels, str | Integral) else channels
+    return ", ".join(f"#{each}" if isinstance(each, Integral) else str(each) for each in listed)
