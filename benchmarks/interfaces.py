@@ -32,6 +32,7 @@ import interface_inputs as make
 import psutil
 
 import napari_composition as nc
+from napari_composition.pipeline.values import Key
 
 SIZES = ("small", "large")
 HEADINGS = {
@@ -124,12 +125,13 @@ def prepare(widget, task, files, wait):
     """Give the widget the inputs of the Python call, as a user would."""
     widget.picker.choose_paths(files)
     if task == "detect":
-        widget.template.give("template", template_beside(files))
+        widget.pickers[Key("template")].give("template", template_beside(files))
     if task == "segment_at":
-        widget.clicker.start_button.click()
-        while widget.clicker.layer is None:
+        clicker = widget.pickers[Key("click")]
+        clicker.start_button.click()
+        while clicker.layer is None:
             wait(0.05)
-        widget.clicker.layer.add(POINT)
+        clicker.layer.add(POINT)
         widget.cancel()
 
 
@@ -138,9 +140,11 @@ def through_widget(task, inputs, clock):
     from qtpy.QtCore import QEventLoop, QTimer
 
     from napari_composition.pipeline.runner import Runner
+    from napari_composition.registry import task_named
+    from napari_composition.viewer.layers.reopening import widget_for
 
     viewer, loop = napari.Viewer(), QEventLoop()
-    widget = viewer.window.add_plugin_dock_widget("napari-composition", CASES[task].title)[1]
+    widget = widget_for(viewer, task_named(task)).pages[task]
 
     def wait(duration):
         QTimer.singleShot(round(duration * 1000), loop.quit)
@@ -168,6 +172,7 @@ def through_widget(task, inputs, clock):
         viewer.layers.clear()
         prepare(widget, task, inputs[size], wait)
         wait(0.2)
+        settle()
         yield column, size, (taken := seconds(run, clock))
         if column == "layers":
             yield "hidden", size, taken + seconds(settle, clock)

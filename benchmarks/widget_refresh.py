@@ -19,7 +19,7 @@ import napari_composition as nc
 from napari_composition import samples
 from napari_composition.formats.files import write_image
 from napari_composition.pipeline.runner import Runner
-from napari_composition.tasks.cosegment.widget import CosegmentWidget
+from napari_composition.viewer import widgets
 
 REPEATS = 5
 TUNED = {"masks.threshold": 0.5, "masks.smoothness": 1.0, "consensus.strength": 1.0}
@@ -84,7 +84,7 @@ def cancel(widget, after):
 def main(folder):
     python_call(folder)  # compiles, or loads the compiled code
     viewer = napari.Viewer()
-    widget = CosegmentWidget(viewer)
+    widget = widgets.cosegment(viewer)
     viewer.window.add_dock_widget(widget)
     widget.picker.choose_paths([folder])
     pause(1)

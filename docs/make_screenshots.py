@@ -14,7 +14,8 @@ from qtpy.QtWidgets import QApplication
 from scipy.ndimage import distance_transform_edt
 
 from napari_composition.registry import all_settings, task_named
-from napari_composition.viewer.inputs.layer_reading import PLUGIN
+from napari_composition.viewer.layers.reopening import widget_for
+from napari_composition.viewer.sources.layer_reading import PLUGIN
 
 WINDOW = (1360, 820)
 
@@ -73,27 +74,22 @@ def pose(name, widget):
             go_to(widget, result.values.by_name["index"])
         case "describe_video":
             go_to(widget, 24)
-        case "cluster_videos" | "compare_videos" | "irregular_behaviour":
-            go_to(widget, 24)
-            open_tab(widget, "Results")
-        case "detect_action":
-            go_to(widget, widget.tabulate(result)[1][0])
+        case "cluster_videos" | "compare_videos" | "irregular_behaviour" | "detect_action":
             open_tab(widget, "Results")
         case "dehaze" | "deblur" | "upscale":  # the input goes above its result
             widget.viewer.layers[0].translate = (-1.03 * result.images[0].shape[0], 0)
+            widget.viewer.reset_view()
 
 
 def take(task):
     viewer = napari.Viewer()
     viewer.window.resize(*WINDOW)
-    widget = viewer.window.add_plugin_dock_widget(PLUGIN, task.title)[1]
+    widget = widget_for(viewer, task)
     viewer.open_sample(PLUGIN, task.sample)
-    widget.demonstrate()
+    widget.show_form(task).run_sample()
     wait(widget)
     assert widget.session.result, widget.status.note.text()
     pose(task.name, widget)
-    wait(widget)
-    viewer.reset_view()
     wait(widget)
     picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
     path = Path(__file__).parent / "images" / f"{task.name.replace('_', '-')}.jpg"

@@ -8,6 +8,7 @@ from napari.layers import Image, Labels
 from napari.layers._source import layer_source
 from skimage import data
 
+import napari_composition as nc
 from napari_composition.common.errors import BadImages
 from napari_composition.formats.intake import as_collection
 from napari_composition.images.units import Placement
@@ -35,7 +36,7 @@ def hyperstack(tmp_path):
 
 def from_script(source, model, monkeypatch):
     monkeypatch.setattr("napari.current_viewer", lambda: model)
-    argument, names = source_argument("images", source, source.read().images), {}
+    argument, names = source_argument("images", source, source.read().images), {"nc": nc}
     exec("\n".join([*argument.imports, argument.code]), names)
     return as_collection(names["images"])
 

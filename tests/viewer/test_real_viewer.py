@@ -43,7 +43,7 @@ def test_the_demo_draws_masks_and_explains_a_click(opened, wait, settle):
     widget = viewer.window.dock_widgets[DOCK]
     result = settle(widget)
     plain = viewer.screenshot(flash=False)
-    for name in ("descriptors", "consensus", "contact sheet"):
+    for name in ("descriptors", "consensus"):
         button = widget.layer_buttons.buttons[name]
         button.click()
         settle(widget)

@@ -120,6 +120,7 @@ def test_a_later_image_takes_over_the_layers_and_does_not_cover_its_masks(model,
     nc.show(nc.cosegment(coins.data), model)
     assert (len(model.layers), model.layers["masks"].data.shape) == (count, COINS.shape)
     assert [layer.name for layer in model.layers if layer.visible] == [coins.name, "masks"]
+    assert set(model.dims.nsteps[:-2]) <= {1}
 
 
 def test_a_viewer_model_needs_no_qt():

@@ -109,7 +109,7 @@ class LayerWriter:
             frame.go_to(self.viewer, frame.on_view(self.viewer))
         arrange.uncover(self.viewer, shown, [at for at in self.layers() if at is not shown])
         if frame.needs_stack or is_other:
-            arrange.zoom_to(self.viewer, frame.corners(frame.on_view(self.viewer)))
+            arrange.zoom_to(self.viewer, shown.extent.world[:, -2:])
         return [shown] if frame.needs_stack else []
 
     def write(
@@ -338,6 +338,7 @@ def _follow_visibility(viewer: ref[ViewerModel], event: Any) -> None:
         _fill(layer)
     if content.rounds is not None:
         layer.data = content.data_for(content.rounds, layer.visible)
+        layer.scale = layer.scale  # else napari does not measure a hidden layer again
         _show_last_round(viewer(), layer)
 
 

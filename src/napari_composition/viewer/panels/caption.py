@@ -7,16 +7,16 @@ from superqt import QElidingLabel
 from ...pipeline.views import Figure
 from ..layers.arrange import zoom_to
 from ..qt.parts import single_shot
-from ..running.session import Session
+from .host import Host
 
 _LAYOUT_MILLISECONDS = 100
 
 
 class Caption(QElidingLabel):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, host: Host) -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
-        self._session = session
+        self._host, session = host, host.session
         self._fitted: tuple | None = None
         self._refit = single_shot(self, self._fit_anew)
         session.viewer.dims.events.point.connect(self.refresh)
@@ -27,7 +27,7 @@ class Caption(QElidingLabel):
 
     def refresh(self) -> None:
         """The user's zoom stays until there is an image of another size, or another figure."""
-        session, writer = self._session, self._session.writer
+        session, writer = self._host.session, self._host.session.writer
         if not (frame := session.frame):
             return
         index = frame.on_view(session.viewer)
@@ -40,14 +40,14 @@ class Caption(QElidingLabel):
             if isinstance(view, Figure) and (view.visible or at.visible)
         ]
         wanted = item.shape, [views[layer].name for layer in figures]
-        is_on_view = any(layer.visible for layer in views) and not session.is_running
+        is_on_view = views and self._host.picker.source == session.source and not session.is_running
         if is_on_view and self._fitted not in (None, wanted):
             self._fitted = wanted
             extents = (layer.extent.world[:, -2:] for layer in figures)
             zoom_to(session.viewer, np.vstack([frame.corners(index), *extents]))
 
     def _start(self) -> None:
-        if frame := self._session.frame:
+        if frame := self._host.session.frame:
             self._fitted = frame.size, []
             self.refresh()
 

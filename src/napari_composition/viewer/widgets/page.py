@@ -76,7 +76,7 @@ class TaskPage(QWidget):
         self.form = SettingsForm(self.task, self.opened)
         self.layer_buttons = LayerButtons(self.session, self.form.sections)
         self.exports = Exports(self, self.form, self._script_writer)
-        self.caption = Caption(self.session)
+        self.caption = Caption(self)
         self.tools, self.tabs = column(), QTabWidget()
         self.tabs.addTab(scrolling(self.form), "Stages")
         # The tabs give way first, since they scroll by themselves.
