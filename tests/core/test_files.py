@@ -75,10 +75,37 @@ def test_samples_that_are_not_rgb_are_channels(tmp_path):
     assert not as_collection(path)[0].is_rgb
 
 
-@pytest.mark.parametrize("suffix", [".png", ".webp", ".jp2", ".ppm", ".bmp"])
+@pytest.mark.parametrize(
+    "suffix", [".png", ".webp", ".jp2", ".j2k", ".ppm", ".bmp", ".tga", ".pcx"]
+)
 def test_lossless_files_give_their_pixels(tmp_path, suffix):
     Image.fromarray(RGB).save(tmp_path / f"é {suffix.upper()}", lossless=True)
     assert np.array_equal(pixels(tmp_path)[0], RGB)
+
+
+def test_an_avif_is_read_upright(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(RGB)).save(tmp_path / "a.avif", exif=exif, quality=95, speed=10)
+    assert np.abs(pixels(tmp_path) - RGB.astype(int)).mean() < 4
+
+
+def test_signed_imagej_values_are_shifted_back(tmp_path):
+    signed, about = GREY.astype(np.int16) - 99, {"cf": 0, "c0": -32768.0, "c1": 1.0}
+    stored = (signed + np.int32(32768)).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", stored, imagej=True, metadata=about)
+    assert np.array_equal(pixels(tmp_path), [signed])
+
+
+@pytest.mark.parametrize(
+    ("description", "unit", "count", "side"),
+    [("ImageJ=\nimages=1\n", "CENTIMETER", 200, 50), ("", "INCH", 50_800, 0.5)],
+)
+def test_a_pixel_size_may_be_in_the_resolution_tags_alone(tmp_path, description, unit, count, side):
+    options = {"resolution": (count, count), "resolutionunit": unit, "metadata": None}
+    tifffile.imwrite(tmp_path / "a.tif", GREY, description=description, **options)
+    placement = as_collection(tmp_path)[0].placement
+    assert (placement.scale, placement.unit) == (pytest.approx((side, side)), "micrometer")
 
 
 def test_a_transparent_picture_is_turned_too(tmp_path):
@@ -208,6 +235,22 @@ def test_zarr_folders_and_arrays(tmp_path, version):
     assert before == as_collection(array, "TCZYX")
     array[0] = 1
     assert before != as_collection(array, "TCZYX")
+
+
+def test_the_images_below_a_zarr_group_are_named_and_placed(tmp_path):
+    root = zarr.open_group(tmp_path / "plate.zarr", mode="w", zarr_format=2)
+    level = {"path": "0", "coordinateTransformations": [{"scale": [1, 2]}, {"translation": [4, 6]}]}
+    image = {
+        "axes": [{"name": name, "unit": "micrometer"} for name in "yx"],
+        "datasets": [level],
+        "coordinateTransformations": [{"scale": [0.5, 0.5]}],
+    }
+    for field in ("A/10/0", "A/2/0", "A/2/0/labels/cells"):
+        root.require_group(field).create_array("0", data=GREY)
+        root[field].attrs["multiscales"] = [image]
+    images = as_collection(tmp_path)
+    assert [item.name for item in images] == ["plate_A_2_0", "plate_A_10_0"]
+    assert images[0].placement == Placement((0.5, 1), (2, 3), "micrometer")
 
 
 def png_that_claims(path, side):

@@ -11,6 +11,7 @@ import zarr
 from napari.layers import Image as ImageLayer
 from PIL import Image
 
+import napari_composition as nc
 from napari_composition import InputError
 from napari_composition.formats.files import read_labels, write_image
 from napari_composition.formats.intake import as_collection
@@ -228,3 +229,10 @@ def test_volumes_and_merged_files_are_found_again(well, tmp_path):
     assert tuple(ImageFinder(tmp_path / "run").find(records)) == images
     (well / "A01_gfp_s1.png").unlink()
     assert ImageFinder(tmp_path / "run").find(records) == [None, volume]
+
+
+def test_a_run_keeps_channels_that_were_merged_from_a_file_and_an_array(well, tmp_path):
+    item = merge_channels(as_collection([well / "A01_dapi_s1.tif", TZCYX[0, 0, 1]]), NAMES)
+    (again,) = nc.load(nc.cosegment(item).save(tmp_path / "run")).images
+    assert again.channels == NAMES
+    assert np.array_equal(again.read(window=np.s_[2:, 3:]), VOLUMES[0, 0, 2:, 3:])

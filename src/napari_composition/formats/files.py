@@ -1,6 +1,6 @@
 """Finding, reading and writing image files."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -134,13 +134,6 @@ def _read_whole(path: Path) -> tuple[NDArray, Stack]:
     checked_size(stack.shape, stack.axes, path.name, least=1, volumes=True)
     planes = np.array([stack.read(number) for number in range(stack.count)])
     return planes.reshape(lead_shape(stack.shape, stack.axes) + planes.shape[1:]), stack
-
-
-def fingerprint(path: Path) -> tuple[Hashable, ...]:
-    """Changes whenever the file does, or any file of a Zarr folder."""
-    with reading(path):
-        states = [each.stat() for each in ([path, *path.rglob("*")] if path.is_dir() else [path])]
-    return path, max(state.st_mtime_ns for state in states), sum(state.st_size for state in states)
 
 
 def read_metadata(item: Item, pixels: NDArray) -> Metadata:

@@ -17,7 +17,7 @@ from .frames import FrameArray, FrameSeeker
 from .metadata import Metadata, exif_block
 
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")  # a JPEG's further pictures are previews and depth maps
-_BY_OPENCV = ("PNG", "JPEG2000", "PPM", "JPEG", "MPO")  # Pillow would cut 16-bit colour to 8
+_BY_OPENCV = ("PNG", "JPEG2000", "PPM", "JPEG", "MPO", "BMP", "WEBP")  # deep, or quicker
 
 # Pillow warns of a bomb from 89 megapixels, which is less than some cameras take.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -78,7 +78,7 @@ def _bytes(source: Path | bytes) -> bytes:
 def _frames(source: Path | bytes, mode: str) -> Iterator[NDArray]:
     for frame in ImageSequence.Iterator(_open(_bytes(source))):  # so that no file stays open
         is_deep = frame.mode.startswith("I")
-        yield np.dstack([frame] * 3) if is_deep else np.array(frame.convert(mode))
+        yield np.dstack([np.array(frame)] * 3) if is_deep else np.array(frame.convert(mode))
 
 
 def _decode(source: Path | bytes, mode: str) -> NDArray:

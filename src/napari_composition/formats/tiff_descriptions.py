@@ -17,7 +17,7 @@ _FINEST_PRINT = 1000  # pixels a centimetre, or 2540 dpi
 
 def ome_fields(xml: Any) -> list[Fields]:
     """For each series."""
-    found = []
+    found: list[Fields] = []
     for pixels in ElementTree.fromstring(xml).iterfind("{*}Image/{*}Pixels"):
         keys = (f"PhysicalSize{axis}" for axis in "YXZ")
         plane, spacing = calibration(*((pixels.get(x), pixels.get(f"{x}Unit", "µm")) for x in keys))
@@ -43,7 +43,8 @@ def imagej_fields(tiff: Any) -> Fields:
         (depth, stated.get("zunit", unit)),
     )
     interval = _seconds(stated.get("finterval"), stated.get("tunit", "s"))
-    fields = {"plane": plane, "spacing": spacing, "interval": interval, "names": _names(stated)}
+    fields: Fields = {"plane": plane, "spacing": spacing, "interval": interval}
+    fields["names"] = _names(stated)
     if page.dtype == np.uint16 and [stated.get(x) for x in ("cf", "c0", "c1")] == [0, -32768, 1]:
         fields["convert"] = lambda shifted: (shifted ^ 0x8000).view(np.int16)  # its signed images
     return fields

@@ -1,12 +1,14 @@
 """The levels of an image's pyramid that its source does not store."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .axes import Window
 from .limits import MIN_SIDE
 
-Shape = tuple[int, ...]
+Shape = tuple[Any, ...]  # as NumPy types it, so that a plane's passes for a pair
 
 
 def with_halvings(stored: tuple[Shape, ...]) -> tuple[Shape, ...]:

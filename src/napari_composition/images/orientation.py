@@ -23,7 +23,7 @@ def of_tag(value: object) -> int:
 def upright(pixels: NDArray, orientation: int, rows: int = 0) -> NDArray:
     """Pixels that a file stores in that orientation. `rows` is the axis of their rows."""
     pixels = pixels.swapaxes(rows, rows + 1) if orientation > 4 else pixels
-    flipped = np.flip(pixels, [rows + axis for axis in _FLIPS.get(orientation, ())])
+    flipped = np.flip(pixels, tuple(rows + axis for axis in _FLIPS.get(orientation, ())))
     return np.ascontiguousarray(flipped)
 
 

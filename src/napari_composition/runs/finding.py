@@ -38,9 +38,10 @@ class ImageFinder:
         parts = [found for part in record.parts if (found := self._item(part, last_seen))]
         if parts and len(parts) == len(record.parts):
             item = merge_channels(parts, record.channels)
-        return item and replace(
-            item, name=record.name, stem=record.stem, placement=record.placement
-        )
+        if item is None:
+            return None
+        item = replace(item, name=record.name, stem=record.stem, placement=record.placement)
+        return replace(item, channels=record.channels or item.channels)
 
     def _matches(self, record: ImageRecord, last_seen: dict[str, Path]) -> Iterator[Item]:
         origin = record.origin

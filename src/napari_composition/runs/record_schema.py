@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, PositiveInt, model_validator
 
-from ..images.axes import channel_names
 from ..images.item import Origin
 from ..images.units import Placement
 
@@ -29,7 +28,6 @@ class ImageRecord(BaseModel):
             raise ValueError("the axes do not fit the shape")
         if not len(self.shape) == len(self.placement.scale) == len(self.placement.translate):
             raise ValueError("the placement does not fit the shape")
-        self.channels = self.channels or channel_names(self.origin.shape, self.origin.axes)
         return self
 
 

@@ -20,6 +20,7 @@ from ..common.checksums import checksum
 from ..common.errors import InputError, some_of
 from ..common.lazy import Lazy
 from ..formats.files import read_labels, read_pixels
+from ..images.axes import channel_names
 from ..images.hints import labels_of
 from ..images.item import Collection, Item, Load, load_from, refuse
 from ..images.pixels import to_rgb8
@@ -186,9 +187,10 @@ class _Opener:
         # By its pixels, so that it is the same image after an export over this very run.
         key = (self.folder, entry, self._entries.get(entry))
         may_be_blank = partial(bool, origin.count > 1)
+        channels = record.channels or channel_names(origin.shape, origin.axes)
         return Item(
             key, record.shape, record.is_rgb, record.name, record.stem, None, read, origin,
-            record.placement, may_be_blank=may_be_blank, channels=record.channels,
+            record.placement, may_be_blank=may_be_blank, channels=channels,
         )  # fmt: skip
 
     def _view(self, layer: LayerRecord, run: SavedRun) -> View | None:
@@ -221,9 +223,7 @@ class _Opener:
             if (file := files.get(self.stems[index])) is None:
                 return np.zeros(shape, np.uint8)
             if (pixels := self._read(file)).shape[: len(shape)] != shape:
-                raise InputError(
-                    f"{file} is {pixels.shape[: len(shape)]} pixels, not {shape} as saved."
-                )
+                raise InputError(f"{file} is {pixels.shape} pixels, not {shape} as saved.")
             return _painted(pixels) if view.name == "masks" else pixels
 
         def composite(index: int) -> NDArray:

@@ -38,7 +38,7 @@ class Instances:
 
 
 def measure(
-    labels: NDArray, pixels: NDArray, scale: tuple[float, float], translate: tuple[float, float]
+    labels: NDArray, pixels: NDArray, scale: tuple[float, ...], translate: tuple[float, ...]
 ) -> dict[str, NDArray]:
     """A column for each measurement, with a row for each object.
 
