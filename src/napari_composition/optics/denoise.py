@@ -39,7 +39,7 @@ def denoise(image: Floats, threshold: float, phase: int = 0) -> Floats:
 
     Every second patch is used. `phase` picks which, so that repeated calls leave no grid.
     """
-    basis, collage = cosines(_SIDE), PatchAverage(image.shape, _SIDE)
+    basis, pasted = cosines(_SIDE), PatchAverage(image.shape, _SIDE)
     corners = grid(image.shape, _SIDE, 2, offset=phase % 2)
     for start in range(0, len(corners), _BATCH):
         batch = corners[start : start + _BATCH]
@@ -48,5 +48,5 @@ def denoise(image: Floats, threshold: float, phase: int = 0) -> Floats:
         kept = np.square(np.square(strengths))
         kept /= kept + np.float32(threshold**4)
         sparsity = 1 / (1 + np.einsum("ij,ij->i", kept, kept))
-        collage.paste(batch, (strengths * kept) @ basis.T, means, sparsity)
-    return collage.average(image)
+        pasted.paste(batch, (strengths * kept) @ basis.T, means, sparsity)
+    return pasted.average(image)

@@ -16,19 +16,19 @@ def clip_below(image: Floats, floor: float) -> Floats:
     """The (h, w, C) image with nothing below `floor`, and the same sum in each neighbourhood.
 
     Clipping alone would turn the dark rings round a bright point into added light. Here the
-    nearest pixels pay for them, each in proportion to what it has.
+    deficit is taken from the nearest pixels, in proportion to their values.
     """
     if image.min() >= floor:
         return image
-    spare, debt = np.maximum(image - floor, 0), np.maximum(floor - image, 0)
+    surplus, deficit = np.maximum(image - floor, 0), np.maximum(floor - image, 0)
     for side in _SIDES:
-        if not debt.any():
+        if not deficit.any():
             break
-        nearby = _mean(spare, side)
-        paid = np.minimum(debt, nearby)
-        spare *= 1 - _mean(paid / np.maximum(nearby, 1e-12), side)
-        debt -= paid
-    return spare + floor
+        nearby = _mean(surplus, side)
+        taken = np.minimum(deficit, nearby)
+        surplus *= 1 - _mean(taken / np.maximum(nearby, 1e-12), side)
+        deficit -= taken
+    return surplus + floor
 
 
 def clip_above(image: Floats, top: float) -> Floats:

@@ -90,21 +90,21 @@ class Observation:
     def image(self, spectrum: NDArray) -> Floats:
         return fft.irfft2(spectrum, self.shape)
 
-    def solve(self, guess: Floats | None, trust: Floats, steps: int) -> Floats:
-        """The x that minimises |observed - blur * x|^2 + `trust` |x - guess|^2.
+    def solve(self, guess: Floats | None, penalty: Floats, steps: int) -> Floats:
+        """The x that minimises |observed - blur * x|^2 + `penalty` |x - guess|^2.
 
-        `trust` is given for each frequency. The unknown pixels of `observed` move by `steps` of
+        `penalty` is given for each frequency. The unknown pixels of `observed` move by `steps` of
         conjugate gradients, and stay there for the next call.
         """
-        trust = trust + TINY
+        penalty = penalty + TINY
         prior = np.zeros_like(self.transfer) if guess is None else fft.rfft2(guess)
         predicted = self._subsampled(self.transfer * prior)
         # Double precision, as this spans many orders of magnitude.
-        spread = self._subsampled(self.power / trust.astype(np.float64)).real
+        spread = self._subsampled(self.power / penalty.astype(np.float64)).real
         weight = (1 / (1 + spread)).astype(np.float32)
         self._fill(predicted, weight, steps)
         misfit = weight * (fft.rfft2(self.observed) - predicted)
-        return self.image(prior + self.transfer.conj() / trust * self._spread(misfit))
+        return self.image(prior + self.transfer.conj() / penalty * self._spread(misfit))
 
     def _fill(self, predicted: Spectrum, weight: Floats, steps: int) -> None:
         shape = self.observed.shape

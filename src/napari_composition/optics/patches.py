@@ -1,4 +1,4 @@
-"""Cutting square patches out of an image, and averaging them back into one."""
+"""Cutting patches and windows out of an image, and averaging patches back into one."""
 
 from typing import Any
 

@@ -41,12 +41,12 @@ def invert(
     # An error in the kernel acts as noise with the image's own spectrum. Allowing for it at the
     # low frequencies, where that is strongest, is what keeps ripples away from edges.
     error = KERNEL_ERROR * gradient_energy(observed) / noise**2
-    caution = 1 + error / (frame.roughness + 0.0125)
-    sharp = frame.solve(None, 200 * noise**2 * caution * frame.roughness, 30)
-    caution *= 0.3 + 0.1 * frame.roughness
+    penalty = 1 + error / (frame.roughness + 0.0125)
+    sharp = frame.solve(None, 200 * noise**2 * penalty * frame.roughness, 30)
+    penalty *= 0.3 + 0.1 * frame.roughness
     for step, level in enumerate(SCHEDULE):
         check()
-        sharp = frame.solve(denoise(sharp, 2 * level * noise, step), caution / level**2, 3)
+        sharp = frame.solve(denoise(sharp, 2 * level * noise, step), penalty / level**2, 3)
     return (sharp + lights)[frame.inside]
 
 

@@ -1,4 +1,4 @@
-"""Takes what is brighter than white out of a frame. A smooth prior cannot hold it, and rings."""
+"""Separates lights that are brighter than white, round which a smooth prior would ring."""
 
 from collections.abc import Callable
 

@@ -15,7 +15,7 @@ _BASIS_SAMPLE = 4096
 
 
 class PatchTree:
-    """Sorts a pool of patches (one a row) so that look-alikes lie side by side.
+    """Sorts a pool of patches (one a row) so that similar ones lie side by side.
 
     It draws no random numbers. Distances use the leading `components` only.
     """

@@ -1,17 +1,19 @@
 """Finds the blur kernel of one grey image, coarse to fine (eq. 2).
 
-Each round estimates a sharp image and fits the kernel to it. The sharp image starts from the
-collage of cross-scale patches, and a gradient prior then keeps only its strong edges. The fit
-counts each edge by how well it recurs across scales, as those that do can be trusted.
+Each round estimates a sharp image and fits the kernel to it. The sharp image is drawn towards
+patches of its own reduced copy, and an L0 gradient prior then keeps only its strong edges. The fit
+weights each edge by how well it recurs across scales.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from scipy import fft
 
 from ...common.threads import kernel
+from ...common.weights import read_weights
 from ...optics.fourier import Observation, gradients, gradients_adjoint, shrink
 from ...optics.patches import Floats, most_textured_window
 from . import kernels
@@ -22,18 +24,34 @@ LEVEL_SCALE = 0.75
 COARSEST_SIDE = 48
 ROUNDS, LAST_ROUNDS, ROUNDS_PER_SEARCH = 5, 10, 5
 SMOOTHING = 0.006  # of the first, linear estimate of the sharp image
-COLLAGE_WEIGHT = 0.01  # lambda 1
-RIDGE, ROUGHNESS = 0.02, 0.004  # lambda 2, and the same on the kernel's curvature
-EDGE_COST_COARSE, EDGE_COST_FINE = 1.4, 0.55  # in mean squared gradients
+RECURRENCE_WEIGHT = 0.01  # lambda 1 in eq. 2
+RIDGE, CURVATURE = 0.02, 0.004  # lambda 2, and the same penalty on the kernel's curvature
+COARSE_EDGE_COST = 1.4  # of keeping an edge, in mean squared gradients
 FINE_LEVELS = 5  # over which the coarse weights turn into the fine ones
-DOUBT = 0.2  # how much of the misfit is put down to the sharp image's variance
-FAINT = 0.04  # of the kernel's peak
-LEAST_MISMATCH = 0.03
+FAINT = 0.04  # of the kernel's peak: anything fainter is cut off
+LEAST_MISMATCH = 0.03  # keeps a perfect match from getting all the weight
 _DIRECTIONS = 12
 
 
+@dataclass(frozen=True)
+class DeblurWeights:
+    """The numbers that `benchmarks/fit.py deblur` fits."""
+
+    edge_cost: float  # at full size
+    variance_share: float  # how much of the misfit is put down to the sharp image's variance
+
+
+WEIGHTS = read_weights(DeblurWeights, __package__)
+
+
 def estimate(
-    image: Floats, ceiling: float, check: Callable[[], None], *, recurrence: bool, skip: int = 0
+    image: Floats,
+    ceiling: float,
+    check: Callable[[], None],
+    *,
+    recurrence: bool,
+    skip: int = 0,
+    fitted: DeblurWeights = WEIGHTS,
 ) -> list[Floats]:
     """The kernel after each level. The last is at full size. `skip` leaves out coarse levels."""
     levels = int(np.log(COARSEST_SIDE / min(image.shape)) / np.log(LEVEL_SCALE))
@@ -45,9 +63,9 @@ def estimate(
             blur = kernels.trim(kernels.enlarge(blur, 1 / LEVEL_SCALE), FAINT, margin=2)
         small = shrink(image, LEVEL_SCALE**level, spectrum)
         small = small[most_textured_window(small, WINDOW)]
-        # The edges in a window cannot tell a kernel that is nearly as large.
+        # A window has too few edges to fit a kernel that is nearly as large as itself.
         if max(blur.shape) < min(min(small.shape) / 2, WINDOW / 4):
-            blur = _refine(small, blur, level, ceiling, check, recurrence)
+            blur = _refine(small, blur, level, ceiling, check, recurrence, fitted)
         history.append(blur := kernels.trim(blur, FAINT, margin=1))
     return history
 
@@ -59,9 +77,10 @@ def _refine(
     ceiling: float,
     check: Callable[[], None],
     recurrence: bool,
+    fitted: DeblurWeights,
 ) -> Floats:
     fineness = max(0.0, 1 - level / FINE_LEVELS)
-    edge_cost = EDGE_COST_COARSE * (EDGE_COST_FINE / EDGE_COST_COARSE) ** fineness
+    edge_cost = COARSE_EDGE_COST * (fitted.edge_cost / COARSE_EDGE_COST) ** fineness
     edge_cost *= _textured_energy(image)
     frame = Observation(image, blur, ceiling=ceiling)
     for turn in range(ROUNDS if level else LAST_ROUNDS):
@@ -69,35 +88,37 @@ def _refine(
         frame.set_blur(blur)
         sharp = frame.solve(None, SMOOTHING * frame.roughness, 2 if turn else 8)
         if turn % ROUNDS_PER_SEARCH == 0:
-            trust = (~frame.unknown).astype(np.float32)
+            weights = (~frame.unknown).astype(np.float32)
             if recurrence:
-                collage, mismatch = compose_across_scales(sharp)
-                trust /= mismatch + LEAST_MISMATCH
-            trust = _balanced(trust, sharp)
+                composed, mismatch = compose_across_scales(sharp)
+                weights /= mismatch + LEAST_MISMATCH
+            weights = _balanced(weights, sharp)
         if recurrence:
-            sharp = frame.solve(collage, COLLAGE_WEIGHT * frame.roughness, 0)
+            sharp = frame.solve(composed, RECURRENCE_WEIGHT * frame.roughness, 0)
         cost = edge_cost * (0.5 if turn >= ROUNDS else 1)  # the last rounds take in fainter edges
-        blur = _refit(frame, _l0_restore(frame, sharp, cost), trust, blur, fineness)
+        blur = _refit(
+            frame, _l0_restore(frame, sharp, cost), weights, blur, fineness * fitted.variance_share
+        )
     return blur
 
 
 def _textured_energy(image: Floats) -> float:
-    """The mean squared gradient, not thinned out by an empty background."""
+    """The mean squared gradient, with little weight on an empty background."""
     down, across = np.diff(image, axis=0)[:, 1:], np.diff(image, axis=1)[1:]
     energy = cv2.blur(down * down + across * across, (min(image.shape) // 6,) * 2)
     return max(float(energy.mean()), 0.5 * float(np.average(energy, weights=energy + 1e-20)))
 
 
-def _balanced(trust: Floats, sharp: Floats) -> Floats:
-    """Give every direction of edge the same say: an edge tells nothing of blur along itself."""
+def _balanced(weights: Floats, sharp: Floats) -> Floats:
+    """Give each edge direction the same total weight: an edge shows only the blur across it."""
     down, across = gradients(cv2.GaussianBlur(sharp, (0, 0), 1))
     energy = down * down + across * across
     angle = np.arctan2(down, across) * (_DIRECTIONS / np.pi)
     direction = (angle + _DIRECTIONS + 0.5).astype(np.intp) % _DIRECTIONS
-    totals = np.bincount(direction.ravel(), (energy * trust).ravel(), _DIRECTIONS)
+    totals = np.bincount(direction.ravel(), (energy * weights).ravel(), _DIRECTIONS)
     totals += 0.02 * totals.mean() + 1e-12
-    trust = cv2.GaussianBlur(trust / totals.astype(np.float32)[direction], (0, 0), 1.5)
-    return trust * float(energy.sum() / ((energy * trust).sum() + 1e-12))
+    weights = cv2.GaussianBlur(weights / totals.astype(np.float32)[direction], (0, 0), 1.5)
+    return weights * float(energy.sum() / ((energy * weights).sum() + 1e-12))
 
 
 def _l0_restore(frame: Observation, sharp: Floats, edge_cost: float) -> Floats:
@@ -129,16 +150,16 @@ def strong_edges_adjoint(image: Floats, least: float) -> Floats:
 
 
 def _refit(
-    frame: Observation, sharp: Floats, trust: Floats, blur: Floats, fineness: float
+    frame: Observation, sharp: Floats, weights: Floats, blur: Floats, variance_share: float
 ) -> Floats:
-    """The kernel whose misfit is uncorrelated with the trusted edges."""
-    slopes, root = gradients(sharp), np.sqrt(trust)
+    """The kernel whose misfit is uncorrelated with the weighted edges."""
+    slopes, root = gradients(sharp), np.sqrt(weights)
     misfit = fft.rfft2(frame.observed) - frame.transfer * fft.rfft2(sharp)
     power = np.abs(fft.rfft2(slopes[0] * root)) ** 2 + np.abs(fft.rfft2(slopes[1] * root)) ** 2
-    edges = fft.rfft2(gradients_adjoint(slopes[0] * trust, slopes[1] * trust))
+    edges = fft.rfft2(gradients_adjoint(slopes[0] * weights, slopes[1] * weights))
     cross = edges.conj() * misfit + power * frame.transfer
     # Where the kernel passes little, the sharp image is a guess: add its variance, as in EM.
     unexplained = float(np.mean(np.abs(misfit) ** 2 * frame.roughness)) * frame.roughness
-    power += DOUBT * fineness * unexplained / (frame.power + 0.05 * frame.roughness)
-    power += (RIDGE + ROUGHNESS * frame.roughness**2) * power.mean()
+    power += variance_share * unexplained / (frame.power + 0.05 * frame.roughness)
+    power += (RIDGE + CURVATURE * frame.roughness**2) * power.mean()
     return kernels.fit(power, cross, frame.shape, blur)

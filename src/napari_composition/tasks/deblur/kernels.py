@@ -36,9 +36,9 @@ def fit(power: Floats, cross: NDArray, shape: tuple[int, ...], blur: Floats) -> 
 def trim(blur: Floats, faint: float, margin: int) -> Floats:
     """Drop stray specks, and centre what is above `faint` of the peak in odd sides with a margin.
 
-    As the margin moves with the kernel, the kernel finds its own size.
+    The margin lets the next fit grow the kernel, so its size need not be known.
     """
-    # A path has few pieces. Many are the noise of a fit to too few edges: cut above it.
+    # A camera's path has few pieces. Many pieces are noise, so raise the threshold above them.
     while ndimage.label(strong := blur > faint * blur.max(), np.ones((3, 3)))[1] > _MOST_PIECES:
         if (faint := 1.25 * faint) > 0.8:
             break
@@ -58,12 +58,11 @@ def trim(blur: Floats, faint: float, margin: int) -> Floats:
 
 def enlarge(blur: Floats, factor: float) -> Floats:
     """The same blur on a grid that is `factor` times finer."""
-    radii = [int(np.ceil(side // 2 * factor)) for side in blur.shape]
-    places = [
-        np.arange(-r, r + 1) / factor + n // 2 for r, n in zip(radii, blur.shape, strict=True)
-    ]
-    blur = ndimage.map_coordinates(
-        blur, np.meshgrid(*places, indexing="ij"), order=1, mode="grid-constant"
+    middle = np.array(blur.shape) // 2
+    radii = np.ceil(middle * factor).astype(int)
+    start, shape = middle - radii / factor, tuple(2 * radii + 1)
+    blur = ndimage.affine_transform(
+        blur, np.eye(2) / factor, start, shape, order=1, mode="grid-constant"
     )
     return blur / blur.sum()
 

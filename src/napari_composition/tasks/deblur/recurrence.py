@@ -15,9 +15,9 @@ FLAT = 0.02  # patches whose standard deviation is below about this match by the
 
 
 class CrossScaleMatch(NamedTuple):
-    """The collage, and at each pixel the share of the local contrast that it fails to explain."""
+    """The composed image, and at each pixel the share of the local contrast that it fails to explain."""
 
-    collage: Floats
+    composed: Floats
     mismatch: Floats
 
 
@@ -27,7 +27,7 @@ def compose_across_scales(image: Floats) -> CrossScaleMatch:
 
 
 def recurrence_map(image: Floats) -> Floats:
-    """At half size, how well each patch recurs in the full image, against at its own scale.
+    """At half size, how much better each patch recurs in the full image than at its own scale.
 
     Reducing sharpens, so a blurred image lacks the patches of its own reduced copy.
     """
@@ -54,10 +54,10 @@ def _compose(
     matches = pool[PatchTree(pool).nearest(queries)[0][:, 0]]
     mismatch = _norms(queries - matches) ** 2 + (flat * side / contrast) ** 2
 
-    collage, doubt = PatchAverage(image.shape, side), PatchAverage(image.shape, side)
-    collage.paste(corners, matches * contrast[:, None], means, mismatch**-2)
-    doubt.paste(corners, np.zeros_like(matches), mismatch, 1 / mismatch)
-    return CrossScaleMatch(collage.average(image), doubt.average(np.ones_like(image)))
+    composed, error = PatchAverage(image.shape, side), PatchAverage(image.shape, side)
+    composed.paste(corners, matches * contrast[:, None], means, mismatch**-2)
+    error.paste(corners, np.zeros_like(matches), mismatch, 1 / mismatch)
+    return CrossScaleMatch(composed.average(image), error.average(np.ones_like(image)))
 
 
 def _norms(patches: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Decides whether a kernel is the image's blur, or only an echo of the scene."""
+"""Decides whether a kernel is the image's blur, or only a pattern of the scene."""
 
 import numpy as np
 from scipy import fft

@@ -9,13 +9,16 @@ from ...execution.job import Job
 from ...images.pixels import resize, shape_with_area
 from ...optics.intensities import Intensities
 from ...optics.patches import Floats
+from .cues import find_sky, halved
+from .haziness import haze_features, haziness, submersion
 from .settings import Clearing
-from .transmission import LEAST_TRANSMISSION, apply_transmission
+from .transmission import LEAST_TRANSMISSION, apply_transmission, fit_transmission
+from .weights import DehazeWeights
 
 WORKING_PIXELS = 200_000
 WELL_EXPOSED = 0.7  # dimmer pictures are scaled up to this, as the thresholds are absolute
-DIMMEST_MEAN = 0.3
-LEAST_FOR_HUE = 0.13
+DIMMEST_MEAN = 0.3  # a result that would be darker than this, and than its input, is brightened
+LEAST_FOR_HUE = 0.13  # the least transmission by which hue is divided
 _STRIP_PIXELS = 100_000
 
 
@@ -30,10 +33,8 @@ class SmallScene:
     @classmethod
     def of(cls, picture: Intensities) -> "SmallScene":
         size = picture.channels.shape
-        shape = (
-            shape_with_area(size, WORKING_PIXELS) if size[0] * size[1] > WORKING_PIXELS else size
-        )
-        shape = (max(16, shape[0]), max(16, shape[1]))
+        rows, columns = shape_with_area(size, min(WORKING_PIXELS, size[0] * size[1]))
+        shape = (max(16, rows), max(16, columns))
         small = np.dstack(
             [resize(picture.unit(picture.channels[..., c]), shape) for c in range(size[2])]
         )
@@ -50,6 +51,15 @@ class Haze:
     coefficients: Floats
     amount: float
     water: float
+
+    @classmethod
+    def measure(cls, scene: SmallScene, airlight: NDArray, fitted: DehazeWeights) -> "Haze":
+        half = halved(scene.small)
+        sky = find_sky(half, airlight)
+        water = submersion(half, airlight) if scene.is_rgb else 0.0
+        amount = max(water, haziness(haze_features(half, airlight, sky), fitted))
+        coefficients = fit_transmission(scene.small, airlight, sky, fitted)
+        return cls(scene, airlight, coefficients, amount, water)
 
     def transmission(self, image: Floats, strength: float = 1.0) -> Floats:
         """The map for the scene at any size."""

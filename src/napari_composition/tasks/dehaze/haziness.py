@@ -5,47 +5,43 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...optics.patches import Floats
-from .airlight import box, extremes, halved, least_transmission, sky
+from .cues import least_transmission, local_mean, local_minimum
+from .weights import DehazeWeights
+
+_SIDE = 21  # of a neighbourhood at half size
+# The values at which each sign of water is absent and complete. Too few pictures exist to fit them.
+_AIRLIGHT_RED, _OBJECT_RED, _WATER_VEIL = (0.65, 0.5), (0.75, 0.6), (0.08, 0.16)
 
 
-def haziness(image: Floats, airlight: NDArray) -> float:
-    """From 0 for a clear scene to 1 for a hazy one.
+def haze_features(image: Floats, airlight: NDArray, sky: Floats) -> NDArray:
+    """How far the blacks are lifted, and the contrast that is left where they are lifted most.
 
-    Pale walls look like haze to any local test. But haze lifts the blacks everywhere, veils
-    some detail almost wholly, and leaves no strong contrast where it is thick.
+    Pale walls look like haze to any local test. But haze lifts the blacks nearly everywhere, and
+    leaves no strong contrast where it is thick.
     """
-    small = halved(image)
-    low, high = extremes(small, 21)
+    low, high = local_minimum(image, _SIDE), -local_minimum(-image, _SIDE)
     veil = 1 - least_transmission(low, airlight).clip(0, 1)
-    land = sky(image, airlight) < 0.3
-    if not land.any():
-        return 0.0
-    least, little, much = np.quantile(veil[land], [0.02, 0.25, 0.75])
-    contrast = np.quantile((high - low).mean(2)[veil >= much], 0.9)
+    thin, thick = np.quantile(veil[sky <= max(0.3, sky.min())], [0.25, 0.75])
+    return np.array([thin, np.quantile((high - low).mean(2)[veil >= thick], 0.9)])
 
-    low, high = extremes(small, 15)
-    outshines = 3 * (high - airlight).max(2)  # what is brighter than the haze is not behind it
-    veil = (1 - np.maximum(least_transmission(low, airlight), outshines)).clip(0, 1)
-    hidden_detail = (_detail(small) / (1.05 - veil)).clip(0, 0.05) ** 2 + 1e-12
-    thickest = np.quantile(veil, 0.93, weights=hidden_detail, method="inverted_cdf")
 
-    score = (least + little) / 2 + 0.3 * (0.35 - contrast) + 0.2 * (thickest - 0.6)
-    return float(np.interp(score, (-0.03, 0.08, 0.15), (0, 0.3, 1)))
+def haziness(features: NDArray, fitted: DehazeWeights) -> float:
+    """1 if haze is more likely than not, falling to 0 as its log odds fall to -1."""
+    return float(np.clip(1 + np.append(features, 1) @ fitted.haze_odds, 0, 1))
 
 
 def submersion(image: Floats, airlight: NDArray) -> float:
     """From 0 to 1: both the veil and the objects behind it have lost their red. RGB only."""
-    small = halved(image)
-    weights = _detail(small) + 1e-9
-    redness = np.average(small[..., 0] / (small[..., 1:].max(2) + 0.02), weights=weights)
-    veil = np.average(extremes(small, 15)[0].sum(2), weights=weights) / (airlight.sum() + 0.02)
-    return float(
-        np.interp(airlight[0] / (airlight[1:].max() + 0.02), (0.5, 0.65), (1, 0))
-        * np.interp(redness, (0.6, 0.75), (1, 0))
-        * np.interp(veil, (0.08, 0.16), (0, 1))
-    )
-
-
-def _detail(image: Floats) -> Floats:
     grey = image.mean(2)
-    return cv2.absdiff(grey, box(grey, 3))
+    detail = cv2.absdiff(grey, local_mean(grey, 3)) + 1e-9  # so that a blue sky does not count
+    veil = np.average(local_minimum(image, 15).sum(2), weights=detail) / (airlight.sum() + 0.02)
+    signs = (
+        (_redness(airlight), _AIRLIGHT_RED),
+        (np.average(_redness(image), weights=detail), _OBJECT_RED),
+        (veil, _WATER_VEIL),
+    )
+    return float(np.prod([np.clip((sign - no) / (yes - no), 0, 1) for sign, (no, yes) in signs]))
+
+
+def _redness(colours: NDArray) -> NDArray:
+    return colours[..., 0] / (colours[..., 1:].max(-1) + 0.02)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ...images.pixels import resize
 from ...optics.patches import Floats, cut, grid, lengths
 from ...optics.search import PatchTree
+from .cues import local_minimum
 
 SIDE = 7
 SCALES = ((1.0, 3), (0.7, 3), (0.5, 2), (0.35, 2))  # and the step between patches at each
@@ -73,5 +73,5 @@ def _describe(image: Floats, scale: float, step: int) -> tuple[NDArray, ...]:
         *(cut(small[..., c], corners, SIDE) for c in range(small.shape[2])), strict=True
     )
     centres = np.column_stack(np.divmod(corners, size[1])) + SIDE // 2
-    darkest = np.atleast_3d(cv2.erode(small, np.ones((SIDE, SIDE))))[tuple(centres.T)]
+    darkest = local_minimum(small, SIDE)[tuple(centres.T)]
     return np.hstack(shapes), (centres + 0.5) / size, np.column_stack(means), darkest

@@ -1,7 +1,7 @@
 """The stages of dehazing, and their layers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -20,10 +20,10 @@ from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Marks, Planes, View
 from .airlight import estimate_airlight
 from .clearing import Haze, SmallScene, clear
-from .haziness import haziness, submersion
+from .cues import halved
 from .pairs import Pairs, find_pairs
 from .settings import GIVEN_AIRLIGHT, Clearing, HazeEstimation, Pairing
-from .transmission import fit_transmission
+from .weights import WEIGHTS
 
 _PAIRS_SHOWN = 150
 _CELL = 8  # pixels each way in which paired patches are counted
@@ -58,10 +58,9 @@ def _find_airlights(
 
 
 def _find_airlight(given: tuple[float, ...] | None, paired: PairedScene) -> Airlight:
-    scene, pairs = paired.scene, paired.pairs
-    colour, weights = estimate_airlight(scene.small, pairs)
+    colour, weights = estimate_airlight(halved(paired.scene.small), paired.pairs, WEIGHTS)
     if given is None:
-        return Airlight(colour / scene.gain, weights)
+        return Airlight(colour / paired.scene.gain, weights)
     if len(given) != len(colour) or not all(0 <= value <= 1 for value in given):
         raise InputError(f"The airlight needs {len(colour)} value(s) from 0 to 1, not {given}.")
     return Airlight(np.array(given, np.float32), weights)
@@ -74,11 +73,8 @@ def _measure(
 
 
 def _measure_one(settings: HazeEstimation, paired: PairedScene, found: Airlight) -> Haze:
-    scene, pairs = paired.scene, paired.pairs
-    airlight = found.colour * scene.gain
-    water = submersion(scene.small, airlight) if scene.is_rgb else 0.0
-    amount = max(water, haziness(scene.small, airlight)) if settings.spare_clear else 1.0
-    return Haze(scene, airlight, fit_transmission(scene.small, airlight, pairs), amount, water)
+    haze = Haze.measure(paired.scene, found.colour * paired.scene.gain, WEIGHTS)
+    return haze if settings.spare_clear else replace(haze, amount=1.0)
 
 
 def _clear(job: Job, settings: Clearing, item: Item, haze: Haze) -> NDArray:

@@ -13,7 +13,6 @@ from ...optics.search import PatchTree
 from .lens import reduce
 
 NOISE_FLOOR = 0.0025
-DETAIL_ERROR = 0.06  # how far off the estimate is expected to be, against the noise level
 _SIDE, _NEIGHBOURS, _FLAT = 5, 8, 0.06
 
 
@@ -25,6 +24,7 @@ def enlarge(
     check: Callable[[], None],
     *,
     recurrence: bool,
+    detail_error: float,
 ) -> Floats:
     """From (h, w, 1 or 3) to `factor` times that size. Colour follows the brightness."""
     grey = observed @ LUMA if observed.shape[2] == 3 else observed[..., 0]
@@ -38,8 +38,8 @@ def enlarge(
     margins = [
         (part.start, size - part.stop) for part, size in zip(frame.inside, frame.shape, strict=True)
     ]
-    trust = np.full_like(frame.roughness, (noise / DETAIL_ERROR) ** 2)
-    large = frame.solve(np.pad(large, margins, "edge"), trust, 10)[frame.inside]
+    penalty = np.full_like(frame.roughness, (noise / detail_error) ** 2)
+    large = frame.solve(np.pad(large, margins, "edge"), penalty, 10)[frame.inside]
     if observed.shape[2] == 1:
         return large[..., None]
 
@@ -53,7 +53,7 @@ def enlarge(
 
 
 def missing_detail(image: Floats, example: Floats, detail: Floats) -> Floats:
-    """For each patch of `image`, the mean `detail` under its look-alikes in `example`."""
+    """For each patch of `image`, the mean `detail` under its nearest neighbours in `example`."""
     corners = grid(example.shape, _SIDE)
     pool, details = cut(example, corners, _SIDE)[0], cut(detail, corners, _SIDE)[0]
     pool_contrast = lengths(pool)[:, None] + _FLAT
@@ -63,7 +63,7 @@ def missing_detail(image: Floats, example: Floats, detail: Floats) -> Floats:
     queries, means = cut(image, corners, _SIDE)
     contrast = lengths(queries)[:, None] + _FLAT
     found, distances = PatchTree(pool / pool_contrast).nearest(queries / contrast, _NEIGHBOURS)
-    collage = PatchAverage(image.shape, _SIDE)
+    pasted = PatchAverage(image.shape, _SIDE)
     borrowed = sum(details[neighbour] for neighbour in found.T) * contrast
-    collage.paste(corners, borrowed, np.zeros_like(means), 1 / (distances[:, 0] + 0.01))
-    return collage.average(np.zeros_like(image))
+    pasted.paste(corners, borrowed, np.zeros_like(means), 1 / (distances[:, 0] + 0.01))
+    return pasted.average(np.zeros_like(image))

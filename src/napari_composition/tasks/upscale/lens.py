@@ -15,7 +15,6 @@ from ...optics.search import PatchTree
 TYPICAL = 1.5 * np.eye(2)  # a covariance at factor 2, in pixels of the enlarged image
 NARROWEST, WIDEST = 0.3, 6.0
 WINDOW = 512
-WIDENING = 1.2
 _SIDE, _NEIGHBOURS, _QUERIES, _ROUNDS = 5, 3, 5000, 8
 _FLAT = 0.02
 # How an image changes with each entry of its blur's covariance.
@@ -44,7 +43,7 @@ def reduce(image: Floats, blur: Floats, factor: int) -> Floats:
     return cv2.filter2D(image, -1, blur[::-1, ::-1].copy())[::factor, ::factor].copy()
 
 
-def estimate_covariance(image: Floats, check: Callable[[], None]) -> NDArray:
+def estimate_covariance(image: Floats, check: Callable[[], None], widening: float) -> NDArray:
     """Reduce the image, match its patches there, and refit the kernel to the matches; repeat."""
     queries, _ = cut(image, grid(image.shape, _SIDE), _SIDE)
     contrast = lengths(queries)
@@ -61,7 +60,7 @@ def estimate_covariance(image: Floats, check: Callable[[], None]) -> NDArray:
         covariance = axes * variances.clip(NARROWEST, WIDEST) @ axes.T
     # A blurred scene is partly taken for a smooth one, so wide kernels come out too narrow.
     variances = variances.clip(NARROWEST, WIDEST)
-    return axes * variances * np.interp(variances, (0.55, 1.1), (1, WIDENING)) @ axes.T
+    return axes * variances * np.interp(variances, (0.55, 1.1), (1, widening)) @ axes.T
 
 
 def _missing_blur(queries: Floats, source: Floats, step: int) -> NDArray:

@@ -20,6 +20,7 @@ from ...pipeline.views import View
 from . import lens
 from .enlarge import NOISE_FLOOR, enlarge
 from .settings import Enlarging, LensEstimation
+from .weights import WEIGHTS
 
 _OVERLAP = 12
 
@@ -33,7 +34,9 @@ def _find_lenses(job: Job, settings: LensEstimation, images: Collection) -> list
 
 def _find_lens(item: Item, job: Job) -> NDArray:
     grey, _ = Intensities.read(item).grey()
-    return lens.estimate_covariance(grey[most_textured_window(grey, lens.WINDOW)].copy(), job.check)
+    return lens.estimate_covariance(
+        grey[most_textured_window(grey, lens.WINDOW)].copy(), job.check, WEIGHTS.widening
+    )
 
 
 def _enlarge(job: Job, settings: Enlarging, item: Item, covariance: NDArray) -> NDArray:
@@ -42,7 +45,15 @@ def _enlarge(job: Job, settings: Enlarging, item: Item, covariance: NDArray) -> 
 
     def method(observed: Floats, noise: float, _: float) -> Floats:
         noise = float(np.hypot(noise, NOISE_FLOOR)) / settings.strength
-        return enlarge(observed, blur, factor, noise, job.check, recurrence=settings.recurrence)
+        return enlarge(
+            observed,
+            blur,
+            factor,
+            noise,
+            job.check,
+            recurrence=settings.recurrence,
+            detail_error=WEIGHTS.detail_error,
+        )
 
     return restore_tiles(job, Intensities.read(item), method, _OVERLAP, factor)
 
