@@ -67,7 +67,7 @@ def run_batch(
     refuse_own_inputs(out.folder, expected, out.inputs)
 
     def key(item: Item) -> object:
-        return settings, extra.by_name, item.key, item.stem
+        return settings, extra.by_name, item.key, item.shape, item.channels, item.stem
 
     def recall(item: Item) -> Done | None:
         old = journal[key(item)] if key(item) in journal else None  # noqa: SIM401

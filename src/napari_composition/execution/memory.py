@@ -1,5 +1,6 @@
 """Keeps a run within the machine's memory, or says early that it cannot."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -43,7 +44,7 @@ def _limit_files() -> Iterator[Path]:
 
 def at_once(images: Collection, bytes_a_pixel: float) -> int:
     """How many of the images may be in work together, however many cores there are."""
-    largest = max(item.shape[0] * item.shape[1] for item in images)
+    largest = max(math.prod(item.shape) for item in images)
     room = min(_WORKING_BYTES, _WORKING_SHARE * memory_limit())
     return max(1, int(room / (largest * bytes_a_pixel)))
 
@@ -60,6 +61,6 @@ def listed(
     pictures: Sequence[Value], images: Collection, bytes_a_pixel: float, one: str
 ) -> list[Value]:
     """All pictures at once, if they fit. `one` names the result's method for a single one."""
-    size = bytes_a_pixel * sum(item.shape[0] * item.shape[1] for item in images)
+    size = bytes_a_pixel * sum(math.prod(item.shape) for item in images)
     check_room(size, "This list", f"Take one at a time with .{one}(index), or save the result.")
     return Job().map(pictures.__getitem__, len(pictures), at_once=at_once(images, _LISTING_BYTES))
