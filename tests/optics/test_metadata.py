@@ -64,9 +64,14 @@ def check(path, zoom=1, orientation=1):
     assert b"a preview" not in path.read_bytes()
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
 @pytest.mark.parametrize(
-    ("task", "zoom", "orientation"), [(nc.dehaze, 1, 1), (nc.deblur, 1, 3), (nc.upscale, 2, 6)]
+    ("suffix", "task", "zoom", "orientation"),
+    [
+        ("jpg", nc.upscale, 2, 6),
+        ("png", nc.deblur, 1, 3),
+        ("webp", nc.dehaze, 1, 1),
+        ("tif", nc.dehaze, 1, 6),
+    ],
 )
 def test_only_the_restored_file_keeps_them(suffix, task, zoom, orientation, tmp_path):
     result = task(photograph(tmp_path / f"a.{suffix}", orientation))
@@ -104,8 +109,8 @@ def test_the_batch_command_keeps_them(tmp_path):
 def test_a_worker_without_the_file_keeps_them(tmp_path):
     sent = pickle.dumps(as_collection(photograph(tmp_path / "a.jpg")))
     (tmp_path / "a.jpg").unlink()
-    nc.dehaze(pickle.loads(sent)).write(tmp_path)
-    check(tmp_path / "restored/a.png")
+    nc.dehaze(pickle.loads(sent)).save(tmp_path / "out")
+    check(tmp_path / "out/restored/a.png")
 
 
 @pytest.mark.parametrize("is_restored", [False, True])

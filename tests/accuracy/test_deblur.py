@@ -1,0 +1,38 @@
+import cv2
+import numpy as np
+import pytest
+from skimage import data
+from skimage.metrics import peak_signal_noise_ratio as psnr
+
+import napari_composition as nc
+from napari_composition.samples.degraded import shake_kernel, shaken
+
+KERNEL = shake_kernel(15)
+SHARP = np.ascontiguousarray(data.astronaut()[20:276, 100:356, 1])
+BLURRED = shaken(SHARP, KERNEL)
+
+
+def likeness(kernel, truth):
+    """The normalised correlation at the best shift."""
+    overlap = cv2.matchTemplate(np.pad(kernel, len(truth)), truth, cv2.TM_CCORR).max()
+    return overlap / np.linalg.norm(kernel) / np.linalg.norm(truth)
+
+
+def test_the_kernel_is_found_in_a_region_of_one_image_and_removed_from_a_stack():
+    stack = np.stack([np.hstack([SHARP[:, :32], each]) for each in (SHARP, BLURRED)])
+    result = nc.deblur(stack, region=(0, 32, 999, 999), reference=1)
+    assert result.image.shape == stack.shape
+    assert np.array_equal(*result.kernel)
+    assert result.notes == ["", ""]
+    kernel = result.kernels[0]
+    assert kernel.sum() == pytest.approx(1)
+    assert likeness(kernel, KERNEL) > 0.9 > likeness(kernel, KERNEL[::-1, ::-1].copy())
+    assert psnr(SHARP, result.image[1, :, 32:]) > 24.5
+
+
+@pytest.mark.parametrize("sharp", [data.chelsea()[:256, 100:356], data.brick()[:256, :256]])
+def test_a_sharp_image_comes_back_as_it_is_with_a_note(sharp):
+    result = nc.deblur(sharp)
+    assert np.array_equal(result.image, sharp)
+    assert result.kernel.shape == (1, 1)
+    assert result.notes[0]
