@@ -10,6 +10,7 @@ from pathlib import Path
 import napari
 import numpy as np
 from PIL import Image
+from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 from scipy.ndimage import distance_transform_edt
 
@@ -25,6 +26,7 @@ def wait(widget):
     quiet = time.monotonic()
     while time.monotonic() - quiet < 1:
         QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # napari's old sliders
         time.sleep(0.01)
         if widget.is_busy:
             quiet = time.monotonic()

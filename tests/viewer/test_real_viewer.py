@@ -42,13 +42,14 @@ def test_the_demo_draws_masks_and_explains_a_click(opened, wait, settle):
     viewer = opened()
     widget = viewer.window.dock_widgets[DOCK]
     result = settle(widget)
-    plain = viewer.screenshot(flash=False)
+    plain, size = viewer.screenshot(flash=False), viewer.canvas.size
     for name in ("descriptors", "consensus"):
         button = widget.layer_buttons.buttons[name]
         button.click()
         settle(widget)
         assert not np.array_equal(viewer.screenshot(flash=False), plain), name
         button.click()
+    wait(lambda: viewer.canvas.size == size)  # the slider of rounds has gone
     assert np.array_equal(viewer.screenshot(flash=False), plain)
 
     index = widget.session.frame.on_view(viewer)

@@ -154,9 +154,8 @@ def run_python(code):
     return done.stdout.split()
 
 
-@pytest.mark.parametrize("ending", ["viewer.close(); pause()", "window.close(); pause()", ""])
-def test_a_run_stops_with_the_viewer_and_with_python(display, ending):
-    code = f"""
+def test_a_run_stops_with_the_viewer_its_window_and_python(display):
+    code = """
 import threading, time
 from dataclasses import replace
 import napari, numpy as np
@@ -174,24 +173,24 @@ def endless(job, *_):
         print("stopped", flush=True)
         stopped.set()
 
-def pause():
-    assert stopped.wait(60)
-    QTest.qWait(100)
-
-started, stopped = threading.Event(), threading.Event()
-viewer = napari.Viewer()
 napari.utils.notifications.notification_manager.install_hooks()
-viewer.add_image(np.eye(64))
-widget = viewer.window.add_plugin_dock_widget("napari-composition", "Co-segment")[1]
-stage, window = replace(widget.task.stages[0], run=endless), widget.window()
-widget.session.runner = Runner(replace(widget.task, stages=(stage,)))
-widget.run()
-while not started.is_set():
-    QTest.qWait(10)
-QTest.qWait(100)
-{ending}
+for ending in ("viewer", "window", "python"):
+    started, stopped = threading.Event(), threading.Event()
+    viewer = napari.Viewer()
+    viewer.add_image(np.eye(64))
+    widget = viewer.window.add_plugin_dock_widget("napari-composition", "Upscale")[1]
+    stage = replace(widget.task.stages[0], run=endless)
+    widget.session.runner = Runner(replace(widget.task, stages=(stage,)))
+    widget.run()
+    while not started.is_set():
+        QTest.qWait(10)
+    QTest.qWait(100)
+    if ending != "python":
+        (viewer if ending == "viewer" else widget.window()).close()
+        assert stopped.wait(60)
+        QTest.qWait(100)
 """
-    assert run_python(code)[-1] == "stopped"
+    assert run_python(code).count("stopped") == 3
 
 
 def test_widgets_load_no_kernel_and_leave_the_collector_nothing(qapp):

@@ -145,7 +145,7 @@ class TemplatePicker(Picker):
         self.host.check_soon()
 
     def _ask_for_file(self) -> None:
-        if name := QFileDialog.getOpenFileName(self, "Choose the template")[0]:
+        if name := QFileDialog.getOpenFileName(self.box, "Choose the template")[0]:
             self.give(Path(name).name, Path(name))
             self.host.rerun_soon()
 

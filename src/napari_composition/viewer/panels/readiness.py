@@ -57,28 +57,27 @@ class Readiness(QObject):
         if (source := host.picker.source) is None or host.session.is_running:
             return
         self._question = question = object()
-
-        def answer(error: Exception | None) -> None:
-            if question is self._question:
-                self._question = None
-                self._show(error, is_unread=source not in read and check is not None)
-
-        def work() -> None:
-            if question is self._question and check:
-                if source not in read:
-                    read[source] = source.read()
-                check(read[source])
-
-        check = None
         try:
             check = self._checker()
         except InputError as error:
-            answer(error)
-        else:
-            host.session.background.submit(work, answer, answer)
+            self._show(question, error, is_unread=False)
+            return
 
-    def _show(self, error: Exception | None, *, is_unread: bool) -> None:
+        def work() -> None:
+            if question is self._question:
+                read[source] = read.get(source) or source.read()
+                check(read[source])
+
+        def answer(error: Exception | None) -> None:
+            self._show(question, error, is_unread=source not in read)
+
+        host.session.background.submit(work, answer, answer)
+
+    def _show(self, question: object, error: Exception | None, *, is_unread: bool) -> None:
         """Files may be mended behind our back, so Run stays on to read them again."""
+        if question is not self._question:
+            return
+        self._question = None
         host, text = self._host, str(error or f"{self._summary} Press Run.")
         is_of_files = is_unread or isinstance(error, BadImages)
         host.status.run_button.setEnabled(is_of_files or not isinstance(error, InputError))

@@ -79,7 +79,7 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
     sample = source.layers[0].source.sample if len(source.layers) == 1 else None
     imports: tuple[str, ...] = ()
     read = None
-    paths = source.files or [path for each in source.layers for path in _files(each)]
+    paths = [*source.files, *(path for each in source.layers for path in _files(each))]
     if source.saved or all(paths):
         if source.saved:
             run, name = source.saved

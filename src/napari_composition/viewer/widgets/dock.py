@@ -95,7 +95,7 @@ class TaskWidget(QWidget):
 
     def show_form(self, task: Task) -> TaskPage:
         self.page = self.pages[task.name]
-        for page in sorted(self.pages.values(), key=lambda page: page is self.page):
+        for page in self.pages.values():
             page.setHidden(page is not self.page)
         for name, each in self.form_buttons.items():
             each.setChecked(name == task.name)

@@ -98,7 +98,7 @@ class TaskPage(QWidget):
         self.layer_buttons.flipped.connect(self.caption.refresh)
         self.tables: dict[str, TablePanel] = {}
         self.pickers: dict[Key, Any] = {}
-        offered = {**_STOCK_PICKERS, **self.own_pickers}
+        offered: dict[Any, type[Picker]] = {**_STOCK_PICKERS, **self.own_pickers}
         for each in self.task.inputs:
             kind = next(offered[key] for key in (each, *type(each).mro()) if key in offered)
             self.pickers[each] = kind(each, self, self)
