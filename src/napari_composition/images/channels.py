@@ -58,6 +58,24 @@ def merge_channels(items: Sequence[Item], names: Sequence[str] | None = None) ->
     )
 
 
+def merge_by_words(images: Collection, words: tuple[str, ...]) -> Collection:
+    """Images whose names differ only in these words are the channels of one."""
+    groups: dict[tuple[str, str], dict[str, Item]] = {}
+    for item in images:
+        found = [word for word in words if word.casefold() in item.stem.casefold()]
+        if not found:
+            raise InputError(f"The name of {item.name} has none of the words {', '.join(words)}.")
+        word = max(found, key=len)  # ch10 holds ch1 too
+        before, _, after = item.stem.casefold().rpartition(word.casefold())
+        if groups.setdefault((before, after), {}).setdefault(word, item) is not item:
+            raise InputError(f"Two images are named like {item.name}, so its channel is unclear.")
+    for group in groups.values():
+        if lacking := [word for word in words if word not in group]:
+            name = next(iter(group.values())).name
+            raise InputError(f"{name} has no partner for the channel {lacking[0]}.")
+    return tuple(merge_channels([at[word] for word in words], words) for at in groups.values())
+
+
 def _shared_and_own_words(stems: list[str]) -> tuple[str, list[str]]:
     split = [re.findall(r"[^\W_]+", stem) for stem in stems]
     if len({len(words) for words in split}) > 1:

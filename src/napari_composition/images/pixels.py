@@ -23,6 +23,11 @@ def resize(picture: NDArray, shape: tuple[int, ...], *, nearest: bool = False) -
     return cv2.resize(picture, (width, height), interpolation=method)
 
 
+def as_plane(pixels: NDArray, is_volume: bool) -> NDArray:
+    """A volume's planes one below the other, so that they are stretched alike."""
+    return pixels.reshape(-1, *pixels.shape[2:]) if is_volume else pixels
+
+
 def stretch_mask(mask: NDArray[np.bool_], shape: tuple[int, ...]) -> NDArray[np.bool_]:
     """The mask at another size, without stairs in its outline."""
     return resize(mask.view(np.uint8) * np.uint8(255), shape) > 127

@@ -61,7 +61,9 @@ class Micrographs(Images):
     def coerce(self, given: Any, known: Values) -> Collection:
         images = super().coerce(given, known)
         if (words := known[CHANNEL_FILES]) and not any(item.parts for item in images):
-            images = _merged(images, words)
+            from ...images.channels import merge_by_words
+
+            images = merge_by_words(images, words)
         if len({item.is_volume for item in images}) > 1:
             volume = next(item for item in images if item.is_volume)
             raise InputError(
@@ -136,26 +138,6 @@ def _numbered(values: NDArray) -> NDArray[np.int32]:
     labels[values > 0] = np.unique(values[values > 0], return_inverse=True)[1] + 1
     is_mask = labels.max() == 1
     return label(labels).astype(np.int32) if is_mask else labels
-
-
-def _merged(images: Collection, words: tuple[str, ...]) -> Collection:
-    """Images whose names differ only in these words are the channels of one."""
-    from ...images.channels import merge_channels
-
-    groups: dict[tuple[str, str], dict[str, Item]] = {}
-    for item in images:
-        found = [word for word in words if word.casefold() in item.stem.casefold()]
-        if not found:
-            raise InputError(f"The name of {item.name} has none of the words {', '.join(words)}.")
-        word = max(found, key=len)  # ch10 holds ch1 too
-        before, _, after = item.stem.casefold().rpartition(word.casefold())
-        if groups.setdefault((before, after), {}).setdefault(word, item) is not item:
-            raise InputError(f"Two images are named like {item.name}, so its channel is unclear.")
-    for group in groups.values():
-        if lacking := [word for word in words if word not in group]:
-            name = next(iter(group.values())).name
-            raise InputError(f"{name} has no partner for the channel {lacking[0]}.")
-    return tuple(merge_channels([at[word] for word in words], words) for at in groups.values())
 
 
 def _spacings(known: Values) -> tuple[tuple[float, ...], ...]:

@@ -13,6 +13,7 @@ from ...common.lazy import Lazy
 from ...execution.job import Job
 from ...execution.memory import at_once, listed
 from ...formats.tables import Columns, joined
+from ...images.item import Item
 from ...pipeline.contact_sheet import contact_sheet
 from ...runs.result import Result
 from .engine.grid import MARGIN, unframed
@@ -66,7 +67,7 @@ class ObjectsFound(Result):
     @property
     def counts(self) -> list[int]:
         """The number of objects in each image."""
-        return Job().map(lambda index: _count(self.objects(index)), len(self.images))
+        return Job().map(lambda index: count_of(self.objects(index)), len(self.images))
 
     @property
     def diameters(self) -> list[float]:
@@ -111,9 +112,11 @@ class ObjectsFound(Result):
         table = measure_objects(labels, values_of(item), item)
         # An object that the user has added is as certain as an example.
         chances = np.append(found.chances, 1).take(table["label"] - 1, mode="clip")
-        about = {"image": item.name, "unit": item.placement.stated_unit}
-        rows = {name: np.full(len(chances), text, object) for name, text in about.items()}
-        return rows | table | {"confidence": chances.astype(float).round(3)}
+        return named_rows(table, item) | {"confidence": chances.astype(float).round(3)}
+
+    def filtered_out(self, index: int) -> Table:
+        """The rows of those objects of one image that fail `objects.keep`, if that is set."""
+        return self.values[OBJECTS][index].dropped
 
     def table(self) -> Columns:
         """A row for each image: its count, and what was looked for in it."""
@@ -170,5 +173,11 @@ class ObjectsFound(Result):
         return contact_sheet(draw, [item.shape[-2:] for item in self.images], captions)
 
 
-def _count(labels: NDArray) -> int:
+def named_rows(table: Table, item: Item) -> Table:
+    about = {"image": item.name, "unit": item.placement.stated_unit}
+    count = len(table["label"])
+    return {name: np.full(count, text, object) for name, text in about.items()} | table
+
+
+def count_of(labels: NDArray) -> int:
     return int(np.count_nonzero(np.bincount(labels.ravel())[1:]))

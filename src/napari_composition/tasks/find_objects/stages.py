@@ -28,7 +28,7 @@ from .engine.sizing import SizeVotes, Sizing
 from .engine.soup import CandidateSoup, Pool
 from .inputs import EXAMPLES, NEGATIVES, SPACINGS, ImageMarks, MarkedLabels, labels_in
 from .settings import ChannelChoice, Likeness, ObjectSize, PixelVotes, Selection
-from .table import conditions_in, measure_objects, meeting, values_of
+from .table import Table, conditions_in, measure_objects, meeting, values_of
 
 _WORKING_BYTES = 80  # a pixel
 _MOST_TEACHERS = 48  # images whose objects stand for the collection, besides those with marks
@@ -59,6 +59,7 @@ class FoundObjects:
     labels: NDArray[np.int32]
     chances: NDArray[np.float32]
     traits: NDArray[np.float32]
+    dropped: Table  # the measurements of those that the conditions removed
 
 
 def chosen_channels(text: str, item: Item) -> list[int]:
@@ -214,12 +215,14 @@ def _objects_of(
     )
 
     present = np.flatnonzero(np.bincount(labels.ravel())[1:])
+    dropped = {}
     if conditions := conditions_in(keep):
         table = measure_objects(labels, values, item) | {"confidence": chances[present]}
-        present = present[meeting(table, conditions)]
+        kept = meeting(table, conditions)
+        present, dropped = present[kept], {name: own[~kept] for name, own in table.items()}
     numbers = np.zeros(len(chances) + 1, np.int32)
     numbers[present + 1] = np.arange(1, len(present) + 1)
-    return FoundObjects(numbers[labels], chances[present], traits[present])
+    return FoundObjects(numbers[labels], chances[present], traits[present], dropped)
 
 
 def _show_channels(values: Values) -> list[View]:
