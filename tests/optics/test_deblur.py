@@ -18,8 +18,11 @@ SHARP = np.ascontiguousarray(data.astronaut()[20:276, 100:356, 1])
 BLURRED = shaken(SHARP, KERNEL)
 
 
-def test_blur_lowers_the_recurrence_across_scales():
-    before, after = (recurrence_map(np.float32(image / 255)) for image in (BLURRED, SHARP))
+def test_deblurring_raises_the_recurrence_across_scales():
+    before, after = (
+        recurrence_map(np.float32(image / 255))
+        for image in (BLURRED, nc.deconvolve(BLURRED, KERNEL))
+    )
     assert np.median(after) > np.median(before) + 0.05
 
 

@@ -15,7 +15,7 @@ FLAT = 0.02  # patches whose standard deviation is below about this match by the
 
 
 class CrossScaleMatch(NamedTuple):
-    """The composed image, and at each pixel the share of the local contrast that it fails to explain."""
+    """The composed image, and at each pixel the share of the contrast that it fails to explain."""
 
     composed: Floats
     mismatch: Floats

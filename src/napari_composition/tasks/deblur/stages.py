@@ -95,7 +95,7 @@ def _recurrence_view(name: str, item_at: Callable[[int], Item]) -> View:
         return recurrence_map(shrink(grey, min(1, np.sqrt(_MAP_PIXELS / grey.size))))
 
     style = {"colormap": "viridis", "contrast_limits": (0.5, 1.5)}
-    tip = "Yellow where patches recur across scales, as in a sharp image; blue where they do not."
+    tip = "Yellow where patches recur well across scales. Deblurring usually raises it."
     return Planes(name, "image", draw, style, tip=tip)
 
 
