@@ -9,13 +9,16 @@ import tyro
 from sklearn.cluster import KMeans
 
 import napari_composition as nc
-from napari_composition.descriptors import dinov2
+from napari_composition.descriptors.dinov2 import Dinov2
+from napari_composition.descriptors.settings import Descriptors
 from napari_composition.descriptors.stages import read_rgb
 from napari_composition.execution.job import Job
 from napari_composition.formats.intake import as_collection
 from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.cluster.task import CLUSTER
+
+PEER_AREA = 256 * 85  # 256 tokens
 
 
 def shuffled(folder, seed=0):
@@ -54,10 +57,12 @@ def speed(folder: Path, /):
 
     report("ours", lambda: nc.cluster(tenth, count), len(tenth))
     report("ours", lambda: nc.cluster(images, count), len(images))
-    with dinov2.network(Job(), nc.ClusterSettings().descriptors.model) as describe:
+    with Dinov2(Descriptors().model, "auto").loaded(Job()) as describe:
 
         def peer():
-            tokens = Job().map(lambda i: describe(read_rgb(tenth[i]), 256).summary, len(tenth))
+            tokens = Job().map(
+                lambda i: describe(read_rgb(tenth[i]), PEER_AREA).summary, len(tenth)
+            )
             KMeans(count, random_state=0).fit(tokens)
 
         report("peer", peer, len(tenth))

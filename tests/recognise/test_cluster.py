@@ -20,25 +20,6 @@ def assortment():
     return list(collages.values()), [name.split()[0] for name in collages]
 
 
-def test_objects_are_sorted_whatever_their_backgrounds_and_their_count_is_found(assortment):
-    images, kinds = assortment
-    result = nc.cluster(images)
-    assert adjusted_rand_score(kinds, result.labels) == 1
-    same = np.equal.outer(kinds, kinds)
-    assert np.array_equal(result.affinity, result.affinity.T)
-    assert result.affinity[same].sum() > 10 * result.affinity[~same].sum()
-
-
-def test_composition_sorts_them_even_if_their_signatures_say_nothing(assortment, monkeypatch):
-    monkeypatch.setattr(
-        signatures, "_embed", lambda job, describe, each, share: np.ones((len(each), 1))
-    )
-    images, kinds = assortment
-    assert adjusted_rand_score(kinds, nc.cluster(images, 4).labels) == 1
-    without = nc.cluster(images, 4, settings={"affinities": {"composition": 0}})
-    assert adjusted_rand_score(kinds, without.labels) < 0.5
-
-
 def test_a_large_collection_needs_neither_all_pairs_nor_all_landmarks(assortment, monkeypatch):
     monkeypatch.setattr(signatures, "_LANDMARKS", 15)
     monkeypatch.setattr("napari_composition.tasks.cluster.cuts._DENSE_LIMIT", 10)

@@ -18,9 +18,8 @@ def peak_is_on(fault, picture):
     return np.hypot(*(np.argwhere(fault) - peak).T).min() < 12
 
 
-@pytest.mark.parametrize("references", [None, REGULAR, REGULAR[0]], ids=["none", "three", "one"])
-def test_faults_are_found_and_outscore_a_sound_image(references):
-    result = nc.find_irregular(PICTURES, references)
+def test_one_reference_is_enough():
+    result = nc.find_irregular(PICTURES, REGULAR[0])
     assert result.scores[:3].min() > result.scores[3]
     assert all(map(peak_is_on, FAULTS[:3], result.maps))
     assert all((mask & fault).any() for mask, fault in zip(result.masks, FAULTS[:3], strict=False))

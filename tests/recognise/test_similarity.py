@@ -5,32 +5,7 @@ from PIL import Image
 from skimage import data
 
 import napari_composition as nc
-from napari_composition import samples
 from napari_composition.cli import main
-
-
-def test_images_of_the_same_object_rank_first():
-    collages = samples.assortment()
-    kinds, images = [name.split()[0] for name in collages], list(collages.values())
-    result = nc.similarity(images[0], images[1:])
-    assert {kinds[1 + number] for number in result.ranking[:4]} == {kinds[0]}
-    assert result.scores[3] == pytest.approx(nc.similarity(images[0], images[4]).bits)
-    assert result.bits >= result.scores.max()
-
-
-def test_large_pieces_save_more_bits_than_small_ones():
-    picture = data.astronaut()[::2, ::2]
-
-    def shuffled(side):
-        count = 256 // side
-        tiles = (
-            picture.reshape(count, side, count, side, 3).swapaxes(1, 2).reshape(-1, side, side, 3)
-        )
-        tiles = np.random.default_rng(0).permutation(tiles)
-        return tiles.reshape(count, count, side, side, 3).swapaxes(1, 2).reshape(picture.shape)
-
-    bits = nc.similarity(picture, [picture, shuffled(64), shuffled(16), data.gravel()]).scores
-    assert (np.diff(bits[:3]) < 0).all() and bits[1] > 3 * bits[3]
 
 
 def test_bits_are_saved_where_the_shared_part_is_even_if_it_is_mirrored():

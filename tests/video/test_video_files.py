@@ -13,7 +13,8 @@ import pytest
 
 import napari_composition as nc
 from napari_composition import InputError
-from napari_composition.actions.clips import shrink
+from napari_composition.actions.clips import copy_clips
+from napari_composition.actions.settings import Clips
 from napari_composition.execution.job import Job
 from napari_composition.formats import video_decoding
 from napari_composition.formats.video import as_video
@@ -146,7 +147,7 @@ def test_frames_are_turned_and_mirrored_as_a_player_shows_them(tmp_path, turns, 
 
 def test_actions_are_described_in_the_proportions_that_a_player_shows(tmp_path):
     narrow = encode(tmp_path / "a.mp4", "h264", counting(2), sample_aspect_ratio=Fraction(1, 4))
-    assert shrink(Job(), as_video(narrow), 32**2).shape == (2, 32, 32, 3)
+    assert copy_clips(Job(), Clips(size=32), as_video(narrow), (2,))[0].shape == (2, 32, 32, 3)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "mts"])

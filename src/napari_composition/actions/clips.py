@@ -55,23 +55,6 @@ def name_of(frames: Collection, number: int) -> str:
     return f"video_{number:03d}" if name in ("", "frame", "image") else name
 
 
-def shown_shape(frame: Item) -> tuple[int, int]:
-    """An action must look the same whatever shape a file gives its pixels."""
-    height, width = frame.shape
-    return height, round(width * pixel_aspect(frame)) if frame.rate else width
-
-
-def shrink(job: Job, frames: Collection, area: float) -> NDArray[np.uint8]:
-    shape = shape_with_area(shown_shape(frames[0]), area, CELL)
-    if len(frames) > (most := MAX_CLIP_PIXELS // (shape[0] * shape[1])):
-        raise InputError(
-            f"{len(frames):,} frames are over the limit of {most:,} at this size. "
-            "Cut the video into parts, or lower the setting clips.size."
-        )
-    read = job.call(lambda: rgb_reader(frames))
-    return np.array(job.map(lambda at: resize(read(at), shape), len(frames)))
-
-
 def check_lengths(inputs: Values, settings: Any) -> None:
     kind = settings.descriptors.kind
     for frames in split(inputs[IMAGES], inputs[LENGTHS]):
@@ -113,9 +96,37 @@ class VideoResult(Result):
         return [name_of(frames, number) for number, frames in enumerate(self.videos)]
 
 
-def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:
+def copy_clips(
+    job: Job,
+    settings: Clips,
+    images: Collection,
+    lengths: tuple[int, ...],
+    *,
+    at_one_zoom: bool = False,
+) -> list[NDArray[np.uint8]]:
+    """`at_one_zoom` reduces all videos by the same factor, which the first one sets."""
     videos = split(images, lengths)
-    return job.map(lambda at: shrink(job, videos[at], settings.size**2), len(videos))
+    shapes = [_shown_shape(frames[0]) for frames in videos]
+    zoom = min(settings.size**2 / np.prod(shapes[0]), 1)
+
+    def shrink(number: int) -> NDArray[np.uint8]:
+        area = zoom * np.prod(shapes[number]) if at_one_zoom else settings.size**2
+        frames, shape = videos[number], shape_with_area(shapes[number], area, CELL)
+        if len(frames) > (most := MAX_CLIP_PIXELS // (shape[0] * shape[1])):
+            raise InputError(
+                f"{len(frames):,} frames are over the limit of {most:,} at this size. "
+                "Cut the video into parts, or lower the setting clips.size."
+            )
+        read = job.call(lambda: rgb_reader(frames))
+        return np.array(job.map(lambda at: resize(read(at), shape), len(frames)))
+
+    return job.map(shrink, len(videos))
+
+
+def _shown_shape(frame: Item) -> tuple[int, int]:
+    """An action must look the same whatever shape a file gives its pixels."""
+    height, width = frame.shape
+    return height, round(width * pixel_aspect(frame)) if frame.rate else width
 
 
 def _describe(job: Job, settings: AnyKind, clips: list[NDArray]) -> list[Pyramid]:
@@ -134,7 +145,7 @@ def _show_clips(values: Values) -> list[View]:
     return [copies_view(over_frames(values, values[CLIPS].__getitem__, step=1))]
 
 
-CLIPS = Stage("clips", "Working copies", _copy, (IMAGES, LENGTHS), _show_clips, seeded=False)
+CLIPS = Stage("clips", "Working copies", copy_clips, (IMAGES, LENGTHS), _show_clips, seeded=False)
 DESCRIPTORS = Stage(
     "descriptors", "Descriptors", _describe, (CLIPS,), _show_descriptors, seeded=False
 )

@@ -24,7 +24,6 @@ from .settings import Signatures
 
 _LANDMARKS = 1500  # images that define the axes, so that time stays linear in the rest
 _AXES, _DAMPING = 200, 0.15  # a damping of 0.5 would be whitening
-_LAYOUT_SIDE, _LAYOUT_WEIGHT = 8, 0.5
 
 
 @dataclass(frozen=True)
@@ -67,10 +66,7 @@ def sign(job: Job, settings: Signatures, copies: Copies, pyramids: Sequence[Pyra
         return _embed(job, np.asarray, [pyramid.summary for pyramid in pyramids], 1)
 
     vlad = job.call(lambda: Vlad.learn(pyramids, 48, 3, job.rng(0)))
-    parts = [
-        _embed(job, vlad, pyramids, 0.6),
-        _embed(job, _layout, pyramids, 0.1) * np.sqrt(_LAYOUT_WEIGHT),
-    ]
+    parts = [_embed(job, vlad, pyramids, 0.7)]
     if settings.colour:
         tiny = [resize(rgb, (64, 64)) for rgb in copies.order.pick(copies)]
         colours = job.spread(partial(dense.describe, kind="colour"), tiny, share=0.2)
@@ -90,11 +86,6 @@ def most_alike(job: Job, signatures: NDArray, count: int) -> NDArray[np.intp]:
         return np.argsort(-likeness, axis=1)[:, :count].copy()
 
     return np.concatenate(job.map(work, -(-len(signatures) // block), share=0))
-
-
-def _layout(pyramid: Pyramid) -> NDArray[np.float32]:
-    grid = pyramid.grid(min(2, len(pyramid.shapes) - 1)).mean(0, dtype=np.float32)
-    return resize(grid, (_LAYOUT_SIDE,) * 2).ravel()
 
 
 def _embed(job: Job, describe: Callable, sources: Sequence, share: float) -> NDArray[np.float32]:

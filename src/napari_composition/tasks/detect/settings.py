@@ -33,7 +33,7 @@ class Matching(Settings):
         1.0, "How much it helps to have the template's colours. It is never required.", ge=0, le=3
     )
     size_cost: float = setting(
-        0.15, "What twice the template's size takes off a score.", advanced=True, ge=0, le=1
+        0.15, "What twice or half the template's size takes off a score.", advanced=True, ge=0, le=1
     )
 
 

@@ -78,8 +78,7 @@ class CueMaps:
     colour: tuple[NDArray, NDArray, NDArray] | None  # distance, layout and rarity
 
     def scores(self, settings: Matching, weights: DetectWeights) -> NDArray[np.float32]:
-        octaves = float(np.log2(self.size))
-        scores = self.structure - settings.size_cost * max(octaves, -weights.shrinking * octaves)
+        scores = self.structure - settings.size_cost * abs(float(np.log2(self.size)))
         if self.colour:
             # Colour only adds, and only where it agrees, so a recoloured object loses nothing.
             distance, layout, rarity = self.colour

@@ -1,7 +1,7 @@
 """Action detection: its stages, layers and result."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,9 @@ from ...actions.clips import (
     VideoResult,
     at_full_size,
     check_lengths,
+    copy_clips,
     over_frames,
-    shown_shape,
-    shrink,
-    split,
 )
-from ...actions.settings import Clips
 from ...common.errors import InputError
 from ...descriptors.space_time import STEP
 from ...execution.job import Job
@@ -69,14 +66,6 @@ class ActionDetections(VideoResult):
         return dict(zip(names, rows.T, strict=True))
 
 
-def _copy(job: Job, settings: Clips, images: Collection, lengths: tuple[int, ...]) -> list[NDArray]:
-    """The template sets one zoom for both."""
-    videos = split(images, lengths)
-    areas = [np.prod(shown_shape(frames[0])) for frames in videos]
-    zoom = min(settings.size**2 / areas[0], 1)
-    return job.map(lambda at: shrink(job, videos[at], zoom * areas[at]), len(videos))
-
-
 def _choose(
     job: Job, settings: ActionBoxes, images: Collection, lengths: tuple[int, ...], found: BestBoxes
 ) -> Found:
@@ -114,7 +103,7 @@ def _check(inputs: Values, settings: Any) -> None:
     check_lengths(inputs, settings)
 
 
-_CLIPS = replace(CLIPS, run=_copy)
+_CLIPS = replace(CLIPS, run=partial(copy_clips, at_one_zoom=True))
 LIKELIHOOD = Stage("likelihood", "Likelihood", sweep, (DESCRIPTORS,), _show_likelihood, 3)
 BOXES = Stage("boxes", "Boxes", _choose, (IMAGES, LENGTHS, LIKELIHOOD), _show_boxes, 0.1)
 DETECT_ACTION = Task(

@@ -11,7 +11,6 @@ class DetectWeights:
     colour_layout: float
     colour_rarity: float
     colour_tolerance: float  # the colour distance at which those two fade
-    shrinking: float  # how much more small sizes cost, since fewer descriptors match by chance
     rescoring: dict[Family, float]  # the share of a score that comes from describing each box
 
 

@@ -1,7 +1,7 @@
 """The descriptors that faults are sought with. Each cue is composed by itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ from ...images.pixels import resize
 from .settings import FaultDescriptors
 from .weights import WEIGHTS, CueWeights
 
+DEFAULT_CUES = ("contrast", "edges", "wide_edges")
 _WIDTHS = (1, 2, 4)  # of the contrast filters, in pixels
 _FAINTEST = 0.7  # Lab units
 _CONTRAST_GAIN, _HOG_GAIN = 40, 250
@@ -43,23 +44,17 @@ def describe(
     references: Collection,
     copies: Sequence[NDArray],
 ) -> list[Cue]:
-    if settings.kind == "contrast+hog":
-        return _default_cues(job, copies, weight=1, share=1)
-    own = WEIGHTS.families[settings.family]
+    weights, is_default, cues = WEIGHTS[settings.family], settings.kind == "contrast+hog", []
+    if is_default or weights.keeps_defaults:
+        grids = zip(*job.spread(_grids, copies, share=is_default), strict=True)
+        for name, own in zip(DEFAULT_CUES, grids, strict=True):
+            cues.append(Cue(own, weights.cues[name], is_relative=name != "contrast"))
+    if is_default:
+        return cues
     pyramids = descriptor_for(settings).describe(job, images + references, copies)
-    if look := own.overall_look:
+    if look := weights.overall_look:
         pyramids = [Pyramid.of([one.grid() - look * one.vectors.mean(0)]) for one in pyramids]
-    others = _default_cues(job, copies, own.assistance, share=0) if own.assistance else []
-    return [*others, Cue(pyramids, own, tries=own.tries)]
-
-
-def _default_cues(job: Job, copies: Sequence[NDArray], weight: float, share: float) -> list[Cue]:
-    grids = zip(*job.spread(_grids, copies, share=share), strict=True)
-    kinds = WEIGHTS.contrast, WEIGHTS.edges, WEIGHTS.wide_edges
-    return [
-        Cue(pyramids, replace(own, weight=weight * own.weight), own is not WEIGHTS.contrast)
-        for pyramids, own in zip(grids, kinds, strict=True)
-    ]
+    return [*cues, Cue(pyramids, weights.cues["chosen"], tries=weights.tries)]
 
 
 def _grids(rgb: NDArray) -> list[Pyramid]:

@@ -14,20 +14,12 @@ class CueWeights:
 
 
 @dataclass(frozen=True)
-class ChosenCueWeights(CueWeights):
-    """For a kind of descriptor that is chosen in place of the default cues."""
-
-    tries: int  # for each cell, shared among the searches
-    overall_look: float  # the share of the image's mean descriptor that is taken off each one
-    assistance: float  # the weight that the default cues keep beside it
-
-
-@dataclass(frozen=True)
 class IrregularityWeights:
-    contrast: CueWeights
-    edges: CueWeights
-    wide_edges: CueWeights
-    families: dict[Family, ChosenCueWeights]
+    cues: dict[str, CueWeights]  # the three default ones, and a kind that is "chosen" instead
+    # For a chosen kind:
+    tries: int
+    overall_look: float  # the share of the image's mean descriptor that is taken off each one
+    keeps_defaults: bool  # the default cues count beside it
 
 
-WEIGHTS = read_weights(IrregularityWeights, __package__)
+WEIGHTS = read_weights(dict[Family, IrregularityWeights], __package__)
