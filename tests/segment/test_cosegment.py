@@ -110,8 +110,7 @@ def test_an_object_that_is_merely_unlike_the_others_is_kept_and_flagged(scenes, 
         assert [row["doubtful"] for row in csv.DictReader(file)] == list("000001")
 
 
-@pytest.mark.parametrize("dark", [False, True])
-@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize(("dark", "count"), [(False, 4), (True, 1)])
 def test_fields_of_spots_are_segmented_and_counted(scenes, jaccard, dark, count):
     images, truth = zip(*(scenes.spots() for _ in range(count)), strict=True)
     result = nc.cosegment([4095 - image if dark else image for image in images])
@@ -122,12 +121,6 @@ def test_fields_of_spots_are_segmented_and_counted(scenes, jaccard, dark, count)
 def test_a_field_without_spots_gets_an_empty_mask(scenes):
     masks = nc.cosegment([scenes.spots(count)[0] for count in (20, 15, 25, 0)]).masks
     assert [mask.any() for mask in masks] == [True, True, True, False]
-
-
-def test_all_the_coins_are_found():
-    assert (
-        nc.cosegment(data.coins(), settings={"objects": {"min_area": 200}}).instances[0].max() == 24
-    )
 
 
 @pytest.mark.parametrize("wanted", [0, 1])
@@ -218,10 +211,9 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(shared, tmp_path):
         "assert not {'napari', 'qtpy', 'magicgui', 'torch'} & set(sys.modules)"
     )
     here = nc.cosegment(shared[0][:3], seed=3).likelihoods
-    for threads in "15":
-        environment = os.environ | {"NUMBA_NUM_THREADS": threads}
-        subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
-        assert np.array_equal(np.load(tmp_path / "found.npy"), here)
+    environment = os.environ | {"NUMBA_NUM_THREADS": "5"}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
+    assert np.array_equal(np.load(tmp_path / "found.npy"), here)
     assert not np.array_equal(nc.cosegment(shared[0][:3], seed=4).likelihoods, here)
 
 

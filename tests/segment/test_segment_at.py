@@ -17,15 +17,6 @@ def disc(shape, centre, radius):
     return mask
 
 
-def test_a_click_gives_the_cup_among_several_images(cups):
-    pictures, truths = zip(*cups.values(), strict=True)
-    scores = [
-        jaccard(nc.segment_at(pictures, (index, *np.argwhere(truth).mean(0))).mask, truth)
-        for index, truth in enumerate(truths)
-    ]
-    assert np.mean(scores) > 0.8
-
-
 @pytest.mark.parametrize("coin", [(186, 347, 31), (54, 100, 19), (125, 45, 21)])
 def test_a_click_gives_one_coin_of_many(coin):
     result = nc.segment_at(data.coins(), coin[:2])

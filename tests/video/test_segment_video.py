@@ -56,17 +56,6 @@ def test_two_blurred_objects_are_found_under_a_moving_camera(clip, run):
     assert not any(masks[index].any() for index in empty)
 
 
-def test_distant_votes_keep_objects_that_rest(clip):
-    order = [*range(14, 25), *[25] * 9]
-    frames, truths = (each[order] for each in clip)
-    runner, frames = Runner(SEGMENT_VIDEO), as_video(frames)
-    inputs, scores = SEGMENT_VIDEO.prepare({IMAGES: frames}), []
-    for distant in (1, 0):
-        settings = nc.SegmentVideoSettings.coerce(SMALL, consensus={"distant": distant})
-        scores.append(jaccard(runner.run(inputs, settings).masks[-3:], truths[-3:]))
-    assert scores[0] > 0.8 > 0.2 > scores[1]
-
-
 @pytest.mark.parametrize(
     "frames",
     [

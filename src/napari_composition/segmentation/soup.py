@@ -53,15 +53,8 @@ class Segments:
 
     def sums(self, values: NDArray) -> NDArray[np.float32]:
         """Each segment's sum of a value that is given for each superpixel."""
-        sums = np.empty(len(self.runs), np.float32)
-        _sum_runs(
-            values.astype(np.float32, copy=False),
-            self.line,
-            self.runs,
-            np.empty(len(self.line) + 1),
-            sums,
-        )
-        return sums
+        running = np.concatenate([[0], values.take(self.line).cumsum(dtype=float)])
+        return (running.take(self.runs[:, 1]) - running.take(self.runs[:, 0])).astype(np.float32)
 
     def means(self, values: NDArray, areas: NDArray) -> NDArray[np.float32]:
         """Each segment's mean of such a value, given the superpixels' areas."""
@@ -81,15 +74,11 @@ class Segments:
 
     def likelihood(self, scores: NDArray, best: int) -> NDArray[np.float32]:
         """Eq. 6: the mean score of the `best` segments over each superpixel, scaled to 0..1."""
-        totals, counts = (
-            np.zeros(self.superpixel_count, np.float32),
-            np.zeros(self.superpixel_count, np.int32),
-        )
+        totals = np.zeros(self.superpixel_count, np.float32)
         scores = scores.astype(np.float32, copy=False)
         worthy = np.flatnonzero(scores > scores.max(initial=0) * np.exp(-_NEGLIGIBLE))
-        _add_best(
-            self.line, self.runs, scores, worthy[np.argsort(-scores[worthy])], best, totals, counts
-        )
+        ranking = worthy[np.argsort(-scores[worthy])]
+        _add_best(self.line, self.runs, scores, ranking, best, totals)
         return totals / max(totals.max(), 1e-30)
 
 
@@ -139,26 +128,10 @@ def _objectness_cues(superpixels: Superpixels, sums: NDArray, growth: NDArray) -
 
 
 @kernel
-def _sum_runs(
-    values: NDArray, line: NDArray, runs: NDArray, running: NDArray, sums: NDArray
-) -> None:
-    running[0] = 0
-    for place in range(len(line)):
-        running[place + 1] = running[place] + values[line[place]]
-    for segment in range(len(runs)):
-        sums[segment] = running[runs[segment, 1]] - running[runs[segment, 0]]
-
-
-@kernel
 def _add_best(
-    line: NDArray,
-    runs: NDArray,
-    scores: NDArray,
-    ranking: NDArray,
-    best: int,
-    totals: NDArray,
-    counts: NDArray,
+    line: NDArray, runs: NDArray, scores: NDArray, ranking: NDArray, best: int, totals: NDArray
 ) -> None:
+    counts = np.zeros(len(totals), np.int32)
     for segment in ranking:
         for superpixel in line[runs[segment, 0] : runs[segment, 1]]:
             totals[superpixel] += scores[segment] * (counts[superpixel] < best)

@@ -14,19 +14,18 @@ from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...images.hints import Hints
 from ...images.order import Order
-from ...segmentation.cues import NamedCues, weighted
+from ...segmentation.cues import weighted
 from ...segmentation.evidence import SoupEvidence, log_odds_of
 from ...segmentation.scene import SceneGraph
 from .hints import hinted, spread_hints
 from .layout import choose_polarity
-from .recurrence import Recurrence, gain_threshold, shortfall
+from .recurrence import Recurrence, gain_threshold
 from .settings import Likelihood
 from .spots import SpotField
 from .voters import MatchCosts, VoteGraph, find_voters
 from .weights import WEIGHTS, CosegmentWeights
 
 _FULL_TRUST, _ALIGNED_TRUST = 0.2, (0.6, 0.72)
-_CENTRE_CUES = ("centrality", "radius", "row")
 
 
 @dataclass(frozen=True)
@@ -72,28 +71,13 @@ def estimate(
     trust = _centre_trust(scenes, graphs, order)
     recurrences = job.spread(Recurrence.of, scenes, fields, affinities, share=0.3)
     threshold = gain_threshold(float(np.median([one.peak for one in order.pick(recurrences)])))
-    # Where objects are framed alike, the frame finds them. Density would only pick their core.
-    density = weights.density * float(
-        np.interp(trust, _ALIGNED_TRUST, (1, weights.aligned_density))
-    )
 
     def affinity(index: int) -> NDArray:
-        gains = recurrences[index].gains
-        cue = weights.affinity * (gains - threshold) - shortfall(gains, threshold)
-        return settings.recurrence * cue
+        return settings.recurrence * recurrences[index].log_odds(weights.affinity, threshold)
 
     def large(index: int) -> tuple[SoupEvidence, NDArray]:
         scene, densities = scenes[index], recurrences[index].densities
-        prior = weighted(weights.scene.prior, trusted_cues(scene, trust))
-        objectness = weighted(weights.objectness, scene.segments.cues)
-        evidence = SoupEvidence(
-            scene.superpixels,
-            scene.segments,
-            settings.prior * prior + affinity(index) + weights.scene.bias,
-            settings.prior * objectness + settings.recurrence * density * densities,
-            weights.blend,
-            settings.best_segments,
-        )
+        evidence = soup_evidence(settings, weights, scene, affinity(index), densities, trust)
         if settings.density_only:
             soup = scene.segments.likelihood(np.maximum(densities, 0), settings.best_segments)
             return evidence, log_odds_of(soup)
@@ -118,10 +102,27 @@ def estimate(
     return FirstGuess(evidence, log_odds, graphs, starts, costs, recurrences, trust, order, weights)
 
 
-def trusted_cues(scene: SceneGraph, trust: float) -> NamedCues:
-    """Cues from the place in the frame count only as far as they are trusted."""
+def soup_evidence(
+    settings: Likelihood,
+    weights: CosegmentWeights,
+    scene: SceneGraph,
+    affinity: NDArray,
+    densities: NDArray,
+    trust: float,
+) -> SoupEvidence:
     share = min(max(trust / _FULL_TRUST, 0), 1)
-    return scene.cues | {name: share * scene.cues[name] for name in _CENTRE_CUES}
+    cues = scene.cues | {name: share * scene.cues[name] for name in ("centrality", "radius")}
+    # Where objects are framed alike, the frame finds them. Density would only pick their core.
+    density = weights.density * np.interp(trust, _ALIGNED_TRUST, (1, weights.aligned_density))
+    objectness = settings.prior * weighted(weights.objectness, scene.segments.cues)
+    return SoupEvidence(
+        scene.superpixels,
+        scene.segments,
+        settings.prior * weighted(weights.scene.prior, cues) + affinity + weights.scene.bias,
+        objectness + settings.recurrence * float(density) * densities,
+        weights.blend,
+        settings.best_segments,
+    )
 
 
 def _centre_trust(scenes: list[SceneGraph], graphs: list[VoteGraph], order: Order) -> float:

@@ -41,15 +41,15 @@ class Recurrence:
         held = segments.held_sums(regions, gains * superpixels.areas)
         return cls(mean, held / (len(fields) * segments.areas), peak)
 
+    def log_odds(self, weight: float, threshold: float) -> NDArray:
+        """What falls far below the threshold loses more, lest its chance matches vote it in."""
+        shortfall = min(2 * threshold, 1) * np.clip(threshold / 2 + 0.5 - self.gains, 0, 1)
+        return weight * (self.gains - threshold) - _SHORTFALL * shortfall
+
 
 def gain_threshold(usual_peak: float) -> float:
     """The gain that a superpixel must beat. Among true copies, a look-alike is not enough."""
     return max(usual_peak - _ORDINARY_PEAK, 0)
-
-
-def shortfall(gains: NDArray, threshold: float) -> NDArray:
-    """Log odds against what falls far below the threshold, lest its chance matches vote it in."""
-    return _SHORTFALL * min(2 * threshold, 1) * np.clip(threshold / 2 + 0.5 - gains, 0, 1)
 
 
 def holds_a_copy(peaks: NDArray, usual: float) -> NDArray[np.bool_]:

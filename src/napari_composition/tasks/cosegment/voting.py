@@ -10,11 +10,12 @@ from scipy.special import expit
 from ...compose.consensus import vote_in_rounds
 from ...execution.job import Job
 from ...images.hints import Hints
-from ...segmentation.evidence import log_odds_of
+from ...segmentation.evidence import SoupEvidence, log_odds_of
 from .likelihood import FirstGuess
 from .presence import find_absent
 from .settings import Consensus
 from .spots import SpotField
+from .weights import CosegmentWeights
 
 _ABSENT = np.float32(-12)
 _FLOOR = 0.05  # keeps one vote of zero from overruling all the others
@@ -48,11 +49,7 @@ def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Cons
         evidence, poll = guess.evidence[index], guess.graphs[index].poll(votes)
         if isinstance(evidence, SpotField):
             return evidence.plus(settings.strength * 2 * np.log(poll + 0.01)).log_odds()
-        mean = float(evidence.superpixels.areas @ poll)
-        cue = weights.vote * (poll - mean) + weights.mean_vote * mean + weights.vote_bias
-        return evidence.plus(
-            settings.strength * cue, weights.segment_vote / weights.vote
-        ).log_odds()
+        return with_votes(evidence, poll, weights, settings.strength).log_odds()
 
     def average(votes: NDArray, index: int) -> NDArray:
         """Eq. 7: the geometric mean of the likelihoods of the neighbours and the matches."""
@@ -70,3 +67,11 @@ def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Cons
         for own, gone in zip(rounds[-1], absent, strict=True)
     ]
     return ConsensusRounds(guess, rounds, absent, odd & ~absent)
+
+
+def with_votes(
+    evidence: SoupEvidence, poll: NDArray, weights: CosegmentWeights, strength: float = 1.0
+) -> SoupEvidence:
+    mean = float(evidence.superpixels.areas @ poll)
+    cue = weights.vote * (poll - mean) + weights.mean_vote * mean + weights.vote_bias
+    return evidence.plus(strength * cue, weights.segment_vote / weights.vote)

@@ -74,9 +74,8 @@ def _histograms(rgb: NDArray, superpixels: Superpixels, kind: str) -> NDArray[np
 
 def _at_centres(grid: NDArray[np.float32], superpixels: Superpixels) -> NDArray[np.float32]:
     """A grid's vectors, interpolated at the centre of each superpixel."""
-    places = (superpixels.centres[:, 1:] * grid.shape[:2] - 0.5).clip(
-        0, np.subtract(grid.shape[:2], 1)
-    )
+    places = superpixels.centres[:, 1:] * grid.shape[:2] - 0.5
+    places = places.clip(0, np.subtract(grid.shape[:2], 1))
     (top, left), (bottom, right) = np.floor(places).astype(int).T, np.ceil(places).astype(int).T
     down, across = (places % 1).astype(np.float32).T[..., None]
     upper, lower = (grid[y, left] * (1 - across) + grid[y, right] * across for y in (top, bottom))
@@ -86,22 +85,19 @@ def _at_centres(grid: NDArray[np.float32], superpixels: Superpixels) -> NDArray[
 def _shortened(
     job: Job, vectors: Callable[..., NDArray], columns: Sequence[Sequence], length: int
 ) -> FrameFeatures:
-    """Each frame's vectors along the main axes of a few frames, the first axis first."""
+    """Each frame's vectors along the principal axes of a few frames."""
     count = len(columns[0])
     surveyed = np.unique(np.linspace(0, count - 1, _SURVEYED).astype(int)).tolist()
     others, share = sorted(set(range(count)) - set(surveyed)), len(surveyed) / count
     tables = job.spread(vectors, *(picked(each, surveyed) for each in columns), share=share)
-    sample = np.concatenate(tables)
-    mean, axes, features = sample.mean(0), Pca.fit(sample, length).axes, FrameFeatures(count)
+    pca, features = Pca.fit(np.concatenate(tables), length), FrameFeatures(count)
     for index, table in zip(surveyed, tables, strict=True):
-        features.store(index, _shorten(np.asarray, mean, axes, table))
+        features.store(index, _shorten(np.asarray, pca, table))
     rest = (picked(each, others) for each in columns)
-    for number, short in job.each(partial(_shorten, vectors, mean, axes), *rest, share=1 - share):
+    for number, short in job.each(partial(_shorten, vectors, pca), *rest, share=1 - share):
         features.store(others[number], short)
     return features
 
 
-def _shorten(
-    vectors: Callable[..., NDArray], mean: NDArray, axes: NDArray, *frame: Any
-) -> NDArray[np.float16]:
-    return ((vectors(*frame) - mean) @ axes).astype(np.float16)
+def _shorten(vectors: Callable[..., NDArray], pca: Pca, *frame: Any) -> NDArray[np.float16]:
+    return pca.transform(vectors(*frame)).astype(np.float16)

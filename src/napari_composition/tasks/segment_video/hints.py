@@ -22,7 +22,7 @@ from .weights import WEIGHTS
 
 _EXAMPLES = 2
 _FOUND, _NOT_FOUND = 4.0, -2.0  # in log odds
-_STRENGTH, _TOLERANCE = 2.0, 0.1
+_TOLERANCE = 0.1  # the squared distance of features at which a match is no longer certain
 
 
 def spread_hints(
@@ -44,7 +44,7 @@ def spread_hints(
         for other in sorted(examples, key=lambda at: abs(at - index))[:_EXAMPLES]:
             matches, errors = nearest(features[index], features[other].astype(np.float32))
             cues.append(examples[other].transfer(matches, np.exp(-errors / _TOLERANCE)))
-        return np.clip(unaided[index] + _STRENGTH * np.mean(cues, 0), LOWEST, -LOWEST)
+        return np.clip(unaided[index] + np.mean(cues, 0), LOWEST, -LOWEST)
 
     return SpooledList.of(job, work, len(video), share=0.3)
 

@@ -1,7 +1,6 @@
-"""The consensus stage: in rounds, each superpixel takes the votes of its matches and neighbours."""
+"""The consensus stage: in rounds, each superpixel takes the votes of its matches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,24 +27,6 @@ _OWN_WEIGHT = 0.05  # decides for a superpixel that the flow does not follow
 Rounds = list[Sequence[NDArray[np.float32]]]  # log odds by round, frame and superpixel
 
 
-@dataclass(frozen=True)
-class FrameVoters:
-    """A row for each superpixel. The first two have a column for each superpixel of the video."""
-
-    distant: sparse.csr_array
-    adjacent: sparse.csr_array
-    neighbours: sparse.csr_array
-
-    def cues(self, own: NDArray, votes: NDArray, weights: NDArray) -> NamedCues:
-        """The log odds of each kind of vote. `votes` and their `weights` span the whole video."""
-        shares = {
-            "distant": _mean_vote(self.distant, votes, weights, own, 1e-4),
-            "adjacent": _mean_vote(self.adjacent, votes, weights, own, _OWN_WEIGHT),
-            "neighbours": self.neighbours @ own,
-        }
-        return {name: np.log((at + _CLIP) / (1 - at + _CLIP)) for name, at in shares.items()}
-
-
 def vote(
     job: Job,
     settings: Voting,
@@ -56,14 +37,8 @@ def vote(
     matches: SpooledList[sparse.csr_array],
     hints: Hints,
 ) -> Rounds:
-    scales = settings.model_dump()  # the settings are named after the votes that they scale
-    cue_weights = {name: weight * scales.get(name, 1) for name, weight in WEIGHTS.votes.items()}
-
-    def gather(index: int) -> FrameVoters:
-        neighbours = video.superpixels[index].diffusion()
-        return FrameVoters(matches[index], motion[index].landing, neighbours)
-
-    voters = SpooledList.of(job, gather, len(video), share=0.2)
+    # The settings are named after the votes that they scale.
+    cue_weights = {name: getattr(settings, name) * at for name, at in WEIGHTS.votes.items()}
 
     def run(first: Sequence[NDArray], by_frame: NDArray, fixed: Hints) -> Rounds:
         weights = np.repeat(by_frame + _LEAST_WEIGHT, np.diff(video.starts)).astype(np.float32)
@@ -71,10 +46,11 @@ def vote(
         def count(votes: NDArray, index: int) -> NDArray:
             if fixed[index]:
                 return first[index]
-            cues = voters[index].cues(votes[video.span(index)], votes, weights)
+            own = votes[video.span(index)]
+            cues = vote_cues(matches[index], motion[index].landing, own, votes, weights)
             return weighted(cue_weights, cues | {"saliency": first[index]}) + WEIGHTS.vote_bias
 
-        share = 0.25 if any(hints) else 0.8
+        share = 0.35 if any(hints) else 1
         return vote_in_rounds(job, first, video.starts, as_votes, count, settings.rounds, share)
 
     first: Sequence[NDArray] = saliency.log_odds
@@ -87,10 +63,19 @@ def vote(
     return run(first, np.array([_HINTED_WEIGHT if strokes else 1 for strokes in hints]), hints)
 
 
-def _mean_vote(
-    voters: sparse.csr_array, votes: NDArray, weights: NDArray, own: NDArray, own_weight: float
-) -> NDArray:
-    """The weighted mean vote of each superpixel's voters and itself."""
-    entries = voters.data * weights.take(voters.indices), voters.indices, voters.indptr
-    matrix = sparse.csr_array(entries, voters.shape)
-    return (matrix @ votes + own_weight * own) / (matrix.sum(1) + own_weight)
+def vote_cues(
+    distant: sparse.csr_array,
+    adjacent: sparse.csr_array,
+    own: NDArray,
+    votes: NDArray,
+    weights: NDArray,
+) -> NamedCues:
+    """The log odds of the mean vote of each kind. `votes` and `weights` span the whole video."""
+
+    def log_odds(voters: sparse.csr_array, own_weight: float) -> NDArray:
+        entries = voters.data * weights.take(voters.indices), voters.indices, voters.indptr
+        matrix = sparse.csr_array(entries, voters.shape)
+        mean = (matrix @ votes + own_weight * own) / (matrix.sum(1) + own_weight)
+        return np.log((mean + _CLIP) / (1 - mean + _CLIP))
+
+    return {"distant": log_odds(distant, 1e-4), "adjacent": log_odds(adjacent, _OWN_WEIGHT)}
