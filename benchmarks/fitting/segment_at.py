@@ -27,7 +27,7 @@ from .logit import conditional_logit, rounded, run_stages
 SETTINGS = nc.SegmentAtSettings.coerce(None, descriptors={"kind": os.getenv("DESCRIPTORS")})
 FAMILY = SETTINGS.descriptors.family
 _IMAGES_A_CLASS, _JACCARD_STEP = 8, 0.05
-_UNFITTED = ("log_pixels", "centrality_contrast", "radius_contrast")
+_UNFITTED = ("log_pixels", "centrality_contrast", "radius_contrast", "row_contrast")
 
 
 def groups(data):

@@ -1,5 +1,6 @@
 """What one image alone says about where its object is."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -45,3 +46,9 @@ def centrality(superpixels: Superpixels, features: NDArray) -> NDArray[np.float3
     return -np.sqrt(
         (likeness @ (weights * spread[probes]) + own * spread) / (likeness @ weights + own)
     )
+
+
+def clutter(superpixels: Superpixels, edges: NDArray) -> NDArray[np.float32]:
+    """How busy the surroundings are. Busy backgrounds inflate the other cues."""
+    coarse = cv2.resize(edges, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return np.log1p(superpixels.pool(cv2.GaussianBlur(coarse, (0, 0), 2)))

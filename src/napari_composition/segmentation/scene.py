@@ -68,8 +68,10 @@ def _scene(
 
     cues = {
         "enclosure": priors.enclosure(superpixels),
+        "clutter": priors.clutter(superpixels, edges),
         "centrality": priors.centrality(superpixels, own),
         "radius": priors.radius(superpixels),
+        "row": 2 * superpixels.centres[:, 1] - 1,
     }
     if pyramid.salience is not None:
         cues["salience"] = superpixels.pool(pyramid.salience[0])

@@ -26,6 +26,7 @@ from .voters import MatchCosts, VoteGraph, find_voters
 from .weights import WEIGHTS, CosegmentWeights
 
 _FULL_TRUST, _ALIGNED_TRUST = 0.2, (0.6, 0.72)
+_PLACE_CUES = ("centrality", "radius", "row")  # they count only as far as they are trusted
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def soup_evidence(
     trust: float,
 ) -> SoupEvidence:
     share = min(max(trust / _FULL_TRUST, 0), 1)
-    cues = scene.cues | {name: share * scene.cues[name] for name in ("centrality", "radius")}
+    cues = scene.cues | {name: share * scene.cues[name] for name in _PLACE_CUES}
     # Where objects are framed alike, the frame finds them. Density would only pick their core.
     density = weights.density * np.interp(trust, _ALIGNED_TRUST, (1, weights.aligned_density))
     objectness = settings.prior * weighted(weights.objectness, scene.segments.cues)

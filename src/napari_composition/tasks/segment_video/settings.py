@@ -40,7 +40,7 @@ class Saliency(Settings):
 
 class Matches(Settings):
     partners: int = setting(
-        10, "In how many other frames each superpixel looks for its like.", ge=2, le=40
+        10, "In how many other frames each superpixel searches for a match.", ge=2, le=40
     )
     reach: int = setting(
         24,
