@@ -12,6 +12,7 @@ from PIL import Image
 import napari_composition as nc
 from napari_composition import registry, tasks
 from napari_composition.cli import main
+from napari_composition.pipeline.values import Key
 
 PAGE = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text(encoding="utf-8")
 RAMP = np.arange(400).reshape(20, 20).astype(np.uint8)
@@ -43,3 +44,30 @@ def test_the_command_and_its_saved_run():
     run = nc.load("run")
     assert np.array_equal(run.layer("masks"), RAMP > 147)
     assert np.array_equal(run.rerun().mask(0), RAMP > 147)
+
+
+def test_the_widget_its_export_and_its_script(qapp):
+    from napari.components import ViewerModel
+    from qtpy.QtTest import QTest
+
+    def wait(condition):
+        for _ in range(6000):
+            if condition():
+                return
+            QTest.qWait(10)
+        pytest.fail(widget.status.note.text())
+
+    viewer = ViewerModel()
+    widget = resolve_name(re.search(r"python_name: (.*)", PAGE)[1])(viewer)
+    try:
+        widget.picker.choose_paths([Path("ramp.png")])
+        widget.pickers[Key("background")].choose_paths([Path("empty.png")])
+        widget.run()
+        wait(lambda: widget.session.result and not widget.is_busy)
+        assert np.array_equal(np.squeeze(viewer.layers["masks"].data), RAMP > 147)
+        widget.exports.copy_script()
+        wait(lambda: "clipboard" in widget.status.note.text())
+        exec(qapp.clipboard().text(), {})
+        assert np.array_equal(nc.load("bright-results").layer("masks"), RAMP > 147)
+    finally:
+        widget.close()

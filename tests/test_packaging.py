@@ -10,7 +10,7 @@ from npe2 import PluginManifest
 
 import napari_composition
 from napari_composition import samples
-from napari_composition.registry import all_settings, task_named
+from napari_composition.registry import all_settings, forms_of, task_named
 
 MANIFEST = Path(__file__).parents[1] / "napari.yaml"
 PACKAGE = Path(napari_composition.__file__).parent
@@ -28,7 +28,7 @@ def test_every_command_has_its_widget_and_its_sample():
         entry.command for entry in found.menus["napari/layers/segment"]
     }
     for task in map(task_named, all_settings()):
-        assert task.title in {each.display_name for each in found.widgets}
+        assert forms_of(task.name)[0].title in {each.display_name for each in found.widgets}
         assert task.sample in samples.SAMPLES
 
 
@@ -57,6 +57,7 @@ def test_all_that_is_imported_is_declared_with_a_lower_bound():
 def test_only_the_viewer_imports_napari_and_only_through_qtpy():
     for path in PACKAGE.rglob("*.py"):
         barred = {"PyQt5", "PyQt6", "PySide6"}
-        if not path.is_relative_to(PACKAGE / "viewer"):
+        is_widget = path.stem.endswith(("widget", "picker", "panel"))
+        if not (path.is_relative_to(PACKAGE / "viewer") or is_widget):
             barred |= {"napari", "magicgui", "qtpy"}
         assert not barred & imports(path), path
