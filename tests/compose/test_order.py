@@ -7,6 +7,7 @@ from PIL import Image
 
 import napari_composition as nc
 from napari_composition import samples
+from napari_composition.compose.stages import REGIONS
 from napari_composition.images.order import Order
 from napari_composition.samples.actions import ACTIONS, exercise
 
@@ -64,7 +65,7 @@ def test_an_exact_duplicate_changes_nothing(images, count):
 
 @pytest.mark.parametrize("change", [recoded, halved, np.fliplr])
 def test_a_near_duplicate_is_no_partner_of_its_twin_and_counts_once(images, change):
-    fields = nc.cosegment([*images[:3], change(images[2])], settings=FEW).values.by_name["regions"]
+    fields = nc.cosegment([*images[:3], change(images[2])], settings=FEW).values[REGIONS]
     partners = [{field.partner for field in own} for own in fields]
     assert partners[2] == partners[3] == {0, 1}
     assert partners[0] in ({1, 2}, {1, 3})

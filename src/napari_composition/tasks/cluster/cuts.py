@@ -13,12 +13,12 @@ from ...execution.job import Job
 from .graph import Graph
 from .settings import Clusters
 
-_NEIGHBOURS = 12
+_NEIGHBOURS = 12  # the most links that an image chooses
 _MOST_ESTIMATED = 50
-_EXTRA_PARTS, _SMALLEST_PART = 2.2, 15
-_DENSE_LIMIT = 2000
+_EXTRA_PARTS, _SMALLEST_PART = 2.2, 15  # parts for each cluster, and images in a part
+_DENSE_LIMIT = 2000  # images; above this, a full matrix is too slow
 _TRIALS = 12
-_STEP_WEIGHT = 0.15
+_EIGENGAP_WEIGHT = 0.15  # beside modularity, when the number of clusters is estimated
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _spectrum(links: sparse.csr_array, count: int) -> tuple[NDArray, NDArray]:
 
 
 def _estimate_count(graph: Graph, rng: np.random.Generator) -> int:
-    """The number whose cut has the highest modularity, unless the spectrum shows a clear step."""
+    """The number whose cut has the highest modularity, unless the spectrum shows a clear gap."""
     images = len(graph.partners)
     most = min(images // 2, _MOST_ESTIMATED)
     if most <= 2:
@@ -85,8 +85,9 @@ def _estimate_count(graph: Graph, rng: np.random.Generator) -> int:
     def merit(count: int) -> float:
         members = np.eye(count)[_k_means(vectors[:, :count], count, rng)]
         shares = members.T @ links @ members / links.sum()
-        step = (1 - values[count]) / (1.02 - values[count - 1])
-        return shares.trace() - np.square(shares.sum(1)).sum() + _STEP_WEIGHT * np.log(max(step, 1))
+        gap = (1 - values[count]) / (1.02 - values[count - 1])
+        modularity = shares.trace() - np.square(shares.sum(1)).sum()
+        return modularity + _EIGENGAP_WEIGHT * np.log(max(gap, 1))
 
     return max(range(2, most + 1), key=merit)
 
@@ -94,14 +95,12 @@ def _estimate_count(graph: Graph, rng: np.random.Generator) -> int:
 def _k_means(points: NDArray, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """Seeded by pivoted QR from a random start, which picks one point in each direction."""
     points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-12)
-    pivots = linalg.qr((points * rng.uniform(0.7, 1, (len(points), 1))).T, mode="r", pivoting=True)[
-        1
-    ]
-    centres = codebook.refine(points.astype(np.float32), points[pivots[:count]].astype(np.float32))
+    jittered = points * rng.uniform(0.7, 1, (len(points), 1))
+    pivots = linalg.qr(jittered.T, mode="r", pivoting=True)[1][:count]
+    centres = codebook.refine(points.astype(np.float32), points[pivots].astype(np.float32))
     labels = codebook.nearest(points, centres)[0]
-    labels[pivots[:count]] = np.where(
-        np.isin(np.arange(count), labels), labels[pivots[:count]], np.arange(count)
-    )
+    empty = np.setdiff1d(np.arange(count), labels)
+    labels[pivots[empty]] = empty
     return np.unique(labels, return_inverse=True)[1]
 
 
@@ -136,7 +135,7 @@ def _agree(trials: NDArray, count: int) -> NDArray[np.intp]:
     kinds, which = np.unique(trials.T, axis=0, return_inverse=True)
     if len(kinds) <= count:
         return which
-    # Up to a limit, kinds are repeated by their size, so that strays cannot found a cluster.
+    # Up to a limit, kinds are repeated by their size, so that outliers get no cluster to themselves.
     copies = np.ceil(np.bincount(which) * min(1, _DENSE_LIMIT / len(which))).astype(int)
     tree = hierarchy.linkage(
         np.hstack([np.eye(count)[one] for one in kinds.T]).repeat(copies, 0), "ward"
@@ -145,7 +144,7 @@ def _agree(trials: NDArray, count: int) -> NDArray[np.intp]:
 
 
 def _settle(labels: NDArray, signatures: NDArray, links: sparse.csr_array) -> NDArray[np.intp]:
-    """Move each image to the cluster that its partners, and the others' signatures, speak for."""
+    """Relabel each image by its links and a leave-one-out ridge regression on signatures."""
     moments = signatures.T @ signatures
     ridge = (0.3 * moments.trace() / max(len(moments), 1) + 1e-6) * np.eye(len(moments))
     solved = np.linalg.solve(moments + ridge, signatures.T)

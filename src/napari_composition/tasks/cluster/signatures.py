@@ -76,7 +76,7 @@ def sign(job: Job, settings: Signatures, copies: Copies, pyramids: Sequence[Pyra
 
 
 def most_alike(job: Job, signatures: NDArray, count: int) -> NDArray[np.intp]:
-    """(images, count): for each image the others with the likest signatures, best first."""
+    """(images, count): for each image the others with the nearest signatures, best first."""
     count, block = min(count, len(signatures) - 1), 256
 
     def work(number: int) -> NDArray:

@@ -32,7 +32,7 @@ from ..cosegment.task import COSEGMENT
 from . import cuts, graph, signatures, views
 from .settings import ClusterMasks, WideSearch
 
-_LED_SHARE = 0.5  # of the searches go to the images with the likest signatures
+_LED_SHARE = 0.5  # of the searches go to the images with the nearest signatures
 
 
 def sheet(values: Values) -> NDArray[np.uint8]:

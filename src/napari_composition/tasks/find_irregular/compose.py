@@ -80,7 +80,7 @@ def _costs(job: Job, composer: Composer, share: float) -> Costs:
     grids, matches = zip(*found, strict=True)
     if not cue.is_relative:
         return Costs(composer, list(grids))
-    # A poor match says little where the references match each other as poorly.
+    # Divide each cost by that of its matches, since some regular parts are always hard to match.
     usual = np.concatenate([grid.ravel() for grid in grids])
     floor = np.sort(usual[starts[count] :]).mean() if len(indices) > count else None
     relative = [
