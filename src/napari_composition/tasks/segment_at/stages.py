@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,8 +68,8 @@ def _show_sources(values: Values) -> list[View]:
 
 def _show_windows(values: Values) -> list[View]:
     def draw(_: int) -> NDArray:
-        ones = np.ones((1, 1), np.uint8)
-        return np.sum([at.in_image(ones, values[IMAGE].shape) for at in values[SOUP]], 0, np.uint8)
+        ones, shape = np.ones((1, 1), np.uint8), values[IMAGE].shape
+        return reduce(np.add, (window.in_image(ones, shape) for window in values[SOUP]))
 
     tip = "The whole image, and the ever closer windows round the point that are searched too."
     return _only_clicked(values, Planes("windows", "labels", draw, {"opacity": 0.4}, tip=tip))
