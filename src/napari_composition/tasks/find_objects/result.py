@@ -17,7 +17,7 @@ from ...images.item import Item
 from ...pipeline.contact_sheet import contact_sheet
 from ...runs.result import Result
 from .engine.grid import MARGIN, unframed
-from .engine.objects import enlarge
+from .engine.filters import nearest
 from .pictures import outlined_objects
 from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, final_pools
 from .table import Table, measure_objects, values_of
@@ -160,8 +160,14 @@ class ObjectsFound(Result):
         held = pool.regions.holding(((np.add(pixel, 0.5) * zoom).astype(int) + MARGIN) @ grid.steps)
         rivals = []
         for at in held[np.argsort(-pool.odds[held])][:most]:
-            box, claim = enlarge(pool.regions[at], grid.shape, 1 / zoom, shape)
-            rivals.append(Rival(float(pool.chances[at]), box, claim > 0))
+            places = np.array(np.unravel_index(pool.regions[at], grid.shape)) - MARGIN
+            start, stop = places.min(1), places.max(1) + 1
+            mask = np.zeros(stop - start, bool)
+            mask[tuple(places - start[:, None])] = True
+            low, high = np.floor(start / zoom).astype(int), np.ceil(stop / zoom).astype(int)
+            box = tuple(map(slice, low.tolist(), np.minimum(high, shape).tolist()))
+            mask = nearest(mask, tuple(side.stop - side.start for side in box))
+            rivals.append(Rival(float(pool.chances[at]), box, mask))
         return rivals
 
     def _overview(self) -> NDArray[np.uint8]:

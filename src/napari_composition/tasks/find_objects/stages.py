@@ -159,7 +159,7 @@ def _vote(
     if not settings.vote:
         return None
     own = (picked(each, compared.teachers) for each in (soups, compared.pools, compared.marks))
-    learnt = job.call(partial(voters.gather_voters, *own, job.seed), share=0.4)
+    learnt = job.call(partial(voters.gather_voters, *own, compared.likes, job.seed), share=0.4)
     work = partial(consensus.take_consensus, likes=compared.likes, voters=learnt)
     return SpooledList.spread(job, work, soups, compared.pools, share=0.6)
 

@@ -19,7 +19,8 @@ TRAITS = (
     "bulk", "size", "elongation", "misfit", "boldness", "brightness", "significance", "prominence",
     "texture", "slope", "core", "flux", "outer_slope", "footing", "colour",
 )  # fmt: skip
-REFERENCES = 400  # likely objects, and as many chance candidates, that stand for a collection
+KINDS = ("bulk", "boldness", "elongation", "core", "colour")  # traits that may part two kinds
+REFERENCES = 256  # likely objects, and as many chance candidates, that stand for a collection
 NEIGHBOURS = 5
 LIKELY = -1.5  # the log odds from which a candidate stands for the objects
 
@@ -36,6 +37,7 @@ class Likes:
     examples: np.ndarray
     example_odds: np.ndarray
     negatives: np.ndarray
+    bounds: np.ndarray  # the least and the most that each trait may be
 
 
 def traits(pool: Pool) -> np.ndarray:
@@ -44,15 +46,8 @@ def traits(pool: Pool) -> np.ndarray:
 
 def gather_likes(soups: Sequence[CandidateSoup], marks: Sequence[Marked], seed: int = 0) -> Likes:
     """Draw the likely objects of a collection, and candidates at random to compare them with."""
-    rng, likely, weights, chance, examples, negatives = (
-        np.random.default_rng(seed),
-        [],
-        [],
-        [],
-        [],
-        [],
-    )
-    odds = []
+    rng = np.random.default_rng(seed)
+    likely, weights, chance, examples, odds, negatives = [], [], [], [], [], []
     for soup, marked in sorted(zip(soups, marks, strict=True), key=lambda pair: pair[0].key):
         rows, best = traits(soup.pool), choose(soup.pool.regions, soup.pool.odds, LIKELY)
         likely.append(rows[best])
@@ -71,7 +66,35 @@ def gather_likes(soups: Sequence[CandidateSoup], marks: Sequence[Marked], seed: 
     drawn = np.argsort(rng.random(len(rows)) / weight)[: min(REFERENCES, int(np.ceil(1.5 * total)))]
     others = others[rng.permutation(len(others))[:REFERENCES]] / scale
     true, false = (np.concatenate(part) / scale for part in (examples, negatives))
-    return Likes(scale, rows[drawn], others, typical, spread, true, np.concatenate(odds), false)
+    return Likes(
+        scale,
+        rows[drawn],
+        others,
+        typical,
+        spread,
+        true,
+        np.concatenate(odds),
+        false,
+        _bounds(rows[drawn], true),
+    )
+
+
+def _bounds(objects: np.ndarray, examples: np.ndarray) -> np.ndarray:
+    """Where a trait parts the objects into two clear kinds, only the examples' kind is meant."""
+    bounds = np.full((2, len(TRAITS)), np.inf) * [[-1], [1]]
+    if len(examples) < 2 or len(objects) < 6:
+        return bounds
+    for column in map(TRAITS.index, KINDS):
+        values = np.sort(objects[:, column])
+        below = np.arange(3, len(values) - 2)
+        sums = np.cumsum(values - values.mean())[below - 1]
+        between = sums**2 / (below * (len(values) - below))  # Otsu's variance between two classes
+        low, high = np.split(values, [below[between.argmax()]])
+        cut, shown = (low.mean() + high.mean()) / 2, examples[:, column]
+        clear = between.max() > 0.87 * values.var() and high.mean() - low.mean() > 1
+        if clear and (shown.min() > cut or shown.max() < cut):
+            bounds[int(shown.max() < cut), column] = cut
+    return bounds
 
 
 def _as_found(soup: CandidateSoup, examples: Pool) -> Pool:
@@ -113,12 +136,12 @@ def recurrence_cues(soup: CandidateSoup, pool: Pool, likes: Likes) -> Cues:
         cues |= _example_cues(rows, likes)
         cues["example affinity"] = near - _distance(rows, likes.examples, nearest=2, skip=0)
         cues["contour against examples"] = pool.odds - np.median(likes.example_odds)
-    cues |= rival_cues(pool, soup.grid.shape)
+    cues |= rival_cues(pool.regions, pool.chances, soup.grid.shape)
     return {name: cue.astype(np.float32) for name, cue in cues.items()}
 
 
 def _example_cues(rows: np.ndarray, likes: Likes) -> Cues:
-    """Trait by trait, how much better the examples explain a candidate than all likely objects do."""
+    """By trait, how much better the examples explain a candidate than the likely objects do."""
     count, middle, usual = len(likes.examples), likes.examples.mean(0), likes.spread + 0.15
     # A few examples say little about their own spread.
     spread = np.sqrt((count * likes.examples.var(0) + 2 * usual**2) / (count + 1))
@@ -158,7 +181,7 @@ def _distance(
 
 
 def _neighbours_mean(soup: CandidateSoup, pool: Pool, likes: Likes) -> np.ndarray:
-    """The traits of the likely objects around each candidate; where they are few, the collection's."""
+    """The likely objects' traits around each candidate; where they are few, the collection's."""
     shape, side = soup.grid.shape, 4 * RADIUS
     best = soup.pool.take(choose(soup.pool.regions, soup.pool.odds, LIKELY))
     cells = tuple(int(length / side) + 1 for length in shape)
@@ -172,5 +195,7 @@ def _neighbours_mean(soup: CandidateSoup, pool: Pool, likes: Likes) -> np.ndarra
     bell = filters.correlation(np.exp(-0.5 * np.square(np.arange(-6, 7, dtype=np.float32) / 2.5)))
     for axis in range(len(shape)):
         sums = filters.along(sums, axis, bell)
-    local = sums[tuple((pool.regions.centres(shape) / side).astype(int).T)]
+    local = sums[
+        tuple((np.array(np.unravel_index(pool.regions.anchors, shape)) / side).astype(int))
+    ]
     return (local[:, :-1] + 2 * likes.typical) / (local[:, -1:] + 2)

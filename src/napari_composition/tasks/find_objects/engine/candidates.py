@@ -54,23 +54,23 @@ def reliefs(grid: Grid) -> Iterator[np.ndarray]:
     yield relief(grid, near, 0.5, fill=True)
     yield relief(grid, near, 0.3, fill=False, lean=0.9)
     wide = levelled(grid.signal, round(2 * RADIUS), grid.noise)
-    for level in (0.35, 0.55, 0.15, 0.7):
+    for level in (0.35, 0.6, 0.17):
         yield relief(grid, wide, level, fill=True)
     yield relief(grid, band(grid, 1, RADIUS), 0.2, fill=True)
-    yield relief(grid, band(grid, 0.7, 2), 0, fill=False)
+    yield relief(grid, band(grid, 0.6, 1.7), 0, fill=False)
     yield from enclosures(grid)
 
 
 def band(grid: Grid, fine: float, coarse: float) -> np.ndarray:
     """What stands out between two scales, as a share of the most that does nearby."""
     detail = filters.blur(grid.signal, fine) - filters.blur(grid.signal, coarse) - grid.noise
-    return detail / np.maximum(filters.box_mean(filters.dilate(detail, 5), 2), 3 * grid.noise)
+    return detail / np.maximum(filters.box_mean(filters.dilate(detail, 4), 2), 3 * grid.noise)
 
 
 def enclosures(grid: Grid) -> Iterator[np.ndarray]:
     """The calm parts between edges, whatever their brightness."""
     edges = filters.magnitude(filters.gradient(grid.signal))
-    usual = filters.blur(edges, 3)
+    usual = filters.blur(edges, 2.5)
     busy = grid.seen & (filters.dilate(usual, 4) > 1.5 * grid.noise)
     for level in (0.8, 1.1):
         calm = (edges < level * (usual + grid.noise / 2)) & busy
@@ -89,13 +89,13 @@ def cut(shape: tuple[int, ...], heights: Iterable[np.ndarray]) -> Basins:
     for height in heights:
         pixels, firsts, areas, cuts = watershed.pieces(height.reshape(-1), steps, around, least)
         # A row of objects with clear necks between them is not worth measuring.
-        kept = (areas >= least) & (areas <= most) & ((cuts[:, 1] > 0.5) | (cuts[:, 0] == 0))
+        kept = (areas >= least) & (areas <= most) & ((cuts[:, 1] > 0.55) | (cuts[:, 0] == 0))
         parts.append(gather(pixels, firsts[kept], (firsts + areas)[kept]))
         necks.append(cuts[kept])
     regions = join(parts)
     radii = regions.areas ** (1 / ndim)
-    sizes = np.round(np.log(radii) / 0.08)
-    cells = 0.12 * np.exp(0.08 * sizes)
+    sizes = np.round(np.log(radii) / 0.1)
+    cells = 0.15 * np.exp(0.1 * sizes)
     places = np.round(regions.centres(shape) / cells[:, None])
     keys = np.column_stack([sizes, places]).astype(np.int64) @ (1 << 16) ** np.arange(ndim + 1)
     _, kept, repeats = np.unique(keys, return_index=True, return_counts=True)

@@ -49,23 +49,28 @@ def informative(channels: Channels) -> tuple[int, ...]:
 def _has_structure(plane: np.ndarray, seen: np.ndarray) -> bool:
     """Whether some scale has detail that noise would not give by chance.
 
-    Noise is Gaussian once a few pixels are averaged, and it weakens with each further average.
+    Noise is Gaussian once a few pixels are averaged, and weakens with each further average.
     Objects give outliers if they are few, and keep their strength if they are many.
     """
-    finest = np.inf
+    weight, finest = seen.astype(np.float32), np.inf
     while max(plane.shape) >= 16:
         shape = [max(length // 2, 1) for length in plane.shape]
-        plane = filters.resize(plane, shape)
-        seen = filters.resize(seen.astype(np.float32), shape) > 0.99
+        plane, weight = filters.resize(plane, shape), filters.resize(weight, shape)
         smooth = filters.blur(plane, 0.8)
-        detail = smooth - filters.blur(smooth, 1.5)
-        detail -= filters.blur(detail, 2)  # uneven light curves too gently to survive this
-        inner = tuple(slice(4, -4) if length > 12 else slice(None) for length in shape)
-        detail = np.abs(detail[inner][filters.erode(seen.view(np.uint8), 3)[inner] > 0])
-        if detail.size < 30:
+        detail = smooth - filters.blur(smooth, 1.2)
+        detail -= filters.blur(detail, 1.5)  # uneven light curves too gently to survive this
+        inner = tuple(slice(5, -5) if length > 14 else slice(None) for length in shape)
+        if max(shape) <= 14 < 0.25 * max(seen.shape):
+            break  # only the border is left
+        valid = filters.erode((weight > 0.99).view(np.uint8), 4)[inner] > 0
+        if np.count_nonzero(valid) < 30:
             break
-        deviation = 1.48 * float(np.median(filters.sample(detail)))
-        if detail.max() > 7 * deviation + 1e-5 or deviation > finest + 1e-5:
+        size = np.abs(detail)
+        deviation = 1.48 * float(np.median(filters.sample(size[inner][valid]))) + 1e-5
+        # Noise follows the light, so it is measured nearby too.
+        nearby = 1.25 * filters.box_mean(np.minimum(size, 3 * deviation), 12)
+        scores = (detail / np.maximum(nearby, deviation))[inner][valid]
+        if np.abs(scores).max() > 6.5 or deviation > finest:
             return True
         finest = deviation if np.isinf(finest) else finest
     return False

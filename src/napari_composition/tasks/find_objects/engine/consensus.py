@@ -37,7 +37,7 @@ def take_consensus(
     """
     grid = soup.grid
     inside, middle = vote(grid, voters)
-    kept = soup.pool.take(np.flatnonzero((pool.odds > -3) | (pool.regions.means(inside) > 0.6)))
+    kept = soup.pool.take(np.flatnonzero((pool.odds > -2.7) | (pool.regions.means(inside) > 0.6)))
     both = pooled([kept, appraise(grid, cut(grid.shape, _reliefs(grid, inside, middle)), weights)])
     cues = (
         both.cues

@@ -24,8 +24,10 @@ def contour_cues(grid: Grid, found: Basins) -> Cues:
     detail = grid.signal - filters.box_mean(grid.signal, round(RADIUS))
     power = detail * detail
     reach = round(3 * RADIUS)
-    skew = regions.means(filters.box_mean(power * detail, reach))
-    skew /= (np.maximum(regions.means(filters.box_mean(power, reach)), 0) + grid.noise**2) ** 1.5
+    skew = filters.box_mean(power * detail, reach).take(regions.anchors)
+    skew /= (
+        np.maximum(filters.box_mean(power, reach).take(regions.anchors), 0) + grid.noise**2
+    ) ** 1.5
     cues = {
         "skew": np.arcsinh(skew),
         "standing": regions.means(detail) / scale,

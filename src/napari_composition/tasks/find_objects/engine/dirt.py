@@ -18,10 +18,9 @@ def clean(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if lowest == highest:
         return np.zeros(values.shape, np.float32), seen
     darkest, brightest = values == lowest, values == highest
-    # Rounding makes the result the same for any scale and type of the input.
-    plane = np.subtract(values, lowest, dtype=np.result_type(values, np.float32))
-    plane /= highest - lowest
-    plane = plane.astype(np.float32, copy=False)
+    # In double precision, so that any scale and type of the input rounds to the same plane.
+    plane = np.subtract(values, lowest, dtype=float)
+    plane = np.divide(plane, highest - lowest, out=np.empty(plane.shape, np.float32))
     seen &= ~_padding(plane, darkest)
     usual = np.median(filters.sample(plane)[filters.sample(seen)]) if seen.any() else 0
     for extreme in (darkest & seen, brightest):
@@ -88,3 +87,22 @@ def _erase_lettering(plane: np.ndarray, extreme: np.ndarray, usual: float) -> No
         stroke = filters.erode(part, 2).sum() < 0.1 * part.sum()
         if plain[box][rim].mean() > 0.5 and (stroke or extreme[tight].all()):
             plane[box][wider > 0] = np.median(plane[box][rim & plain[box]])
+            sides = [side.stop - side.start for side in tight]
+            if extreme[tight].all() and max(sides) > 4 * min(sides) + 10:
+                reach = max(sides) // 2
+                zone = tuple(slice(max(side.start - reach, 0), side.stop + reach) for side in tight)
+                _erase_caption(plane[zone], ink)
+
+
+def _erase_caption(zone: np.ndarray, ink: float) -> None:
+    """Paint over the thin strokes beside a scale bar. Smoothed lettering has no sheer edge."""
+    paper = np.median(zone)
+    if paper == ink:
+        return
+    inked = (zone - paper) / (ink - paper)
+    parts, count = ndimage.label(inked > 0.4, np.ones((3,) * zone.ndim))
+    thick = filters.erode((parts > 0).view(np.uint8), 2) > 0
+    letters = np.zeros(count + 1, np.uint8)
+    letters[parts[filters.dilate((inked > 0.8).view(np.uint8), 3) > 0]] = 1
+    letters[0] = letters[parts[thick]] = 0
+    zone[(filters.dilate(letters[parts], 5) > 0) & ((letters[parts] > 0) | (parts == 0))] = paper

@@ -43,7 +43,7 @@ def mark(
     outlined = soup.pool.take(np.empty(0, int))
     if examples is not None and len(outlines):
         regions = of_labels(np.pad(filters.nearest(outlines.paint(examples.shape), shape), MARGIN))
-        necks = np.tile(np.float32([0, 1]), (len(regions), 1))
+        necks = np.tile(np.array([0, 1], np.float32), (len(regions), 1))
         outlined = appraise(grid, Basins(regions, necks, np.ones(len(regions))), weights)
 
     def on_grid(places: np.ndarray, marks: np.ndarray | None) -> np.ndarray:

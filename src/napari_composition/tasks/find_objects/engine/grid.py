@@ -8,9 +8,9 @@ from scipy import ndimage
 from . import filters
 from .regions import axis_steps
 
-RADIUS = 7.0  # of a typical object, in pixels of the grid
+RADIUS = 5.5  # of a typical object, in pixels of the grid
 MARGIN = 3  # pixels around the grid, so that kernels can look past an outline without a check
-SMOOTHING = 0.7
+SMOOTHING = 0.6
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ def split_marks(examples: np.ndarray | None, ndim: int) -> tuple[PixelRegions, n
     marks = of_labels(examples)
     tiny = marks.areas <= CLICK_SIDE**ndim
     clicks = [
-        np.mean(np.unravel_index(marks[index], examples.shape), 1) for index in np.flatnonzero(tiny)
+        np.mean(np.unravel_index(marks[index], examples.shape), 1)
+        for index in np.flatnonzero(tiny).tolist()
     ]
     return marks.take(np.flatnonzero(~tiny)), np.reshape(clicks, (-1, ndim))
 

@@ -45,7 +45,7 @@ def _ellipse(
     """
     ndim, area = len(steps), len(own)
     for at in range(area):
-        rest = own[at]
+        rest = np.int64(own[at])
         for axis in range(ndim):
             place = int((rest + 0.5) * (1 / steps[axis]))
             places[axis, at], rest = place, rest - place * steps[axis]
@@ -104,7 +104,7 @@ def _measure(
         for pixel in own:
             member[pixel] = 1
         total = squares = slope = core = 0.0
-        cores = inner = length = border = dents = 0
+        cores = inner = outline = length = border = dents = 0
         top = table[own[0], 0]
         for at, pixel in enumerate(own):
             value, sides, visible = table[pixel, 0], 0, 0
@@ -112,7 +112,7 @@ def _measure(
             if reach[at] < 0.2:
                 core, cores = core + value, cores + 1
             for step in steps:
-                sides += member[pixel - step] + member[pixel + step]
+                sides += member[np.uint64(pixel - step)] + member[np.uint64(pixel + step)]
             if sides == 2 * ndim:
                 slope, inner = slope + table[pixel, 1], inner + 1
                 continue
@@ -121,12 +121,14 @@ def _measure(
             if visible < ndim:
                 border += 1
                 continue
-            dents += reach[at] < 0.5
+            dents, outline = dents + (reach[at] < 0.5), outline + 1
+            if len(own) > 40 and outline % 4 in (2, 3):  # half of a long outline says as much
+                continue
             norm = np.float32(1e-6)
             for axis in range(ndim):
                 pull = np.float32(0)
                 for move in range(len(around)):
-                    pull -= pulls[move, axis] * np.float32(member[pixel + around[move]])
+                    pull -= pulls[move, axis] * np.float32(member[np.uint64(pixel + around[move])])
                 normal[axis], norm = pull, norm + pull * pull
             norm, one, two = 1 / np.sqrt(norm), 0, 0
             for axis in range(ndim):
@@ -147,7 +149,11 @@ def _measure(
         for pixel in own:
             member[pixel] = 0
         mean = total / len(own)
-        row[2], row[3], row[4] = length + border, border / (length + border), dents / max(length, 1)
+        row[2], row[3], row[4] = (
+            outline + border,
+            border / (outline + border),
+            dents / max(outline, 1),
+        )
         row[5], row[6] = mean, np.sqrt(max(squares / len(own) - mean * mean, 0))
         row[7], row[8], row[9] = slope / max(inner, 1), core / cores if cores else mean, top
         _outline(rim[:length], mean, row[len(SHAPE) + len(INSIDE) :])

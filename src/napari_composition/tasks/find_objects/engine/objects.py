@@ -5,29 +5,48 @@ import numpy as np
 from . import filters
 from .affinities import Likes, squared_distances, traits
 from .channels import ALL
+from .cues import Cues
+from .enlarge import enlarge
 from .examples import Marked, under
-from .grid import MARGIN
+from .grid import unframed
 from .marks import split_marks
 from .regions import choose
 from .sizing import Sizing
 from .soup import CandidateSoup, Pool
 
-ENOUGH = -1.0  # the log odds from which a candidate adds more matches than mistakes
-SNAP = 0.3  # how far the image's own edge may move an outline, in pixels of the grid
+GLARE = 7  # a speck's contrast, in typical contrasts; dividing nuclei stay below it
+ENOUGH = -0.8  # the log odds from which a candidate adds more matches than mistakes
 
 
 def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Pool:
     """The candidates that become objects, beside the outlined examples. The best come first."""
-    odds = pool.odds.copy()
+    # Where the examples' own contours are poor, so are those of their likes.
+    odds = pool.odds + pool.cues.get("distrust", 0)
     odds[pool.regions.means(marked.outlined.regions.paint(soup.grid.shape) > 0) > 0.2] = -np.inf
     clicked = under(Pool(pool.regions, {}, odds), marked.clicks)
     odds[clicked] += 100
     chosen = choose(pool.regions, odds, ENOUGH)
     # False objects are dropped after the choice, or their rivals would take their place.
-    false = _like_negatives(traits(pool)[chosen] / likes.scale, likes) & ~np.isin(chosen, clicked)
+    rows = traits(pool)[chosen] / likes.scale
+    other_kind = ((rows < likes.bounds[0]) | (rows > likes.bounds[1])).any(1)
+    false = _like_negatives(rows, likes) | other_kind | _specks(pool.take(chosen).cues)
+    false &= ~np.isin(chosen, clicked)
     for pixel in marked.negatives:
         false |= np.isin(chosen, pool.regions.holding(pixel))
     return pool.take(chosen[~false])
+
+
+def foreground(labels: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """The objects, and the clumps that the consensus finds of their kind but could not part."""
+    return (labels > 0) | (filters.resize(unframed(inside).astype(np.float32), labels.shape) > 0.55)
+
+
+def _specks(cues: Cues) -> np.ndarray:
+    """Whether each object is no larger than the others, and glares as they do not."""
+    bold, bulk = cues["boldness"], cues["bulk"]
+    if not len(bold):
+        return np.zeros(0, bool)
+    return (bold > np.quantile(bold, 0.75) + np.log(GLARE)) & (bulk < np.median(bulk) + 0.4)
 
 
 def _like_negatives(rows: np.ndarray, likes: Likes) -> np.ndarray:
@@ -51,53 +70,14 @@ def draw_objects(
 
     Label `i + 1` is `chosen`'s candidate `i`, and the outlined examples follow, as they were given.
     """
-    shape, grid = image.shape[:-1], soup.grid
-    zoom = np.divide(shape, np.subtract(grid.shape, 2 * MARGIN))
-    labels, claims = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-    channels = list(sizing.used) if sizing.channel == ALL else [sizing.channel]
-    for index in range(len(chosen)):
-        box, claim = enlarge(chosen.regions[index], grid.shape, zoom, shape)
-        if zoom.max() > 1.5:
-            claim = _snap(claim, image[box][..., channels].mean(-1, dtype=np.float32), zoom.min())
-        won = claim > claims[box]
-        labels[box][won], claims[box][won] = index + 1, claim[won]
-    outlined = split_marks(examples, len(shape))[0]
+    channels = [sizing.channel] if sizing.channel != ALL else list(sizing.used) or [0]
+    values = np.nan_to_num(
+        image[..., channels].mean(-1, dtype=float), copy=False, posinf=0, neginf=0
+    )
+    values -= values.min()
+    values = (values / (values.max() or 1)).astype(np.float32)
+    labels = enlarge(unframed(chosen.regions.paint(soup.grid.shape)), values)
+    outlined = split_marks(examples, labels.ndim)[0]
     numbers = np.repeat(np.arange(len(outlined)) + len(chosen) + 1, outlined.areas)
     labels.reshape(-1)[outlined.pixels] = numbers
     return labels
-
-
-def enlarge(
-    pixels: np.ndarray, grid_shape: tuple[int, ...], zoom: np.ndarray, shape: tuple[int, ...]
-) -> tuple[tuple[slice, ...], np.ndarray]:
-    """A box of the image, and in it a smooth field that is positive inside the region."""
-    places = np.array(np.unravel_index(pixels, grid_shape)) - MARGIN
-    lows, highs = places.min(1) - 2, places.max(1) + 3
-    field = np.zeros(highs - lows, np.float32)
-    field[tuple(places - lows[:, None])] = 1
-    box = []
-    for low, high, scale, length in zip(
-        lows.tolist(), highs.tolist(), zoom.tolist(), shape, strict=True
-    ):
-        side = slice(max(int((low + 1) * scale), 0), min(int((high - 1) * scale) + 1, length))
-        centres = (np.arange(side.start, side.stop, dtype=np.float32) + 0.5) / scale - 0.5
-        nodes = np.arange(low, high, dtype=np.float32)
-        bells = np.exp(-2 * np.square(centres - nodes[:, None]))
-        bells[(nodes < 0) | (nodes > length / scale - 0.5)] = 0  # the border is no outline
-        field = (field.reshape(len(field), -1).T @ (bells / bells.sum(0))).reshape(
-            *field.shape[1:], -1
-        )
-        box.append(side)
-    return tuple(box), field - 0.47
-
-
-def _snap(claim: np.ndarray, values: np.ndarray, zoom: float) -> np.ndarray:
-    """Pull an outline towards the image's edge, as far as the values there agree with it."""
-    band = np.abs(claim) < 0.4
-    near, side = filters.blur(values, zoom / 3)[band], claim[band]
-    if len(near) < 2 or not near.std() > 0:
-        return claim
-    near = (near - near.mean()) / near.std()
-    agreement = near @ side / (len(side) * side.std() + 1e-9)
-    claim[band] += np.clip(0.3 * agreement * near, -SNAP, SNAP)
-    return claim

@@ -11,7 +11,10 @@ from ....common.threads import kernel
 
 @dataclass(frozen=True)
 class PixelRegions:
-    """Region `i` holds `pixels[starts[i] : starts[i + 1]]`."""
+    """Region `i` holds `pixels[starts[i] : starts[i + 1]]`.
+
+    The indices are unsigned, which spares the kernels a check for negative ones.
+    """
 
     pixels: np.ndarray
     starts: np.ndarray
@@ -25,6 +28,11 @@ class PixelRegions:
     @property
     def areas(self) -> np.ndarray:
         return np.diff(self.starts)
+
+    @property
+    def anchors(self) -> np.ndarray:
+        """One pixel from about the middle of each region."""
+        return self.pixels[self.starts[:-1] + self.areas // 2]
 
     def take(self, indices: np.ndarray) -> "PixelRegions":
         return gather(self.pixels, self.starts[:-1][indices], self.starts[1:][indices])
@@ -62,7 +70,7 @@ class PixelRegions:
 
 def of_areas(pixels: np.ndarray, areas: np.ndarray) -> PixelRegions:
     return PixelRegions(
-        pixels.astype(np.int32, copy=False), np.append(0, np.cumsum(areas, dtype=int))
+        pixels.astype(np.uint32, copy=False), np.append(0, np.cumsum(areas, dtype=int))
     )
 
 
@@ -109,11 +117,12 @@ def choose(
 
 @kernel
 def _gather(pixels: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    gathered, filled = np.empty((ends - firsts).sum(), np.int32), 0
+    gathered, filled = np.empty((ends - firsts).sum(), np.uint32), 0
     for region in range(len(firsts)):
-        for at in range(firsts[region], ends[region]):
-            gathered[filled] = pixels[at]
-            filled += 1
+        own, copy = pixels[firsts[region] : ends[region]], gathered[filled:]
+        for at in range(len(own)):
+            copy[at] = own[at]
+        filled += len(own)
     return gathered
 
 
@@ -122,8 +131,8 @@ def _means(pixels: np.ndarray, starts: np.ndarray, plane: np.ndarray) -> np.ndar
     means = np.empty(len(starts) - 1, np.float32)
     for region in range(len(means)):
         total = 0.0
-        for at in range(starts[region], starts[region + 1]):
-            total += plane[pixels[at]]
+        for pixel in pixels[starts[region] : starts[region + 1]]:
+            total += plane[pixel]
         means[region] = total / (starts[region + 1] - starts[region])
     return means
 
@@ -137,7 +146,7 @@ def _faces(pixels: np.ndarray, starts: np.ndarray, steps: np.ndarray, size: int)
             owners[pixel] = region
         for step in steps:
             for pixel in own:
-                exposed += owners[pixel + step] != region
+                exposed += owners[np.uint64(pixel + step)] != region
         faces[region] = 2 * exposed
     return faces
 
@@ -170,7 +179,7 @@ def _choose(
     for rank, region in enumerate(order):
         own, shared = pixels[starts[region] : starts[region + 1]], 0
         for pixel in own:
-            shared += taken[pixel]
+            shared += int(taken[pixel])
         if shared <= overlap * len(own):
             kept[rank] = True
             for pixel in own:

@@ -4,14 +4,14 @@ import numpy as np
 
 from ....common.threads import kernel
 from .cues import Cues
-from .soup import Pool
+from .regions import PixelRegions
 
 APART = 1.5  # the ratio of areas from which a rival is a part or a whole, not a variant
 
 
-def rival_cues(pool: Pool, shape: tuple[int, ...]) -> Cues:
-    """Over each candidate's pixels, the mean of the best chance: of all, of parts, and of wholes."""
-    regions, chances, size = pool.regions, pool.chances.astype(np.float32), int(np.prod(shape))
+def rival_cues(regions: PixelRegions, chances: np.ndarray, shape: tuple[int, ...]) -> Cues:
+    """The best chance, as a mean over each candidate's pixels: of all, of parts and of wholes."""
+    chances, size = chances.astype(np.float32), int(np.prod(shape))
     cues = {"lead": chances - regions.means(regions.best(chances, shape))}
     for name, sign in (("parts", 1), ("wholes", -1)):
         ranks = sign * np.log(regions.areas) / np.log(APART)

@@ -1,7 +1,7 @@
 """Candidates at every scale and for both polarities, from a few windows on an image."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
@@ -13,7 +13,7 @@ from .cues import Cues, contour_cues
 from .grid import MARGIN, RADIUS, Grid, grid_shape, resample, unframed
 from .regions import PixelRegions, axis_steps
 
-TILE = {2: 72, 3: 36}  # the side of the windows that stand for a large grid
+TILE = {2: 64, 3: 30}  # the side of the windows that stand for a large grid
 TILES = 4
 
 

@@ -29,17 +29,19 @@ def crowd(
     whole = [number for number, box in boxes.items() if grid.seen[box].all()]
     last, ndim = int(labels.max()), labels.ndim
     for anchor, donor in rng.choice(whole, (count, 2)) if whole else ():
-        axes, flips = rng.permutation(ndim), tuple(np.flatnonzero(rng.random(ndim) < 0.5))
+        axes, flips = rng.permutation(ndim), tuple(np.flatnonzero(rng.random(ndim) < 0.5).tolist())
         owners, values, colours = (
             np.flip(plane[boxes[donor]].transpose(axes), flips)
             for plane in (labels, grid.signal, grid.counterstain)
         )
         mask, way = owners == donor, rng.normal(size=ndim)
         way /= np.linalg.norm(way)
-        held = np.argwhere(labels[boxes[anchor]] == anchor) + [s.start for s in boxes[anchor]]
-        brought = np.argwhere(mask)
+        held = np.array((labels[boxes[anchor]] == anchor).nonzero()).T + [
+            s.start for s in boxes[anchor]
+        ]
+        brought = np.array(mask.nonzero()).T
         contact = held[(held @ way).argmax()] - brought[(brought @ way).argmin()]
-        corner = np.round(contact - way * rng.uniform(0, 3.5)).astype(int)
+        corner = np.round(contact - way * rng.uniform(0, 3)).astype(int)
         box = tuple(map(slice, corner, corner + mask.shape))
         if corner.min() < 0 or signal[box].shape != mask.shape or not grid.seen[box].all():
             continue

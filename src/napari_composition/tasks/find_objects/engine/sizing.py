@@ -45,7 +45,7 @@ class SizeVotes:
 
 @dataclass(frozen=True)
 class ExampleSizes:
-    """What one image's examples say: their radii, and for each channel and polarity, their contrast."""
+    """One image's examples: outlines' radii, and by channel their contrasts and clicks' votes."""
 
     log_radii: np.ndarray
     contrasts: dict[int, np.ndarray]
@@ -93,8 +93,9 @@ def survey(
         for rung in rungs(channels.signal(channel, used), channels.seen, steps):
             odds = log_odds(scorer, rung.cues)
             best = choose(rung.regions, odds, -3)
-            weight = expit(odds[best]) * rung.regions.areas[best]
             log_radii = rung.cues["size"][best] + np.log(rung.radius / steps.min())
+            # The grain inside large objects is far more numerous than they are.
+            weight = expit(odds[best]) ** 1.5 * rung.regions.areas[best] * np.exp(0.3 * log_radii)
             votes[channel][int(rung.polarity < 0)] += weight @ _bells(log_radii, SIZE_TOLERANCE)
     return SizeVotes(used, votes, steps)
 

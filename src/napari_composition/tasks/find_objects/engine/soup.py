@@ -12,10 +12,11 @@ from .channels import cleaned
 from .cues import Cues, contour_cues
 from .grid import RADIUS, Grid, grid_shape, resample
 from .regions import PixelRegions, join
+from .rivals import rival_cues
 from .scorer import Weights, fitted, log_odds
 from .sizing import Sizing
 
-HOPELESS = -4.0  # candidates with lower log odds are not kept
+HOPELESS = -3.7  # candidates with lower log odds are not kept
 MOST_ZOOM = 2.0  # a finer grid shows nothing more
 
 
@@ -68,6 +69,9 @@ def make_soup(image: np.ndarray, sizing: Sizing, weights: Weights | None = None)
     grid = working_grid(image, sizing)
     pool = appraise(grid, cut(grid.shape, reliefs(grid)), weights)
     pool = pool.take(np.flatnonzero(pool.odds > HOPELESS))
+    # Two good objects explain more than one that is hardly better and has a neck between them.
+    lead = rival_cues(pool.regions, pool.chances, grid.shape)["lead over parts"]
+    pool = pool.take(np.flatnonzero((lead > 0.1) | (pool.cues["neck"] > 0.8) | (pool.odds < 0)))
     key = crc32(np.packbits(grid.signal > grid.middle + grid.noise))
     return CandidateSoup(grid, pool, sizing.diameter / 2, key)
 

@@ -1,6 +1,7 @@
 """Describe a pixel by rings of samples around it, in units of the local contrast."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from .regions import axis_steps, neighbourhood
 
 # Planes: the signal, two blurs of it, its edges, and the counterstain.
 SHARP, SOFT, BROAD, EDGES, STAIN = range(5)
-RINGS = ((SHARP, 1.2), (SHARP, 2.8), (SOFT, 5), (SOFT, 8), (BROAD, 13), (EDGES, 3), (EDGES, 7))
-REACH = 17
+RINGS = ((SHARP, 1.2), (SHARP, 2.5), (SOFT, 4.3), (SOFT, 7), (BROAD, 11), (EDGES, 2.5), (EDGES, 6))
+REACH = 15
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,14 @@ class Surroundings:
     shape: tuple[int, ...]
     lows: np.ndarray
     spans: np.ndarray
-    busy: np.ndarray  # the flat pixels with more than noise around them
+    busy: np.ndarray  # where there is more than noise around
     edges: np.ndarray
     grid: Grid
 
     def describe(self, pixels: np.ndarray, turns: np.ndarray) -> np.ndarray:
         """One row for each flat pixel. The pixels take the matrices in `turns` in turn."""
         ndim, planes = len(self.shape), self.table.shape[1]
-        moves = neighbourhood(ndim)
-        moves = moves[np.isin(np.abs(moves).sum(1), (1, ndim))]
-        ways = moves / np.linalg.norm(moves, axis=1, keepdims=True)
-        places = np.vstack([np.zeros((planes, ndim)), *(radius * ways for _, radius in RINGS)])
-        sources = np.append(np.arange(planes), np.repeat([plane for plane, _ in RINGS], len(ways)))
+        places, sources = _rings(ndim)
         steps = axis_steps(self.shape)
         offsets = np.round(places @ turns).astype(int) @ steps * planes + sources
         centres = (np.column_stack(np.unravel_index(pixels, self.grid.shape)) + REACH) @ steps
@@ -47,8 +44,18 @@ class Surroundings:
         return rows
 
 
+@cache
+def _rings(ndim: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each sample lies, and its plane. Every plane is also read at the pixel itself."""
+    moves = neighbourhood(ndim)
+    moves = moves[np.isin(np.abs(moves).sum(1), (1, ndim))]
+    ways = moves / np.linalg.norm(moves, axis=1, keepdims=True)
+    places = np.vstack([np.zeros((STAIN + 1, ndim)), *(radius * ways for _, radius in RINGS)])
+    return places, np.append(np.arange(STAIN + 1), np.repeat([p for p, _ in RINGS], len(ways)))
+
+
 def surroundings(grid: Grid) -> Surroundings:
-    soft = filters.blur(grid.signal, 1.2)
+    soft = filters.blur(grid.signal, 1.0)
     edges = 4 * filters.box_mean(filters.magnitude(filters.gradient(grid.signal)), 1)
     stain = grid.counterstain - np.median(filters.sample(grid.counterstain))
     planes = np.stack([grid.signal, soft, filters.box_mean(soft, 3), edges, 3 * stain], -1)
@@ -58,7 +65,7 @@ def surroundings(grid: Grid) -> Surroundings:
         mode="reflect",
     )
     low, span = local_range(soft, round(1.5 * RADIUS))
-    busy = np.flatnonzero(grid.seen & (span > 4 * grid.noise + 0.01 * grid.span))
+    busy = grid.seen & (span > 4 * grid.noise + 0.01 * grid.span)
     span += 4 * grid.noise + 0.15 * grid.span
     table = wide.reshape(-1, wide.shape[-1])
     return Surroundings(

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
+from scipy.special import expit
 
 from . import filters, regression, watershed
+from .affinities import Likes
 from .candidates import cut
 from .examples import Marked, given
 from .grid import RADIUS, Grid, ball_area
-from .regions import PixelRegions, choose, overlaps
+from .regions import PixelRegions, choose
 from .scenes import crowd
 from .soup import CandidateSoup, Pool
 from .surroundings import random_turns, surroundings
 
 SAMPLES = 30_000  # pixels that are learnt from
-PASTES = 500
+PASTES = 400
 MOST_IMAGES = 12
 SURE, DOUBTFUL = -0.3, -1.8  # log odds
 
@@ -29,7 +32,7 @@ class Voters:
     model
         None where there was no object to learn from.
     trust
-        The share of the examples that their contours alone would give; 1 without examples.
+        How well contours alone show the examples, from 0 to 1; 1 without examples.
     """
 
     model: regression.Regression | None
@@ -47,7 +50,11 @@ class Teacher:
 
 
 def gather_voters(
-    soups: Sequence[CandidateSoup], pools: Sequence[Pool], marks: Sequence[Marked], seed: int = 0
+    soups: Sequence[CandidateSoup],
+    pools: Sequence[Pool],
+    marks: Sequence[Marked],
+    likes: Likes,
+    seed: int = 0,
 ) -> Voters:
     """Learn from the examples, and from the surest objects if the examples bear them out.
 
@@ -56,23 +63,19 @@ def gather_voters(
     pools
         Each soup's candidates with their affinities.
     """
-    rng, teachers, hits, shown = np.random.default_rng(seed), [], 0, 0
+    rng, teachers = np.random.default_rng(seed), []
     for soup, pool, marked in sorted(
         zip(soups, pools, marks, strict=True), key=lambda row: row[0].key
     ):
         examples = given(soup, marked).regions
-        if len(examples):
-            likely = soup.pool.regions.take(choose(soup.pool.regions, soup.pool.odds, -1))
-            hits += np.count_nonzero(overlaps(examples, likely.paint(soup.grid.shape))[1] > 0.55)
-            shown += len(examples)
         found = pool.regions.take(choose(pool.regions, pool.odds, SURE))
         if len(examples) or len(found):
             teachers.append(Teacher(soup.grid, examples, found, pool))
     teachers = sorted(teachers, key=lambda one: not len(one.examples))[:MOST_IMAGES]
-    trust = (hits + 2) / (shown + 2)
+    trust = min(2 * float(expit(np.median(likes.example_odds))), 1) if len(likes.examples) else 1
     if not teachers:
         return Voters(None, trust)
-    if trust >= 0.6:
+    if trust >= 0.5:
         return Voters(_learn(teachers, 1.0, rng), trust)
     # The contours fail here. What the examples alone find takes the place of the sure objects.
     teachers = [replace(one, found=one.found.take(np.empty(0, int)), pool=None) for one in teachers]
@@ -86,9 +89,15 @@ def vote(grid: Grid, voters: Voters) -> tuple[np.ndarray, np.ndarray]:
     votes = np.zeros((2, grid.signal.size), np.float32)
     if voters.model is not None:
         around, upright = surroundings(grid), np.eye(len(grid.shape))[None]
-        for block in np.array_split(around.busy, len(around.busy) // 4096 + 1):
-            votes[:, block] = voters.model(around.describe(block, upright)).T
-    inside, middle = (filters.blur(plane.reshape(grid.shape), 0.6) for plane in votes)
+        # Only the black squares of a chessboard vote, twice, and the blur fills in the rest.
+        black = reduce(
+            np.bitwise_xor, [index % 2 > 0 for index in np.indices(grid.shape, sparse=True)]
+        )
+        pixels = np.flatnonzero(around.busy & black)
+        for block in np.array_split(pixels, len(pixels) // 4096 + 1):
+            votes[:, block] = 2 * voters.model(around.describe(block, upright)).T
+    smooth = filters.correlation(np.array([0.25, 0.5, 0.25], np.float32))
+    inside, middle = (filters.every_axis(plane.reshape(grid.shape), smooth) for plane in votes)
     return inside, middle
 
 

@@ -91,9 +91,9 @@ def basins(
     for pixel in inside:
         best, top = pixel, height[pixel]
         for step in around:
-            higher = height[pixel + step] > top
-            best = pixel + step if higher else best
-            top = height[pixel + step] if higher else top
+            there = height[np.uint64(pixel + step)]
+            best = pixel + step if there > top else best
+            top = there if there > top else top
         uphill[pixel] = best
         if best == pixel:
             count += 1
@@ -189,7 +189,7 @@ def merge(
 def arrange(
     inside: np.ndarray, labels: np.ndarray, owners: np.ndarray, firsts: np.ndarray
 ) -> np.ndarray:
-    pixels, free = np.empty(len(inside), np.int32), firsts.copy()
+    pixels, free = np.empty(len(inside), np.uint32), firsts.copy()
     for pixel in inside:
         owner = owners[labels[pixel]]
         pixels[free[owner]] = pixel
