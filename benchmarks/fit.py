@@ -7,6 +7,8 @@
 - `groups(data)` gives a dict of whole classes, scenes or sequences, by name;
 - `fit(groups)` gives the content of `weights.json` for a list of those;
 - `score(weights, group)` gives one number.
+
+A task whose stages are fitted in turn has `cross_validate(data, path)` instead.
 """
 
 import json
@@ -22,6 +24,9 @@ def main(task: str, data: Path, /, folds: int = 3, write: bool = False) -> None:
     """With --write, a fit on all groups replaces the task's weights.json."""
     problem = import_module(f"fitting.{task}")
     path = Path(str(files(f"napari_composition.tasks.{task}") / "weights.json"))
+    if hasattr(problem, "cross_validate"):
+        problem.cross_validate(data, path if write else None)
+        return
     groups, shipped = problem.groups(data), json.loads(path.read_text())
     names, held_out = list(groups), {}
     for fold in range(min(folds, len(names))):

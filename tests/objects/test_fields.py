@@ -1,0 +1,189 @@
+"""The whole task on generated fields."""
+
+import cv2
+import numpy as np
+import pytest
+from scipy import ndimage
+from skimage import data
+
+import napari_composition as nc
+from napari_composition.tasks.find_objects.engine.layout import is_field
+
+
+def scene(seed, radii=(9,) * 12, shape=(192, 192), gains=None):
+    """Nuclei on a noisy background, as 16-bit pixels, and their labels."""
+    rng, places = np.random.default_rng(seed), np.moveaxis(np.indices(shape), 0, -1)
+    labels, light, placed = np.zeros(shape, int), np.zeros(shape), []
+    while len(placed) < len(radii):
+        radius = radii[len(placed)]
+        at = rng.uniform(radius + 4, np.subtract(shape, radius + 4))
+        if all(np.linalg.norm(at - other) > radius + r + 6 for other, r in placed):
+            disc = np.linalg.norm(places - at, axis=-1) <= radius * rng.uniform(0.9, 1.1)
+            light[disc] = 600 * rng.uniform(0.8, 1.2) * (gains[len(placed)] if gains else 1)
+            placed.append((at, radius))
+            labels[disc] = len(placed)
+    return (300 + ndimage.gaussian_filter(light, 1) + rng.normal(0, 15, shape)).astype("u2"), labels
+
+
+def field(seed, count=12):
+    return scene(seed, (9,) * count)[0]
+
+
+def find(images, examples=None, negatives=None):
+    return nc.find_objects(images, examples, negatives=negatives).labels
+
+
+def counts(images, *marks):
+    return [int(labels.max()) for labels in find(images, *marks)]
+
+
+def click(labels, number):
+    marks = np.zeros_like(labels)
+    marks[tuple(np.argwhere(labels == number).mean(0).astype(int))] = 1
+    return marks
+
+
+def free_place(labels):
+    return np.unravel_index(
+        ndimage.distance_transform_edt(np.pad(labels == 0, 1)).argmax(), np.add(labels.shape, 2)
+    )
+
+
+def hot_pixels(image, labels):
+    image.flat[np.random.default_rng(9).choice(image.size, 40, replace=False)] = 65535
+    return image
+
+
+def speck(image, labels):
+    row, column = free_place(labels)
+    image[row - 5 : row + 5, column - 5 : column + 5] = 16000
+    return image
+
+
+def blurred_speck(image, labels):
+    return image + ndimage.gaussian_filter(speck(np.zeros(image.shape), labels), 1.5)
+
+
+def padding(image, labels):
+    return np.pad(2500 - image, ((30, 0), (0, 40)))
+
+
+def scale_bar(image, labels):
+    image = np.pad((image // 8).astype("u1"), ((0, 30), (0, 0)), constant_values=37)
+    image[212:218, 110:175] = 255
+    return cv2.putText(image, "50 um", (115, 207), 0, 0.5, 255, 1)
+
+
+def noise_channel(image, labels):
+    return np.dstack([field(50, 0), image])
+
+
+def blank_channel(image, labels):
+    return np.dstack([image, 0 * image, 0 * image])
+
+
+def uneven_light(image, labels):
+    rows, columns = np.indices(image.shape) / len(image)
+    return image * np.exp(-2 * ((rows - 0.3) ** 2 + (columns - 0.4) ** 2)) + 500 * columns
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        hot_pixels,
+        speck,
+        blurred_speck,
+        padding,
+        scale_bar,
+        noise_channel,
+        blank_channel,
+        uneven_light,
+    ],
+)
+def test_dirt_does_not_change_the_count(spoil):
+    assert counts([spoil(*scene(seed)) for seed in range(2)]) == [12, 12]
+
+
+def test_nearly_empty_wells():
+    assert counts([field(0), field(1, 0), field(2, 1), field(3, 2)]) == [12, 0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda image, _: image, hot_pixels, padding, scale_bar, uneven_light]
+)
+def test_empty_wells_have_no_objects(spoil):
+    assert counts([spoil(*scene(seed, ())) for seed in range(2)]) == [0, 0]
+
+
+def test_smooth_noise_has_no_objects():
+    assert counts([ndimage.gaussian_filter(field(s, 0).astype(float), 0.8) for s in range(2)]) == [
+        0,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("image", [np.zeros((40, 40)), np.ones((16, 900), "u1")])
+def test_blank_images(image):
+    assert counts([image]) == [0]
+
+
+@pytest.mark.parametrize("radius", [3, 9, 30])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_size_and_polarity_are_found(radius, sign):
+    image, truth = scene(0, (radius,) * 10, (14 * radius + 40,) * 2)
+    result = nc.find_objects(sign * image.astype(float))
+    assert result.polarities == ["bright" if sign > 0 else "dark"]
+    assert result.diameters == pytest.approx([2 * radius], rel=0.25)
+    [labels] = result.labels
+    assert labels.max() == 10
+    assert np.sum((labels > 0) & (truth > 0)) / np.sum(labels + truth > 0) > 0.92 - 0.9 / radius
+
+
+def test_a_mask_without_noise():
+    assert counts([scene(0)[1] > 0]) == [12]
+
+
+def test_dim_objects_beside_bright_ones():
+    assert counts([scene(0, gains=[1, 0.25] * 6)[0]]) == [12]
+
+
+@pytest.mark.xfail(reason="where every object is one of a pair, some pairs pass for one object")
+def test_touching_objects_are_split():
+    rows, columns = np.indices((150, 150)) % 50
+    pairs = (np.hypot(rows - 25, columns - 17) < 9) | (np.hypot(rows - 25, columns - 33) < 9)
+    assert counts(
+        [scene(0, (), (150, 150))[0] + 600 * ndimage.gaussian_filter(1.0 * pairs, 1)]
+    ) == [18]
+
+
+def test_order_scale_and_dtype_do_not_matter():
+    images = [field(seed) for seed in range(3)]
+    wanted = find(images)
+    assert np.array_equal(find(images[::-1])[::-1], wanted)
+    assert np.array_equal(find([image * 1.7e-5 - 3 for image in images]), wanted)
+
+
+TWO_SIZES = (14,) * 6 + (6,) * 10
+
+
+@pytest.mark.parametrize(("numbers", "wanted"), [((1, 2, 3), 6), ((7, 8, 9), 10)])
+@pytest.mark.parametrize("outlined", [True, False])
+def test_examples_say_what_is_meant(numbers, wanted, outlined):
+    (image, truth), (other, _) = (scene(seed, TWO_SIZES) for seed in range(2))
+    examples = sum(n * (truth == n if outlined else click(truth, n)) for n in numbers)
+    found = find([image, other], [examples, None])
+    assert [labels.max() for labels in found] == [wanted, wanted]
+    for number in numbers if outlined else ():
+        assert np.array_equal(found[0] == found[0][truth == number][0], truth == number)
+
+
+def test_a_negative_removes_its_likes():
+    (image, truth), (other, _) = (scene(seed, gains=[1] * 8 + [0.35] * 4) for seed in range(2))
+    assert counts([image, other]) == [12, 12]
+    assert counts([image, other], None, [click(truth, 12), None]) == [8, 8]
+
+
+def test_fields_are_told_from_photographs():
+    assert is_field([field(0)[..., None]])
+    for photograph in (data.astronaut(), data.chelsea(), data.camera()[..., None]):
+        assert not is_field([photograph])
