@@ -55,6 +55,12 @@ def pose(name, widget):
     """What a user would do after the run to see its result."""
     result = widget.session.result
     match name:
+        case "find_objects":
+            go_to(widget, 1)
+            open_tab(widget, "Table")
+            wait(widget)
+            middle = result.labels[1][150:250, 200:300]
+            widget.table.clicked_at((1, *np.add(innermost(middle > 0), (150, 200))))
         case "cosegment":
             explain(widget, 0, innermost(result.mask(0)))
         case "segment_video":

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from qtpy.compat import isalive
 
 from ...common.errors import InputError
-from ...images.hints import BACKGROUND, OBJECT, Hints, as_hints
+from ...images.hints import BACKGROUND, OBJECT, Hints, as_hints, labels_of
 from ...pipeline.inputs import IMAGES
 from ...pipeline.values import Values
 from ..layers.hint_layers import FRAMES, hints_layer
 from ..layers.sparse import used_planes
 from ..qt.parts import button, row
-from ..running.script import Argument, Arguments, packed
+from ..running.script import Arguments, label_arguments
 from ..sources.frame import Frame
 from ..sources.source import Source
 from .picker import Picker
@@ -71,13 +71,8 @@ class HintsPicker(Picker):
             self.add(Frame.stacked(inputs[IMAGES]), hints)
 
     def arguments(self, inputs: Values) -> Arguments:
-        hints, name = inputs[self.input], self.input.keyword
-        arrays = {index: packed(strokes.labels) for index, strokes in enumerate(hints) if strokes}
-        if not arrays:
-            return {}
-        lines = [f"{name} = [None] * {len(hints)}  # 1 object, 2 background"]
-        lines += [f"{name}[{index}] = {array.code}" for index, array in arrays.items()]
-        return {name: Argument("\n".join(lines), next(iter(arrays.values())).imports)}
+        labels = labels_of(inputs[self.input])
+        return label_arguments(self.input.keyword, labels, "1 object, 2 background")
 
     def look_away(self) -> None:
         """The user has chosen other images, for which the present layer is not made."""

@@ -14,12 +14,15 @@ from .picker import Picker
 
 
 class NumbersPicker(Picker):
+    is_among_tools: ClassVar[bool] = True  # else the page finds a place for the `field`
+
     def add_controls(self) -> None:
         self.field = QLineEdit()
         self.field.setPlaceholderText(", ".join(getattr(self.input, "parts", ())))
         self.field.editingFinished.connect(self.host.rerun_soon)
         set_tip(self.field, self.input.help)
-        self.host.tools.addLayout(labelled(self.input.keyword.capitalize(), self.field))
+        if self.is_among_tools:
+            self.host.tools.addLayout(labelled(self.input.keyword.capitalize(), self.field))
 
     def reader(self) -> Callable[[Frame], list[str] | None]:
         numbers = self.field.text().replace(",", " ").split()

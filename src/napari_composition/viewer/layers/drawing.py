@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...images.item import Item
-from ...images.pixels import resize, to_rgb8
+from ...images.pixels import as_plane, resize, to_rgb8
 from ...pipeline.views import Figure, Marks, Planes, View
 from ..sources.frame import Frame
 from .content import checksums
@@ -65,7 +65,7 @@ def stack_view(frame: Frame) -> Planes:
 
     def picture(index: int) -> NDArray[np.uint8]:
         item = frame.images[index]
-        return _as_rgb8(item, frame.colormaps.get(item))
+        return _as_rgb8(item, frame.colormaps.get(item)).reshape(*item.shape, -1)
 
     tip = "The images that the task reads, each in the top left corner of its plane."
     return Planes("images", "image", picture, {"rgb": True}, True, tip=tip)
@@ -73,12 +73,31 @@ def stack_view(frame: Frame) -> Planes:
 
 def fitted(picture: NDArray, view: Planes, item: Item) -> NDArray:
     """One picture of a view, stretched over its image."""
-    shape = (item.shape[0] * view.zoom, item.shape[1] * view.zoom)
+    if not item.is_volume:
+        return _fitted_plane(picture, view, item)
+    planes = (_plane_at(picture, item, depth) for depth in range(item.shape[0]))
+    return np.stack([_fitted_plane(plane, view, item) for plane in planes])
+
+
+def _plane_at(picture: NDArray, item: Item, depth: int) -> NDArray:
+    """A volume's picture may have any number of planes. A flat one serves at all depths."""
+    if picture.ndim == 2:
+        return picture
+    return picture[int((depth + 0.5) * len(picture) / item.shape[0])]
+
+
+def _fitted_plane(picture: NDArray, view: Planes, item: Item) -> NDArray:
+    shape = tuple(side * view.zoom for side in item.shape[-2:])
     if view.kind != "labels":
         return resize(picture, shape)
     if picture.dtype.itemsize > 2:
-        picture = np.where(picture > 0, (picture - 1) % _LARGEST_LABEL + 1, 0).astype(np.uint16)
+        picture = narrowed(picture)
     return resize(picture.view(np.uint8) if picture.dtype == bool else picture, shape, nearest=True)
+
+
+def narrowed(labels: NDArray) -> NDArray[np.uint16]:
+    """As a layer holds them: after the largest number, they begin again at 1."""
+    return np.where(labels > 0, (labels - 1) % _LARGEST_LABEL + 1, 0).astype(np.uint16)
 
 
 def label_colours(colours: Mapping[Any, str]) -> CyclicLabelColormap:
@@ -89,7 +108,7 @@ def label_colours(colours: Mapping[Any, str]) -> CyclicLabelColormap:
 
 def _as_rgb8(item: Item, colormap: Colormap | None) -> NDArray[np.uint8]:
     try:
-        pixels = item.read()
+        pixels = as_plane(item.read(), item.is_volume)
     except InputError:  # the run reports it
         return np.zeros((*item.shape, 3), np.uint8)
     if colormap is not None and pixels.ndim == 2:
@@ -117,14 +136,19 @@ def _lazy(view: Planes, frame: Frame, focus: int) -> da.Array:
         dtype = pictures(focus).dtype
     else:
         dtype = np.dtype(np.uint8 if colours else np.float32)
-    lead = (view.steps, *frame.lead) if view.steps else frame.lead
-    shape = (*(side * view.zoom for side in frame.size), *colours)
+    rounds = (view.steps,) if view.steps else ()
+    lead = (*rounds, *frame.lead, *frame.size[:-2])  # a volume is drawn plane by plane too
+    shape = (*(side * view.zoom for side in frame.size[-2:]), *colours)
 
     def block(block_id: tuple[int, ...]) -> NDArray:
-        place = block_id[len(lead) - len(frame.lead) : len(lead)]
+        place = block_id[len(rounds) :][: len(frame.lead)]
         index = int(np.ravel_multi_index(place, frame.lead)) if place else 0
         picture = pictures(index)[block_id[0]] if view.steps else pictures(index)
-        picture = fitted(picture, view, frame.images[index])
+        if (item := frame.images[index]).is_volume:
+            if (depth := block_id[len(lead) - 1]) >= item.shape[0]:
+                return np.zeros((1,) * len(lead) + shape, dtype)
+            picture = _plane_at(picture, item, depth)
+        picture = _fitted_plane(picture, view, item)
         if colours:  # grey and RGBA images may be among them
             picture = np.atleast_3d(picture)[..., :3]
         plane = np.zeros(shape, dtype)
@@ -137,7 +161,7 @@ def _lazy(view: Planes, frame: Frame, focus: int) -> da.Array:
 
 def _figure(view: Figure, frame: Frame, picture: NDArray) -> Drawing:
     """A visible figure stands beside the images. A hidden one covers them when it is shown."""
-    (height, width), geometry = frame.size, frame.geometry.plane()
+    (height, width), geometry = frame.size[-2:], frame.geometry.plane()
     if view.visible:
         zoom = len(picture) / (height * view.height)
         corner = (0, width * (1 + _SIDE_FIGURE_GAP))

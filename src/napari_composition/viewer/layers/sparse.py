@@ -15,22 +15,29 @@ LARGEST_ARRAY_BYTES = 128 * 2**20
 
 
 class SparseStack:
-    """An array that draws each plane on demand, and keeps only those that are written to."""
+    """An array that draws each plane on demand, and keeps only those that are written to.
+
+    With three `spatial` axes, a whole volume counts as one plane.
+    """
 
     def __init__(
-        self, shape: tuple[int, ...], dtype: DTypeLike, draw: Callable[[int], NDArray] | None
+        self,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        draw: Callable[[int], NDArray] | None,
+        spatial: int = 2,
     ) -> None:
         self.shape, self.dtype = shape, np.dtype(dtype)
         self.ndim, self.size = len(shape), math.prod(shape)
         self.written: dict[int, NDArray] = {}
-        self._numbers = np.arange(math.prod(shape[:-2])).reshape(shape[:-2])
+        self._numbers = np.arange(math.prod(shape[:-spatial])).reshape(shape[:-spatial])
 
         @lru_cache(maxsize=1)
         def original(index: int) -> NDArray:
-            plane = np.zeros(shape[-2:], dtype)
+            plane = np.zeros(shape[-spatial:], dtype)
             if draw:
                 picture = draw(index)
-                plane[: picture.shape[0], : picture.shape[1]] = picture
+                plane[*map(slice, picture.shape)] = picture
             return plane
 
         self._original = original
@@ -67,12 +74,14 @@ class SparseStack:
         gap = next((at for at, each in enumerate(keys) if each is ...), len(keys))
         before, after = keys[:gap], keys[gap + 1 :]
         keys = [*before, *[slice(None)] * (self.ndim - len(before) - len(after)), *after]
-        numbers, inner = self._numbers[tuple(keys[:-2])], tuple(keys[-2:])
+        count = self._numbers.ndim
+        numbers, inner = self._numbers[tuple(keys[:count])], tuple(keys[count:])
         if not any(isinstance(each, slice) for each in keys):  # a list of pixels
-            numbers, rows, columns = np.broadcast_arrays(numbers, *inner)
+            numbers, *pixels = np.broadcast_arrays(numbers, *inner)
             among = {int(index): numbers == index for index in np.unique(numbers)}
-            return numbers.shape, [(i, (rows[at], columns[at]), at) for i, at in among.items()]
-        part = np.broadcast_to(0, self.shape[-2:])[inner].shape
+            parts = [(i, tuple(axis[at] for axis in pixels), at) for i, at in among.items()]
+            return numbers.shape, parts
+        part = np.broadcast_to(0, self.shape[count:])[inner].shape
         return numbers.shape + part, [(int(i), inner, at) for at, i in np.ndenumerate(numbers)]
 
 
@@ -80,7 +89,7 @@ def paintable(frame: Frame, dtype: DTypeLike, draw: Callable[[int], NDArray] | N
     """The data of a Labels layer over the images: blank, or with a picture for each."""
     shape = (*frame.lead, *frame.size)
     if math.prod(shape) * np.dtype(dtype).itemsize > LARGEST_ARRAY_BYTES:
-        return SparseStack(shape, dtype, draw)
+        return SparseStack(shape, dtype, draw, len(frame.size))
     data = np.zeros(shape, dtype)
     if draw:
         for index in range(len(frame.images)):

@@ -170,7 +170,8 @@ class LayerWriter:
         content.token = object()
         if content.checksums:
             put(layer.data, frame, index, fitted(picture, view, frame.images[index]))
-            (content.checksums[index],) = checksums(layer.data[frame.place(index)])
+            own = checksums(layer.data[frame.place(index)])
+            content.checksums[index * len(own) : (index + 1) * len(own)] = own
             layer.refresh()
         else:
             ahead = replace(view, draw=lambda at: picture if at == index else view.draw(at))
@@ -268,7 +269,7 @@ def _note_images(layer: Layer) -> None:
     layer.metadata["names"] = [item.name for item in images]
     if isinstance(view, Planes):
         layer.metadata["sizes"] = [
-            (item.shape[0] * view.zoom, item.shape[1] * view.zoom) for item in images
+            (item.shape[-2] * view.zoom, item.shape[-1] * view.zoom) for item in images
         ]
 
 

@@ -30,8 +30,8 @@ class AxesChoice(QWidget):
             guess = "".join(axis for size, axis in zip(*layout, strict=True) if size != 1)
             if len(shape) > 2 and "Y" in guess and "X" in guess:
                 others = [axes for axes in _readings(shape) if axes != guess]
-                names = {None: f"{_described(shape, guess)}{each} (guessed)"}
-                names |= {axes: _described(shape, axes) + each for axes in others}
+                names = {None: f"{_described(shape, guess, source.volumes)}{each} (guessed)"}
+                names |= {axes: _described(shape, axes, source.volumes) + each for axes in others}
                 set_tip(self.box, f"The shape is {' x '.join(map(str, shape))}. {_TIP}")
         if chosen and chosen not in names:  # from the command line
             names |= {None: names.get(None, "As in the files"), chosen: chosen}
@@ -52,9 +52,9 @@ def _readings(shape: tuple[int, ...]) -> list[str]:
     return [axes for axes in found if channel_count(shape, axes) <= MAX_CHANNELS]
 
 
-def _described(shape: tuple[int, ...], axes: str) -> str:
-    count, channels = math.prod(lead_shape(shape, axes)), channel_count(shape, axes)
-    images = "image" if count == 1 else "images"
+def _described(shape: tuple[int, ...], axes: str, volumes: bool) -> str:
+    count, channels = math.prod(lead_shape(shape, axes, volumes)), channel_count(shape, axes)
+    images = ("volume" if volumes and "Z" in axes else "image") + "s" * (count != 1)
     if not has_rgb(shape, axes):
         return f"{axes}: {count} {images} of {channels} channels"
     return f"{axes}: {count} {'RGB' if channels > 2 else 'grey'} {images}"

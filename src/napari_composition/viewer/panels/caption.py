@@ -1,5 +1,7 @@
 """Names the image on view, and keeps the view fitted to it."""
 
+from collections.abc import Callable
+
 import numpy as np
 from qtpy.QtCore import Qt
 from superqt import QElidingLabel
@@ -18,6 +20,7 @@ class Caption(QElidingLabel):
         self.setTextFormat(Qt.TextFormat.PlainText)
         self._host, session = host, host.session
         self._fitted: tuple | None = None
+        self.detail: Callable[[int], str] = lambda _: ""  # news of one image, which comes first
         self._refit = single_shot(self, self._fit_anew)
         session.viewer.dims.events.point.connect(self.refresh)
         session.finished.connect(self.refresh)
@@ -32,7 +35,8 @@ class Caption(QElidingLabel):
             return
         index = frame.on_view(session.viewer)
         item, place = frame.images[index], f"{index + 1} of {len(frame.images)}"
-        self.setText(f"{place}: {item.name} ({item.shape[0]} x {item.shape[1]})")
+        start = f"{detail} · " if (detail := self.detail(index)) else ""
+        self.setText(f"{start}{place}: {item.name} ({' x '.join(map(str, item.shape))})")
         views = {layer: writer.content(layer).view for layer in writer.layers()}
         figures = [
             at

@@ -42,6 +42,7 @@ class Exports(QWidget):
         self, host: Host, form: SettingsForm, script: Callable[[], Callable[[], str]]
     ) -> None:
         super().__init__()
+        self.remark: Callable[[], str] = str  # on what an export leaves out
         self._host, self._status, self._form, self._script = host, host.status, form, script
         self.export_button = button(
             "Export…", "Save the results under the images' names.", self._ask_where_to_export
@@ -78,11 +79,11 @@ class Exports(QWidget):
                 self._status.say("Nothing was exported.")
 
         def start() -> None:
-            result = self._host.result_on_view()
+            result, remark = self._host.result_on_view(), self.remark()
             self._status.say("Exporting…")
             self._host.session.background.submit(
                 lambda: result.save(folder, overwrite=overwrite),
-                lambda saved: self._status.say(f"Exported to {saved}"),
+                lambda saved: self._status.say(f"Exported to {saved}{remark}"),
                 failed,
             )
 

@@ -25,6 +25,9 @@ class SettingsForm(QWidget):
         self._fields: dict[str, Field] = {}
         self._written: dict[str, tuple[Any, Any]] = {}  # as its control rounds it, and exactly
         self.controls: dict[str, Any] = {}
+        self.labels: dict[str, QLabel] = {}
+        self._blank: set[str] = set()  # typed settings that show their default as no text
+        self._layouts: dict[str, QFormLayout] = {}  # of each stage's plain settings
         own = stage_fields(task.settings)
         titles = {stage.name: stage.title for stage in task.stages}
         titles |= {name: name.capitalize() for name in own if name not in titles}
@@ -44,7 +47,9 @@ class SettingsForm(QWidget):
         for key, control in self.controls.items():
             stage, _, name = key.rpartition(".")
             is_typed = isinstance(control, widgets.LineEdit)
-            value = self._fields[key].parse(control.value) if is_typed else control.value
+            field, value = self._fields[key], control.value
+            if is_typed:
+                value = field.default if key in self._blank and not value else field.parse(value)
             if key in self._written and self._written[key][0] == control.value:
                 value = self._written[key][1]
             (values.setdefault(stage, {}) if stage else values)[name] = value
@@ -56,8 +61,31 @@ class SettingsForm(QWidget):
             stage, _, name = key.rpartition(".")
             value = (values[stage] if stage else values)[name]
             control.value = _as_text(value) if isinstance(control, widgets.LineEdit) else value
+            if key in self._blank and value == self._fields[key].default:
+                control.value = ""
             self._written[key] = control.value, value
         self.changed.emit()
+
+    def set(self, key: str, text: str) -> None:
+        """Change one typed setting, as the user would."""
+        self.controls[key].value = text
+        self.changed.emit()
+
+    def show_default_as(self, key: str, placeholder: str) -> None:
+        """For a typed setting whose default stands for no value."""
+        self._blank.add(key)
+        self.controls[key].value = ""
+        self.controls[key].native.setPlaceholderText(placeholder)
+
+    def add_row(self, stage: str, text: str, control: QWidget) -> None:
+        self._layouts[f"{stage}."].addRow(text, control)
+
+    def stand_in(self, key: str, text: str, control: QWidget) -> None:
+        """Show a handier control in place of a typed setting's. It calls `set`."""
+        stage, dot, _ = key.rpartition(".")
+        self._layouts[stage + dot].replaceWidget(self.controls[key].native, control)
+        self.controls[key].native.hide()
+        self.labels[key].setText(text)
 
     def _announce(self) -> None:
         self.changed.emit()
@@ -75,6 +103,7 @@ class SettingsForm(QWidget):
     def _rows(self, prefix: str, own: list[Field]) -> QWidget:
         rows = QWidget()
         layout = QFormLayout(rows)
+        self._layouts.setdefault(prefix, layout)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for field in own:
@@ -84,6 +113,7 @@ class SettingsForm(QWidget):
                 control.native.editingFinished.connect(self.changed)
             else:
                 control.changed.connect(self._announce)
+            self.labels[prefix + field.name] = label
             label.setMinimumWidth(90)
             layout.addRow(label, control.native)
             ignore_wheel(control.native)

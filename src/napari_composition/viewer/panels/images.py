@@ -3,17 +3,19 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from napari.components import ViewerModel
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QFileDialog, QWidget
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QWidget
 
 from ...common.errors import BadImages, some_of
 from ...formats.intake import Address, address_of
+from ...images.axes import MAX_GUESSED_CHANNELS
 from ...images.item import Item
 from ..qt.choices import ChoiceBox, follow_layers
-from ..qt.parts import Note, button, column, labelled, row
-from ..sources.layer_reading import are_channels
+from ..qt.parts import Note, button, column, labelled, row, set_tip
+from ..sources.layer_reading import are_channels, could_be_channels
 from ..sources.source import Source, input_layers
 from .axes_choice import AxesChoice
 
@@ -25,9 +27,9 @@ class SourcePicker(QWidget):
     chosen = Signal()  # by the user, perhaps again, after mending its files or pixels
     retry = Signal()  # the user has left out the images that stopped a run
 
-    def __init__(self, viewer: ViewerModel, tasks: Collection[str]) -> None:
+    def __init__(self, viewer: ViewerModel, tasks: Collection[str], volumes: bool = False) -> None:
         super().__init__()
-        self._viewer, self._tasks = viewer, tasks
+        self._viewer, self._tasks, self._volumes = viewer, tasks, volumes
         self._files = self._selection = self._settled = self._announced = Source()
         self._adjusted: dict[Source, Source] = {}  # choices with the user's axes and omissions
         self._at_fault: tuple[Address, ...] = ()
@@ -38,6 +40,9 @@ class SourcePicker(QWidget):
         )
         folder = button("Folder…", "Use all the images in a folder.", self._ask_for_folder)
         self.axes = AxesChoice()
+        self.merge_switch = QCheckBox("These layers are the channels of one image")
+        set_tip(self.merge_switch, "Off, each layer holds images of its own.")
+        self.merge_switch.clicked.connect(self._take_merging)
         self.omissions = Note()
         self.restore_button = button("Use all", "Take these images back in.", self._restore)
         self.leave_out_button = button("", "Run again without them.", self._leave_out)
@@ -45,7 +50,8 @@ class SourcePicker(QWidget):
         left_out.setStretch(0, 1)
         offer = row(self.leave_out_button)
         offer.addStretch()
-        column(labelled("Images", self.box, folder), self.axes, left_out, offer, parent=self)
+        choice = labelled("Images", self.box, folder)
+        column(choice, self.merge_switch, self.axes, left_out, offer, parent=self)
         self._describe(Source())
         self.box.activated.connect(self.settle)
         self.box.activated.connect(self.chosen)
@@ -57,7 +63,13 @@ class SourcePicker(QWidget):
 
     @property
     def source(self) -> Source | None:
-        return self._adjusted.get(self.box.choice, self.box.choice)
+        source = self._adjusted.get(self.box.choice, self.box.choice)
+        return source and replace(source, volumes=self._volumes)
+
+    def adjust(self, **changes: Any) -> None:
+        """Read the chosen input in another way. The keywords are those of a `Source`."""
+        if source := self.source:
+            self._adjust(replace(source, **changes))
 
     def settle(self) -> None:
         """Keep the present choice, whichever layer is selected later."""
@@ -93,6 +105,9 @@ class SourcePicker(QWidget):
 
     def _restore(self) -> None:
         self._adjust(replace(self.source or Source(), without=()))
+
+    def _take_merging(self, merges: bool) -> None:
+        self.adjust(merges=merges, without=())
 
     def _take_axes(self) -> None:
         source = self.source or Source()
@@ -158,6 +173,11 @@ class SourcePicker(QWidget):
 
     def _describe(self, source: Source) -> None:
         self.axes.offer(source)
+        is_few = len(source.layers) <= MAX_GUESSED_CHANNELS
+        self.merge_switch.setChecked(source.is_merged)
+        self.merge_switch.setVisible(
+            could_be_channels(source.layers) and (is_few or are_channels(source.layers))
+        )
         names = [name for name, _ in source.left_out]
         self.omissions.setText(f"Left out: {some_of(names)}")
         self.omissions.setVisible(bool(names))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from qtpy.QtCore import QObject
+from qtpy.QtCore import QObject, Signal
 
 from ...common.errors import BadImages, InputError
 from ..qt.parts import single_shot
@@ -16,6 +16,8 @@ _NO_INPUT = "Open some images, choose a folder, or try File > Open Sample > Comp
 
 class Readiness(QObject):
     """`checker` gives a function for any thread. Either may refuse with an `InputError`."""
+
+    input_read = Signal(object)  # the frame of the chosen images
 
     def __init__(
         self,
@@ -69,6 +71,8 @@ class Readiness(QObject):
                 check(read[source])
 
         def answer(error: Exception | None) -> None:
+            if question is self._question and source in read:
+                self.input_read.emit(read[source])
             self._show(question, error, is_unread=source not in read)
 
         host.session.background.submit(work, answer, answer)

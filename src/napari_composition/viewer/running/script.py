@@ -67,12 +67,24 @@ def packed(array: NDArray) -> Argument:
     )
 
 
+def label_arguments(name: str, labels: Sequence[NDArray | None], legend: str) -> Arguments:
+    """For marks on some of the images."""
+    arrays = {index: packed(own) for index, own in enumerate(labels) if own is not None}
+    if not arrays:
+        return {}
+    lines = [f"{name} = [None] * {len(labels)}  # {legend}"]
+    lines += [f"{name}[{index}] = {array.code}" for index, array in arrays.items()]
+    return {name: Argument("\n".join(lines), next(iter(arrays.values())).imports)}
+
+
 def source_argument(variable: str, source: Source, images: Collection) -> Argument:
     """Code that gives the images again: from their files if they have any."""
     if source.given:
         arrays = [packed(item.read()) for item in images]
         return Argument(f"{variable} = [{', '.join(at.code for at in arrays)}]", arrays[0].imports)
     options = f"axes={source.axes!r}, " * bool(source.axes)
+    deep = "volumes=True, " * images[0].is_volume
+    options += deep
     if source.without:
         lines = "".join(f"    {address!r},\n" for address in source.without)
         options += f"without=[\n{lines}], "
@@ -89,14 +101,15 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
             code = f"{variable} = [\n" + "".join(f"    {str(path)!r},\n" for path in paths) + "]"
         if options:
             code += f"\n{variable} = nc.read_images({variable}, {options[:-2]})"
-        read = (
-            as_collection(paths, source.axes, without=source.without) if source.layers else images
-        )
+        read = images
+        if source.layers:
+            read = as_collection(paths, source.axes, volumes=source.volumes, without=source.without)
     elif sample and sample[0] == PLUGIN:
         code = f"{variable} = samples.load({sample[1]!r})"
         read, imports = samples.load(sample[1]), ("from napari_composition import samples",)
     if read != images:
         layers = "".join(f"    viewer.layers[{layer.name!r}],\n" for layer in source.layers)
+        options += f"merges={source.merges}, " * (source.merges is not None)
         layers += f"    {options[:-1]}\n" * bool(options)
         return Argument(
             "# These images have no files, so run this in napari's console.\n"
@@ -105,9 +118,10 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
         )
     placements = [item.placement for item in images]
     if placements != [item.placement for item in read or ()]:
+        items = variable if deep else f"nc.read_images({variable})"
         code += (
             f"\nplacements = {_listed(placements)}\n{variable} = "
-            f"[replace(i, placement=p) for i, p in zip(nc.read_images({variable}), placements)]"
+            f"[replace(i, placement=p) for i, p in zip({items}, placements)]"
         )
         imports += ("from dataclasses import replace", _import_of(Placement))
     return Argument(code, imports)

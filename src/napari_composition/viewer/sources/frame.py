@@ -1,6 +1,6 @@
 """Where a collection lies in the viewer, so that every result lands on its image."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -12,6 +12,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from numpy.typing import NDArray
 
+from ...common.errors import InputError
 from ...images.item import Collection, Item
 
 
@@ -41,21 +42,26 @@ class Geometry:
 
     @classmethod
     def stated_by(cls, images: Collection) -> "Geometry":
-        """That of a plane of these images, if they agree on it."""
+        """That of one of these images, if they agree on it."""
         first, *others = {item.placement for item in images}
-        return cls() if others else cls(first.scale, first.translate, units=(first.unit,) * 2)
+        geometry = cls().with_slider("z") if images[0].is_volume else cls()
+        if others:
+            return geometry
+        units = (first.unit,) * len(first.scale)
+        return replace(geometry, scale=first.scale, translate=first.translate, units=units)
 
-    def plane(self, axes: tuple[int, int] = (-2, -1)) -> "Geometry":
-        """That of the rows and columns alone."""
+    def plane(self, axes: Sequence[int] = (-2, -1)) -> "Geometry":
+        """That of the rows and columns alone, or of the axes of a volume."""
         ndim = len(self.scale)
-        both = [axis % ndim for axis in axes]
-        pick = itemgetter(*both)
+        own = [axis % ndim for axis in axes]
+        pick = itemgetter(*own)
+        shear = self.shear_matrix()[np.ix_(own, own)][np.triu_indices(len(own), 1)]
         return Geometry(
             pick(self.scale),
             pick(self.translate),
-            _rows(np.array(self.rotate)[np.ix_(both, both)]),
-            (float(self.shear_matrix()[*both]),),
-            _rows(np.array(self.affine)[np.ix_([*both, ndim], [*both, ndim])]),
+            _rows(np.array(self.rotate)[np.ix_(own, own)]),
+            tuple(shear.tolist()),
+            _rows(np.array(self.affine)[np.ix_([*own, ndim], [*own, ndim])]),
             pick(self.units),
             pick(self.axis_labels),
         )
@@ -102,7 +108,10 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Frame:
-    """The images as one array of shape `lead + size`, each in the top left corner of its plane."""
+    """The images as one array of shape `lead + size`, each in the first corner of its part.
+
+    `size` and the points in an image are ([depth,] rows, columns).
+    """
 
     images: Collection
     lead: tuple[int, ...]
@@ -115,16 +124,25 @@ class Frame:
     def stacked(
         cls, images: Collection, layers: tuple[Layer, ...] = (), geometry: Geometry | None = None
     ) -> "Frame":
-        """A stack of the plugin's own, from those layers. `geometry` is that of a plane."""
+        """A stack of the plugin's own, from those layers. `geometry` is that of one image."""
+        if len({item.is_volume for item in images}) > 1:
+            raise InputError("Some of the images are volumes, and others are flat. Run them apart.")
         geometry = geometry or Geometry.stated_by(images)
         if len(images) == 1:
             return cls(images, (), geometry, True, layers)
         return cls(images, (len(images),), geometry.with_slider("image"), True, layers)
 
     @cached_property
-    def size(self) -> tuple[int, int]:
-        height, width = np.max([item.shape for item in self.images], 0).tolist()
-        return height, width
+    def size(self) -> tuple[int, ...]:
+        return tuple(np.max([item.shape for item in self.images], 0).tolist())
+
+    @property
+    def ndim(self) -> int:
+        return len(self.lead) + len(self.size)
+
+    @property
+    def is_volume(self) -> bool:
+        return self.images[0].is_volume
 
     def place(self, index: int) -> tuple[int, ...]:
         """An image's position on the leading axes."""
@@ -132,34 +150,38 @@ class Frame:
 
     def crop(self, data: NDArray, index: int) -> NDArray:
         """One image's part of a layer's array, as a view."""
-        height, width = self.images[index].shape
-        return data[self.place(index)][:height, :width]
+        return data[self.place(index)][*map(slice, self.images[index].shape)]
 
-    def locate(self, world: tuple[float, ...]) -> tuple[int, tuple[float, float]]:
-        """The nearest image to a position in the viewer, and the (row, column) in it."""
-        ndim = len(self.lead) + 2
+    def locate(self, world: tuple[float, ...]) -> tuple[int, tuple[float, ...]]:
+        """The nearest image to a position in the viewer, and the point in it."""
+        ndim, count = self.ndim, len(self.lead)
         position = np.linalg.solve(self._to_world(), (*(0,) * ndim, *world, 1)[-ndim - 1 :])
-        place = tuple(np.rint(position[:-3]).astype(int))
+        place = tuple(np.rint(position[:count]).astype(int))
         index = int(np.ravel_multi_index(place, self.lead, mode="clip")) if self.lead else 0
-        return index, (position[-3], position[-2])
+        return index, tuple(position[count:-1])
+
+    def world(self, index: int, points: Iterable[Sequence[float]]) -> NDArray:
+        """Where points of an image lie in the viewer, a row for each."""
+        return np.array([self._to_world() @ (*self.place(index), *at, 1) for at in points])[:, :-1]
 
     def corners(self, index: int) -> NDArray:
-        """(4, 2): where an image's corners lie in the viewer's plane."""
+        """(n, 2): where an image's corners lie in the viewer's plane."""
         own = product(*((-0.5, side - 0.5) for side in self.images[index].shape))
-        return np.array([self._to_world() @ (*self.place(index), *at, 1) for at in own])[:, -3:-1]
+        return self.world(index, own)[:, -2:]
 
     def on_view(self, viewer: ViewerModel) -> int:
         return self.locate(viewer.dims.point)[0]
 
-    def go_to(self, viewer: ViewerModel, index: int) -> None:
-        if self.lead and viewer.dims.ndim >= len(self.lead) + 2:
-            world = self._to_world() @ (*self.place(index), 0, 0, 1)
-            for axis, size in enumerate(self.lead):
+    def go_to(self, viewer: ViewerModel, index: int, depth: int | None = None) -> None:
+        """Without a `depth`, the slider of a volume's planes stays."""
+        if viewer.dims.ndim >= self.ndim:
+            (world,) = self.world(index, [(depth or 0, 0, 0)[-len(self.size) :]])
+            for axis, size in enumerate(self.lead if depth is None else (*self.lead, self.size[0])):
                 if size > 1:  # the channel on view stays
-                    viewer.dims.set_point(axis - len(self.lead) - 2, float(world[axis]))
+                    viewer.dims.set_point(axis - self.ndim, float(world[axis]))
 
     def _to_world(self) -> NDArray:
-        geometry, ndim = self.geometry, len(self.lead) + 2
+        geometry, ndim = self.geometry, self.ndim
         own = np.eye(ndim + 1)
         own[:-1, :-1] = geometry.rotate @ geometry.shear_matrix() * geometry.scale
         own[:-1, -1] = geometry.translate

@@ -14,7 +14,7 @@ from napari_builtins.io import magic_imread
 from ...common.errors import InputError
 from ...formats import files
 from ...formats.intake import Address, array_items, as_collection, finest
-from ...images.axes import axes_of, fitted, guess_axes
+from ...images.axes import axes_of, channel_names, fitted, guess_axes
 from ...images.item import Collection, Item
 from ...images.units import Placement, converted
 
@@ -22,11 +22,15 @@ PLUGIN = "napari-composition"
 _AXIS_WORDS = {"time": "T", "frame": "T", "depth": "Z", "channel": "C", "channels": "C", "ch": "C"}
 
 
-def layer_items(layer: Image, axes: str | None, without: Sequence[Address]) -> Sequence[Item]:
-    if (own := reader_items(layer)) and axes is None:
+def layer_items(
+    layer: Image, axes: str | None, without: Sequence[Address], volumes: bool = False
+) -> Sequence[Item]:
+    own = reader_items(layer)
+    if own and axes is None and not (volumes and any("Z" in at.origin.axes for at in own)):
         return _placed(own, layer, shown_axes(layer))
     if paths := origin_paths(own) or [*filter(None, [file_behind(layer)])]:
-        items = as_collection(paths, axes, without=[x for x in without if isinstance(x, str)])
+        left_out = [address for address in without if isinstance(address, str)]
+        items = as_collection(paths, axes, volumes=volumes, without=left_out)
         is_same = items[0].origin.shape == finest(layer.data).shape
         return _placed(items, layer, items[0].origin.axes if is_same else shown_axes(layer))
     data = finest(layer.data)
@@ -38,24 +42,34 @@ def layer_items(layer: Image, axes: str | None, without: Sequence[Address]) -> S
         return _placed(cropped, layer, shown_axes(layer))
     letters = axes_of(data.shape, axes or guessed_axes(layer), layer.name)
     is_ragged = _opened_path(layer) is not None and getattr(data, "name", "").startswith("stack-")
-    return _placed(array_items(data, layer.name, letters, is_ragged=is_ragged), layer, letters)
+    held = array_items(data, layer.name, letters, is_ragged=is_ragged, volumes=volumes)
+    return _placed(held, layer, letters)
 
 
 def are_channels(layers: Sequence[Image]) -> bool:
     """Whether napari blends them into one picture, as it does when it splits a channel axis."""
+    return could_be_channels(layers) and all(at.blending == "additive" for at in layers[1:])
+
+
+def could_be_channels(layers: Sequence[Image]) -> bool:
     grids = {(finest(at.data).shape, tuple(at.scale), tuple(at.translate)) for at in layers}
-    is_blended = len(layers) > 1 and all(at.blending == "additive" for at in layers[1:])
-    return is_blended and len(grids) == 1 and not any(at.rgb for at in layers)
+    return len(layers) > 1 and len(grids) == 1 and not any(at.rgb for at in layers)
 
 
-def channel_items(layers: Sequence[Image], axes: str | None) -> Sequence[Item]:
+def channel_items(
+    layers: Sequence[Image], axes: str | None, volumes: bool = False
+) -> Sequence[Item]:
     """The images of which each layer holds one channel. `axes` are those of one layer."""
     first, arrays = layers[0], [finest(layer.data) for layer in layers]
     letters = axes_of(arrays[0].shape, axes or guessed_axes(first), first.name)
     is_lazy = not all(isinstance(each, np.ndarray) for each in arrays)
     data = da.stack([*map(da.asarray, arrays)], -1) if is_lazy else np.stack(arrays, -1)
     name = " + ".join(layer.name for layer in layers)
-    return _placed(array_items(data, name, letters + "C"), first, letters)
+    items = array_items(data, name, letters + "C", volumes=volumes)
+    # Settings list channels with commas between them.
+    stated = [layer.name.replace(",", " ").replace(";", " ") for layer in layers]
+    names = channel_names(data.shape, letters + "C", stated)
+    return _placed([replace(item, channels=names) for item in items], first, letters)
 
 
 def reader_items(layer: Image) -> Collection:
@@ -128,17 +142,26 @@ def _file_axes(layer: Image) -> str | None:
 def _placed(items: Sequence[Item], layer: Image, axes: str) -> Sequence[Item]:
     """A scale that was given to the layer wins over what its files state."""
     placement = _placement(layer, axes)
-    if placement == Placement():
+    is_deep = "Z" in axes and items[0].is_volume and layer.scale[axes.index("Z")] != 1
+    if placement == Placement() and not is_deep:
         return items
     depth = axes.find("Z") if "Z" in axes else axes.rfind("N", 0, layer.ndim)
     length = (layer.scale[depth], str(layer.units[depth])) if depth >= 0 else (None, None)
     spacing = converted(length, placement.unit)
-    if items[0].origin.path and placement == items[0].placement:
+
+    def placed(item: Item) -> Item:
+        if not item.is_volume:
+            return replace(item, placement=placement, origin=replace(item.origin, spacing=spacing))
+        step, start = item.placement.scale[0], item.placement.translate[0]
+        if "Z" in axes:
+            step = spacing or float(layer.scale[depth])
+            start = float(layer.translate[depth] * step / layer.scale[depth])
+        deep = Placement((step, *placement.scale), (start, *placement.translate), placement.unit)
+        return replace(item, placement=deep, origin=replace(item.origin, spacing=step))
+
+    if items[0].origin.path and placed(items[0]).placement == items[0].placement:
         return items  # it came from the first file, and the others have their own
-    return [
-        replace(item, placement=placement, origin=replace(item.origin, spacing=spacing))
-        for item in items
-    ]
+    return list(map(placed, items))
 
 
 def plane_axes(layer: Image, axes: str) -> tuple[int, int]:

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
@@ -17,8 +19,9 @@ from ...formats.intake import Address, as_collection, finest
 from ...formats.video import is_video_file
 from ...formats.video_lists import listed_videos
 from ...images.axes import IN_IMAGE, axes_of
+from ...images.channels import merge_by_words
 from ...images.item import Collection, Item
-from ...images.pixels import resize, to_rgb8
+from ...images.pixels import as_plane, resize, to_rgb8
 from ...images.stack import Stack
 from ...runs.reopen import load
 from .frame import Frame, Geometry
@@ -42,7 +45,7 @@ _THUMBNAIL, _ALIKE_GREY_LEVELS = (32, 32), 3
 class Source:
     """What the user chose as input: layers, files and folders, or those of a saved run.
 
-    See `as_collection` for `axes` and `without`.
+    See `as_collection` for `axes`, `without` and `volumes`.
     """
 
     layers: tuple[Image, ...] = ()
@@ -51,6 +54,13 @@ class Source:
     without: tuple[Address, ...] = ()
     saved: tuple[Path, str] | None = None  # a run, and which of its collections
     given: Collection = ()  # images that have neither a file nor a layer
+    merges: bool | None = None  # the layers are one image's channels; None goes by their look
+    channel_files: tuple[str, ...] = ()  # see `merge_by_words`
+    volumes: bool = field(default=False, compare=False)  # the task decides this
+
+    @property
+    def is_merged(self) -> bool:
+        return are_channels(self.layers) if self.merges is None else self.merges
 
     @property
     def files(self) -> list[Path]:
@@ -77,7 +87,7 @@ class Source:
         is_folder = any(
             path.is_dir() and not files.is_zarr(path) for path in (*self.paths, *opened)
         )
-        return is_folder or (len(self.paths + self.layers) > 1 and not are_channels(self.layers))
+        return is_folder or (len(self.paths + self.layers) > 1 and not self.is_merged)
 
     @property
     def holds_videos(self) -> bool:
@@ -100,21 +110,36 @@ class Source:
 
     def read(self) -> Frame:
         """Slow, as it reads headers and hashes pixels. Changes no layer, so any thread will do."""
+        collect = partial(as_collection, volumes=self.volumes, without=self.without)
         if self.saved:
-            images = load(self.saved[0]).values.by_name[self.saved[1]]
-            return Frame.stacked(as_collection(images, without=self.without))
+            return Frame.stacked(collect(load(self.saved[0]).values.by_name[self.saved[1]]))
         if self.given:
             return Frame.stacked(self.given)
         if self.paths:
-            return Frame.stacked(as_collection(self.files, self.axes, without=self.without))
-        colormaps = _layer_items(self.layers, self.axes, self.without)
-        images = as_collection([item for item, _ in colormaps], without=self.without)
+            return Frame.stacked(self._by_words(collect(self.files, self.axes)))
+        colormaps = self._layer_items()
+        images = self._by_words(collect([item for item, _ in colormaps]))
         first = self.layers[0]
-        is_one = len(self.layers) == 1 or are_channels(self.layers)
+        is_one = len(self.layers) == 1 or self.is_merged
         if is_one and (frame := _over(first, images, are_its_own=True)):
             return replace(frame, sources=self.layers)
-        geometry = Geometry.of(first).plane(plane_axes(first, _axes_in(first, images)))
+        axes, geometry = _axes_in(first, images), None
+        depth = [axes.find("Z")] * images[0].is_volume
+        if -1 not in depth:
+            geometry = Geometry.of(first).plane([*depth, *plane_axes(first, axes)])
         return replace(Frame.stacked(images, self.layers, geometry), colormaps=dict(colormaps))
+
+    def _by_words(self, images: Collection) -> Collection:
+        return merge_by_words(images, self.channel_files) if self.channel_files else images
+
+    def _layer_items(self) -> list[tuple[Item, Colormap | None]]:
+        if self.is_merged:
+            return [(item, None) for item in channel_items(self.layers, self.axes, self.volumes)]
+        return [
+            (item, layer.colormap)
+            for layer in self.layers
+            for item in layer_items(layer, self.axes, self.without, self.volumes)
+        ]
 
     def layout(self) -> Layout | None:
         """That of the first array or file whose axes could be read in another way. Quick."""
@@ -144,19 +169,14 @@ def input_layers(viewer: ViewerModel) -> list[Image]:
     ]
 
 
-def layer_images(
-    *layers: Image, axes: str | None = None, without: Sequence[Address] = ()
-) -> Collection:
-    """The images in napari layers, with their pixel sizes, as the widgets read them."""
-    return as_collection([item for item, _ in _layer_items(layers, axes, without)], without=without)
+def layer_images(*layers: Image, without: Sequence[Address] = (), **options: Any) -> Collection:
+    """The images in napari layers, with their pixel sizes, as the widgets read them.
 
-
-def _layer_items(
-    layers: Sequence[Image], axes: str | None, without: Sequence[Address]
-) -> list[tuple[Item, Colormap | None]]:
-    if are_channels(layers):
-        return [(item, None) for item in channel_items(layers, axes)]
-    return [(item, at.colormap) for at in layers for item in layer_items(at, axes, without)]
+    The options are `axes`, `merges` and `volumes`, as for a `Source`.
+    """
+    source = Source(layers, without=tuple(without), **options)
+    items = [item for item, _ in source._layer_items()]
+    return as_collection(items, volumes=source.volumes, without=without)
 
 
 def find_frame(viewer: ViewerModel, images: Collection) -> Frame:
@@ -181,15 +201,18 @@ def _file_layout(paths: Sequence[Path]) -> Layout | None:
 
 def _axes_in(layer: Image, images: Collection) -> str:
     """The layer's axes as the images were read from it, or else as napari shows them."""
-    origin = images[0].origin
-    return origin.axes if origin.shape == finest(layer.data).shape else shown_axes(layer)
+    origin, shape = images[0].origin, finest(layer.data).shape
+    if (origin.shape[:-1], origin.axes[-1]) == (shape, "C"):  # the layer is one of the channels
+        return origin.axes[:-1]
+    return origin.axes if origin.shape == shape else shown_axes(layer)
 
 
 def _over(layer: Image, images: Collection, *, are_its_own: bool = False) -> Frame | None:
     """The frame of the layer itself, if it shows just these images."""
-    data, own, count = finest(layer.data), reader_items(layer), layer.ndim - 2
+    spatial = "ZYX"[-len(images[0].shape) :]
+    data, own, count = finest(layer.data), reader_items(layer), layer.ndim - len(spatial)
     axes = shown_axes(layer) if own else _axes_in(layer, images)
-    if axes[count : count + 2] != "YX":
+    if count < 0 or axes[count : layer.ndim] != spatial:
         return None
     lead, geometry = list(data.shape[:count]), Geometry.of(layer)
     for axis in range(count):
@@ -198,9 +221,9 @@ def _over(layer: Image, images: Collection, *, are_its_own: bool = False) -> Fra
     if len(images) != math.prod(lead):
         return None
     if len(images) == 1 and tuple(lead) != data.shape[:count]:
-        lead, geometry = [], geometry.plane()
+        lead, geometry = [], geometry.plane(range(count, layer.ndim))
     frame = Frame(images, tuple(lead), geometry, False, (layer,))
-    if frame.size != data.shape[count : count + 2]:
+    if frame.size != data.shape[count : layer.ndim]:
         return None
     if own:
         return frame if own == images else None
@@ -208,18 +231,19 @@ def _over(layer: Image, images: Collection, *, are_its_own: bool = False) -> Fra
         return frame
     if layer.source.path and (len(origin_paths(images)) > 1 or images[0].origin.orientation > 1):
         return None  # napari lists a folder in its own order, misstates its sizes and ignores EXIF
-    return frame if _shows(Stack.of(data, axes), images) else None
+    return frame if _shows(Stack.of(data, axes, frame.is_volume), images) else None
 
 
 def _shows(stack: Stack, images: Collection) -> bool:
     """Whether its ends equal the images, but for bit depth and the rounding of decoders."""
     for index in {0, len(images) - 1}:
-        height, width = images[index].shape
+        item = images[index]
         try:
-            pair = stack.read(index)[:height, :width], images[index].read(may_be_constant=True)
+            pair = stack.read(index)[*map(slice, item.shape)], item.read(may_be_constant=True)
         except InputError:  # a run will report it
             return False
-        one, other = (resize(to_rgb8(_three(each)), _THUMBNAIL).astype(int) for each in pair)
+        flat = (as_plane(each, item.is_volume) for each in pair)
+        one, other = (resize(to_rgb8(_three(each)), _THUMBNAIL).astype(int) for each in flat)
         if np.abs(one - other).mean() > _ALIKE_GREY_LEVELS:
             return False
     return True

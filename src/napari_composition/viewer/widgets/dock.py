@@ -60,7 +60,8 @@ class TaskWidget(QWidget):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         self.viewer = unwrapped(napari_viewer)
-        self.picker = SourcePicker(self.viewer, [kind.task.name for kind in self.page_classes])
+        tasks = [kind.task for kind in self.page_classes]
+        self.picker = SourcePicker(self.viewer, [at.name for at in tasks], tasks[0].takes_volumes)
         self.pages = {kind.task.name: kind(self.viewer, self.picker) for kind in self.page_classes}
         self.page = next(iter(self.pages.values()))
         _LIVING.add(self)

@@ -86,6 +86,7 @@ class TaskPage(QWidget):
         column(*parts, parent=self).setStretchFactor(self.tabs, 1)
 
         self._readiness = Readiness(self, str(self.task.settings.__doc__), self._checker, self)
+        self.input_read = self._readiness.input_read
         self._rerun = single_shot(self, self._run_again)
         self._edited_layers = self._count_edited()
         self._is_closed = self._is_for_removal = False

@@ -1,0 +1,229 @@
+"""What the Find objects widget adds: examples, the count, the tables and the reasons."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.errors import InputError
+from ...common.lazy import Lazy
+from ...images.item import Item
+from ...images.units import symbol
+from ...runs.reopen import SavedRun
+from ...runs.result import Result
+from ...viewer.inputs.channel_files import ChannelFilesPicker
+from ...viewer.layers.drawing import narrowed
+from ...viewer.layers.strokes import announce_undoing
+from ...viewer.panels.census import Census, Tally
+from ...viewer.panels.census_tabs import CountsPanel, HistogramPanel, ObjectTable
+from ...viewer.panels.explain import ExplainPanel
+from ...viewer.qt.checklist import Checklist
+from ...viewer.qt.histogram import EVERYTHING
+from ...viewer.qt.parts import single_shot
+from ...viewer.running import spotlight
+from ...viewer.sources.frame import Frame
+from ...viewer.widgets.paintable import PaintablePage
+from .cards import CARD_SIDE, explain
+from .filtering import range_in, with_range
+from .inputs import CHANNEL_FILES, EXAMPLES, SPACING, LabelImages
+from .pickers import MarksPicker, SpacingPicker
+from .result import ObjectsFound, count_of, named_rows
+from .stages import OBJECTS, chosen_channels
+from .table import measure_objects, values_of
+from .task import FIND_OBJECTS
+
+_PAINTING_MILLISECONDS = 300  # after the last stroke, the objects are counted again
+_INVITATION = "Click on an object to see its likes, and the outlines that it beat."
+
+
+class FindObjectsPage(PaintablePage):
+    task = FIND_OBJECTS
+    own_pickers: ClassVar = {
+        LabelImages: MarksPicker,
+        CHANNEL_FILES: ChannelFilesPicker,
+        SPACING: SpacingPicker,
+    }
+    opened = ("channels", "size", "objects")
+    advice = "Wrong objects? Show a few examples."
+    painted_view = "objects"
+
+    def add_controls(self) -> None:
+        self.marks = self.pickers[EXAMPLES].marks
+        self.tools.addLayout(self.marks.row)
+        self._add_settings()
+        for signal in (self.session.finished, self.session.reopened):
+            signal.connect(self._follow_run)  # before the census, which adds to its news
+        self.census = Census(self, self._tally_taker, self)
+        self.table = ObjectTable(self, self.census, self.layer_on_view)
+        self.histogram = HistogramPanel(self, self.census, self._kept_range)
+        self.counts = CountsPanel(self, self.census)
+        self.explain = ExplainPanel(self, explain, _INVITATION, (CARD_SIDE, CARD_SIDE))
+        for title in ("Table", "Histogram", "Counts", "Explain"):
+            self.tabs.addTab(getattr(self, title.lower()), title)
+
+        self._features: Any = None  # the rows that the layer has now
+        self._news = ""  # what the status line said when the run ended
+        self._recount = single_shot(self, self._count_again)
+        self.caption.detail = self._count_in
+        self.histogram.limited.connect(self._keep_range)
+        self.histogram.released.connect(partial(self.form.set, "objects.keep", ""))
+        self.census.changed.connect(self._show_count)
+        self.census.measured.connect(self._show_features)
+        self.viewer.dims.events.point.connect(self._show_features)
+
+    @property
+    def is_busy(self) -> bool:
+        return super().is_busy or self.census.is_busy or self._recount.isActive()
+
+    def with_painting(self, result: Result, pictures: Sequence[NDArray]) -> Result:
+        def labels(index: int) -> NDArray:
+            found, painted = result.values[OBJECTS][index].labels, pictures[index]
+            return np.where(painted == narrowed(found), found, painted)
+
+        vars(result)["labels"] = Lazy(labels, len(pictures))  # it is a copy
+        return result
+
+    def _add_settings(self) -> None:
+        form = self.form
+        self._item: Item | None = None  # the first of the chosen images
+        tip = "The channels to find objects in. Every channel is measured."
+        self.channels = Checklist("Automatic", tip)
+        self.channels.ticked.connect(self._choose_channels)
+        form.stand_in("channels.use", "find in", self.channels)
+        form.add_row("channels", "channel files", self.pickers[CHANNEL_FILES].field)
+        form.add_row("size", "pixel size", self.pickers[SPACING].field)
+        form.show_default_as("size.diameter", "found from the images")
+        form.show_default_as("objects.keep", "such as: area > 50, border = 0")
+        form.changed.connect(self._list_channels)
+        self.input_read.connect(self._describe_input)
+        self._list_channels()
+
+    def _describe_input(self, held: Frame | Result) -> None:
+        self._item = item = held.images[0]
+        unit = item.placement.stated_unit
+        unit = symbol(unit) or ("pixels" if unit else "units")
+        self.form.labels["size.diameter"].setText(f"diameter ({unit})")
+        scale = ", ".join(f"{abs(side):.4g}" for side in item.placement.scale)
+        if not self.pickers[SPACING].field.text():
+            self.pickers[SPACING].field.setPlaceholderText(f"{scale}, as the image states")
+        self._list_channels()
+
+    def _list_channels(self) -> None:
+        item, text = self._item, self.form.controls["channels.use"].value
+        chosen: list[int] = []
+        with suppress(InputError):  # a run will report it
+            chosen = chosen_channels(text, item) if item and text else []
+        self.channels.offer(item.channels if item else (), chosen)
+        if text and not chosen:
+            self.channels.setText(text)
+
+    def _choose_channels(self, indices: list[int]) -> None:
+        self.form.set("channels.use", ", ".join(_word_for(self._item, at) for at in indices))
+
+    def _kept_range(self, column: str) -> tuple[float, float]:
+        with suppress(InputError):
+            return range_in(self.form.controls["objects.keep"].value, column)
+        return EVERYTHING
+
+    def _keep_range(self, column: str, low: float, high: float) -> None:
+        try:
+            keep = with_range(self.form.controls["objects.keep"].value, column, low, high)
+        except InputError as error:
+            self.status.complain(error)
+        else:
+            self.form.set("objects.keep", keep)
+
+    def _tally_taker(self) -> Callable[[], Tally]:
+        if saved := self.session.saved:
+            return partial(_saved_tally, saved, self.painting_on(saved))
+        return partial(_tally, self.result_on_view())
+
+    def _follow_run(self) -> None:
+        spotlight.turn_off(self.session)
+        if run := self.session.result or self.session.saved:
+            self._describe_input(run)
+        for layer in self.session.writer.layers("objects"):
+            announce_undoing(layer)
+            for event in (layer.events.paint, layer.events.visible):
+                event.connect(self._count_soon)
+        self.session.background.post(self._note_news)  # by then the page has said it
+
+    def _note_news(self) -> None:
+        self._news = self.status.note.text()
+
+    def _count_soon(self, event: Any) -> None:
+        is_choice = len(self.session.writer.layers("objects")) > 1
+        if event.type == "paint" or is_choice:
+            self._recount.start(_PAINTING_MILLISECONDS)
+
+    def _count_again(self) -> None:
+        if not self.session.is_running:
+            self._news = ""
+            self.status.say("")
+            self.census.retake()
+
+    def _count_in(self, index: int) -> str:
+        if not (tally := self.census.tally):
+            return ""
+        return _objects(tally.counts["count"][index])
+
+    def _show_count(self) -> None:
+        tally = self.census.tally
+        if tally and self.status.note.text() == self._news and not self.session.is_running:
+            self.status.say(f"{tally.summary}\n{self._news}".strip())
+        self.caption.refresh()
+        self._show_features()
+
+    def _show_features(self) -> None:
+        """Labels start at 1 in each image, so the layer has the rows of the image on view."""
+        frame, tally, layer = self.session.frame, self.census.tally, self.layer_on_view()
+        if frame is None or layer is None:
+            return
+        rows = tally.measured.get(frame.on_view(self.viewer)) if tally else None
+        if rows is not self._features:
+            self._features = rows
+            features = {"index": rows[0]["label"], **rows[0]} if rows else {}
+            for each in self.session.writer.layers("objects"):
+                each.features = features if each is layer else {}
+
+
+def _tally(result: Any) -> Tally:
+    found: ObjectsFound = result
+    counts = {name: np.asarray(own) for name, own in found.table().items()}
+    painted = " This includes your painting." * found.is_painted
+    return Tally(
+        found.summary + painted,
+        counts | {"diameter": counts["diameter"].round(2)},
+        lambda index: (found.measurements_of(index), found.filtered_out(index)),
+    )
+
+
+def _saved_tally(run: SavedRun, painted: Sequence[NDArray] | None) -> Tally:
+    """From its labels alone, since its stages are not computed until they are needed."""
+
+    def labels(index: int) -> NDArray:
+        return run.layer("objects", index) if painted is None else painted[index]
+
+    def rows(index: int) -> tuple[dict[str, NDArray], dict[str, NDArray]]:
+        item = run.images[index]
+        return named_rows(measure_objects(labels(index), values_of(item), item), item), {}
+
+    counts = np.array([count_of(labels(index)) for index in range(len(run.images))])
+    return Tally(
+        f"{_objects(counts.sum())}.", {"image": np.array(run.names), "count": counts}, rows
+    )
+
+
+def _objects(count: int) -> str:
+    return f"{count:,} object{'s' * int(count != 1)}"
+
+
+def _word_for(item: Item | None, index: int) -> str:
+    """Its name, unless that would be read as something else."""
+    with suppress(InputError):
+        if item and chosen_channels(item.channels[index], item) == [index]:
+            return item.channels[index]
+    return f"#{index}"

@@ -1,0 +1,186 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tifffile
+from napari.utils.interactions import (
+    mouse_move_callbacks,
+    mouse_press_callbacks,
+    mouse_release_callbacks,
+)
+from scipy import ndimage
+
+import napari_composition as nc
+from napari_composition.samples.micrographs import nuclei_field
+from napari_composition.tasks.find_objects.inputs import EXAMPLES, NEGATIVES, SPACINGS, labels_in
+
+FIELDS = [nuclei_field(seed, count, (96, 112), 6)[0] for seed, count in enumerate((14, 9))]
+
+
+@pytest.fixture
+def widget(open_widget):
+    made = open_widget("find_objects")
+    made.layer_buttons.setChecked(True)  # hidden layers take long
+    return made
+
+
+@pytest.fixture
+def counted(widget, model, settle):
+    model.add_image(np.stack(FIELDS), name="wells", scale=(1, 0.5, 0.5), units="um")
+    widget.run()
+    assert settle(widget), widget.status.note.text()
+    model.dims.set_current_step(0, 0)
+    settle(widget)
+    return widget
+
+
+def centre(labels, label):
+    return np.rint(ndimage.center_of_mass(labels == label)).astype(int)
+
+
+def drag(layer, points):
+    event = SimpleNamespace(button=1, dims_displayed=[1, 2], view_direction=None, modifiers=())
+    steps = [mouse_press_callbacks, *[mouse_move_callbacks] * (len(points) - 2)]
+    for step, point in zip([*steps, mouse_release_callbacks], points, strict=True):
+        event.type = step.__name__.removesuffix("_callbacks")
+        event.position, event.is_dragging = layer.data_to_world(point), True
+        step(layer, event)
+
+
+def test_the_count_the_table_and_the_layer_agree(counted, model, settle):
+    result, layer = counted.session.result, model.layers["objects"]
+    assert counted.status.note.text().startswith(result.summary)
+    assert counted.form.labels["size.diameter"].text() == "diameter (µm)"
+    model.dims.set_current_step(0, 1)
+    counted.tabs.setCurrentWidget(counted.table)
+    settle(counted)
+    assert counted.caption.text().startswith(f"{result.counts[1]} objects")
+    assert list(layer.features["area"]) == list(result.measurements_of(1)["area"])
+    assert counted.table.model.rowCount() == sum(result.counts)
+
+    counted.table.clicked_at(layer.data_to_world((1, *centre(result.labels[1], 3))))
+    assert counted.table.view.currentIndex().row() == result.counts[0] + 2
+    counted.table.view.selectRow(4)
+    assert layer.get_value((model.dims.point[0], *model.scene.camera.center[1:]), world=True) == 5
+
+    counted.explain.explain(layer.data_to_world((0, *centre(result.labels[0], 5))))
+    settle(counted)
+    captions = [
+        counted.explain.cards.item(at).text() for at in range(counted.explain.cards.count())
+    ]
+    assert captions[:2] == ["Object 5", "Like 1"] and captions[-1].startswith("Rival")
+
+    areas = result.measurements()["area"]
+    counted.tabs.setCurrentWidget(counted.histogram)
+    counted.histogram.plot.dragged.emit(least := np.median(areas), np.inf)
+    assert sum(settle(counted).counts) == (areas >= least).sum() < len(areas)
+    assert counted.histogram.plot.counts.sum() == len(areas)  # so the range can be widened again
+
+
+def test_marks_steer_the_run_and_come_back(counted, model, settle, scripted, tmp_path):
+    first, marks = counted.session.result, counted.marks
+    previews = []
+    counted.session.previewed.connect(lambda: previews.append(counted.session.is_running))
+    marks.tools["negatives"].click()
+    marks.layer("negatives").add((0, *(false := centre(first.labels[0], 2))))
+    assert settle(counted).labels[0][*false] == 0
+    assert previews == [True]  # the image on view comes ahead of the others
+    marks.undo_button.click()
+    assert settle(counted).labels[0][*false] > 0
+    marks.layer("negatives").add((0, *false))
+
+    marks.tools["outlines"].click()
+    settle(counted)
+    for label in (4, 5):
+        square = np.array([(-4, -4), (-4, 4), (4, 4), (4, -4), (4, -4)])
+        corners = square + centre(first.labels[0], label)
+        drag(marks.layer("outlines"), [(0, *at) for at in corners])
+    inputs = settle(counted).inputs
+    assert np.bincount(labels_in(inputs[EXAMPLES])[0].ravel())[1:].tolist() == [81, 81]
+    assert scripted(counted)[0] == inputs
+    marks.clear_button.click()
+    assert not any(settle(counted).inputs[EXAMPLES])
+    marks.undo_button.click()
+    assert settle(counted).inputs == inputs
+
+    counted.exports.export(tmp_path / "run")
+    settle(counted)
+    model.add_image(FIELDS[0], name="well")
+    counted.run()
+    assert settle(counted).inputs[EXAMPLES] == inputs[EXAMPLES][:1]
+
+    model.layers.clear()
+    model.open(tmp_path / "run", plugin="napari-composition")
+    counted.claim_saved_run()
+    assert len(model.layers["false objects"].data) == 1
+    marks.tools["clicks"].click()
+    marks.layer("clicks").add((1, *centre(first.labels[1], 1)))
+    again = settle(counted).inputs
+    assert (again[NEGATIVES], again[EXAMPLES][0]) == (inputs[NEGATIVES], inputs[EXAMPLES][0])
+    assert again[EXAMPLES][1]
+
+
+def test_painting_is_counted_exported_and_kept(counted, model, settle, tmp_path):
+    layer, count = model.layers["objects"], counted.session.result.counts[0]
+    layer.fill((0, *centre(layer.data[0], 1)), 0)
+    counted.exports.export(tmp_path / "run")
+    settle(counted)
+    assert counted.caption.text().startswith(f"{count - 1} objects")
+    assert np.array_equal(nc.load(tmp_path / "run").layer("objects"), layer.data[0])
+    assert 1 not in layer.features["label"].to_numpy()
+
+    layer.undo()
+    settle(counted)
+    assert counted.caption.text().startswith(f"{count} objects")
+    layer.redo()
+    counted.form.set("objects.keep", "area > 1")
+    assert settle(counted).counts[0] == count
+    counted.exports.export(tmp_path / "later")
+    settle(counted)
+    assert f"leaves out {layer.name}" in counted.status.note.text()
+
+
+def test_channels_in_layers_or_files_are_one_image(widget, model, settle, scripted, tmp_path):
+    layers = model.add_image(np.stack(FIELDS), channel_axis=0, name=["dapi", "gfp"])
+    settle(widget)
+    widget.channels.list.actions()[2].trigger()
+    widget.run()
+    assert settle(widget).channels == [("gfp",)]
+    assert all(layer.visible for layer in layers) and "images" not in model.layers
+    widget.picker.merge_switch.click()
+    assert len(widget.picker.source.read().images) == 2
+
+    for word, field in zip(("dapi", "gfp"), FIELDS, strict=True):
+        tifffile.imwrite(tmp_path / f"A01_{word}.tif", field)
+    widget.picker.choose_paths([tmp_path])
+    widget.picker.adjust(channel_files=("dapi", "gfp"))
+    widget.run()
+    result = settle(widget)
+    assert result.names == ["A01"] and np.array_equal(
+        model.layers["objects"].data, result.labels[0]
+    )
+    assert scripted(widget)[0] == result.inputs
+
+
+def test_a_z_stack_is_one_volume(widget, model, settle, scripted, tmp_path):
+    volume = np.zeros((16, 48, 48))
+    volume[4::7, 8::16, 8::16] = 1
+    volume = ndimage.gaussian_filter(volume, (1.2, 2.4, 2.4))
+    volume += np.random.default_rng(0).normal(0, volume.max() / 50, volume.shape)
+    expected = nc.find_objects(volume, axes="ZYX", spacing=(2, 1, 1))
+    model.add_image(volume, scale=(2, 1, 1), axis_labels=("z", "y", "x"))
+    for layer in nc.show(expected, model):
+        assert np.asarray(layer.data).shape == volume.shape and list(layer.scale) == [2, 1, 1]
+    widget.run()
+    assert settle(widget).counts == expected.counts == [18]
+    assert np.array_equal(model.layers["objects"].data, expected.labels[0])
+    assert scripted(widget)[0][SPACINGS] == ((2, 1, 1),)
+
+    expected.save(tmp_path / "run")
+    model.layers.clear()
+    widget.open_saved_run(tmp_path / "run")
+    settle(widget)
+    settle(widget)
+    assert np.array_equal(model.layers["objects"].data, expected.labels[0])
+    assert widget.caption.text().startswith("18 objects")
+    assert np.asarray(model.layers["images"].data).shape == (*volume.shape, 3)
