@@ -91,10 +91,9 @@ def test_marks_steer_the_run_and_come_back(counted, model, settle, scripted, tmp
 
     marks.tools["outlines"].click()
     settle(counted)
-    for label in (4, 5):
-        square = np.array([(-4, -4), (-4, 4), (4, 4), (4, -4), (4, -4)])
-        corners = square + centre(first.labels[0], label)
-        drag(marks.layer("outlines"), [(0, *at) for at in corners])
+    for top in (20, 60):
+        corners = [(0, top, 30), (0, top, 38), (0, top + 8, 38), *[(0, top + 8, 30)] * 2]
+        drag(marks.layer("outlines"), corners)
     inputs = settle(counted).inputs
     assert np.bincount(labels_in(inputs[EXAMPLES])[0].ravel())[1:].tolist() == [81, 81]
     assert scripted(counted)[0] == inputs
