@@ -21,7 +21,8 @@ def nuclei_field(
         beside = centre + 1.9 * radius * np.array([np.sin(angle), np.cos(angle)])
         centre = beside if rng.random() < 1 / 3 else rng.uniform(0, shape)
         stretch = rng.uniform(1, 1.25)
-        pixels = draw.ellipse(*centre, size * stretch, size / stretch, shape, rng.uniform(0, np.pi))
+        radii, turn = (size * stretch, size / stretch), rng.uniform(0, np.pi)
+        pixels = draw.ellipse(centre[0], centre[1], *radii, shape, turn)
         if len(pixels[0]) > size**2 and np.mean(labels[pixels] > 0) < 0.06:
             distance = np.hypot(pixels[0] - centre[0], pixels[1] - centre[1]) / (size * stretch)
             labels[pixels] = labels.max() + 1

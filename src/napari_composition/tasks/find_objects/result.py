@@ -16,8 +16,8 @@ from ...formats.tables import Columns, joined
 from ...images.item import Item
 from ...pipeline.contact_sheet import contact_sheet
 from ...runs.result import Result
-from .engine.grid import MARGIN, unframed
 from .engine.filters import nearest
+from .engine.grid import MARGIN, unframed
 from .pictures import outlined_objects
 from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, final_pools
 from .table import Table, measure_objects, values_of
@@ -95,7 +95,7 @@ class ObjectsFound(Result):
         if not any(counts):
             return f"No objects{where}."
         most = int(np.argmax(counts))
-        size = f"{np.median(np.compress(counts, self.diameters)):.3g} {unit or 'unit'}s"
+        size = f"{np.median(np.array(self.diameters)[np.nonzero(counts)]):.3g} {unit or 'unit'}s"
         channels = f" in {', '.join(self.channels[most])}" * (len(self.images[most].channels) > 1)
         objects = f"{sum(counts):,} object{'s' * (sum(counts) != 1)}"
         return f"{objects}{where}: {self.polarities[most]}{channels}, about {size} across."
