@@ -135,7 +135,7 @@ def _agree(trials: NDArray, count: int) -> NDArray[np.intp]:
     kinds, which = np.unique(trials.T, axis=0, return_inverse=True)
     if len(kinds) <= count:
         return which
-    # Up to a limit, kinds are repeated by their size, so that outliers get no cluster to themselves.
+    # Up to a limit, kinds are repeated by their size, so that no outlier gets its own cluster.
     copies = np.ceil(np.bincount(which) * min(1, _DENSE_LIMIT / len(which))).astype(int)
     tree = hierarchy.linkage(
         np.hstack([np.eye(count)[one] for one in kinds.T]).repeat(copies, 0), "ward"
