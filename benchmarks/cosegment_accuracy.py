@@ -4,6 +4,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import objects_data
 import tyro
 from cosegment_data import SETS, classes, jaccards
 from scipy import ndimage, stats
@@ -86,6 +87,17 @@ def singly(data: Path, /, name: str = "microscopy"):
         print(f"{label:20} {jaccards(masks, truths).mean():.3f}", flush=True)
 
 
+def objects(data: Path, /):
+    """`matched` of the instances, on the sets that Find objects gets without examples."""
+
+    def find(call):
+        return nc.cosegment([image.squeeze() for image in call.images]).instances
+
+    sets = {name: objects_data.load(data / "objects" / name) for name in objects_data.PLAIN}
+    scores = {name: objects_data.score(calls, find) for name, calls in sets.items()}
+    objects_data.report("through cosegment", scores)
+
+
 def absent(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour"):
     """How often an image of another class, added to a class, gets an empty mask or a flag."""
     collections = [images for _, images, _ in classes(data, name)]
@@ -112,5 +124,5 @@ def few(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour", tria
 
 if __name__ == "__main__":
     tyro.extras.subcommand_cli_from_dict(
-        {run.__name__: run for run in (table, hints, singly, absent, few)}
+        {run.__name__: run for run in (table, hints, singly, objects, absent, few)}
     )

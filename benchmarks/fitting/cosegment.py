@@ -22,7 +22,14 @@ from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.pipeline.values import Values
 from napari_composition.segmentation.evidence import BlendWeights
 from napari_composition.tasks.cosegment.likelihood import soup_evidence
-from napari_composition.tasks.cosegment.stages import CONSENSUS, LIKELIHOOD, MASKS, SOUP
+from napari_composition.tasks.cosegment.stages import (
+    CONSENSUS,
+    FIELD,
+    LAYOUT,
+    LIKELIHOOD,
+    MASKS,
+    SOUP,
+)
 from napari_composition.tasks.cosegment.task import COSEGMENT
 from napari_composition.tasks.cosegment.voting import with_votes
 from napari_composition.tasks.cosegment.weights import WEIGHTS, CosegmentWeights
@@ -44,12 +51,12 @@ class Group:
 
 
 def groups(data):
-    found, stages = {}, COSEGMENT.stages[: COSEGMENT.stages.index(CONSENSUS)]
+    found, stages = {}, [*COSEGMENT.stages[: COSEGMENT.stages.index(LAYOUT)], LIKELIHOOD]
     for name in SETS:
         for label, images, truths in classes(data, name):
-            if name != "microscopy" or label.startswith("blood"):  # the others are fields of spots
+            if name != "microscopy" or label.startswith("blood"):  # the others are fields
                 inputs, truths = {IMAGES: images[:_MOST_IMAGES]}, truths[:_MOST_IMAGES]
-                values = run_stages(stages, SETTINGS, COSEGMENT.prepare(inputs))
+                values = run_stages(stages, SETTINGS, COSEGMENT.prepare(inputs) | {FIELD: None})
                 pairs = zip(values[SOUP], truths, strict=True)
                 inside = [scene.superpixels.pool(truth) for scene, truth in pairs]
                 found[f"{name}/{label}"] = Group(values, truths, inside)

@@ -43,7 +43,8 @@ def test_a_saved_run_holds_everything_under_the_inputs_names(result, tmp_path):
         assert np.array_equal(Image.open(out / row["mask"]), mask * 255)
     assert np.array_equal(tifffile.imread(out / "instances" / "cell.tif"), result.instances[1])
     assert np.array_equal(Image.open(out / "hints" / "cell.png"), result.hints[1])
-    assert sum(float(row["area"]) for row in rows(out / "measurements.csv")) == np.sum(result.masks)
+    area = sum(float(row["area"]) for row in rows(out / "measurements.csv"))
+    assert area == np.count_nonzero(result.instances)
     assert np.std(Image.open(out / "overview.png")) > 10
     assert json.loads((out / "settings.json").read_text())["format"] == 1
     assert nc.CosegmentSettings.coerce(out) == result.settings

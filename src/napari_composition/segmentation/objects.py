@@ -32,9 +32,14 @@ class Instances:
             return labels
         if self.split:
             _split_at_necks(labels)
-        kept = np.bincount(labels.ravel()) >= max(self.min_area, 1)
-        kept[0] = False
-        return (np.cumsum(kept) * kept).astype(np.int32).take(labels)
+        return numbered(labels, self.min_area)
+
+
+def numbered(labels: NDArray, min_area: int) -> NDArray[np.int32]:
+    """The objects of at least this many pixels, from 1 and without gaps."""
+    kept = np.bincount(labels.ravel()) >= max(min_area, 1)
+    kept[0] = False
+    return (np.cumsum(kept) * kept).astype(np.int32).take(labels)
 
 
 def measure(

@@ -36,7 +36,9 @@ def outline(
     `joint` is a colour model to use in place of the image's own.
     """
     if strokes:
-        by_superpixel = by_superpixel + superpixels.pool(pinned(np.zeros(small.shape[:2]), strokes))
+        by_superpixel = by_superpixel + superpixels.pool(
+            _pinned(np.zeros(small.shape[:2]), strokes)
+        )
     mask, colours = _cut_coarsely(superpixels, small, by_superpixel, joint, settings)
     for number, shape in enumerate(graphcut.pyramid_shapes(small.shape, full.shape[:2])):
         job.check()
@@ -45,7 +47,7 @@ def outline(
         mask = stretch_mask(mask, shape)
         free = graphcut.band(mask, _LATER_BAND if number else max(2, round(_FIRST_BAND * zoom)))
         smoothness = _PIXEL_SMOOTHNESS * settings.smoothness * zoom
-        mask = graphcut.cut_pixels(to_lab(rgb), pinned(log_odds, strokes), mask, free, smoothness)
+        mask = graphcut.cut_pixels(to_lab(rgb), _pinned(log_odds, strokes), mask, free, smoothness)
     return finished(mask, full.shape[:2], strokes)
 
 
@@ -55,7 +57,7 @@ def finished(mask: NDArray, shape: tuple[int, ...], strokes: Strokes | None) -> 
     return np.where(strokes.labels > 0, strokes.labels == OBJECT, mask) if strokes else mask
 
 
-def pinned(log_odds: NDArray, strokes: Strokes | None) -> NDArray:
+def _pinned(log_odds: NDArray, strokes: Strokes | None) -> NDArray:
     return log_odds + _CERTAIN * strokes.signs(log_odds.shape) if strokes else log_odds
 
 

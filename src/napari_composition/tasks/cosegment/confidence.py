@@ -7,9 +7,13 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from ...execution.job import Job
+from ...images.item import Item
 from ...images.masks import as_bytes
 from ...images.pixels import resize
+from .layout import field_odds, may_be_field
 from .voting import ConsensusRounds
+
+_FIELD_ODDS, _FIELD_CONFIDENCE = -1.5, 0.3
 
 
 def confidences(consensus: ConsensusRounds, masks: Sequence[NDArray]) -> NDArray[np.float64]:
@@ -29,3 +33,8 @@ def confidences(consensus: ConsensusRounds, masks: Sequence[NDArray]) -> NDArray
         agreement = own.superpixels.correlation(share, guess.graphs[index].poll(votes))
         scores.append(np.sqrt(overlap * max(agreement, 0)))
     return np.clip(np.array(scores, float), 0, 1)
+
+
+def most_confidence(item: Item, rgb: NDArray[np.uint8]) -> float:
+    """The limit for a mask of large objects, which is low if the image could well be a field."""
+    return _FIELD_CONFIDENCE if may_be_field(rgb) and field_odds(item, rgb) > _FIELD_ODDS else 1.0

@@ -15,7 +15,6 @@ from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
 from ...segmentation.evidence import SoupEvidence
 from ...segmentation.hints import HintedImage, with_strokes
 from ...segmentation.priors import radius
-from .spots import SpotField
 
 _COLOUR = 2.3
 _OUTSKIRTS, _MOST_BACKGROUNDS = 0.75, 30
@@ -36,24 +35,23 @@ def hinted(order: Order, hints: Hints) -> dict[int, Strokes]:
 def spread_hints(
     job: Job,
     order: Order,
-    evidence: list[SoupEvidence | SpotField],
+    evidence: list[SoupEvidence],
     copies: Sequence[NDArray],
     pyramids: Sequence[Pyramid],
     hints: Hints,
     strength: float,
-) -> list[SoupEvidence | SpotField]:
+) -> list[SoupEvidence]:
     """Every image's evidence, with what the strokes add."""
     evidence, examples = list(evidence), {}
     for index, strokes in hinted(order, hints).items():
         job.check()
         before = evidence[index]
-        if isinstance(before, SoupEvidence):
-            evidence[index] = with_strokes(before, strokes)
+        evidence[index] = with_strokes(before, strokes)
         after = evidence[index].log_odds()
         examples[index] = HintedImage.of(before.superpixels, strokes, before.log_odds(), after)
     by_colour = _colour_cues(job, order, evidence, copies, examples)
 
-    def work(index: int) -> SoupEvidence | SpotField:
+    def work(index: int) -> SoupEvidence:
         rng, centres, cues = job.rng(order.ranks[index]), evidence[index].superpixels.centres, []
         for other in rng.permutation(list(examples))[:_MOST_EXAMPLES].tolist():
             for level in np.resize(query_levels(pyramids[index]), _SEARCHES):
@@ -70,7 +68,7 @@ def spread_hints(
 def _colour_cues(
     job: Job,
     order: Order,
-    evidence: list[SoupEvidence | SpotField],
+    evidence: list[SoupEvidence],
     copies: Sequence[NDArray],
     examples: dict[int, HintedImage],
 ) -> list[NDArray]:

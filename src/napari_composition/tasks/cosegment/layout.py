@@ -1,58 +1,104 @@
-"""Decides whether the images show large objects or fields of spots."""
+"""Decides whether the images show large objects or fields of small ones."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...descriptors.stages import Copies
 from ...execution.job import Job
-from ...images.hints import Hints, Strokes
+from ...images.hints import Hints
+from ...images.item import Collection, Item
+from ...segmentation.cues import weighted
+from ..find_objects.engine.channels import cleaned, informative
+from ..find_objects.engine.layout import field_score
+from ..find_objects.table import values_of
+from .looks import details, looks
 from .settings import Likelihood
-from .spots import BRIGHT, DARK, Spots, Survey, field_polarity
 
-_CHOSEN = {"large objects": None, "bright spots": BRIGHT, "dark spots": DARK}
-_SURVEYED = 9
-_CONTRADICTED, _CONFIRMED = 0.25, 0.5
+_POLARITIES = {"auto": "auto", "bright spots": "bright", "dark spots": "dark"}
+_SURVEYED, _LEAST_SHARE = 15, 0.4
+# Log odds of a field, from a logistic regression on photographs and micrographs.
+_LOOKS = {"plainness": 1.0, "parts": 1.75, "grain": -5.0, "evenness": 5.1}
+_SCORE, _BIAS = 8.75, -5.0
+_PLAIN, _GOOD_SCORE = 0.7, 0.5
+_MOST_SAY, _BLANK, _SETTLED = 4.0, 0.1, -6.0
+_CONTRADICTED, _CONFIRMED = 0.4, 0.8
 
 
-def choose_polarity(
-    job: Job,
-    settings: Likelihood,
-    copies: Copies,
-    trust: float,
-    hints: Hints,
-    large_objects: Callable[[int], NDArray],
-) -> int | None:
-    """BRIGHT or DARK for spots, else None. `large_objects` draws an image's log odds for None."""
-    if settings.layout != "auto":
-        return _CHOSEN[settings.layout]
-    if settings.density_only:
-        return None
+@dataclass(frozen=True)
+class FieldLayout:
+    """All that the search of a field takes from the settings, so that no others repeat it."""
+
+    polarity: str
+    is_steered: bool  # by the strokes
+
+
+def choose_layout(
+    job: Job, _: None, images: Collection, copies: Copies, hints: Hints, settings: Likelihood
+) -> FieldLayout | None:
+    """None stands for large objects."""
+    if settings.layout == "auto":
+        is_field = not settings.density_only and _is_field(job, images, copies, hints)
+    else:
+        is_field = settings.layout != "large objects"
+    return FieldLayout(_POLARITIES[settings.layout], settings.hints > 0) if is_field else None
+
+
+def may_be_field(rgb: NDArray[np.uint8]) -> bool:
+    """A cheap test on a working copy, which spares most photographs `field_odds`."""
+    cues = looks(rgb)
+    return cues["plainness"] > _PLAIN and _odds(cues, _GOOD_SCORE) > 0
+
+
+def field_odds(item: Item, rgb: NDArray[np.uint8]) -> float:
+    """The log odds that one image is a field. An empty well may as well be one."""
+    values = values_of(item)
+    if not informative(cleaned(values.mean(-1, keepdims=True, dtype=np.float32))):
+        return _BLANK
+    return _odds(looks(rgb), field_score(values))
+
+
+def _odds(cues: dict, score: float) -> float:
+    return float(weighted(_LOOKS, cues)) + _SCORE * score + _BIAS
+
+
+def _is_field(job: Job, images: Collection, copies: Copies, hints: Hints) -> bool:
     sample = copies.distinct.sample(_SURVEYED)
-    surveys = job.map(lambda number: Survey.of(copies[sample[number]]), len(sample), share=0.1)
-    polarity = field_polarity(surveys, trust)
+    likely = sample[job.map(lambda at: may_be_field(copies[sample[at]]), len(sample), share=0.2)]
+
+    def poll() -> bool:
+        total = 0.0
+        for index in likely:
+            job.check()
+            total += np.clip(field_odds(images[index], copies[index]), -_MOST_SAY, _MOST_SAY)
+            if total < _SETTLED:
+                break
+        return bool(total > 0)
+
+    is_field = len(likely) >= _LEAST_SHARE * len(sample) and job.call(poll, share=0.8)
     if not any(hints):
-        return polarity
-
-    def fit(choice: int | None) -> float:
-        def draw(index: int) -> NDArray:
-            rgb = copies[index]
-            return Spots.of(rgb, choice).log_odds(rgb) if choice else large_objects(index)
-
-        return job.call(lambda: agreement([(one, draw(i)) for i, one in enumerate(hints) if one]))
-
-    if fit(polarity) >= _CONTRADICTED:
-        return polarity
-    # Large objects bend to any strokes, so spots must explain the strokes as they are.
-    best_fit, best = max((fit(choice), choice) for choice in (BRIGHT, DARK))
-    is_field = np.median([survey.count for survey in surveys]) > 4
-    return best if is_field and best_fit >= max(_CONFIRMED, fit(None)) else None
+        return is_field
+    pairs = job.call(lambda: _under_strokes(copies, hints))
+    fit = max(_agreement(signs, found) for signs, found in pairs)
+    if is_field:
+        return fit >= _CONTRADICTED
+    # Large objects bend to any strokes, so small ones must explain the strokes as they are.
+    return fit >= _CONFIRMED and 1 in pairs[0][0]
 
 
-def agreement(pairs: list[tuple[Strokes, NDArray]]) -> float:
-    """The share of the strokes that pictures of log odds get right, for the worse kind."""
-    signs = np.concatenate([strokes.signs(picture.shape).ravel() for strokes, picture in pairs])
-    guesses = np.concatenate([np.sign(picture).ravel() for _, picture in pairs])
-    shares = [float(np.mean(guesses[signs == kind] == kind)) for kind in (1, -1) if kind in signs]
-    return min(shares, default=1.0)
+def _under_strokes(copies: Copies, hints: Hints) -> list[tuple[NDArray, NDArray]]:
+    """For bright and for dark objects: the strokes' signs, and whether each lies on one."""
+    signs, found = [], []
+    for index, strokes in enumerate(hints):
+        if strokes:
+            own = strokes.signs(copies[index].shape[:2])
+            signs.append(own[own != 0])
+            found.append([details(copies[index], side)[own != 0] for side in (1, -1)])
+    return [(np.concatenate(signs), side) for side in np.concatenate(found, 1)]
+
+
+def _agreement(signs: NDArray, found: NDArray) -> float:
+    """The share of the strokes that the small objects get right, for the worse kind."""
+    shares = [np.mean(found[signs == kind] == (kind > 0)) for kind in (1, -1) if kind in signs]
+    return float(min(shares, default=1.0))

@@ -18,10 +18,8 @@ from ...segmentation.cues import weighted
 from ...segmentation.evidence import SoupEvidence, log_odds_of
 from ...segmentation.scene import SceneGraph
 from .hints import hinted, spread_hints
-from .layout import choose_polarity
 from .recurrence import Recurrence, gain_threshold
 from .settings import Likelihood
-from .spots import SpotField
 from .voters import MatchCosts, VoteGraph, find_voters
 from .weights import WEIGHTS, CosegmentWeights
 
@@ -33,7 +31,7 @@ _PLACE_CUES = ("centrality", "radius", "row")  # they count only as far as they 
 class FirstGuess:
     """Each image's evidence and log odds by superpixel, and who votes for whom."""
 
-    evidence: list[SoupEvidence | SpotField]
+    evidence: list[SoupEvidence]
     log_odds: list[NDArray]
     graphs: list[VoteGraph]
     starts: NDArray[np.intp]  # each image's first superpixel as a voter, then their number
@@ -73,27 +71,14 @@ def estimate(
     recurrences = job.spread(Recurrence.of, scenes, fields, affinities, share=0.3)
     threshold = gain_threshold(float(np.median([one.peak for one in order.pick(recurrences)])))
 
-    def affinity(index: int) -> NDArray:
-        return settings.recurrence * recurrences[index].log_odds(weights.affinity, threshold)
-
-    def large(index: int) -> tuple[SoupEvidence, NDArray]:
+    def guess(index: int) -> tuple[SoupEvidence, NDArray]:
         scene, densities = scenes[index], recurrences[index].densities
-        evidence = soup_evidence(settings, weights, scene, affinity(index), densities, trust)
+        affinity = settings.recurrence * recurrences[index].log_odds(weights.affinity, threshold)
+        evidence = soup_evidence(settings, weights, scene, affinity, densities, trust)
         if settings.density_only:
             soup = scene.segments.likelihood(np.maximum(densities, 0), settings.best_segments)
             return evidence, log_odds_of(soup)
         return evidence, evidence.log_odds()
-
-    polarity = choose_polarity(
-        job, settings, copies, trust, hints, lambda i: large(i)[1][scenes[i].superpixels.labels]
-    )
-
-    def guess(index: int) -> tuple[SoupEvidence | SpotField, NDArray]:
-        if polarity is None:
-            return large(index)
-        field = SpotField.of(scenes[index].superpixels, copies[index], polarity)
-        field = field.plus(affinity(index))
-        return field, field.log_odds()
 
     guesses = job.map(guess, count, share=0.15)
     evidence, log_odds = [one for one, _ in guesses], [odds for _, odds in guesses]

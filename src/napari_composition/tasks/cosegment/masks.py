@@ -19,7 +19,6 @@ from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
 from ...segmentation.outline import WORKING_BYTES, outline
 from ...segmentation.settings import GraphCut
 from ...segmentation.superpixels import Superpixels
-from .spots import SpotField
 from .voting import ConsensusRounds
 
 
@@ -42,13 +41,11 @@ def cut(
         counts = SpooledList.of(job, first_colours, len(images), share=0.2)
         joint = log_ratio(reduce(np.add, guess.order.pick(counts)))
 
-    def likelihood(index: int) -> tuple[Superpixels | SpotField, NDArray] | None:
+    def likelihood(index: int) -> tuple[Superpixels, NDArray] | None:
         """Only what the cut needs, since it may be sent to a worker."""
         if consensus.absent[index]:
             return None
         evidence, log_odds = guess.evidence[index], consensus.rounds[-1][index] + shift
-        if isinstance(evidence, SpotField):
-            return evidence, log_odds
         return evidence.superpixels, log_odds + guess.weights.growth
 
     packed = SpooledList.spread(
@@ -63,7 +60,7 @@ def cut(
 def _cut_one(
     item: Item,
     small: NDArray[np.uint8],
-    likelihood: tuple[Superpixels | SpotField, NDArray] | None,
+    likelihood: tuple[Superpixels, NDArray] | None,
     strokes: Strokes | None,
     job: Job,
     settings: GraphCut,
@@ -72,6 +69,4 @@ def _cut_one(
     if likelihood is None:
         return pack(np.zeros(item.shape, bool))
     (graph, log_odds), full = likelihood, read_rgb(item)
-    if isinstance(graph, SpotField):
-        return pack(graph.outline(settings, log_odds, small, full, strokes))
     return pack(outline(job, settings, graph, log_odds, small, full, strokes, joint))

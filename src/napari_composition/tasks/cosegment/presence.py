@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from .likelihood import FirstGuess
 from .recurrence import holds_a_copy
-from .spots import SpotField
 
 _OWN_WEIGHT, _SUPPORT_WEIGHT = 0.5, 0.6
 _DEVIATIONS = 3.0
@@ -24,9 +23,6 @@ def find_absent(
     own object composes badly even from its best partners, and it gets few votes.
     """
     count, order = len(log_odds), guess.order
-    # A field without spots is left empty by its lack of contrast, and an odd stain must pass.
-    if isinstance(guess.evidence[0], SpotField):
-        return np.zeros(count, bool), np.zeros(count, bool)
     votes = expit(2 * np.concatenate(list(log_odds)))
     peaks = np.array([one.peak for one in guess.recurrences])
     partners, fits, (usual, support) = [], [], np.empty((2, count))

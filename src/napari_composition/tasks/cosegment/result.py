@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,10 +23,11 @@ from ...images.pixels import resize
 from ...pipeline.inputs import HINTS
 from ...runs.result import Result
 from ...segmentation.objects import measure
-from .confidence import confidences
-from .stages import CONSENSUS, MASKS, OBJECTS, overview
+from .confidence import confidences, most_confidence
+from .stages import CONSENSUS, FIELD, MASKS, OBJECTS, overview
 
 Pair = tuple[float, float]
+Value = TypeVar("Value")
 _MEASURING_BYTES = 24  # a pixel
 _DOUBT = "is doubtful: it may lack the shared object. Check its mask."
 _ABSENCE = "lacks the shared object, so its mask is empty."
@@ -54,6 +56,8 @@ class Cosegmentation(Result):
 
     def likelihood(self, index: int) -> NDArray[np.float32]:
         """One of `likelihoods`."""
+        if field := self.values[FIELD]:
+            return field.likelihood(index)
         log_odds = self.values[CONSENSUS].picture(index, self.values[COPIES][index])
         picture = resize(expit(log_odds), self.images[index].shape)
         return picture.clip(0, 1, out=picture)
@@ -65,16 +69,23 @@ class Cosegmentation(Result):
     @cached_property
     def confidences(self) -> NDArray[np.float64]:
         """From 0 to 1. Review the images with the lowest first."""
-        return confidences(self.values[CONSENSUS], self._masks)
+        masks, copies = self._masks, self.values[COPIES]
+        if field := self.values[FIELD]:
+            return np.array(self._each(lambda at: field.confidence(at, masks[at])))
+        limits = self._each(lambda at: most_confidence(self.images[at], copies[at]))
+        return np.minimum(confidences(self.values[CONSENSUS], masks), limits)
 
     @property
     def doubtful(self) -> NDArray[np.bool_]:
         """Which images may lack the shared object. They keep their masks, so look at those."""
-        return self.values[CONSENSUS].doubtful
+        consensus = self.values[CONSENSUS]
+        return consensus.doubtful if consensus else np.zeros(len(self.images), bool)
 
     @property
     def notes(self) -> list[str]:
-        notes = np.select([self.doubtful, self.values[CONSENSUS].absent], [_DOUBT, _ABSENCE], "")
+        consensus = self.values[CONSENSUS]
+        absent = consensus.absent if consensus else False
+        notes = np.select([self.doubtful, absent], [_DOUBT, _ABSENCE], "")
         return [
             note and f"{name} {note}" for name, note in zip(self.names, notes.tolist(), strict=True)
         ]
@@ -121,7 +132,7 @@ class Cosegmentation(Result):
             "doubtful": self.doubtful,
         }
 
-    def _each(self, work: Callable[[int], dict[str, NDArray]]) -> list[dict[str, NDArray]]:
+    def _each(self, work: Callable[[int], Value]) -> list[Value]:
         return Job().map(work, len(self.images), at_once=at_once(self.images, _MEASURING_BYTES))
 
     def _measure(

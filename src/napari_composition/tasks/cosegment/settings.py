@@ -49,7 +49,7 @@ class Consensus(Settings):
 
 class Objects(Settings):
     split: Literal["auto", "yes", "no"] = setting(
-        "auto", "Part touching objects at their necks. Auto does so in fields of spots."
+        "auto", "Part touching objects. Auto does so in fields of small objects."
     )
     min_area: int = setting(
         0, "Objects of fewer pixels get no number and no row in the table.", ge=0, le=10**7

@@ -1,6 +1,7 @@
 """Co-segmentation's own stages, and their layers."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,20 +11,26 @@ from ...compose.stages import AFFINITIES, REGIONS
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.stages import COPIES, DESCRIPTORS, Copies
 from ...execution.job import Job
+from ...images.hints import Hints
+from ...images.item import Collection
+from ...images.masks import MaskSequence
+from ...images.pixels import resize
 from ...pipeline.contact_sheet import contact_sheet, outlined
 from ...pipeline.inputs import HINTS, IMAGES
-from ...pipeline.stages import Stage
+from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Figure, Planes, View
 from ...segmentation.cues import weighted
+from ...segmentation.evidence import log_odds_of
 from ...segmentation.layers import mask_layer, rounds_layer
 from ...segmentation.objects import Instances
 from ...segmentation.scene import SceneGraph, analyse
-from ...segmentation.settings import Soup
-from .likelihood import estimate
+from ...segmentation.settings import GraphCut, Soup
+from .field import Field, FieldInstances, field_masks, find
+from .layout import choose_layout
+from .likelihood import FirstGuess, estimate
 from .masks import cut
-from .settings import Objects
-from .spots import SpotField
+from .settings import Consensus, Likelihood, Objects
 from .voting import ConsensusRounds, vote
 from .weights import WEIGHTS
 
@@ -36,10 +43,38 @@ def _soup(
     return analyse(job, settings, copies, pyramids, WEIGHTS[pyramids[0].family].scene)
 
 
-def _objects(job: Job, settings: Objects, rounds: ConsensusRounds, masks: Sequence) -> Instances:
-    is_field = isinstance(rounds.guess.evidence[0], SpotField)
-    split = is_field if settings.split == "auto" else settings.split == "yes"
-    return Instances(masks, split, settings.min_area)
+def _estimate(
+    job: Job, settings: Likelihood, field: Field | None, *needs: Any
+) -> FirstGuess | None:
+    return None if field else estimate(job, settings, *needs)
+
+
+def _vote(
+    job: Job, settings: Consensus, guess: FirstGuess | None, hints: Hints
+) -> ConsensusRounds | None:
+    return vote(job, settings, guess, hints) if guess else None
+
+
+def _masks(
+    job: Job,
+    settings: GraphCut,
+    images: Collection,
+    copies: Copies,
+    field: Field | None,
+    consensus: ConsensusRounds,
+    hints: Hints,
+) -> MaskSequence:
+    if field:
+        return field_masks(job, settings.threshold, images, field, hints)
+    return cut(job, settings, images, copies, consensus, hints)
+
+
+def _objects(
+    job: Job, settings: Objects, field: Field | None, masks: Sequence
+) -> Instances | FieldInstances:
+    if field and settings.split != "no":
+        return FieldInstances(masks, field, settings.min_area)
+    return Instances(masks, settings.split == "yes", settings.min_area)
 
 
 def overview(values: Values) -> NDArray[np.uint8]:
@@ -63,6 +98,8 @@ def _show_soup(values: Values) -> list[View]:
 
 def _show_likelihood(values: Values) -> list[View]:
     def draw(index: int) -> NDArray:
+        if field := values[FIELD]:
+            return field.first_likelihood(index)
         guess, rgb = values[LIKELIHOOD], values[COPIES][index]
         return expit(guess.evidence[index].picture(guess.log_odds[index], rgb))
 
@@ -71,6 +108,13 @@ def _show_likelihood(values: Values) -> list[View]:
 
 
 def _show_consensus(values: Values) -> list[View]:
+    if field := values[FIELD]:
+
+        def log_odds(index: int, step: int) -> NDArray:
+            first = field.first_likelihood(index)
+            return log_odds_of(resize(field.likelihood(index), first.shape) if step else first)
+
+        return [rounds_layer(log_odds, 2)]
     consensus, copies = values[CONSENSUS], values[COPIES]
     steps = len(consensus.rounds)
     return [rounds_layer(lambda at, step: consensus.picture(at, copies[at], step), steps)]
@@ -88,13 +132,22 @@ def _show_objects(values: Values) -> list[View]:
 
 
 SOUP = Stage("soup", "Soup of segments", _soup, (COPIES, DESCRIPTORS), _show_soup, 2, seeded=False)
-LIKELIHOOD = Stage(
+# Few changes of the settings change the layout, and only then is a field searched again.
+LAYOUT = Stage(
+    "layout", "Layout", choose_layout, (IMAGES, COPIES, HINTS, SettingsOf("likelihood")),
+    lambda _: [], 0.1, seeded=False, is_key=True,
+)  # fmt: skip
+FIELD = Stage("field", "Field of small objects", find, (IMAGES, LAYOUT, HINTS), lambda _: [], 2)
+# These two are None for a field.
+LIKELIHOOD: Stage[Any] = Stage(
     "likelihood",
     "First likelihood",
-    estimate,
-    (COPIES, DESCRIPTORS, REGIONS, AFFINITIES, SOUP, HINTS),
+    _estimate,
+    (FIELD, COPIES, DESCRIPTORS, REGIONS, AFFINITIES, SOUP, HINTS),
     _show_likelihood,
 )
-CONSENSUS = Stage("consensus", "Consensus", vote, (LIKELIHOOD, HINTS), _show_consensus, 0.2)
-MASKS = Stage("masks", "Masks", cut, (IMAGES, COPIES, CONSENSUS, HINTS), _show_masks, 1.5)
-OBJECTS = Stage("objects", "Objects", _objects, (CONSENSUS, MASKS), _show_objects, 0.01)
+CONSENSUS: Stage[Any] = Stage(
+    "consensus", "Consensus", _vote, (LIKELIHOOD, HINTS), _show_consensus, 0.2
+)
+MASKS = Stage("masks", "Masks", _masks, (IMAGES, COPIES, FIELD, CONSENSUS, HINTS), _show_masks, 1.5)
+OBJECTS = Stage("objects", "Objects", _objects, (FIELD, MASKS), _show_objects, 0.01)

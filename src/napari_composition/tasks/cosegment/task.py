@@ -13,7 +13,7 @@ from ...pipeline.task import Task
 from ...pipeline.values import Values
 from .result import Cosegmentation
 from .settings import CosegmentSettings
-from .stages import CONSENSUS, LIKELIHOOD, MASKS, OBJECTS, SOUP
+from .stages import CONSENSUS, FIELD, LAYOUT, LIKELIHOOD, MASKS, OBJECTS, SOUP
 
 _BYTES_A_WORKING_PIXEL = 10
 
@@ -27,7 +27,10 @@ def _check(inputs: Values, settings: Any) -> None:
 COSEGMENT = Task(
     "Co-segment",
     CosegmentSettings,
-    (COPIES, DESCRIPTORS, RARITY, REGIONS, AFFINITIES, SOUP, LIKELIHOOD, CONSENSUS, MASKS, OBJECTS),
+    (
+        COPIES, DESCRIPTORS, RARITY, REGIONS, AFFINITIES, SOUP, LAYOUT, FIELD, LIKELIHOOD,
+        CONSENSUS, MASKS, OBJECTS,
+    ),
     Cosegmentation,
     outputs=(
         ImageFiles("masks", Cosegmentation.mask, ".png", layer="masks"),
@@ -43,7 +46,7 @@ COSEGMENT = Task(
     ),
     check=_check,
     sample="cups",
-)
+)  # fmt: skip
 
 
 def cosegment(

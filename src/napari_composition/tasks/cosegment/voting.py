@@ -14,7 +14,6 @@ from ...segmentation.evidence import SoupEvidence, log_odds_of
 from .likelihood import FirstGuess
 from .presence import find_absent
 from .settings import Consensus
-from .spots import SpotField
 from .weights import CosegmentWeights
 
 _ABSENT = np.float32(-12)
@@ -47,8 +46,6 @@ def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Cons
 
     def rescore(votes: NDArray, index: int) -> NDArray:
         evidence, poll = guess.evidence[index], guess.graphs[index].poll(votes)
-        if isinstance(evidence, SpotField):
-            return evidence.plus(settings.strength * 2 * np.log(poll + 0.01)).log_odds()
         return with_votes(evidence, poll, weights, settings.strength).log_odds()
 
     def average(votes: NDArray, index: int) -> NDArray:
