@@ -71,7 +71,7 @@ def test_a_killed_collection_goes_on_from_its_stage(task, cup_folder, tmp_path, 
     arguments = [task, str(cup_folder), *["--masks.cosegment"] * (task == "cluster"), "--out"]
     assert main([*arguments, str(tmp_path / "whole")]) == 0
     kill(masks, "_cut_one", 4, [*arguments, str(tmp_path / "out")])
-    searches = counted(monkeypatch, collaboration, "visit")
+    searches = counted(monkeypatch, collaboration, "find_field")
     assert main([*arguments, str(tmp_path / "out")]) == 0
     assert not searches
     assert pictures(tmp_path / "out") == pictures(tmp_path / "whole")

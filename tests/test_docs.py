@@ -69,3 +69,11 @@ def test_a_page_explains_every_layer(sample_run):
 def test_the_api_page_has_every_public_name():
     listed = re.findall(r"(?:^::: napari_composition|^\| `nc)\.(\w+)", PAGES["api.md"], re.M)
     assert set(nc.__all__) <= set(listed)
+
+
+def test_every_stage_has_a_layer_that_says_how_to_read_it(sample_run):
+    task, result = sample_run
+    listed = {stage.name for stage in task.stages} & stage_fields(task.settings).keys()
+    bare = {name for name in listed if not result.views[name]}
+    assert not bare
+    assert all(view.tip for views in result.views.values() for view in views)
