@@ -89,6 +89,13 @@ def test_hints_and_painted_masks_count_as_the_users_work(cup_folder, cups, small
         assert after[f"kept/{name}"] == before[name]
 
 
+def test_so_do_painted_objects(smaller, tmp_path):
+    result = nc.find_objects(np.zeros((32, 32)))
+    result.labels[0][4:9, 4:9], result.is_painted = 1, True
+    painted = contents(run := result.save(tmp_path / "run"))["labels/image.tif"]
+    assert contents(smaller.save(run, overwrite=True))["kept/labels/image.tif"] == painted
+
+
 def test_a_batch_keeps_a_retouched_picture(cup_folder, tmp_path):
     command = ["dehaze", str(cup_folder), "--out", str(run := tmp_path / "run"), "--overwrite"]
     assert main(command) == 0

@@ -10,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..common.errors import BadImages, InputError
 from ..execution.compiling import announcing_compilation
 from ..execution.job import Watcher
@@ -19,7 +21,7 @@ from ..formats.files import expanded
 from ..formats.intake import address_of, as_collection
 from ..formats.names import file_stems
 from ..images.item import Collection
-from ..pipeline.inputs import AXES, HINTS, IMAGES, LEFT_OUT
+from ..pipeline.inputs import IMAGES, LEFT_OUT
 from ..pipeline.runner import Runner
 from ..pipeline.settings import TaskSettings
 from ..pipeline.task import Task
@@ -63,7 +65,7 @@ def run(task: Task, settings: TaskSettings, options: Namespace) -> int:
         left_out.add(faults)
         if out:
             out.protect(_files_read(task, options))
-        _note_unused_inputs(options)
+        _note_unused_inputs(task, options)
         executor = stack.enter_context(connected(options.scheduler))
         if out and task.is_per_image and may_leave_out and len(images) > 1 and not options.view:
             inputs = prepare(_with_final_stems(images))
@@ -130,16 +132,24 @@ def _files_read(task: Task, options: Namespace) -> Iterator[Path]:
             yield from expanded(path)
 
 
-def _note_unused_inputs(options: Namespace) -> None:
+def _note_unused_inputs(task: Task, options: Namespace) -> None:
     """--settings takes a run's settings alone, which could pass for repeating that run."""
     if not options.settings or RECORD not in (files := files_of_run(options.settings)):
         return
     with suppress(OSError, ValueError, LookupError):
-        axes = json.loads((options.settings / RECORD).read_bytes())["inputs"][AXES.name]
-        if not options.axes:
-            print(f"note: that run also had --axes {axes}", file=sys.stderr)
-    if by_stem(files, HINTS.name) and not HINTS.from_options(options):
-        print(f"note: that run also had hints: add --hints {options.settings}", file=sys.stderr)
+        record = json.loads((options.settings / RECORD).read_bytes())
+        for each in task.inputs:
+            if getattr(options, each.keyword, True) is not None:
+                continue
+            option, entry = f"--{each.keyword.replace('_', '-')}", record["inputs"].get(each.name)
+            if by_stem(files, each.name):
+                had = f"{each.name}: add {option} {options.settings}"
+            elif isinstance(entry, str | list):
+                had = f"{option} {' '.join(map(str, np.ravel(entry)))}"
+            else:
+                had = option * (each.name in record["collections"])
+            if had:
+                print(f"note: that run also had {had}", file=sys.stderr)
 
 
 def _with_final_stems(images: Collection) -> Collection:

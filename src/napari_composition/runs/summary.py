@@ -57,7 +57,9 @@ def finish_run(
     write_record(scratch, folder, given, contents.layers, contents.arrays, copy_arrays=copy_arrays)
     # These get no checksum, so that a later save will not delete what the user painted.
     painted = files_in(scratch) - outputs - {RECORD, ARRAYS}
-    painted |= set(by_stem(outputs, "masks").values()) if is_painted else set()
+    for output in task.outputs if is_painted else ():
+        if isinstance(output, ImageFiles) and (output.is_labels or output.name == "masks"):
+            painted |= set(by_stem(outputs, output.name).values())
 
     for name, columns in contents.tables.items():
         write_table(scratch / name, columns)
