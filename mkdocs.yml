@@ -1,5 +1,5 @@
 site_name: napari-composition
-site_description: Find the object that your images share, from what recurs in them. No training.
+site_description: Count, measure and segment what recurs in your own images. No training.
 use_directory_urls: false # so that the built site also opens from a folder
 exclude_docs: |
   *.py
