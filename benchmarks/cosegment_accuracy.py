@@ -1,5 +1,6 @@
 """Jaccard of co-segmentation, and of its parts alone. Run with --help."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,8 +11,10 @@ from cosegment_data import SETS, classes, jaccards
 from scipy import ndimage, stats
 
 import napari_composition as nc
+from napari_composition.descriptors.stages import COPIES
 from napari_composition.pipeline.inputs import HINTS, IMAGES
 from napari_composition.pipeline.runner import Runner
+from napari_composition.tasks.cosegment.stages import LAYOUT
 from napari_composition.tasks.cosegment.task import COSEGMENT
 
 VARIANTS = {
@@ -98,6 +101,20 @@ def objects(data: Path, /):
     objects_data.report("through cosegment", scores)
 
 
+def layouts(data: Path, /):
+    """Which classes are taken for fields of small objects, and how many of their images alone."""
+    task = replace(COSEGMENT, stages=(COPIES, LAYOUT))
+
+    def is_field(images):
+        result = Runner(task).run(task.prepare({IMAGES: images}), nc.CosegmentSettings())
+        return result.values[LAYOUT] is not None
+
+    for name in SETS:
+        for label, images, _ in classes(data, name):
+            alone = sum(is_field([item]) for item in images)
+            print(f"{name}/{label}: {is_field(images)}, alone {alone} of {len(images)}", flush=True)
+
+
 def absent(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour"):
     """How often an image of another class, added to a class, gets an empty mask or a flag."""
     collections = [images for _, images, _ in classes(data, name)]
@@ -124,5 +141,5 @@ def few(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour", tria
 
 if __name__ == "__main__":
     tyro.extras.subcommand_cli_from_dict(
-        {run.__name__: run for run in (table, hints, singly, objects, absent, few)}
+        {run.__name__: run for run in (table, hints, singly, objects, layouts, absent, few)}
     )

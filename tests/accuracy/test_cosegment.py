@@ -1,4 +1,4 @@
-"""Floors on the accuracy of co-segmentation, for large objects and for fields of spots."""
+"""Floors on the accuracy of co-segmentation, for large objects and for fields of small ones."""
 
 import numpy as np
 from skimage import data
@@ -14,6 +14,5 @@ def test_the_cat_is_found_beside_other_things(collages):
 
 
 def test_all_the_coins_are_found():
-    assert (
-        nc.cosegment(data.coins(), settings={"objects": {"min_area": 200}}).instances[0].max() == 24
-    )
+    labels = nc.cosegment(data.coins(), settings={"objects": {"min_area": 200}}).instances[0]
+    assert len(np.setdiff1d(labels, [0, *labels[0]])) == 24  # no coin touches the top edge

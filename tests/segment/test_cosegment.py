@@ -7,9 +7,14 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import data
 
 import napari_composition as nc
+from napari_composition.pipeline.inputs import IMAGES
+from napari_composition.pipeline.runner import Runner
+from napari_composition.tasks.cosegment.stages import FIELD
+from napari_composition.tasks.cosegment.task import COSEGMENT
 
 
 @pytest.fixture
@@ -121,6 +126,68 @@ def test_fields_of_spots_are_segmented_and_counted(scenes, jaccard, dark, count)
 def test_a_field_without_spots_gets_an_empty_mask(scenes):
     masks = nc.cosegment([scenes.spots(count)[0] for count in (20, 15, 25, 0)]).masks
     assert [mask.any() for mask in masks] == [True, True, True, False]
+
+
+def test_empty_wells_alone_get_empty_masks(scenes):
+    wells = [scenes.rng.normal(300, 15, (128, 128)).astype(np.uint16) for _ in range(2)]
+    assert not np.any(nc.cosegment(wells).masks)
+
+
+def test_a_field_is_searched_once_and_later_settings_still_act(scenes):
+    image, _ = scenes.spots()
+    runner, inputs = Runner(COSEGMENT), COSEGMENT.prepare({IMAGES: image})
+    usual = runner.run(inputs, nc.CosegmentSettings())
+    assert np.array_equal(usual.instances[0], nc.find_objects(image).labels[0])
+    assert usual.likelihood(0)[usual.instances[0] > 0].min() > 0.5 and usual.confidences[0] > 0.6
+
+    def changed(**changes):
+        result = runner.run(inputs, nc.CosegmentSettings.coerce(changes))
+        assert result.values[FIELD] is usual.values[FIELD]
+        return result
+
+    grown, shrunk = (changed(masks={"threshold": at}) for at in (0.1, 0.9))
+    assert grown.mask(0).sum() > usual.mask(0).sum() > shrunk.mask(0).sum()
+    assert np.count_nonzero(grown.objects(0)) > np.count_nonzero(usual.objects(0))
+    assert changed(objects={"min_area": 10_000}, likelihood={"prior": 2}).objects(0).max() == 0
+    whole = changed(objects={"split": "no"})
+    assert np.array_equal(whole.objects(0) > 0, whole.mask(0))
+
+    forced = runner.run(
+        inputs, nc.CosegmentSettings.coerce({"likelihood": {"layout": "dark spots"}})
+    )
+    assert forced.likelihood(0)[usual.mask(0)].mean() < 0.5
+
+
+def test_painting_on_a_fields_mask_removes_and_adds_objects(scenes):
+    image, _ = scenes.spots()
+    result = nc.cosegment(image)
+    before, mask = result.objects(0), result.masks[0]
+    free = np.unravel_index(ndimage.distance_transform_cdt(~mask).argmax(), mask.shape)
+    mask[(before == 1) | (before == 2)], mask[free] = False, True
+    after = result.objects(0)
+    assert after.max() == before.max() - 1 and after[free] == after.max()
+
+
+def test_a_field_that_is_taken_for_one_object_is_not_trusted(scenes):
+    image = scenes.background()
+    image[:] = image.mean((0, 1))
+    for top, left in np.ndindex(4, 4):
+        cv2.circle(image, (72 + 18 * left, 48 + 18 * top), 6, (250, 250, 250), -1)
+    result = nc.cosegment([image], settings={"likelihood": {"layout": "large objects"}})
+    assert 0 < result.confidences[0] <= 0.3
+
+
+def test_strokes_on_small_objects_overrule_the_layout(scenes, monkeypatch):
+    image, truth = scenes.spots()
+    monkeypatch.setattr(
+        "napari_composition.tasks.cosegment.layout.look_like_fields", lambda *_: False
+    )
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[:70][ndimage.binary_erosion(truth, iterations=5)[:70]] = 1
+    strokes[100, ~ndimage.binary_dilation(truth, iterations=4)[100]] = 2
+    result = nc.cosegment(image, hints=[strokes])
+    assert result.instances[0].max() == 20
+    assert result.masks[0][strokes == 1].all() and not result.masks[0][strokes == 2].any()
 
 
 @pytest.mark.parametrize("wanted", [0, 1])

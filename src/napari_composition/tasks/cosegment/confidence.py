@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ...descriptors.stages import Copies
 from ...execution.job import Job
-from ...images.item import Item
+from ...images.item import Collection
 from ...images.masks import as_bytes
 from ...images.pixels import resize
-from .layout import field_odds, may_be_field
+from .layout import look_like_fields
 from .voting import ConsensusRounds
 
-_FIELD_ODDS, _FIELD_CONFIDENCE = -1.5, 0.3
+_LENIENCY, _FIELD_CONFIDENCE = 1.5, 0.3
 
 
 def confidences(consensus: ConsensusRounds, masks: Sequence[NDArray]) -> NDArray[np.float64]:
@@ -35,6 +36,6 @@ def confidences(consensus: ConsensusRounds, masks: Sequence[NDArray]) -> NDArray
     return np.clip(np.array(scores, float), 0, 1)
 
 
-def most_confidence(item: Item, rgb: NDArray[np.uint8]) -> float:
-    """The limit for a mask of large objects, which is low if the image could well be a field."""
-    return _FIELD_CONFIDENCE if may_be_field(rgb) and field_odds(item, rgb) > _FIELD_ODDS else 1.0
+def most_confidence(images: Collection, copies: Copies) -> float:
+    """The limit for masks of large objects. It is low if the images could well be fields."""
+    return _FIELD_CONFIDENCE if look_like_fields(Job(), images, copies, _LENIENCY) else 1.0

@@ -22,6 +22,7 @@ from ...pipeline.runner import Runner
 from ...pipeline.values import Values
 from ...segmentation.objects import numbered
 from ...segmentation.outline import WORKING_BYTES, finished
+from ...segmentation.settings import GraphCut
 from ..find_objects import stages as engine
 from ..find_objects.engine.grid import unframed
 from ..find_objects.engine.objects import foreground
@@ -31,7 +32,9 @@ from ..find_objects.settings import FindObjectsSettings
 from ..find_objects.task import FIND_OBJECTS
 from .layout import FieldLayout
 
-_BELOW_EVEN = 0.49
+_MARGIN = 0.01
+_PINHOLE, _CRUMB = 0.5, 1.0  # areas, in squares of the objects' diameter
+_SMOOTHING, _EDGE_LEVEL = 0.06, 0.45  # the first is in diameters
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,14 @@ class Field:
     def labels(self, index: int) -> NDArray[np.int32]:
         return self.found[engine.OBJECTS][index].labels
 
-    def foreground(self, index: int) -> NDArray[np.bool_]:
-        return foreground(self.labels(index), self._inside(index))
+    def mask(self, index: int, settings: GraphCut) -> NDArray[np.bool_]:
+        """What is likely enough, without pinholes, and without crumbs that hold no object."""
+        likely = self.likelihood(index) > settings.threshold
+        objects, width = likely & (self.labels(index) > 0), self.found[engine.SIZE][index].diameter
+        mask = ~_large_parts(~likely, _PINHOLE * width**2, connectivity=4)
+        if sigma := _SMOOTHING * settings.smoothness * width:
+            mask = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), sigma) > _EDGE_LEVEL
+        return _large_parts(mask | objects, _CRUMB * width**2, connectivity=8, kept=objects)
 
     def first_likelihood(self, index: int) -> NDArray[np.float32]:
         """Before the objects vote on the pixels. It has the size of the engine's grid."""
@@ -56,10 +65,9 @@ class Field:
         found, inside = self.found[engine.OBJECTS][index], self._inside(index)
         votes = resize(unframed(inside).astype(np.float32), found.labels.shape).clip(0, 1)
         chances = np.pad(found.chances, (1, 0)).take(found.labels)
-        # Even the least sure object has been chosen, so it stays clear of a half.
-        sureness = np.maximum((votes + chances) / 2, 0.01)
+        sureness = np.where(found.labels > 0, (votes + chances) / 2, votes)
         is_object = foreground(found.labels, inside)
-        return np.where(is_object, (1 + sureness) / 2, np.minimum(votes, _BELOW_EVEN))
+        return np.where(is_object, sureness.clip(0.5 + _MARGIN), votes.clip(0, 0.5 - _MARGIN))
 
     def confidence(self, index: int, mask: NDArray[np.bool_]) -> float:
         """The objects' mean chance, over all that is either in them or in the mask."""
@@ -83,7 +91,7 @@ class FieldInstances:
 
     def __call__(self, index: int) -> NDArray[np.int32]:
         mask = self.masks[index]
-        labels, known = self.field.labels(index) * mask, self.field.foreground(index) & mask
+        labels, known = self.field.labels(index) * mask, self.field.mask(index, GraphCut()) & mask
         # What a stroke, the brush or a lower threshold has added joins the object that it touches,
         # or else is a new one. Clumps that could not be parted get no number.
         if (mask & ~known).any():
@@ -123,19 +131,32 @@ def find(
 
 
 def field_masks(
-    job: Job, threshold: float, images: Collection, field: Field, hints: Hints
+    job: Job, settings: GraphCut, images: Collection, field: Field, hints: Hints
 ) -> MaskSequence:
     packed = SpooledList.spread(
-        job, partial(_mask, field=field, threshold=threshold), images, range(len(images)), hints,
+        job, partial(_mask, field=field, settings=settings), images, range(len(images)), hints,
         preview=MASK_PREVIEW, at_once=at_once(images, 2 * WORKING_BYTES), stays=True,
     )  # fmt: skip
     return MaskSequence(packed)
 
 
 def _mask(
-    item: Item, index: int, strokes: Strokes | None, field: Field, threshold: float
+    item: Item, index: int, strokes: Strokes | None, field: Field, settings: GraphCut
 ) -> Packed:
-    return pack(finished(field.likelihood(index) > threshold, item.shape, strokes))
+    return pack(finished(field.mask(index, settings), item.shape, strokes))
+
+
+def _large_parts(
+    mask: NDArray[np.bool_], area: float, connectivity: int, kept: NDArray | None = None
+) -> NDArray[np.bool_]:
+    """The parts of a mask that are larger than `area`, or that hold a pixel of `kept`."""
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(
+        mask.view(np.uint8), connectivity=connectivity
+    )
+    stays = stats[:, cv2.CC_STAT_AREA] > area
+    if kept is not None:
+        stays[parts[kept]] = True
+    return mask & stays.take(parts)
 
 
 def _clicks(strokes: Strokes | None, kind: int) -> NDArray[np.int32] | None:

@@ -18,11 +18,12 @@ from .settings import Likelihood
 
 _POLARITIES = {"auto": "auto", "bright spots": "bright", "dark spots": "dark"}
 _SURVEYED, _LEAST_SHARE = 15, 0.4
-# Log odds of a field, from a logistic regression on photographs and micrographs.
-_LOOKS = {"plainness": 1.0, "parts": 1.75, "grain": -5.0, "evenness": 5.1}
+# Log odds of a field, after a logistic regression on photographs and micrographs.
+_LOOKS = {"plainness": 1.0, "plain grey": 1.75, "parts": 1.75, "grain": -5.0, "evenness": 5.1}
 _SCORE, _BIAS = 8.75, -5.0
 _PLAIN, _GOOD_SCORE = 0.7, 0.5
-_MOST_SAY, _BLANK, _SETTLED = 4.0, 0.1, -6.0
+# Votes: the strongest, an empty well's, that of an image that fails on its looks, and a lost poll.
+_MOST_SAY, _BLANK, _UNLIKELY, _SETTLED = 4.0, 0.1, -0.5, -6.0
 _CONTRADICTED, _CONFIRMED = 0.4, 0.8
 
 
@@ -45,18 +46,37 @@ def choose_layout(
     return FieldLayout(_POLARITIES[settings.layout], settings.hints > 0) if is_field else None
 
 
-def may_be_field(rgb: NDArray[np.uint8]) -> bool:
-    """A cheap test on a working copy, which spares most photographs `field_odds`."""
-    cues = looks(rgb)
-    return cues["plainness"] > _PLAIN and _odds(cues, _GOOD_SCORE) > 0
+def look_like_fields(job: Job, images: Collection, copies: Copies, leniency: float = 0.0) -> bool:
+    """Whether a sample of the images votes for fields. `leniency` is added to each one's log odds.
+
+    Most photographs fail on their looks alone, which spares them the engine's costly score.
+    """
+    sample = copies.distinct.sample(_SURVEYED)
+    seen = job.map(lambda at: looks(copies[sample[at]]), len(sample), share=0.2)
+    likely = [
+        (images[index], cues)
+        for index, cues in zip(sample, seen, strict=True)
+        if cues["plainness"] > _PLAIN and _odds(cues, _GOOD_SCORE) > 0
+    ]
+
+    def poll() -> bool:
+        total = _UNLIKELY * (len(sample) - len(likely))
+        for item, cues in likely:
+            job.check()
+            total += np.clip(_field_odds(item, cues) + leniency, -_MOST_SAY, _MOST_SAY)
+            if total < _SETTLED:
+                break
+        return bool(total > 0)
+
+    return len(likely) >= _LEAST_SHARE * len(sample) and job.call(poll, share=0.8)
 
 
-def field_odds(item: Item, rgb: NDArray[np.uint8]) -> float:
-    """The log odds that one image is a field. An empty well may as well be one."""
+def _field_odds(item: Item, cues: dict) -> float:
+    """An empty well may as well be a field."""
     values = values_of(item)
     if not informative(cleaned(values.mean(-1, keepdims=True, dtype=np.float32))):
         return _BLANK
-    return _odds(looks(rgb), field_score(values))
+    return _odds(cues, field_score(values))
 
 
 def _odds(cues: dict, score: float) -> float:
@@ -64,19 +84,7 @@ def _odds(cues: dict, score: float) -> float:
 
 
 def _is_field(job: Job, images: Collection, copies: Copies, hints: Hints) -> bool:
-    sample = copies.distinct.sample(_SURVEYED)
-    likely = sample[job.map(lambda at: may_be_field(copies[sample[at]]), len(sample), share=0.2)]
-
-    def poll() -> bool:
-        total = 0.0
-        for index in likely:
-            job.check()
-            total += np.clip(field_odds(images[index], copies[index]), -_MOST_SAY, _MOST_SAY)
-            if total < _SETTLED:
-                break
-        return bool(total > 0)
-
-    is_field = len(likely) >= _LEAST_SHARE * len(sample) and job.call(poll, share=0.8)
+    is_field = look_like_fields(job, images, copies)
     if not any(hints):
         return is_field
     pairs = job.call(lambda: _under_strokes(copies, hints))

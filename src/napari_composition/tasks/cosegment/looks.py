@@ -24,8 +24,11 @@ def looks(rgb: NDArray[np.uint8]) -> dict[str, float]:
     cells = resize(np.abs(detail), (4, 4))
     skew = min(abs(np.log(bright / dark)) / 2, _MOST_SKEW)
     calm = min(np.log((detail.std() + 0.5) / (unrest + 0.5)), _MOST_CALM)
+    is_grey = np.ptp(rgb[::16, ::16], axis=2).mean() < 1
     return {
         "plainness": skew + calm,
+        # Grey alone says nothing, since photographs come in grey too.
+        "plain grey": is_grey * np.clip(skew + calm - 1, 0, 1),
         "parts": np.log(min(_parts(strong), _MOST_PARTS) + 1),
         "grain": _grain(grey),
         "evenness": max(np.log(_EVEN * (cells.mean() + 0.1) / (cells.std() + 0.1)), 0),
@@ -43,7 +46,7 @@ def details(rgb: NDArray[np.uint8], polarity: int) -> NDArray[np.bool_]:
 def _small_grey(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
     zoom = _SIDE / np.sqrt(rgb[..., 0].size)
     small = resize(rgb, tuple(max(1, round(side * zoom)) for side in rgb.shape[:2]))
-    return small.mean(2).round().astype(np.uint8)
+    return cv2.transform(small, np.full((1, 3), 1 / 3))
 
 
 def _parts(mask: NDArray[np.bool_]) -> float:

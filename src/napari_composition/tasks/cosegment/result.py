@@ -69,11 +69,11 @@ class Cosegmentation(Result):
     @cached_property
     def confidences(self) -> NDArray[np.float64]:
         """From 0 to 1. Review the images with the lowest first."""
-        masks, copies = self._masks, self.values[COPIES]
+        masks = self._masks
         if field := self.values[FIELD]:
             return np.array(self._each(lambda at: field.confidence(at, masks[at])))
-        limits = self._each(lambda at: most_confidence(self.images[at], copies[at]))
-        return np.minimum(confidences(self.values[CONSENSUS], masks), limits)
+        limit = most_confidence(self.images, self.values[COPIES])
+        return np.minimum(confidences(self.values[CONSENSUS], masks), limit)
 
     @property
     def doubtful(self) -> NDArray[np.bool_]:

@@ -65,7 +65,7 @@ def _masks(
     hints: Hints,
 ) -> MaskSequence:
     if field:
-        return field_masks(job, settings.threshold, images, field, hints)
+        return field_masks(job, settings, images, field, hints)
     return cut(job, settings, images, copies, consensus, hints)
 
 
