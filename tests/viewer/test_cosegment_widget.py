@@ -109,7 +109,7 @@ def test_units_reach_the_table_and_the_script(widget, origin, settle, scripted, 
     widget.tabs.setCurrentWidget(widget.tables["Measure"])
     result = settle(widget)
     table = widget.tables["Measure"].model.columns
-    assert table["area"].sum() == pytest.approx(result.masks[0].sum() / 4)
+    assert table["area"].sum() == pytest.approx(np.count_nonzero(result.instances[0]) / 4)
     assert set(table["unit"]) == {"micrometer"}
     (image,) = scripted(widget)[0][IMAGES]
     assert (image, image.placement) == (result.images[0], result.images[0].placement)
