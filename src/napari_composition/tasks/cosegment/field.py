@@ -38,7 +38,7 @@ _SMOOTHING, _EDGE_LEVEL = 0.06, 0.45  # the first is in diameters
 
 
 @dataclass(frozen=True)
-class Field:
+class SearchedField:
     """The values of a run of Find objects, as Co-segment shows them."""
 
     found: Values
@@ -86,7 +86,7 @@ class FieldInstances:
     """The field's objects, as far as the masks hold them. They are computed when asked for."""
 
     masks: Sequence[NDArray[np.bool_]]
-    field: Field
+    field: SearchedField
     min_area: int
 
     def __call__(self, index: int) -> NDArray[np.int32]:
@@ -105,7 +105,7 @@ class FieldInstances:
 
 def find(
     job: Job, _: None, images: Collection, layout: FieldLayout | None, hints: Hints
-) -> Field | None:
+) -> SearchedField | None:
     if layout is None:
         return None
     steering = hints if layout.is_steered else (None,) * len(images)
@@ -127,11 +127,11 @@ def find(
         report, focus=outer.focus, cancel=outer.cancel, executor=outer.executor,
         journal=outer.journal,
     )  # fmt: skip
-    return Field(Runner(FIND_OBJECTS).run(inputs, settings, watcher).values)
+    return SearchedField(Runner(FIND_OBJECTS).run(inputs, settings, watcher).values)
 
 
 def field_masks(
-    job: Job, settings: GraphCut, images: Collection, field: Field, hints: Hints
+    job: Job, settings: GraphCut, images: Collection, field: SearchedField, hints: Hints
 ) -> MaskSequence:
     packed = SpooledList.spread(
         job, partial(_mask, field=field, settings=settings), images, range(len(images)), hints,
@@ -141,7 +141,7 @@ def field_masks(
 
 
 def _mask(
-    item: Item, index: int, strokes: Strokes | None, field: Field, settings: GraphCut
+    item: Item, index: int, strokes: Strokes | None, field: SearchedField, settings: GraphCut
 ) -> Packed:
     return pack(finished(field.mask(index, settings), item.shape, strokes))
 

@@ -26,7 +26,7 @@ from ...segmentation.layers import mask_layer, rounds_layer
 from ...segmentation.objects import Instances
 from ...segmentation.scene import SceneGraph, analyse
 from ...segmentation.settings import GraphCut, Soup
-from .field import Field, FieldInstances, field_masks, find
+from .field import SearchedField, FieldInstances, field_masks, find
 from .layout import choose_layout
 from .likelihood import FirstGuess, estimate
 from .masks import cut
@@ -44,7 +44,7 @@ def _soup(
 
 
 def _estimate(
-    job: Job, settings: Likelihood, field: Field | None, *needs: Any
+    job: Job, settings: Likelihood, field: SearchedField | None, *needs: Any
 ) -> FirstGuess | None:
     return None if field else estimate(job, settings, *needs)
 
@@ -60,7 +60,7 @@ def _masks(
     settings: GraphCut,
     images: Collection,
     copies: Copies,
-    field: Field | None,
+    field: SearchedField | None,
     consensus: ConsensusRounds,
     hints: Hints,
 ) -> MaskSequence:
@@ -70,7 +70,7 @@ def _masks(
 
 
 def _objects(
-    job: Job, settings: Objects, field: Field | None, masks: Sequence
+    job: Job, settings: Objects, field: SearchedField | None, masks: Sequence
 ) -> Instances | FieldInstances:
     if field and settings.split != "no":
         return FieldInstances(masks, field, settings.min_area)

@@ -40,6 +40,8 @@ class SettingsForm(QWidget):
         layout.setContentsMargins(2, 4, 6, 4)
         layout.setSpacing(3)
         layout.addStretch()
+        for name in self.sections.keys() - own.keys():
+            self.sections[name].hide()  # without settings, until it has a layer
 
     def read(self) -> TaskSettings:
         """Raises `InputError` for typed text that is no valid value."""

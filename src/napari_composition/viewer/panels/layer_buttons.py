@@ -40,6 +40,7 @@ class LayerButtons(QCheckBox):
                 made = button(view.name, "", partial(self._flip, view.name), checkable=True)
                 made.setObjectName("layer")
                 self._sections[stage].header.addWidget(made)
+                self._sections[stage].show()
                 self.buttons[view.name] = made
             if view.name in self.buttons:
                 set_tip(self.buttons[view.name], view.tip or "Show or hide this layer.")
