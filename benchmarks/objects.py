@@ -58,15 +58,21 @@ def speed(data: Path, /) -> None:
         return time.perf_counter() - start
 
     [call] = load(data / "objects" / "nuclei_many")
-    numbered = [np.where(one, one + np.int32(1000 * at), 0) for at, one in enumerate(call.truths)]
-    image, truth = (
-        np.vstack([np.hstack(each[at : at + 4]) for at in (0, 4, 8)])
-        for each in (call.images, numbered)
-    )
+
+    def joined(fields: list[np.ndarray]) -> np.ndarray:
+        return np.vstack([np.hstack(fields[at : at + 4]) for at in (0, 4, 8)])
+
+    def numbered(fields: list[np.ndarray]) -> list[np.ndarray]:
+        return [np.where(one, one + np.int32(1000 * at), 0) for at, one in enumerate(fields)]
+
+    image, truth, apart = joined(call.images), joined(numbered(call.truths)), finder()(call)
     [found] = nc.find_objects(image.squeeze()).labels
-    print(f"one by one {score([call], finder()):.3f}, joined {matched(found, truth):.3f}")
+    # Crowded fields weigh more in the score of a whole than in a mean of fields.
+    pooled = matched(joined(numbered(apart)), truth)
+    print(f"as a whole: one by one {pooled:.3f}, joined {matched(found, truth):.3f}")
     tiles = [tile for row in np.split(found, 3) for tile in np.split(row, 4, 1)]
-    print(f"joined, scored field by field {np.mean([*map(matched, tiles, call.truths)]):.3f}")
+    means = (np.mean([*map(matched, each, call.truths)]) for each in (apart, tiles))
+    print("mean of the fields: one by one {:.3f}, joined {:.3f}".format(*means))
 
     ours = min(seconds(lambda: nc.find_objects(image.squeeze()).labels) for _ in range(3))
     theirs = min(seconds(lambda: baseline(image)) for _ in range(3))

@@ -115,11 +115,16 @@ def test_empty_wells_have_no_objects(spoil):
     assert counts([spoil(*scene(seed, ())) for seed in range(2)]) == [0, 0]
 
 
-def test_smooth_noise_has_no_objects():
-    assert counts([ndimage.gaussian_filter(field(s, 0).astype(float), 0.8) for s in range(2)]) == [
-        0,
-        0,
-    ]
+@pytest.mark.parametrize("sigma", [0.8, 3, 8])
+def test_smooth_noise_has_no_objects(sigma):
+    images = [ndimage.gaussian_filter(field(seed, 0).astype(float), sigma) for seed in range(2)]
+    assert counts(images) == [0, 0]
+
+
+@pytest.mark.parametrize("deviation", [0.2, 0.3])
+def test_noise_under_one_grey_level_has_no_objects(deviation):
+    noise = np.random.default_rng(0).normal(100.1, deviation, (192, 192))
+    assert counts([noise.round().astype("u1")]) == [0]
 
 
 @pytest.mark.parametrize("image", [np.zeros((40, 40)), np.ones((16, 900), "u1")])
@@ -147,7 +152,6 @@ def test_dim_objects_beside_bright_ones():
     assert counts([scene(0, gains=[1, 0.25] * 6)[0]]) == [12]
 
 
-@pytest.mark.xfail(reason="where every object is one of a pair, some pairs pass for one object")
 def test_touching_objects_are_split():
     rows, columns = np.indices((150, 150)) % 50
     pairs = (np.hypot(rows - 25, columns - 17) < 9) | (np.hypot(rows - 25, columns - 33) < 9)
@@ -175,6 +179,13 @@ def test_examples_say_what_is_meant(numbers, wanted, outlined):
     assert [labels.max() for labels in found] == [wanted, wanted]
     for number in numbers if outlined else ():
         assert np.array_equal(found[0] == found[0][truth == number][0], truth == number)
+
+
+def test_further_examples_keep_the_size():
+    image, truth = scene(0, (8, 9, 10, 11) * 3)
+    shown = [truth * np.isin(truth, numbers) for numbers in ((1, 2), (1, 2, 4, 8, 12))]
+    first, second = (nc.find_objects(image, examples).diameters for examples in shown)
+    assert first == second
 
 
 def test_a_negative_removes_its_likes():

@@ -24,6 +24,7 @@ from .engine import affinities, consensus, examples, objects, sizing, soup, vote
 from .engine.affinities import Likes
 from .engine.consensus import PixelConsensus
 from .engine.examples import Marked
+from .engine.sharing import Map
 from .engine.sizing import SizeVotes, Sizing
 from .engine.soup import CandidateSoup, Pool
 from .inputs import EXAMPLES, NEGATIVES, SPACINGS, ImageMarks, MarkedLabels, labels_in
@@ -83,13 +84,25 @@ def _spread(
     return SpooledList.spread(job, work, images, *columns, at_once=at_once(images, _WORKING_BYTES))
 
 
+def _on_idle_threads(job: Job, work: Callable[[Any], Any], parts: Sequence) -> list:
+    return job.map(lambda index: work(parts[index]), len(parts), share=0)
+
+
+def _each(job: Job) -> Map:
+    """Lets the engine use the threads that a few large images would leave idle."""
+    return partial(_on_idle_threads, job)
+
+
 def _survey(job: Job, settings: ChannelChoice, images: Collection, spacings: Sequence) -> Surveyed:
     channels = [chosen_channels(settings.use, item) for item in images]
-    return Surveyed(channels, list(_spread(job, _survey_one, images, channels, spacings)))
+    work = partial(_survey_one, each=_each(job))
+    return Surveyed(channels, list(_spread(job, work, images, channels, spacings)))
 
 
-def _survey_one(item: Item, channels: list[int], spacing: tuple[float, ...]) -> SizeVotes:
-    return sizing.survey(values_of(item)[..., channels], spacing)
+def _survey_one(
+    item: Item, channels: list[int], spacing: tuple[float, ...], each: Map
+) -> SizeVotes:
+    return sizing.survey(values_of(item)[..., channels], spacing, each=each)
 
 
 def _size(
@@ -99,7 +112,7 @@ def _size(
         if (marks := shown[index]) is None:
             return None
         values = values_of(images[index])[..., surveyed.channels[index]]
-        return sizing.hints(values, surveyed.votes[index], marks.labels)
+        return sizing.hints(values, surveyed.votes[index], marks.labels, each=_each(job))
 
     return tuple(
         sizing.decide(
@@ -115,11 +128,11 @@ def _size(
 def _make_soup(
     job: Job, _: None, images: Collection, surveyed: Surveyed, sizings: Sequence[Sizing]
 ) -> Sequence[CandidateSoup]:
-    return _spread(job, _soup_of, images, surveyed.channels, sizings)
+    return _spread(job, partial(_soup_of, each=_each(job)), images, surveyed.channels, sizings)
 
 
-def _soup_of(item: Item, channels: list[int], sought: Sizing) -> CandidateSoup:
-    return soup.make_soup(values_of(item)[..., channels], sought)
+def _soup_of(item: Item, channels: list[int], sought: Sizing, each: Map) -> CandidateSoup:
+    return soup.make_soup(values_of(item)[..., channels], sought, each=each)
 
 
 def _compare(
@@ -148,7 +161,7 @@ def _compare(
     )
     pools: Sequence[Pool] = Lazy(lambda index: soups[index].pool, len(soups))
     if settings.recurrence:
-        work = partial(affinities.affinities, likes=likes)
+        work = partial(affinities.affinities, likes=likes, each=_each(job))
         pools = SpooledList.spread(job, work, soups, share=0.8)
     return Compared(list(marks), pools, likes, teachers)
 
@@ -159,8 +172,9 @@ def _vote(
     if not settings.vote:
         return None
     own = (picked(each, compared.teachers) for each in (soups, compared.pools, compared.marks))
-    learnt = job.call(partial(voters.gather_voters, *own, compared.likes, job.seed), share=0.4)
-    work = partial(consensus.take_consensus, likes=compared.likes, voters=learnt)
+    learn = partial(voters.gather_voters, *own, compared.likes, job.seed, _each(job))
+    learnt = job.call(learn, share=0.4)
+    work = partial(consensus.take_consensus, likes=compared.likes, voters=learnt, each=_each(job))
     return SpooledList.spread(job, work, soups, compared.pools, share=0.6)
 
 

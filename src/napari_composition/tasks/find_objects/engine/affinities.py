@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .grid import RADIUS
 from .regions import choose, overlaps
 from .rivals import rival_cues
 from .scorer import Weights, fitted, log_odds
+from .sharing import Map, in_turn
 from .soup import CandidateSoup, Pool, pooled
 
 # What makes two candidates alike. None of these changes when an object turns.
@@ -109,20 +111,22 @@ def _as_found(soup: CandidateSoup, examples: Pool) -> Pool:
     return pooled([soup.pool, examples]).take(picks)
 
 
-def affinities(soup: CandidateSoup, likes: Likes, weights: Weights | None = None) -> Pool:
+def affinities(
+    soup: CandidateSoup, likes: Likes, weights: Weights | None = None, each: Map = in_turn
+) -> Pool:
     """The soup's candidates, with odds that also count their likes and their rivals.
 
     The cue "affinity" is the paper's eq. 4: how much better the likely objects explain a
     candidate than chance candidates do.
     """
-    cues = soup.pool.cues | recurrence_cues(soup, soup.pool, likes)
+    cues = soup.pool.cues | recurrence_cues(soup, soup.pool, likes, each)
     scorer = (weights or fitted())["guided recurrence" if len(likes.examples) else "recurrence"]
     return Pool(soup.pool.regions, cues, log_odds(scorer, cues))
 
 
-def recurrence_cues(soup: CandidateSoup, pool: Pool, likes: Likes) -> Cues:
+def recurrence_cues(soup: CandidateSoup, pool: Pool, likes: Likes, each: Map = in_turn) -> Cues:
     rows = traits(pool) / likes.scale
-    near, by_chance = _distance(rows, likes.objects), _distance(rows, likes.chance)
+    near, by_chance = each(partial(_distance, rows), (likes.objects, likes.chance))
     cues = {"contour": pool.odds, "unlikeness": near, "affinity": by_chance - near}
     local = rows - _neighbours_mean(soup, pool, likes)
     cues["oddness"] = np.log(np.square(local / (likes.spread + 0.2)).mean(1) + 0.05)
@@ -136,7 +140,7 @@ def recurrence_cues(soup: CandidateSoup, pool: Pool, likes: Likes) -> Cues:
         cues |= _example_cues(rows, likes)
         cues["example affinity"] = near - _distance(rows, likes.examples, nearest=2, skip=0)
         cues["contour against examples"] = pool.odds - np.median(likes.example_odds)
-    cues |= rival_cues(pool.regions, pool.chances, soup.grid.shape)
+    cues |= rival_cues(pool.regions, pool.chances, soup.grid.shape, each)
     return {name: cue.astype(np.float32) for name, cue in cues.items()}
 
 

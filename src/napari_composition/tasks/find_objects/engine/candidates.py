@@ -1,15 +1,18 @@
 """Candidates for objects: the parts of a few maps at a few levels, whole and cut at their necks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from . import filters, watershed
 from .grid import RADIUS, Grid, ball_area
 from .regions import PixelRegions, axis_steps, gather, join, neighbourhood
+from .sharing import Map, in_turn
 
 SMALLEST, LARGEST = 0.3, 3.5  # radii, in typical radii
+Relief = Callable[[], np.ndarray]  # made only when it is cut, on the thread that cuts it
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,16 @@ def relief(
     return height
 
 
-def reliefs(grid: Grid) -> Iterator[np.ndarray]:
+def reliefs(grid: Grid) -> Iterator[Relief]:
     """Every relief whose basins go into the soup, the most fruitful first."""
     near = levelled(grid.signal, round(0.7 * RADIUS), grid.noise)
-    yield relief(grid, near, 0.5, fill=True)
-    yield relief(grid, near, 0.3, fill=False, lean=0.9)
+    yield partial(relief, grid, near, 0.5, fill=True)
+    yield partial(relief, grid, near, 0.3, fill=False, lean=0.9)
     wide = levelled(grid.signal, round(2 * RADIUS), grid.noise)
     for level in (0.35, 0.6, 0.17):
-        yield relief(grid, wide, level, fill=True)
-    yield relief(grid, band(grid, 1, RADIUS), 0.2, fill=True)
-    yield relief(grid, band(grid, 0.6, 1.7), 0, fill=False)
+        yield partial(relief, grid, wide, level, fill=True)
+    yield lambda: relief(grid, band(grid, 1, RADIUS), 0.2, fill=True)
+    yield lambda: relief(grid, band(grid, 0.6, 1.7), 0, fill=False)
     yield from enclosures(grid)
 
 
@@ -67,31 +70,35 @@ def band(grid: Grid, fine: float, coarse: float) -> np.ndarray:
     return detail / np.maximum(filters.box_mean(filters.dilate(detail, 4), 2), 3 * grid.noise)
 
 
-def enclosures(grid: Grid) -> Iterator[np.ndarray]:
+def enclosures(grid: Grid) -> list[Relief]:
     """The calm parts between edges, whatever their brightness."""
     edges = filters.magnitude(filters.gradient(grid.signal))
     usual = filters.blur(edges, 2.5)
     busy = grid.seen & (filters.dilate(usual, 4) > 1.5 * grid.noise)
-    for level in (0.8, 1.1):
+
+    def enclosed(level: float) -> np.ndarray:
         calm = (edges < level * (usual + grid.noise / 2)) & busy
         calm = watershed.fill_holes(calm.reshape(-1), grid.steps, 10.0)
         height = watershed.depth(calm, grid.steps).reshape(grid.shape)
         # Each part takes its half of the edge too.
-        yield np.maximum(height, 0.01 * filters.dilate(height, 1) * grid.seen)
+        return np.maximum(height, 0.01 * filters.dilate(height, 1) * grid.seen)
+
+    return [partial(enclosed, level) for level in (0.8, 1.1)]
 
 
-def cut(shape: tuple[int, ...], heights: Iterable[np.ndarray]) -> Basins:
+def cut(shape: tuple[int, ...], heights: Iterable[Relief], each: Map = in_turn) -> Basins:
     """The pieces of all reliefs. Of those with the same place and size, the first is kept."""
     ndim, steps = len(shape), axis_steps(shape)
     least, most = ball_area(SMALLEST * RADIUS, ndim), ball_area(LARGEST * RADIUS, ndim)
     around = neighbourhood(ndim) @ steps
-    parts, necks = [], []
-    for height in heights:
-        pixels, firsts, areas, cuts = watershed.pieces(height.reshape(-1), steps, around, least)
+
+    def pieces(height: Relief) -> tuple[PixelRegions, np.ndarray]:
+        pixels, firsts, areas, cuts = watershed.pieces(height().reshape(-1), steps, around, least)
         # A row of objects with clear necks between them is not worth measuring.
         kept = (areas >= least) & (areas <= most) & ((cuts[:, 1] > 0.55) | (cuts[:, 0] == 0))
-        parts.append(gather(pixels, firsts[kept], (firsts + areas)[kept]))
-        necks.append(cuts[kept])
+        return gather(pixels, firsts[kept], (firsts + areas)[kept]), cuts[kept]
+
+    parts, necks = zip(*each(pieces, list(heights)), strict=True)
     regions = join(parts)
     radii = regions.areas ** (1 / ndim)
     sizes = np.round(np.log(radii) / 0.1)

@@ -1,12 +1,26 @@
 """An image's channels, cleaned, and the mixtures of them that might show its objects."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
+from functools import reduce
 
 import numpy as np
 
 from . import dirt, filters
 
 ALL = -1  # in place of a channel's index: the mean of those that hold more than noise
+OUTLIER = 6.5  # deviations
+# What rounding alone can put into the detail: at the finest scale, as a share of the smallest step
+# between values, and at any scale, as a share of one grey level.
+ROUNDING, TERRACE = 0.1, 0.06
+UNUSUAL = 6.0  # how far, in standard errors, all scales together must be from a normal distribution
+
+
+class Content(IntEnum):
+    NOISE = 0
+    TEXTURE = 1  # as smoothed noise is, but so is a small view of dense tissue
+    STRUCTURE = 2
 
 
 @dataclass(frozen=True)
@@ -15,6 +29,7 @@ class Channels:
 
     planes: list[np.ndarray]
     seen: np.ndarray
+    grey_levels: list[float]
 
     def signal(self, channel: int, used: tuple[int, ...]) -> np.ndarray:
         if channel != ALL or len(used) == 1:
@@ -29,48 +44,83 @@ class Channels:
 
 
 def cleaned(image: np.ndarray) -> Channels:
-    planes, seen = zip(*map(dirt.clean, np.moveaxis(image, -1, 0)), strict=True)
+    originals = np.moveaxis(image, -1, 0)
+    planes, seen = zip(*map(dirt.clean, originals), strict=True)
     # A channel may be black where another is not: only padding is black in all.
     live = [mask for plane, mask in zip(planes, seen, strict=True) if plane.any()]
-    return Channels(list(planes), np.logical_or.reduce(live or seen))
-
-
-def informative(channels: Channels) -> tuple[int, ...]:
-    """The channels that hold more than noise, each once."""
-    planes = channels.planes
-    return tuple(
-        index
-        for index, plane in enumerate(planes)
-        if not any(np.array_equal(plane, earlier) for earlier in planes[:index])
-        and _has_structure(plane, channels.seen)
+    return Channels(
+        list(planes), reduce(np.logical_or, live or seen), [*map(_grey_level, originals)]
     )
 
 
-def _has_structure(plane: np.ndarray, seen: np.ndarray) -> bool:
+def informative(channels: Channels) -> dict[int, Content]:
+    """The channels that hold more than noise, each once, and what they hold."""
+    planes = channels.planes
+    return {
+        index: content
+        for index, plane in enumerate(planes)
+        if not any(np.array_equal(plane, earlier) for earlier in planes[:index])
+        and (content := _content(plane, channels.seen, channels.grey_levels[index]))
+    }
+
+
+def _grey_level(channel: np.ndarray) -> float:
+    """One count of the camera in the plane's units, or zero for a mask or unrounded values."""
+    values = filters.sample(channel).astype(float)
+    if not np.isfinite(values).all() or (values % 1).any() or np.isin(values, (0, 1)).all():
+        return 0
+    return 1 / max(float(np.nanmax(channel)) - float(np.nanmin(channel)), 1)
+
+
+def _content(plane: np.ndarray, seen: np.ndarray, grey_level: float) -> Content:
     """Whether some scale has detail that noise would not give by chance.
 
     Noise is Gaussian once a few pixels are averaged, and weakens with each further average.
-    Objects give outliers if they are few, and keep their strength if they are many.
+    Objects give outliers if they are few, and keep their strength if they are many. Smoothed noise
+    keeps its strength too, but it stays Gaussian at every scale.
     """
-    weight, finest = seen.astype(np.float32), np.inf
-    while max(plane.shape) >= 16:
-        shape = [max(length // 2, 1) for length in plane.shape]
-        plane, weight = filters.resize(plane, shape), filters.resize(weight, shape)
-        smooth = filters.blur(plane, 0.8)
-        detail = smooth - filters.blur(smooth, 1.2)
-        detail -= filters.blur(detail, 1.5)  # uneven light curves too gently to survive this
-        inner = tuple(slice(5, -5) if length > 14 else slice(None) for length in shape)
-        if max(shape) <= 14 < 0.25 * max(seen.shape):
-            break  # only the border is left
-        valid = filters.erode((weight > 0.99).view(np.uint8), 4)[inner] > 0
-        if np.count_nonzero(valid) < 30:
-            break
-        size = np.abs(detail)
-        deviation = 1.48 * float(np.median(filters.sample(size[inner][valid]))) + 1e-5
+    rounding = ROUNDING * float(np.diff(np.unique(filters.sample(plane))).min(initial=1))
+    deviations, surprise = [], 0.0
+    for detail, valid in _details(plane, seen):
+        rounding /= 2 ** (plane.ndim / 2)
+        size, floor = np.abs(detail), max(rounding, TERRACE * grey_level, 1e-5)
+        deviation = max(1.48 * float(np.median(filters.sample(size[valid]))), floor)
         # Noise follows the light, so it is measured nearby too.
         nearby = 1.25 * filters.box_mean(np.minimum(size, 3 * deviation), 12)
-        scores = (detail / np.maximum(nearby, deviation))[inner][valid]
-        if np.abs(scores).max() > 6.5 or deviation > finest:
-            return True
-        finest = deviation if np.isinf(finest) else finest
-    return False
+        if (size / np.maximum(nearby, deviation))[valid].max() > OUTLIER:
+            return Content.STRUCTURE
+        deviations.append(deviation)
+        if deviation > max(2 * rounding, floor):
+            surprise += _surprise(detail, valid)
+    if not deviations or max(deviations) == deviations[0]:
+        return Content.NOISE
+    return Content.STRUCTURE if surprise > UNUSUAL**2 else Content.TEXTURE
+
+
+def _details(plane: np.ndarray, seen: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The detail of each octave, and the mask of where neither border nor padding affects it."""
+    weight = seen.astype(np.float32)
+    while max(plane.shape) >= 16:
+        shape = [max(length // 2, 1) for length in plane.shape]
+        if max(shape) <= 14 < 0.25 * max(seen.shape):
+            return  # only the border is left
+        plane, weight = filters.resize(plane, shape), filters.resize(weight, shape)
+        inner = tuple(slice(5, -5) if length > 14 else slice(None) for length in shape)
+        valid = np.zeros(shape, bool)
+        valid[inner] = filters.erode((weight > 0.99).view(np.uint8), 4)[inner]
+        if np.count_nonzero(valid) < 30:
+            return
+        smooth = filters.blur(plane, 0.8)
+        detail = smooth - filters.blur(smooth, 1.2)
+        # Uneven light curves too gently to survive this.
+        yield detail - filters.blur(detail, 1.5), valid
+
+
+def _surprise(detail: np.ndarray, valid: np.ndarray) -> float:
+    """Jarque and Bera's statistic, for as many pixels as are independent of each other."""
+    values = filters.sample(detail[valid]).astype(float)
+    spread = values.std() + 1e-12
+    scores = (values - values.mean()) / spread
+    rates = [filters.sample(slope[valid]).std() / spread for slope in filters.gradient(detail)]
+    count = min(np.count_nonzero(valid) * np.prod(rates), len(values))
+    return float(count / 6 * (np.mean(scores**3) ** 2 + (np.mean(scores**4) - 3) ** 2 / 4))

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from .affinities import Likes, recurrence_cues
-from .candidates import cut, relief
+from .candidates import Relief, cut, relief
 from .cues import Cues
 from .grid import RADIUS, Grid
 from .measures import measure
 from .regions import PixelRegions
 from .scorer import Weights, fitted, log_odds
+from .sharing import Map, in_turn
 from .soup import CandidateSoup, Pool, appraise, pooled
 from .voters import Voters, vote, voted_relief
 
@@ -26,7 +28,12 @@ class PixelConsensus:
 
 
 def take_consensus(
-    soup: CandidateSoup, pool: Pool, likes: Likes, voters: Voters, weights: Weights | None = None
+    soup: CandidateSoup,
+    pool: Pool,
+    likes: Likes,
+    voters: Voters,
+    weights: Weights | None = None,
+    each: Map = in_turn,
 ) -> PixelConsensus:
     """Vote on each pixel, add the candidates that the votes outline, and weigh all of them again.
 
@@ -36,13 +43,14 @@ def take_consensus(
         The soup's candidates with their affinities.
     """
     grid = soup.grid
-    inside, middle = vote(grid, voters)
+    inside, middle = vote(grid, voters, each)
     kept = soup.pool.take(np.flatnonzero((pool.odds > -2.7) | (pool.regions.means(inside) > 0.6)))
-    both = pooled([kept, appraise(grid, cut(grid.shape, _reliefs(grid, inside, middle)), weights)])
+    outlined = cut(grid.shape, _reliefs(grid, inside, middle), each)
+    both = pooled([kept, appraise(grid, outlined, weights, each)])
     cues = (
         both.cues
-        | recurrence_cues(soup, both, likes)
-        | _vote_cues(grid, both.regions, inside, middle)
+        | recurrence_cues(soup, both, likes, each)
+        | _vote_cues(grid, both.regions, inside, middle, each)
     )
     cues["voted"] = (np.arange(len(both)) >= len(kept)).astype(np.float32)
     weights, kind = weights or fitted(), "guided " if len(likes.examples) else ""
@@ -63,14 +71,16 @@ def take_consensus(
     )
 
 
-def _reliefs(grid: Grid, inside: np.ndarray, middle: np.ndarray) -> Iterator[np.ndarray]:
+def _reliefs(grid: Grid, inside: np.ndarray, middle: np.ndarray) -> Iterator[Relief]:
     for level in (0.5, 0.25):
-        yield voted_relief(grid, inside, middle, level)
-    yield relief(grid, inside, 0.6, fill=True)
+        yield partial(voted_relief, grid, inside, middle, level)
+    yield partial(relief, grid, inside, 0.6, fill=True)
 
 
-def _vote_cues(grid: Grid, regions: PixelRegions, inside: np.ndarray, middle: np.ndarray) -> Cues:
-    m = measure(grid, regions, middle)
+def _vote_cues(
+    grid: Grid, regions: PixelRegions, inside: np.ndarray, middle: np.ndarray, each: Map
+) -> Cues:
+    m = measure(grid, regions, middle, each)
     top = m["top"] + 0.05
     return {
         "inside": regions.means(inside),

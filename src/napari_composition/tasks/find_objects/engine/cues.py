@@ -6,13 +6,14 @@ from . import filters
 from .candidates import Basins, local_range
 from .grid import RADIUS, Grid, ball_radius
 from .measures import measure
+from .sharing import Map, in_turn
 
 Cues = dict[str, np.ndarray]
 
 
-def contour_cues(grid: Grid, found: Basins) -> Cues:
+def contour_cues(grid: Grid, found: Basins, each: Map = in_turn) -> Cues:
     regions, ndim = found.regions, len(grid.shape)
-    m = measure(grid, regions, grid.signal)
+    m = measure(grid, regions, grid.signal, each)
     radius = ball_radius(regions.areas, ndim)
     width = regions.radii(grid.shape)
     strength = m["strength"] + grid.noise / 4

@@ -18,9 +18,7 @@ def clean(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if lowest == highest:
         return np.zeros(values.shape, np.float32), seen
     darkest, brightest = values == lowest, values == highest
-    # In double precision, so that any scale and type of the input rounds to the same plane.
-    plane = np.subtract(values, lowest, dtype=float)
-    plane = np.divide(plane, highest - lowest, out=np.empty(plane.shape, np.float32))
+    plane = rescaled(values, lowest, highest)
     seen &= ~_padding(plane, darkest)
     usual = np.median(filters.sample(plane)[filters.sample(seen)]) if seen.any() else 0
     for extreme in (darkest & seen, brightest):
@@ -28,6 +26,13 @@ def clean(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not seen.all():
         plane[~seen] = usual
     return _despeckle(plane), seen
+
+
+def rescaled(values: np.ndarray, lowest: float, highest: float) -> np.ndarray:
+    """From 0 to 1. The difference is exact, so any scale and type rounds to the same plane."""
+    plane = np.subtract(values, lowest, dtype=np.float32 if values.itemsize <= 2 else float)
+    plane /= (highest - lowest) or 1
+    return plane.astype(np.float32, copy=False)
 
 
 def _despeckle(plane: np.ndarray) -> np.ndarray:
@@ -38,8 +43,8 @@ def _despeckle(plane: np.ndarray) -> np.ndarray:
         for axis in range(plane.ndim)
         for side in (slice(None, -2), slice(2, None))
     ]
-    low, high = sides[0].copy(), sides[0].copy()
-    for side in sides[1:]:
+    low, high = np.minimum(*sides[:2]), np.maximum(*sides[:2])
+    for side in sides[2:]:
         np.minimum(low, side, out=low)
         np.maximum(high, side, out=high)
     return np.minimum(np.maximum(plane, low, out=low), high, out=low)
@@ -48,7 +53,7 @@ def _despeckle(plane: np.ndarray) -> np.ndarray:
 def _padding(plane: np.ndarray, darkest: np.ndarray) -> np.ndarray:
     """Flat black that reaches the border, beside one large picture that is nowhere black."""
     none = np.zeros_like(darkest)
-    if darkest.mean() < 1 / max(darkest.shape):
+    if np.count_nonzero(darkest) < darkest.size / max(darkest.shape):
         return none
     flat = filters.dilate(filters.erode(darkest.view(np.uint8), 1), 1).view(bool)
     if np.count_nonzero(darkest & ~flat) > 0.01 * np.count_nonzero(flat):
@@ -70,10 +75,11 @@ def _erase_lettering(plane: np.ndarray, extreme: np.ndarray, usual: float) -> No
     if not 1 < np.count_nonzero(extreme) < MOST_LETTERING * extreme.size:
         return
     # Only pixels beside a sheer drop can belong, which spares looking at saturated objects.
-    ink = float(plane[extreme][0])
-    plain = np.abs(plane - ink) > 0.7 * abs(usual - ink)
+    ink = float(plane.flat[extreme.argmax()])
+    drop = 0.7 * abs(usual - ink)
+    plain = (plane < ink - drop) | (plane > ink + drop)
     sheer = extreme & filters.dilate(plain.view(np.uint8), 1).view(bool)
-    if not sheer.any():
+    if np.count_nonzero(sheer) < 2:
         return
     parts = ndimage.label(extreme, np.ones((3,) * plane.ndim))[0]
     boxes = ndimage.find_objects(parts)

@@ -6,6 +6,7 @@ from ....common.threads import inlined, kernel
 from . import filters
 from .grid import Grid
 from .regions import PixelRegions, neighbourhood
+from .sharing import Map, in_turn
 
 SHAPE = ("ellipse", "elongation", "perimeter", "border", "dents")
 INSIDE = ("mean", "deviation", "slope", "core", "top")
@@ -14,24 +15,25 @@ OUTLINE = (
     "squareness", "weak", "open", "leak", "ridge", "outer_slope", "inner_slope", "edge_deviation",
 )  # fmt: skip
 NAMES = SHAPE + INSIDE + OUTLINE
+BLOCK = 2048  # regions that one thread measures at a time
 
 
-def measure(grid: Grid, regions: PixelRegions, plane: np.ndarray) -> dict[str, np.ndarray]:
+def measure(
+    grid: Grid, regions: PixelRegions, plane: np.ndarray, each: Map = in_turn
+) -> dict[str, np.ndarray]:
     """Each of `NAMES` for each region, on a plane of the grid."""
     slopes = filters.gradient(plane)
     # One pixel's values lie together, so that an outline costs few trips to memory.
     table = np.stack([plane, filters.magnitude(slopes), *slopes], -1).reshape(plane.size, -1)
     moves, steps = neighbourhood(plane.ndim), grid.steps
     pulls = (moves / np.square(moves).sum(1, keepdims=True)).astype(np.float32)
-    rows = _measure(
-        regions.pixels,
-        regions.starts,
-        table,
-        grid.seen.reshape(-1),
-        tuple(steps),
-        moves @ steps,
-        pulls,
-    )
+    seen, around = grid.seen.reshape(-1), moves @ steps
+
+    def block(first: int) -> np.ndarray:
+        starts = regions.starts[first : first + BLOCK + 1]
+        return _measure(regions.pixels, starts, table, seen, tuple(steps), around, pulls)
+
+    rows = np.concatenate(each(block, range(0, len(regions) + 1, BLOCK)))
     return dict(zip(NAMES, rows.T, strict=True))
 
 

@@ -6,6 +6,7 @@ from . import filters
 from .affinities import Likes, squared_distances, traits
 from .channels import ALL
 from .cues import Cues
+from .dirt import rescaled
 from .enlarge import enlarge
 from .examples import Marked, under
 from .grid import unframed
@@ -71,11 +72,11 @@ def draw_objects(
     Label `i + 1` is `chosen`'s candidate `i`, and the outlined examples follow, as they were given.
     """
     channels = [sizing.channel] if sizing.channel != ALL else list(sizing.used) or [0]
-    values = np.nan_to_num(
-        image[..., channels].mean(-1, dtype=float), copy=False, posinf=0, neginf=0
-    )
-    values -= values.min()
-    values = (values / (values.max() or 1)).astype(np.float32)
+    values = image[..., channels[0]]
+    if len(channels) > 1:
+        values = image[..., channels].mean(-1, dtype=float)
+    values = np.nan_to_num(values, posinf=0, neginf=0)
+    values = rescaled(values, float(values.min()), float(values.max()))
     labels = enlarge(unframed(chosen.regions.paint(soup.grid.shape)), values)
     outlined = split_marks(examples, labels.ndim)[0]
     numbers = np.repeat(np.arange(len(outlined)) + len(chosen) + 1, outlined.areas)

@@ -80,7 +80,7 @@ def gather(pixels: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> PixelReg
 
 def of_labels(labels: np.ndarray) -> PixelRegions:
     """One region for each label in use, in their order."""
-    pixels = np.flatnonzero(labels)
+    pixels = np.flatnonzero(labels != 0)  # far quicker than on the numbers
     numbers = labels.reshape(-1)[pixels]
     order = np.argsort(numbers, kind="stable")
     return of_areas(pixels[order], np.unique(numbers, return_counts=True)[1])

@@ -5,19 +5,25 @@ import numpy as np
 from ....common.threads import kernel
 from .cues import Cues
 from .regions import PixelRegions
+from .sharing import Map, in_turn
 
 APART = 1.5  # the ratio of areas from which a rival is a part or a whole, not a variant
 
 
-def rival_cues(regions: PixelRegions, chances: np.ndarray, shape: tuple[int, ...]) -> Cues:
+def rival_cues(
+    regions: PixelRegions, chances: np.ndarray, shape: tuple[int, ...], each: Map = in_turn
+) -> Cues:
     """The best chance, as a mean over each candidate's pixels: of all, of parts and of wholes."""
     chances, size = chances.astype(np.float32), int(np.prod(shape))
     cues = {"lead": chances - regions.means(regions.best(chances, shape))}
-    for name, sign in (("parts", 1), ("wholes", -1)):
+
+    def best(sign: int) -> np.ndarray:
         ranks = sign * np.log(regions.areas) / np.log(APART)
         order = np.argsort(ranks, kind="stable")
-        cues[name] = _best_before(regions.pixels, regions.starts, chances, ranks, order, size)
-        cues[f"lead over {name}"] = chances - cues[name]
+        return _best_before(regions.pixels, regions.starts, chances, ranks, order, size)
+
+    for name, rival in zip(("parts", "wholes"), each(best, (1, -1)), strict=True):
+        cues[name], cues[f"lead over {name}"] = rival, chances - rival
     return cues
 
 

@@ -1,6 +1,5 @@
 """Candidates at every scale and for both polarities, from a few windows on an image."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
@@ -12,9 +11,11 @@ from .candidates import cut, reliefs
 from .cues import Cues, contour_cues
 from .grid import MARGIN, RADIUS, Grid, grid_shape, resample, unframed
 from .regions import PixelRegions, axis_steps
+from .sharing import Map, in_turn
 
 TILE = {2: 64, 3: 30}  # the side of the windows that stand for a large grid
 TILES = 4
+SHARE = 0.008  # of a large image, the least that its finest windows cover
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,27 @@ class Rung:
 
 
 def rungs(
-    signal: np.ndarray, seen: np.ndarray, spacing: np.ndarray, points: np.ndarray | None = None
-) -> Iterator[Rung]:
+    signal: np.ndarray,
+    seen: np.ndarray,
+    spacing: np.ndarray,
+    points: np.ndarray | None = None,
+    each: Map = in_turn,
+) -> list[Rung]:
     """One rung an octave and polarity. The windows lie on the `points`, or on the most detail."""
-    full, radius = signal.shape, RADIUS * float(spacing.min())
-    while True:
-        shape = grid_shape(full, spacing, radius)
+    full, finest = signal.shape, RADIUS * float(spacing.min())
+    # Every octave has as many windows, or the finest would outvote the others.
+    tiles = np.prod(grid_shape(full, spacing, finest)) / TILE[len(full)] ** len(full)
+    count = max(TILES, round(SHARE * tiles))
+    octaves = [(finest, signal, seen)]
+    while np.prod(shape := grid_shape(full, spacing, octaves[-1][0])) >= (9 * RADIUS) ** len(full):
+        signal, seen = filters.resize(signal, shape), filters.nearest(seen, shape)
+        octaves.append((2 * octaves[-1][0], signal, seen))
+
+    def both_polarities(octave: tuple[float, np.ndarray, np.ndarray]) -> list[Rung]:
+        radius, signal, seen = octave
+        shape, pair = grid_shape(full, spacing, radius), []
         whole = resample(signal, None, seen, shape)
-        centres = _busiest(whole) if points is None else (points + 0.5) * np.divide(shape, full)
+        centres = _busy(whole, count) if points is None else (points + 0.5) * np.divide(shape, full)
         windows = _windows(shape, centres)
         row = _row(whole.signal, windows, "edge")
         blank, visible = np.zeros_like(row), _row(whole.seen, windows, "constant")
@@ -55,26 +69,32 @@ def rungs(
             found = cut(grid.shape, islice(reliefs(grid), 4))
             # Other sizes are another rung's, and the finest rung has none below it.
             sizes = found.regions.radii(grid.shape) / RADIUS
-            finest = radius == RADIUS * spacing.min()
-            found = found.take(np.flatnonzero((sizes < 1.8) & (finest | (sizes > 0.55))))
+            found = found.take(
+                np.flatnonzero((sizes < 1.8) & ((radius == finest) | (sizes > 0.55)))
+            )
             cues = contour_cues(grid, found)
-            yield Rung(radius, polarity, grid, windows, shape, found.regions, cues, at)
-        if np.prod(shape) ** (1 / len(shape)) < 9 * RADIUS:
-            return
-        signal, seen = filters.resize(signal, shape), unframed(whole.seen)
-        radius *= 2
+            pair.append(Rung(radius, polarity, grid, windows, shape, found.regions, cues, at))
+        return pair
+
+    return [rung for pair in each(both_polarities, octaves) for rung in pair]
 
 
-def _busiest(grid: Grid) -> np.ndarray:
-    """The centres of the windows with the most detail, or none if the grid is small enough."""
+def _busy(grid: Grid, count: int) -> np.ndarray:
+    """The centres of windows with much detail, or none if the grid is small enough.
+
+    The very busiest would all lie on the smallest and most crowded objects, so the windows are
+    spread over the busiest cells that together hold half of the detail's energy.
+    """
     signal, side = unframed(grid.signal), TILE[len(grid.shape)]
-    count = max(TILES, round(0.01 * signal.size / side**signal.ndim))
     if signal.size <= 1.5 * count * side**signal.ndim:
         return np.empty((0, signal.ndim))
     small = filters.resize(signal, [max(length // 3, 1) for length in signal.shape])
-    detail = np.abs(small - filters.box_mean(small, 3))
     cells = [max(round(length / side), 1) for length in signal.shape]
-    best = np.argsort(-filters.resize(detail, cells), axis=None, kind="stable")[:count]
+    detail = filters.resize(np.abs(small - filters.box_mean(small, 3)), cells).reshape(-1)
+    order = np.argsort(-detail, kind="stable")
+    energy = np.cumsum(np.square(detail[order] - detail[order[-1]]), dtype=float)
+    busy = max(int(np.searchsorted(energy, energy[-1] / 2)), min(count, len(order)))
+    best = order[np.unique(np.arange(count) * busy // count)]
     return (np.column_stack(np.unravel_index(best, cells)) + 0.5) * np.divide(signal.shape, cells)
 
 

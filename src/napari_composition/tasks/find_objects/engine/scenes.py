@@ -21,24 +21,20 @@ def crowd(
 ) -> tuple[Grid, np.ndarray]:
     """The grid with up to `count` more objects, and its labels."""
     signal, stain, composed = grid.signal.copy(), grid.counterstain.copy(), labels.copy()
-    boxes = {
-        index + 1: tuple(slice(side.start - HALO, side.stop + HALO) for side in box)
-        for index, box in enumerate(ndimage.find_objects(labels))
-        if box is not None
-    }
-    whole = [number for number, box in boxes.items() if grid.seen[box].all()]
+    boxes = ndimage.find_objects(labels)
+    whole = _whole(labels, grid.seen)
     last, ndim = int(labels.max()), labels.ndim
-    for anchor, donor in rng.choice(whole, (count, 2)) if whole else ():
-        axes, flips = rng.permutation(ndim), tuple(np.flatnonzero(rng.random(ndim) < 0.5).tolist())
+    for anchor, donor in rng.choice(whole, (count, 2)) if len(whole) else ():
+        home, source = boxes[anchor - 1], _with_halo(boxes[donor - 1])
+        axes = rng.permutation(ndim)
+        flips = tuple(slice(None, None, -1 if toss < 0.5 else 1) for toss in rng.random(ndim))
         owners, values, colours = (
-            np.flip(plane[boxes[donor]].transpose(axes), flips)
+            plane[source].transpose(axes)[flips]
             for plane in (labels, grid.signal, grid.counterstain)
         )
         mask, way = owners == donor, rng.normal(size=ndim)
         way /= np.linalg.norm(way)
-        held = np.array((labels[boxes[anchor]] == anchor).nonzero()).T + [
-            s.start for s in boxes[anchor]
-        ]
+        held = np.array((labels[home] == anchor).nonzero()).T + [side.start for side in home]
         brought = np.array(mask.nonzero()).T
         contact = held[(held @ way).argmax()] - brought[(brought @ way).argmin()]
         corner = np.round(contact - way * rng.uniform(0, 3)).astype(int)
@@ -57,3 +53,13 @@ def crowd(
         np.maximum(signal[box], light, out=signal[box])
         composed[box][free] = last = last + 1
     return replace(grid, signal=signal, counterstain=stain), composed
+
+
+def _with_halo(box: tuple[slice, ...]) -> tuple[slice, ...]:
+    return tuple(slice(side.start - HALO, side.stop + HALO) for side in box)
+
+
+def _whole(labels: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The labels that keep clear of the border and of padding."""
+    near_unseen = filters.erode(seen.view(np.uint8), HALO) == 0
+    return np.setdiff1d(labels[labels > 0], labels[near_unseen])

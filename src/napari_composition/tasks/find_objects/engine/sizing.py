@@ -9,18 +9,20 @@ from scipy import ndimage
 from scipy.special import expit
 
 from . import filters
-from .channels import ALL, cleaned, informative
+from .channels import ALL, Content, cleaned, informative
 from .grid import RADIUS
 from .marks import split_marks
 from .regions import choose, of_labels
 from .rungs import rungs
 from .scorer import Weights, fitted, log_odds
+from .sharing import Map, in_turn
 
 Polarity = Literal["bright", "dark"]
 POLARITIES: tuple[Polarity, Polarity] = ("bright", "dark")
 LOG_RADII = np.arange(4, 64) * np.log(2) / 8  # in units of the finest spacing: 1.4 to 235
 SIZE_TOLERANCE = 0.2  # of one vote, in the logarithm of the radius
 EXAMPLE_TOLERANCE = 0.35
+NOTCH = 3  # examples move the size by this many of `LOG_RADII` at a time
 DISSENT = 0.02  # the weight that an image keeps for what the collection does not vote for
 
 
@@ -36,11 +38,14 @@ class SizeVotes:
         For each channel (`ALL` is their mean), the evidence by polarity and `LOG_RADII`.
     spacing
         The size of a pixel along each spatial axis.
+    structured
+        False if it could all be smoothed noise. Then only examples show that there are objects.
     """
 
     used: tuple[int, ...]
     votes: dict[int, np.ndarray]
     spacing: np.ndarray
+    structured: bool
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,10 @@ class Sizing:
 
 
 def survey(
-    image: np.ndarray, spacing: Sequence[float] | None = None, weights: Weights | None = None
+    image: np.ndarray,
+    spacing: Sequence[float] | None = None,
+    weights: Weights | None = None,
+    each: Map = in_turn,
 ) -> SizeVotes:
     """Let the best-bounded candidates of every size, polarity and channel vote.
 
@@ -87,21 +95,26 @@ def survey(
     """
     steps = np.ones(image.ndim - 1) if spacing is None else np.array(spacing, float)
     channels, scorer = cleaned(image), (weights or fitted())["survey"]
-    used, votes = informative(channels), {}
+    held, votes = informative(channels), {}
+    used = tuple(held)
     for channel in _mixtures(used):
         votes[channel] = np.zeros((2, len(LOG_RADII)))
-        for rung in rungs(channels.signal(channel, used), channels.seen, steps):
+        for rung in rungs(channels.signal(channel, used), channels.seen, steps, each=each):
             odds = log_odds(scorer, rung.cues)
             best = choose(rung.regions, odds, -3)
             log_radii = rung.cues["size"][best] + np.log(rung.radius / steps.min())
             # The grain inside large objects is far more numerous than they are.
             weight = expit(odds[best]) ** 1.5 * rung.regions.areas[best] * np.exp(0.3 * log_radii)
             votes[channel][int(rung.polarity < 0)] += weight @ _bells(log_radii, SIZE_TOLERANCE)
-    return SizeVotes(used, votes, steps)
+    return SizeVotes(used, votes, steps, Content.STRUCTURE in held.values())
 
 
 def hints(
-    image: np.ndarray, found: SizeVotes, examples: np.ndarray | None, weights: Weights | None = None
+    image: np.ndarray,
+    found: SizeVotes,
+    examples: np.ndarray | None,
+    weights: Weights | None = None,
+    each: Map = in_turn,
 ) -> ExampleSizes | None:
     """Read the size and polarity from outlined examples, and from what lies under clicks."""
     if examples is None or not examples.any():
@@ -123,7 +136,7 @@ def hints(
                 contrasts[channel][index] = step / (signal[box].std() + 1e-9)
     for channel, signal in signals.items() if len(clicks) else ():
         best = np.zeros((len(clicks), 2, len(LOG_RADII)))
-        for rung in rungs(signal, channels.seen, found.spacing, clicks):
+        for rung in rungs(signal, channels.seen, found.spacing, clicks, each):
             chance = expit(log_odds((weights or fitted())["survey"], rung.cues))
             log_radius = rung.cues["size"] + np.log(rung.radius / found.spacing.min())
             bells = chance[:, None] * _bells(log_radius, SIZE_TOLERANCE)
@@ -152,37 +165,51 @@ def decide(
         False lets each image decide alone.
     """
     hinted = hinted or [None] * len(surveys)
-    given = [hint for hint in hinted if hint is not None]
     channels = sorted({ALL}.union(*(found.votes for found in surveys)))
     ballots = [_ballot(found.votes, channels) for found in surveys]
+    given = [hint for hint in hinted if hint is not None]
     allowed = _allowed(given, channels)
     if polarity is not None:
         allowed = allowed.max(1, keepdims=True) * np.equal(POLARITIES, polarity)[:, None]
-    common = _total([ballot * allowed for ballot in ballots])
+    guided = _weighed([ballot * allowed for ballot in ballots], together)
+    unguided = _weighed(ballots, together)
     sizings = []
-    for found, ballot, hint in zip(surveys, ballots, hinted, strict=True):
+    for found, evidence, plain, hint in zip(surveys, guided, unguided, hinted, strict=True):
         unit = float(found.spacing.min())
-        evidence = ballot * allowed
-        if together:
-            evidence = evidence * (common / common.max() + DISSENT)
-            # One channel shows the objects throughout a collection.
-            evidence[np.arange(len(channels)) != common.max((1, 2)).argmax()] *= 1e-3
         if hint is not None and len(hint.log_radii):
             evidence = evidence * _bells(np.median(hint.log_radii)[None], EXAMPLE_TOLERANCE)
         if diameter is not None:
             wanted = np.clip(np.log([diameter / 2 / unit]), LOG_RADII[0], LOG_RADII[-1])
             evidence = evidence * _bells(wanted, SIZE_TOLERANCE)
         channel, side, size = np.unravel_index(evidence.argmax(), evidence.shape)
+        size = _steadied(int(size), int(plain[channel, side].argmax()))
         sizings.append(
             Sizing(
                 diameter or 2 * unit * float(np.exp(LOG_RADII[size])),
                 POLARITIES[side],
                 channels[channel] if channels[channel] in found.used else ALL,
-                found.used,
+                found.used if found.structured or given else (),
                 tuple(found.spacing.tolist()),
             )
         )
     return sizings
+
+
+def _weighed(ballots: list[np.ndarray], together: bool) -> list[np.ndarray]:
+    """Each image's votes, weighed by those of all."""
+    if not together:
+        return ballots
+    common = _total(ballots)
+    weights = common / common.max() + DISSENT
+    # One channel shows the objects throughout a collection.
+    weights[np.arange(len(common)) != common.max((1, 2)).argmax()] *= 1e-3
+    return [ballot * weights for ballot in ballots]
+
+
+def _steadied(size: int, unguided: int) -> int:
+    """A new size means new soups, so one more example should seldom give one."""
+    notches = round((size - unguided) / NOTCH) if abs(size - unguided) >= NOTCH else 0
+    return int(np.clip(unguided + NOTCH * notches, 0, len(LOG_RADII) - 1))
 
 
 def _mixtures(used: tuple[int, ...]) -> tuple[int, ...]:

@@ -14,6 +14,7 @@ from .grid import RADIUS, Grid, grid_shape, resample
 from .regions import PixelRegions, join
 from .rivals import rival_cues
 from .scorer import Weights, fitted, log_odds
+from .sharing import Map, in_turn
 from .sizing import Sizing
 
 HOPELESS = -3.7  # candidates with lower log odds are not kept
@@ -58,7 +59,9 @@ class CandidateSoup:
     key: int
 
 
-def make_soup(image: np.ndarray, sizing: Sizing, weights: Weights | None = None) -> CandidateSoup:
+def make_soup(
+    image: np.ndarray, sizing: Sizing, weights: Weights | None = None, each: Map = in_turn
+) -> CandidateSoup:
     """Resample an image to the objects' size, and cut it into overlapping candidates.
 
     Parameters
@@ -67,11 +70,11 @@ def make_soup(image: np.ndarray, sizing: Sizing, weights: Weights | None = None)
         Original values, of shape (*spatial, channels).
     """
     grid = working_grid(image, sizing)
-    pool = appraise(grid, cut(grid.shape, reliefs(grid)), weights)
+    pool = appraise(grid, cut(grid.shape, reliefs(grid), each), weights, each)
     pool = pool.take(np.flatnonzero(pool.odds > HOPELESS))
     # Two good objects explain more than one that is hardly better and has a neck between them.
-    lead = rival_cues(pool.regions, pool.chances, grid.shape)["lead over parts"]
-    pool = pool.take(np.flatnonzero((lead > 0.1) | (pool.cues["neck"] > 0.8) | (pool.odds < 0)))
+    lead = rival_cues(pool.regions, pool.chances, grid.shape, each)["lead over parts"]
+    pool = pool.take(np.flatnonzero((lead > 0.2) | (pool.cues["neck"] > 0.8) | (pool.odds < 0)))
     key = crc32(np.packbits(grid.signal > grid.middle + grid.noise))
     return CandidateSoup(grid, pool, sizing.diameter / 2, key)
 
@@ -89,8 +92,8 @@ def working_grid(image: np.ndarray, sizing: Sizing) -> Grid:
     )
 
 
-def appraise(grid: Grid, found: Basins, weights: Weights | None) -> Pool:
-    cues = contour_cues(grid, found)
+def appraise(grid: Grid, found: Basins, weights: Weights | None, each: Map = in_turn) -> Pool:
+    cues = contour_cues(grid, found, each)
     return Pool(found.regions, cues, log_odds((weights or fitted())["contour"], cues))
 
 

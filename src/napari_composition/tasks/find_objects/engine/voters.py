@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
+from operator import call
 
 import numpy as np
 from scipy.special import expit
@@ -14,6 +15,7 @@ from .examples import Marked, given
 from .grid import RADIUS, Grid, ball_area
 from .regions import PixelRegions, choose
 from .scenes import crowd
+from .sharing import Map, in_turn
 from .soup import CandidateSoup, Pool
 from .surroundings import random_turns, surroundings
 
@@ -55,6 +57,7 @@ def gather_voters(
     marks: Sequence[Marked],
     likes: Likes,
     seed: int = 0,
+    each: Map = in_turn,
 ) -> Voters:
     """Learn from the examples, and from the surest objects if the examples bear them out.
 
@@ -76,26 +79,29 @@ def gather_voters(
     if not teachers:
         return Voters(None, trust)
     if trust >= 0.5:
-        return Voters(_learn(teachers, 1.0, rng), trust)
+        return Voters(_learn(teachers, 1.0, rng, each), trust)
     # The contours fail here. What the examples alone find takes the place of the sure objects.
     teachers = [replace(one, found=one.found.take(np.empty(0, int)), pool=None) for one in teachers]
-    first = Voters(_learn(teachers, 0.0, rng), trust)
-    teachers = [replace(one, found=_voted(one.grid, first)) for one in teachers]
-    return Voters(_learn(teachers, 0.6, rng), trust)
+    first = Voters(_learn(teachers, 0.0, rng, each), trust)
+    teachers = each(lambda one: replace(one, found=_voted(one.grid, first)), teachers)
+    return Voters(_learn(teachers, 0.6, rng, each), trust)
 
 
-def vote(grid: Grid, voters: Voters) -> tuple[np.ndarray, np.ndarray]:
+def vote(grid: Grid, voters: Voters, each: Map = in_turn) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's chance of being inside an object, and how near the object's middle it is."""
     votes = np.zeros((2, grid.signal.size), np.float32)
-    if voters.model is not None:
+    if (model := voters.model) is not None:
         around, upright = surroundings(grid), np.eye(len(grid.shape))[None]
         # Only the black squares of a chessboard vote, twice, and the blur fills in the rest.
         black = reduce(
             np.bitwise_xor, [index % 2 > 0 for index in np.indices(grid.shape, sparse=True)]
         )
         pixels = np.flatnonzero(around.busy & black)
-        for block in np.array_split(pixels, len(pixels) // 4096 + 1):
-            votes[:, block] = 2 * voters.model(around.describe(block, upright)).T
+
+        def poll(block: np.ndarray) -> None:
+            votes[:, block] = 2 * model(around.describe(block, upright)).T
+
+        each(poll, np.array_split(pixels, len(pixels) // 4096 + 1))
     smooth = filters.correlation(np.array([0.25, 0.5, 0.25], np.float32))
     inside, middle = (filters.every_axis(plane.reshape(grid.shape), smooth) for plane in votes)
     return inside, middle
@@ -107,32 +113,36 @@ def voted_relief(grid: Grid, inside: np.ndarray, middle: np.ndarray, level: floa
 
 def _voted(grid: Grid, voters: Voters) -> PixelRegions:
     inside, middle = vote(grid, voters)
-    found = cut(grid.shape, [voted_relief(grid, inside, middle, 0.5)])
+    found = cut(grid.shape, [partial(voted_relief, grid, inside, middle, 0.5)])
     whole = (found.necks[:, 0] < 0.7) & (found.necks[:, 1] >= 0.7)
     large = found.regions.areas > ball_area(0.6 * RADIUS, inside.ndim)
     return found.regions.take(np.flatnonzero(whole & large & (found.regions.means(middle) > 0.3)))
 
 
 def _learn(
-    teachers: list[Teacher], faith: float, rng: np.random.Generator
+    teachers: list[Teacher], faith: float, rng: np.random.Generator, each: Map
 ) -> regression.Regression:
     """The more `faith` there is in the found objects, the less weight the examples need."""
     shown = max(sum(len(one.examples) for one in teachers), 1)
-    lessons = []
-    for one in teachers:
+    streams = rng.spawn(len(teachers))
+
+    def lesson(index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        one = teachers[index]
         elsewhere = (1 + faith) / 2 / len(teachers)
         shares = (
             (1 - 0.8 * faith) / 2 * len(one.examples) / shown,
             elsewhere * 0.7 * faith,
             elsewhere * (1 - 0.7 * faith),
         )
-        lessons.append(_lesson(one, shares, rng))
+        return _lesson(one, shares, streams[index], each)
+
+    lessons = each(lesson, range(len(teachers)))
     rows, targets, guessed = map(np.concatenate, zip(*lessons, strict=True))
     return regression.fit(rows, targets, guessed, rng)
 
 
 def _lesson(
-    teacher: Teacher, shares: tuple[float, float, float], rng: np.random.Generator
+    teacher: Teacher, shares: tuple[float, float, float], rng: np.random.Generator, each: Map
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Described pixels, their targets, and which of them are only guessed to be background.
 
@@ -147,7 +157,7 @@ def _lesson(
         doubtful = teacher.pool.regions.best(teacher.pool.odds - DOUBTFUL, grid.shape) > 0
         known = known & (_widen(labels, 1) | ~doubtful)
     near, taught, pasted = _widen(labels, 3), _widen(examples, 3), _widen(labels > count, 3)
-    around = surroundings(grid)
+    around, middles = each(call, (partial(surroundings, grid), partial(_middles, labels, grid)))
     weights = (
         taught & grid.seen,
         (near & known & ~taught) * (np.float32(1) + pasted),
@@ -156,7 +166,7 @@ def _lesson(
     pixels = np.concatenate([
         _draw(weight, SAMPLES * share, rng) for weight, share in zip(weights, shares, strict=True)
     ])  # fmt: skip
-    targets = np.column_stack([labels.reshape(-1)[pixels] > 0, _middles(labels, grid)[pixels]])
+    targets = np.column_stack([labels.reshape(-1)[pixels] > 0, middles[pixels]])
     rows = around.describe(pixels, random_turns(rng, len(grid.shape)))
     return rows, targets, ~near.reshape(-1)[pixels] & (teacher.pool is None)
 
@@ -166,19 +176,20 @@ def _widen(labels: np.ndarray, reach: int) -> np.ndarray:
 
 
 def _draw(weights: np.ndarray, count: float, rng: np.random.Generator) -> np.ndarray:
-    totals = np.cumsum(weights, dtype=float)
-    return np.searchsorted(
-        totals, np.sort(rng.random(int(count) if totals[-1] else 0)) * totals[-1]
-    )
+    pixels = np.flatnonzero(weights > 0)
+    if not len(pixels):
+        return pixels
+    totals = np.cumsum(weights.reshape(-1)[pixels], dtype=float)
+    return pixels[np.searchsorted(totals, np.sort(rng.random(int(count))) * totals[-1])]
 
 
 def _middles(labels: np.ndarray, grid: Grid) -> np.ndarray:
     """From 0 on each object's outline to 1 at its deepest pixel."""
     flat = labels.reshape(-1)
-    inner = flat > 0
+    inner, held = flat > 0, np.flatnonzero(flat)
     for step in grid.steps:
         inner &= (flat == np.roll(flat, step)) & (flat == np.roll(flat, -step))
     depth = watershed.depth(inner, grid.steps) + np.float32(0.5) * (flat > 0)
     deepest = np.full(flat.max() + 1, 0.5, np.float32)
-    np.maximum.at(deepest, flat, depth)
+    np.maximum.at(deepest, flat[held], depth[held])
     return depth / deepest[flat]
