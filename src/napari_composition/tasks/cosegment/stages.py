@@ -26,7 +26,7 @@ from ...segmentation.layers import mask_layer, rounds_layer
 from ...segmentation.objects import Instances
 from ...segmentation.scene import SceneGraph, analyse
 from ...segmentation.settings import GraphCut, Soup
-from .field import SearchedField, FieldInstances, field_masks, find
+from .field import FieldInstances, SearchedField, field_masks, find
 from .layout import choose_layout
 from .likelihood import FirstGuess, estimate
 from .masks import cut
