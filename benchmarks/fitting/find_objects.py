@@ -235,6 +235,8 @@ class Refit:
                     )
             own = trials[0].soups[0].pool.cues
             names = [name for name in trials[0].pools[0].cues if name not in own or name in KEPT]
+            # Too few sets have poor contours for a fit of their effect to carry over.
+            names = [name for name in names if name != "distrust"]
             self.keep(title, {name: table(images) for name, images in rows.items()}, names)
             for trial in trials:
                 scorer = self.weights[trial.name][title]

@@ -55,16 +55,8 @@ def take_consensus(
     cues["voted"] = (np.arange(len(both)) >= len(kept)).astype(np.float32)
     weights, kind = weights or fitted(), "guided " if len(likes.examples) else ""
     cues["recurrence"] = log_odds(weights[f"{kind}recurrence"], cues)
-    if kind:  # where the contours missed the examples, the votes count for more
+    if kind:
         cues["distrust"] = np.full(len(both), 1 - voters.trust, np.float32)
-        for name in (
-            "recurrence",
-            "middle",
-            "middle at the outline",
-            "bulk against examples",
-            "misfit against examples",
-        ):
-            cues[f"distrusted {name}"] = cues[name] * cues["distrust"]
     odds = log_odds(weights[f"{kind}consensus"], cues)
     return PixelConsensus(
         inside.astype(np.float16), middle.astype(np.float16), Pool(both.regions, cues, odds)

@@ -14,15 +14,16 @@ from .marks import split_marks
 from .regions import choose
 from .sizing import Sizing
 from .soup import CandidateSoup, Pool
+from .voters import TRUSTED
 
 GLARE = 7  # a speck's contrast, in typical contrasts; dividing nuclei stay below it
 ENOUGH = -0.8  # the log odds from which a candidate adds more matches than mistakes
+ECHO = 0.7  # log odds: the votes overrate the candidates that they outlined themselves
 
 
 def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Pool:
     """The candidates that become objects, beside the outlined examples. The best come first."""
-    # Where the examples' own contours are poor, so are those of their likes.
-    odds = pool.odds + pool.cues.get("distrust", 0)
+    odds = _guided_odds(pool) if "distrust" in pool.cues else pool.odds.copy()
     odds[pool.regions.means(marked.outlined.regions.paint(soup.grid.shape) > 0) > 0.2] = -np.inf
     clicked = under(Pool(pool.regions, {}, odds), marked.clicks)
     odds[clicked] += 100
@@ -35,6 +36,17 @@ def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Poo
     for pixel in marked.negatives:
         false |= np.isin(chosen, pool.regions.holding(pixel))
     return pool.take(chosen[~false])
+
+
+def _guided_odds(pool: Pool) -> np.ndarray:
+    """The consensus's odds, given how well contours alone show the examples."""
+    distrust = pool.cues["distrust"]
+    # The poorer the contours, the more false objects have taught the voters.
+    taught_by_contours = (
+        (1 - distrust) * pool.odds + distrust * pool.cues["recurrence"] - ECHO * pool.cues["voted"]
+    )
+    # Where the examples' own contours fail, so do those of their likes.
+    return np.where(1 - distrust >= TRUSTED, taught_by_contours, pool.odds + distrust)
 
 
 def foreground(labels: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ SAMPLES = 30_000  # pixels that are learnt from
 PASTES = 400
 MOST_IMAGES = 12
 SURE, DOUBTFUL = -0.3, -1.8  # log odds
+TRUSTED = 0.5  # with less trust, the contours fail and only the examples teach
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def gather_voters(
     trust = min(2 * float(expit(np.median(likes.example_odds))), 1) if len(likes.examples) else 1
     if not teachers:
         return Voters(None, trust)
-    if trust >= 0.5:
+    if trust >= TRUSTED:
         return Voters(_learn(teachers, 1.0, rng, each), trust)
     # The contours fail here. What the examples alone find takes the place of the sure objects.
     teachers = [replace(one, found=one.found.take(np.empty(0, int)), pool=None) for one in teachers]
