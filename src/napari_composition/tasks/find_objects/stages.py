@@ -171,8 +171,9 @@ def _vote(
 ) -> Sequence[PixelConsensus] | None:
     if not settings.vote:
         return None
-    own = (picked(each, compared.teachers) for each in (soups, compared.pools, compared.marks))
-    learn = partial(voters.gather_voters, *own, compared.likes, job.seed, _each(job))
+    own, pools = picked(soups, compared.teachers), picked(compared.pools, compared.teachers)
+    marks = picked(compared.marks, compared.teachers)
+    learn = partial(voters.gather_voters, own, pools, marks, compared.likes, job.seed, _each(job))
     learnt = job.call(learn, share=0.4)
     work = partial(consensus.take_consensus, likes=compared.likes, voters=learnt, each=_each(job))
     return SpooledList.spread(job, work, soups, compared.pools, share=0.6)

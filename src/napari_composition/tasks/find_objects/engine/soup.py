@@ -75,7 +75,7 @@ def make_soup(
     # Two good objects explain more than one that is hardly better and has a neck between them.
     lead = rival_cues(pool.regions, pool.chances, grid.shape, each)["lead over parts"]
     pool = pool.take(np.flatnonzero((lead > 0.2) | (pool.cues["neck"] > 0.8) | (pool.odds < 0)))
-    key = crc32(np.packbits(grid.signal > grid.middle + grid.noise))
+    key = crc32(np.packbits(grid.signal > grid.middle + grid.noise).data)
     return CandidateSoup(grid, pool, sizing.diameter / 2, key)
 
 
