@@ -95,7 +95,7 @@ class ObjectsFound(Result):
         if not any(counts):
             return f"No objects{where}."
         most = int(np.argmax(counts))
-        size = f"{np.median(np.array(self.diameters)[np.nonzero(counts)]):.3g} {unit or 'unit'}s"
+        size = f"{np.median(np.array(self.diameters)[np.array(counts) > 0]):.3g} {unit or 'unit'}s"
         channels = f" in {', '.join(self.channels[most])}" * (len(self.images[most].channels) > 1)
         objects = f"{sum(counts):,} object{'s' * (sum(counts) != 1)}"
         return f"{objects}{where}: {self.polarities[most]}{channels}, about {size} across."
