@@ -13,6 +13,7 @@ from objects_data import GUIDED, PLAIN, Call, load, matched, report
 from scipy import ndimage
 from scipy.special import expit
 
+from napari_composition.common.threads import one_blas_thread
 from napari_composition.tasks.find_objects.engine import (
     affinities,
     candidates,
@@ -278,6 +279,7 @@ def contour_names(tables: dict[str, Table], *without: str) -> list[str]:
     ]
 
 
+@one_blas_thread()
 def cross_validate(data: Path, path: Path | None) -> None:
     """Print the scores of sets that were left out, and write a fit on all sets to any `path`."""
     refit = Refit(data)

@@ -22,7 +22,7 @@ POLARITIES: tuple[Polarity, Polarity] = ("bright", "dark")
 LOG_RADII = np.arange(4, 64) * np.log(2) / 8  # in units of the finest spacing: 1.4 to 235
 SIZE_TOLERANCE = 0.2  # of one vote, in the logarithm of the radius
 EXAMPLE_TOLERANCE = 0.35
-NOTCH = 3  # examples move the size by this many of `LOG_RADII` at a time
+NOTCH = 4  # examples move the size by this many of `LOG_RADII` at a time
 DISSENT = 0.02  # the weight that an image keeps for what the collection does not vote for
 
 
