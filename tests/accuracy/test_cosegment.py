@@ -15,4 +15,4 @@ def test_the_cat_is_found_beside_other_things(collages):
 
 def test_all_the_coins_are_found():
     labels = nc.cosegment(data.coins(), settings={"objects": {"min_area": 200}}).instances[0]
-    assert len(np.setdiff1d(labels, [0, *labels[0]])) == 24  # no coin touches the top edge
+    assert labels.max() == 24

@@ -1,6 +1,7 @@
 """Stage 5: choose among the candidates, and draw them at the image's own resolution."""
 
 import numpy as np
+from scipy.special import expit
 
 from . import filters
 from .affinities import Likes, squared_distances, traits
@@ -18,6 +19,7 @@ from .voters import TRUSTED
 
 GLARE = 7  # a speck's contrast, in typical contrasts; dividing nuclei stay below it
 ENOUGH = -0.8  # the log odds from which a candidate adds more matches than mistakes
+BAR = -0.4  # log odds, beside the logarithm of the objects' mean chance
 ECHO = 0.7  # log odds: the votes overrate the candidates that they outlined themselves
 
 
@@ -28,6 +30,10 @@ def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Poo
     clicked = under(Pool(pool.regions, {}, odds), marked.clicks)
     odds[clicked] += 100
     chosen = choose(pool.regions, odds, ENOUGH)
+    # The better the other objects are, the likelier one must be to add more than it costs.
+    chosen = chosen[
+        odds[chosen] > np.log(expit(odds[chosen]).sum() / (len(chosen) + 1) + 1e-9) + BAR
+    ]
     # False objects are dropped after the choice, or their rivals would take their place.
     rows = traits(pool)[chosen] / likes.scale
     other_kind = ((rows < likes.bounds[0]) | (rows > likes.bounds[1])).any(1)

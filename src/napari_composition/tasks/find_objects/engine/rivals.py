@@ -46,6 +46,6 @@ def _best_before(
             drawn += 1
         total = 0.0
         for pixel in pixels[starts[region] : starts[region + 1]]:
-            total += best[pixel]
+            total += float(best[pixel])
         means[region] = total / (starts[region + 1] - starts[region])
     return means

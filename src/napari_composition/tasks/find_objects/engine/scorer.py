@@ -22,4 +22,4 @@ def fitted() -> Weights:
 def log_odds(scorer: Scorer, cues: Cues) -> np.ndarray:
     """How much likelier each candidate is to be an object than not."""
     terms = [np.interp(cues[name], *line) for name, line in scorer.items()]
-    return np.sum(terms, 0, dtype=np.float32)
+    return np.asarray(np.sum(terms, 0, dtype=np.float32))

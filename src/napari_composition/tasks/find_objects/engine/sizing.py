@@ -181,8 +181,8 @@ def decide(
         if diameter is not None:
             wanted = np.clip(np.log([diameter / 2 / unit]), LOG_RADII[0], LOG_RADII[-1])
             evidence = evidence * _bells(wanted, SIZE_TOLERANCE)
-        channel, side, size = np.unravel_index(evidence.argmax(), evidence.shape)
-        size = _steadied(int(size), int(plain[channel, side].argmax()))
+        channel, side, size = map(int, np.unravel_index(evidence.argmax(), evidence.shape))
+        size = _steadied(size, int(plain[channel, side].argmax()))
         sizings.append(
             Sizing(
                 diameter or 2 * unit * float(np.exp(LOG_RADII[size])),
