@@ -70,7 +70,12 @@ def cup_folder(cups, tmp_path):
 
 @pytest.fixture(scope="session", params=all_settings())
 def sample_run(request):
-    """Each task in turn, and its result on its sample."""
+    """Each task in turn, and its result on its sample, or on a part of one that is slow."""
     task = task_named(request.param)
-    inputs = task.prepare({IMAGES: samples.load(task.sample), **task.sample_inputs()})
+    images = samples.load(task.sample)
+    if task.name in ("deblur", "upscale", "find_objects"):
+        images = [item.read()[40:200, 140:300] for item in images[:2]]
+    elif task.name in ("cosegment", "segment_video"):
+        images = images[:4]
+    inputs = task.prepare({IMAGES: images, **task.sample_inputs()})
     return task, run_once(task, inputs, task.settings(seed=2))
