@@ -9,6 +9,7 @@ from skimage import data, draw
 
 from napari_composition.formats.files import write_image
 from napari_composition.formats.video_files import USUAL_RATE, write_video
+from napari_composition.samples.micrographs import nuclei_field
 
 _GROUNDS = ("rocket", "immunohistochemistry", "hubble_deep_field", "grass", "brick", "gravel")
 _OBJECTS = ("logo", "chelsea", "astronaut")
@@ -42,6 +43,12 @@ def photographs(folder: Path, count, height, width, kinds=1):
         ground, side = window(number, height, width, rng.random(2)), rng.uniform(0.4, 0.55) * height
         scene = pasted(ground, _OBJECTS[number % kinds], int(side), rng.random(2))
         write_image(folder / f"{number:03d}.png", scene)
+
+
+def micrographs(folder: Path, count, height, width):
+    for number in range(count):
+        pixels, _ = nuclei_field(100 + number, height * width // 3000, (height, width), 13)
+        write_image(folder / f"{number:03d}.tif", pixels)
 
 
 def assorted(folder: Path, count, height, width):

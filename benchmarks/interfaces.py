@@ -61,6 +61,8 @@ class Case(NamedTuple):
 
 # fmt: off
 CASES = {
+    "find_objects": Case("Find objects", make.micrographs, (2, 300, 400), (6, 900, 1200),
+                         lambda files: nc.find_objects(files)),
     "cosegment": Case("Co-segment", make.photographs, (6, 300, 400), (60, 480, 640),
                       lambda files: nc.cosegment(files)),
     "cluster": Case("Cluster", make.assorted, (9, 240, 320), (60, 360, 480),
