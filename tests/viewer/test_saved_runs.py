@@ -178,7 +178,7 @@ def test_export_says_what_will_go_and_keeps_what_was_painted(
     painted = (run / "masks" / "galaxies.png").read_bytes()
     model.layers["masks"].data[0] = 0
     export()
-    assert "own work (1): masks/galaxies.png" in asked[1][0]
+    assert "own work (2): instances/galaxies.tif, masks/galaxies.png" in asked[1][0]
     assert (run / "kept" / "masks" / "galaxies.png").read_bytes() == painted
 
 
