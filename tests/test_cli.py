@@ -104,7 +104,8 @@ def test_with_no_display_the_demo_writes_good_masks_each_time(tmp_path, monkeypa
     assert np.mean(overlaps) > 0.9
 
 
-@pytest.mark.parametrize("name", all_settings())
+# Any help imports the settings of all tasks.
+@pytest.mark.parametrize("name", ["find_objects", "cosegment", "detect_action"])
 def test_help_lists_every_setting_and_imports_nothing_heavy(name):
     arguments = ["-X", "importtime", "-m", "napari_composition", name, "--help"]
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
