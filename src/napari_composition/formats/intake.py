@@ -142,7 +142,7 @@ def _items(
         shape, *coarser = stack.levels
         # Results for a video are saved upright, as players show it, and not turned back.
         orientation = 1 if stack.rate else stack.orientation
-        stated = (stack.spacing, stack.interval, orientation, checked, stack.is_volume)
+        stated = (stack.spacing, stack.interval, orientation, checked, stack.is_volume, stack.about)
         known = (stack.placement, stack.rate, may_be_blank, stack.channels, tuple(coarser))
         for plane in range(stack.count):
             origin = Origin(

@@ -39,6 +39,7 @@ class Origin:
     orientation: int = 1  # how the file stores the image, as EXIF numbers that
     checksum: str | None = None  # of the file
     is_volume: bool = False  # then Z is depth, and `index` and `plane` count volumes
+    about: tuple[tuple[str, str], ...] = ()  # columns of tables with their text, such as its well
 
     @property
     def stem(self) -> str:
@@ -85,6 +86,10 @@ class Item:
     @property
     def is_volume(self) -> bool:
         return len(self.shape) == 3
+
+    @property
+    def about(self) -> tuple[tuple[str, str], ...]:
+        return self.origin.about
 
     @property
     def levels(self) -> tuple[Shape, ...]:

@@ -36,6 +36,7 @@ class Stack:
     first_depth: float = 0.0  # where the first of those planes lies
     interval: float | None = None  # seconds between planes along T
     names: Sequence[str | None] = ()  # of its channels
+    about: tuple[tuple[str, str], ...] = ()  # see `Origin`
     orientation: int = 1  # as EXIF numbers it
     rate: Fraction | None = None  # frames a second, in a video file
     convert: Callable[[NDArray], NDArray] = np.asarray  # from stored values to intensities
