@@ -46,7 +46,7 @@ def _run(declared: type[TaskSettings], options: Namespace) -> int:
     changes = {field.name: given.get(field.name) for field in fields(declared)}
     for stage, own in stage_fields(declared).items():
         changes[stage] = {field.name: given.get(f"{stage}.{field.name}") for field in own}
-    settings = declared.coerce(options.settings, **changes)
+    settings = declared.coerce(options.settings or given.get("apply"), **changes)
     if not (options.out or options.view):
         raise InputError("Say where the results go: --out DIR, --view, or both.")
     if options.view and (reason := why_no_window()):

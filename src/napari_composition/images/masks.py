@@ -30,11 +30,8 @@ def as_bytes(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
 MASK_PREVIEW = ("masks", lambda packed: as_labels(unpack(packed)))
 
 
-class MaskSequence(Lazy[NDArray[np.bool_]]):
-    """Each mask is unpacked when it is asked for. `np.asarray` stacks masks of one size."""
-
-    def __init__(self, packed: Sequence[Packed]) -> None:
-        super().__init__(lambda index: unpack(packed[index]), len(packed))
+class Masks(Lazy[NDArray[np.bool_]]):
+    """`np.asarray` stacks masks of one size."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -42,3 +39,10 @@ class MaskSequence(Lazy[NDArray[np.bool_]]):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         return np.fromiter(self, np.dtype((dtype or bool, self.shape[1:])), len(self))
+
+
+class MaskSequence(Masks):
+    """Each mask is unpacked when it is asked for."""
+
+    def __init__(self, packed: Sequence[Packed]) -> None:
+        super().__init__(lambda index: unpack(packed[index]), len(packed))

@@ -28,6 +28,7 @@ class Recorder(Protocol):
     """A run that is being saved."""
 
     entries: dict[str, Any]  # anything that JSON can hold
+    scratch: Path  # where its files go
 
     def store_array(self, name: str, array: NDArray) -> None: ...
     def store_images(self, name: str, images: Collection) -> None: ...
@@ -38,6 +39,8 @@ class Recorded(Protocol):
     """A saved run that is being opened."""
 
     entries: dict[str, Any]
+    folder: Path
+    files: set[str]  # those that it lists and still has
 
     def array(self, name: str) -> NDArray: ...
     def images(self, name: str) -> Collection: ...

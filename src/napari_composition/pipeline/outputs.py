@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 
@@ -31,6 +31,7 @@ class ImageFiles:
     suffix: str = ".tif"
     layer: str | None = None
     table: TableFile | None = None  # rows that measure each picture
+    role: Literal["", "mask", "labels"] = ""  # that of its layer
     is_labels: bool = False
     is_photograph: bool = False  # saved as its image was, with its colour profile and EXIF
     lies_over_image: bool = True

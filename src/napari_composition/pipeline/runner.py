@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any, Generic, TypedDict
+from typing import Any, Generic, Self, TypedDict
 
 from ..common.errors import InputError
 from ..common.threads import one_blas_thread
@@ -10,6 +10,7 @@ from ..execution.job import Job, Watcher
 from ..execution.journal import digest
 from ..execution.progress import ProgressLike, reporting
 from .inputs import AXES
+from .model import MODEL
 from .settings import SettingsLike, TaskSettings
 from .stages import SettingsOf
 from .task import Outcome, Task
@@ -59,6 +60,7 @@ def run_once(
     settings: TaskSettings,
     progress: ProgressLike = None,
     executor: Executor | None = None,
+    runner: "Runner[Outcome] | None" = None,
 ) -> Outcome:
     if executor is not None and not isinstance(executor, Executor):
         raise InputError(
@@ -66,7 +68,7 @@ def run_once(
             "A Dask client gives one with client.get_executor()."
         )
     with reporting(progress) as report, Watcher(report, executor=executor) as watcher:
-        return Runner(task).run(inputs, settings, watcher)
+        return (runner or Runner(task)).run(inputs, settings, watcher)
 
 
 class Runner(Generic[Outcome]):
@@ -77,6 +79,15 @@ class Runner(Generic[Outcome]):
         self._cache: dict[str, tuple[Hashable, Any]] = {}
         self._key_values: dict[str, Hashable] = {}  # the latest of each stage that `is_key`
 
+    @classmethod
+    def after(cls, task: Task[Outcome], values: Values, settings: TaskSettings) -> Self:
+        """One that holds the stages of a finished run."""
+        runner = cls(task)
+        runner._key_values = {stage.name: values[stage] for stage in task.stages if stage.is_key}
+        keys = runner._keys(values, settings, _as_tuple)
+        runner._cache = {stage.name: (keys[stage.name], values[stage]) for stage in task.stages}
+        return runner
+
     def latest(self, stage: str) -> Any:
         """A finished stage's value. It stays the same object until that stage runs again."""
         return self._cache[stage][1]
@@ -85,6 +96,8 @@ class Runner(Generic[Outcome]):
         self, inputs: Values, settings: TaskSettings, watcher: Watcher | None = None
     ) -> Outcome:
         """Run the stages whose settings or needs have changed. `Task.prepare` gives `inputs`."""
+        if model := inputs.get(MODEL):
+            model.check(settings, self.task.learnt_under)
         if self.task.check:
             self.task.check(inputs, settings)
         watcher = watcher or Watcher()

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from numpy.typing import NDArray
+
 from .inputs import Images, Input
 from .outputs import ImageFiles, Output, PictureFile
 from .settings import TaskSettings
@@ -24,6 +26,9 @@ class Task(Generic[Outcome]):
     outputs: tuple[Output, ...] = ()
     # Given the inputs and settings, refuses an impossible request before any work is done.
     check: Callable[[Values, Any], None] | None = None
+    # For a task with the input `MODEL`: given its result, the arrays that new images need.
+    learn: Callable[[Any], Mapping[str, NDArray]] | None = None
+    learnt_under: tuple[str, ...] = ()  # the settings, or their groups, that those depend on
     is_per_image: bool = False  # no image's result depends on another, so a command saves each
     sample: str = ""  # the key of the sample that `demo` runs on
     sample_inputs: Callable[[], Mapping[Key, Any]] = field(default=dict)

@@ -29,6 +29,10 @@ class Planes:
     zoom: int = 1
     is_composite: bool = False  # in RGB, for pictures that one layer cannot hold as they are
     tip: str = ""  # how to read the layer
+    role: Literal["", "mask", "labels"] = ""  # a result that the user may correct
+    # The result sets these two: `draw` as it was, and the corrections that it now lays over that.
+    computed: Callable[[int], NDArray] | None = None
+    corrections: tuple = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Figure:
     visible: bool = False
     height: float = 0.35  # against that of the images, beside which a visible figure stands
     tip: str = ""
+    corrections: tuple = ()  # as in `Planes`, since it may show masks
 
 
 @dataclass(frozen=True)

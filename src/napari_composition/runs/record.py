@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..formats.archives import new_archive, store
 from ..formats.files import write_image
 from ..formats.names import file_stems
 from ..images.item import Collection, Item
@@ -19,6 +20,7 @@ from ..pipeline.views import Figure, Marks, Planes, View
 from .places import remember, shareable_path
 
 RECORD, ARRAYS = "run.json", "run.npz"
+_LIVE = ("draw", "role", "computed", "corrections")  # the fields of a view that are not saved
 Views = Mapping[str, Sequence[View]]
 Entry = tuple[tuple[str, int, str], NDArray]  # a layer or input, an image, and a part of that
 
@@ -32,7 +34,7 @@ def layer_records(views: Views, files: Mapping[str, str]) -> list[dict[str, Any]
     records = []
     for stage, own in views.items():
         for view in own:
-            record = {key: value for key, value in vars(view).items() if key != "draw"}
+            record = {key: value for key, value in vars(view).items() if key not in _LIVE}
             if isinstance(colours := view.style.get("colormap"), Mapping):  # of labels 1, 2, ...
                 listed = [colours[label] for label in sorted(filter(None, colours))]
                 record["style"] = {**view.style, "colormap": listed}
@@ -70,7 +72,7 @@ class _Recorder:
     collections: dict[str, Any] = field(default_factory=dict)
 
     def store_array(self, name: str, array: NDArray, index: int = 0) -> None:
-        _store(self.archive, entry_name(f"inputs/{name}", index), array)
+        store(self.archive, entry_name(f"inputs/{name}", index), array)
 
     def store_images(self, name: str, images: Collection) -> None:
         self.collections[name] = collection_record(images, self.folder)
@@ -95,20 +97,15 @@ def write_record(
     copy_arrays: bool,
 ) -> None:
     """Write both files, and the inputs' own, into `scratch`. They will move to `folder`."""
-    with zipfile.ZipFile(scratch / ARRAYS, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with new_archive(scratch / ARRAYS) as archive:
         for key, array in arrays:
-            _store(archive, entry_name(*key), array)
+            store(archive, entry_name(*key), array)
         archive.compression = zipfile.ZIP_STORED  # photographs hardly shrink
         run = _Recorder(scratch, folder, archive, inputs[IMAGES], copy_arrays)
         for each, value in inputs.items():
             each.record(value, run)
     record = {"inputs": run.entries, "collections": run.collections, "layers": layers}
     write_json(scratch / RECORD, record)
-
-
-def _store(archive: zipfile.ZipFile, name: str, array: NDArray) -> None:
-    with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-        np.save(file, array, allow_pickle=False)
 
 
 def write_json(path: Path, record: Mapping[str, Any]) -> None:

@@ -21,16 +21,23 @@ from ..common.errors import InputError, some_of
 from ..common.lazy import Lazy
 from ..formats.files import read_labels, read_pixels
 from ..images.axes import channel_names
+from ..images.corrections import Corrections, Outlines, revised
 from ..images.hints import labels_of
 from ..images.item import Collection, Item, Load, load_from, refuse
 from ..images.pixels import to_rgb8
+from ..images.repainting import with_mask
+from ..pipeline import model
+from ..pipeline.corrections import correctable, corrected_views
 from ..pipeline.inputs import HINTS
+from ..pipeline.model import Model
+from ..pipeline.outputs import ImageFiles
 from ..pipeline.runner import run_once
 from ..pipeline.settings import read_settings
 from ..pipeline.task import Task
 from ..pipeline.values import Key, Values
 from ..pipeline.views import Figure, Marks, Planes, View
 from ..registry import all_settings, task_named
+from .correctable import Correctable
 from .finding import ImageFinder
 from .record import ARRAYS, RECORD, collection_record, entry_name, write_json
 from .record_schema import ImageRecord, LayerRecord, RunRecord
@@ -42,16 +49,20 @@ _DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZip
 
 
 @dataclass(repr=False, eq=False)
-class SavedRun(Result):
+class SavedRun(Correctable):
     """A run as it was saved: its `settings`, `images`, `hints` and layers, which `show` takes."""
 
     folder: Path
     missing: list[str]  # the images that were not found
     lost: list[str]  # the run's own files that are gone
+    # Whether it says which of its masks are corrected. Those of format 1 may all be.
+    states_corrections: bool = True
+    is_changed: bool = False  # its corrections are no longer those that it was saved with
     # The views of a new run, by name, for the inner layers. A widget has a way of its own.
     recompute: Callable[[], Mapping[str, View]] = field(init=False)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.recompute = lambda: self._fresh_views
 
     @property
@@ -65,14 +76,30 @@ class SavedRun(Result):
             raise InputError(f"This run has no layer {name!r}. It has {', '.join(planes)}.")
         return planes[name].draw(index)
 
-    def rerun(self, **options: Any) -> Result:
+    def rerun(self, **options: Any) -> Any:
         """Compute the whole result again. It takes `progress=` and `executor=`."""
         if self.missing:
             raise InputError(f"Cannot repeat the run without {some_of(self.missing)}.")
         return run_once(self.task, self.inputs, self.settings, **options)
 
+    def model(self) -> Model:
+        """A run that was saved without one, or corrected since, is computed again for it."""
+        if self.task.learn and (self.is_changed or model.FILE not in files_of_run(self.folder)):
+            return self.rerun().model()
+        return Model.read(self.folder) if self.task.learn else Result.model(self)
+
+    def _lay_over(self, corrections: Corrections) -> None:
+        self.is_changed |= corrections != self.corrections
+        super()._lay_over(corrections)
+
+    def _own_views(self) -> Any:
+        return self.views
+
     def _write_run(self, scratch: Path, folder: Path, *, copy_arrays: bool) -> None:
         """A copy of the run's files, with the way to its images from the new folder."""
+        if self.is_changed and not self.missing:  # its tables must follow
+            self.rerun()._write_run(scratch, folder, copy_arrays=copy_arrays)
+            return
         for name in {SETTINGS, *files_of_run(self.folder)}:
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(self.folder / name, scratch / name)
@@ -161,7 +188,27 @@ class _Opener:
         for layer in self.record.layers:
             if (view := self._view(layer, run)) is not None:
                 views[layer.stage].append(replace(view, tip=layer.tip))
+        run.states_corrections = "painted" in content
+        run.views = corrected_views(views, run.corrections)
+        self._take_outside_edits(run, content.get("checksums", {}))
         return run
+
+    def _take_outside_edits(self, run: SavedRun, checksums: Mapping[str, str]) -> None:
+        """A mask that another program has changed becomes a correction, as a whole."""
+        changed: dict[int, list[str]] = {}
+        for output in self.task.outputs if not run.missing else ():
+            if isinstance(output, ImageFiles) and output.role:
+                files = by_stem(self.files, output.name)
+                for index, name in enumerate(map(files.get, self.stems)):
+                    if name in checksums and checksums[name] != checksum(self.folder / name):
+                        changed.setdefault(index, []).append(output.role)
+        corrections, views = list(run.corrections), correctable(run.views)
+        for index, roles in changed.items():
+            files_show = {role: (at.computed or at.draw)(index) for role, at in views.items()}
+            outlines = _outside_outlines(files_show, roles)
+            corrections[index] = revised(corrections[index], run.images[index], outlines, True)
+        if changed:
+            run._lay_over(tuple(corrections))
 
     def images(self, name: str) -> Collection:
         records = self.record.collections.get(name, [])
@@ -210,7 +257,11 @@ class _Opener:
             layer.visible, layer.steps, layer.zoom, layer.is_composite,
         )  # fmt: skip
         if files:
-            return self._exported(planes, by_stem(self.files, files), run.images)
+            pictures = (each for each in self.task.outputs if isinstance(each, ImageFiles))
+            role = next((each.role for each in pictures if each.layer == name), "")
+            return self._exported(
+                replace(planes, role=role), by_stem(self.files, files), run.images
+            )
         if planes.visible:
             return planes if entry_name(name) in self._entries else None
         return None if self.missing else replace(planes, draw=partial(_recomputed, run, planes))
@@ -224,7 +275,7 @@ class _Opener:
                 return np.zeros(shape, np.uint8)
             if (pixels := self._read(file)).shape[: len(shape)] != shape:
                 raise InputError(f"{file} is {pixels.shape} pixels, not {shape} as saved.")
-            return _painted(pixels) if view.name == "masks" else pixels
+            return _painted(pixels) if view.role == "mask" else pixels
 
         def composite(index: int) -> NDArray:
             return to_rgb8(read(index), is_rgb=images[index].is_rgb)
@@ -253,6 +304,18 @@ def _painted(pixels: NDArray) -> NDArray[np.bool_]:
     """Any colour but black is object, unless it has been erased to transparency."""
     channels = np.atleast_3d(pixels) > 0
     return np.logical_and(channels[..., :3].any(2), channels[..., 3:].all(2))
+
+
+def _outside_outlines(pictures: Mapping[str, NDArray], changed: list[str]) -> Outlines:
+    """Of an image's mask and labels, the file that was not changed follows the other."""
+    if "labels" in changed:
+        labels = pictures["labels"].astype(np.int32)
+        return Outlines((labels > 0).view(np.uint8), labels)
+    mask = pictures["mask"].astype(np.uint8)
+    if "labels" not in pictures:
+        return Outlines(mask, mask.astype(np.int32))
+    before = Outlines((pictures["labels"] > 0).view(np.uint8), pictures["labels"].astype(np.int32))
+    return with_mask(before, mask, may_touch=True)[0]
 
 
 def _recomputed(run: SavedRun, view: Planes, index: int) -> NDArray:

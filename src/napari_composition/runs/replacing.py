@@ -61,7 +61,7 @@ def written_by_run(folder: Path) -> dict[str, str | None]:
     """Those of its files that are still there. Names that lead out of the folder match nothing."""
     try:
         content = json.loads((folder / SETTINGS).read_bytes())
-        stated = dict(content.get("checksums", {}))
+        stated = dict(content.get("checksums", {})) | dict.fromkeys(content.get("painted", ()))
         is_unchanged = stated.get(SETTINGS) == settings_checksum(content["settings"])
         written = {name: stated.get(name) for name in set(content["files"]) & files_in(folder)}
         return written | {SETTINGS: checksum(folder / SETTINGS) if is_unchanged else None}

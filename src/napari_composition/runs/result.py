@@ -1,13 +1,17 @@
 """What every task returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
+from ..common.errors import InputError
+from ..common.threads import one_blas_thread
 from ..images.item import Collection
-from ..pipeline.inputs import IMAGES
+from ..pipeline.inputs import AXES, IMAGES
+from ..pipeline.model import MODEL, Model
+from ..pipeline.runner import Runner, run_once
 from ..pipeline.settings import TaskSettings
 from ..pipeline.task import Task
 from ..pipeline.values import Values
@@ -27,7 +31,6 @@ class Result:
     settings: TaskSettings
     values: Values
     views: Mapping[str, Sequence[View]]
-    is_painted: bool = field(default=False, kw_only=True)  # the user has corrected its masks
     # Files besides the inputs' own that saving must not replace, such as a command's settings.
     protected: tuple[Path, ...] = field(default=(), kw_only=True)
     noun: ClassVar[str] = "image"  # what `names` names
@@ -55,6 +58,43 @@ class Result:
     def inputs(self) -> Values:
         return Values({each: self.values[each] for each in self.task.inputs})
 
+    def rerun(self, **options: Any) -> Self:
+        """Run again what has changed since, such as what accepted images teach the others.
+
+        It takes `progress=` and `executor=`.
+        """
+        runner = Runner.after(self.task, self.values, self.settings)
+        return run_once(self.task, self.inputs, self.settings, runner=runner, **options)
+
+    def model(self) -> Model:
+        """All that `apply` needs of this run."""
+        if self.task.learn is None:
+            raise InputError(f"{self.task.title} learns nothing that new images could use.")
+        settings = self.settings.model_dump(mode="json")
+        if applied := self.values[MODEL]:
+            return replace(applied, settings=settings)
+        with one_blas_thread():
+            return Model.of(self.task.name, settings, self.task.learn(self))
+
+    def apply(self, images: Any, *, axes: str | None = None, **options: Any) -> Any:
+        """Compose new images from this run, with all that its hints and corrections taught.
+
+        It gives a result of the same kind, in which no image depends on the other new ones.
+
+        Parameters
+        ----------
+        images
+            As the task's own call takes them.
+        axes
+            Those of each array or TIFF, where the guess would be wrong.
+        **options
+            `progress` and `executor`, and the task's other inputs, such as `spacing`.
+        """
+        model, given = self.model(), {AXES: axes, IMAGES: images}
+        given |= {at: options.pop(at.keyword) for at in self.task.inputs if at.keyword in options}
+        inputs = self.task.prepare(given | {MODEL: model})
+        return run_once(self.task, inputs, self.settings, **options)
+
     def save(
         self, folder: str | PathLike[str], *, overwrite: bool = False, copy_arrays: bool = True
     ) -> Path:
@@ -75,9 +115,11 @@ class Result:
         tables = write_outputs(self, self.task.outputs, self.images, scratch)
         arrays = layer_arrays(self.views, exported, len(self.images))
         contents = Contents(self.names, tables, layer_records(self.views, exported), arrays)
+        if self.task.learn:
+            self.model().write(scratch)
         finish_run(
             scratch, folder, self.task, self.settings, self.inputs, contents,
-            copy_arrays=copy_arrays, is_painted=self.is_painted,
+            copy_arrays=copy_arrays,
         )  # fmt: skip
 
     def __repr__(self) -> str:

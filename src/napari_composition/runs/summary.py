@@ -13,6 +13,7 @@ from ..formats.files import read_pixels
 from ..formats.names import file_stems
 from ..formats.tables import Columns, write_table
 from ..images.item import Collection
+from ..pipeline.corrections import CORRECTIONS
 from ..pipeline.inputs import IMAGES, LEFT_OUT
 from ..pipeline.outputs import ImageFiles
 from ..pipeline.settings import TaskSettings
@@ -49,17 +50,19 @@ def finish_run(
     contents: Contents,
     *,
     copy_arrays: bool = True,
-    is_painted: bool = False,
 ) -> None:
     """Write the last files into `scratch`, from where they will move to `folder`."""
     outputs = files_in(scratch)
     given = {each: inputs[each] for each in task.inputs}
     write_record(scratch, folder, given, contents.layers, contents.arrays, copy_arrays=copy_arrays)
-    # These get no checksum, so that a later save will not delete what the user painted.
+    # A later save must not delete what the user painted.
     painted = files_in(scratch) - outputs - {RECORD, ARRAYS}
-    for output in task.outputs if is_painted else ():
-        if isinstance(output, ImageFiles) and (output.is_labels or output.name == "masks"):
-            painted |= set(by_stem(outputs, output.name).values())
+    stems = zip(file_stems(inputs[IMAGES]), inputs.get(CORRECTIONS) or (), strict=False)
+    corrected = {stem for stem, correction in stems if correction}
+    for output in task.outputs:
+        if isinstance(output, ImageFiles) and output.role:
+            files = by_stem(outputs, output.name)
+            painted |= {files[stem] for stem in corrected & files.keys()}
 
     for name, columns in contents.tables.items():
         write_table(scratch / name, columns)
@@ -72,11 +75,11 @@ def finish_run(
         if isinstance(output, ImageFiles) and output.layer:
             _write_stacks(scratch / "stacks", inputs[IMAGES], paths, output)
 
-    checksums = {name: checksum(scratch / name) for name in files_in(scratch) - painted}
+    checksums = {name: checksum(scratch / name) for name in files_in(scratch)}
     checksums = dict(sorted({**checksums, **contents.published}.items()))
-    listed = sorted(checksums.keys() | painted)
+    about = {"images": list(contents.names), "files": list(checksums), "painted": sorted(painted)}
     checksums[SETTINGS] = settings_checksum(settings.model_dump(mode="json"))
-    text = settings.to_json(images=list(contents.names), files=listed, checksums=checksums)
+    text = settings.to_json(**about, checksums=checksums)
     (scratch / SETTINGS).write_text(text)
 
 

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ..images.masks import as_labels
 from ..pipeline.views import HEAT, MASK_COLOURS, Planes
 
 
 def mask_layer(mask: Callable[[int], NDArray]) -> Planes:
     style = {"colormap": MASK_COLOURS, "opacity": 0.5}
     tip = "The result: the object is coloured. You can correct it with napari's brush."
-    return Planes("masks", "labels", lambda at: as_labels(mask(at)), style, visible=True, tip=tip)
+    return Planes("masks", "labels", mask, style, visible=True, tip=tip, role="mask")
 
 
 def rounds_layer(log_odds: Callable[[int, int], NDArray], steps: int) -> Planes:

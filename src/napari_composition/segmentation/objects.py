@@ -54,10 +54,10 @@ def measure(
     for top in range(0, len(labels), _STRIP_ROWS):
         if (strip := np.ascontiguousarray(labels[top : top + _STRIP_ROWS], np.int32)).any():
             _add_up(strip, np.ascontiguousarray(values[top : top + _STRIP_ROWS], float), top, sums)
-    sizes = sums[1:, 0]
-    rows, columns, *channels = sums[1:, 1:].T / sizes
+    sizes = sums[present := np.flatnonzero(sums[:, 0]), 0]
+    rows, columns, *channels = sums[present, 1:].T / sizes
     table = {
-        "label": np.arange(1, len(sizes) + 1),
+        "label": present,
         "area": sizes * abs(scale[0] * scale[1]),
         "centroid_row": rows * scale[0] + translate[0],
         "centroid_column": columns * scale[1] + translate[1],

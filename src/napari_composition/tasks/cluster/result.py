@@ -3,16 +3,19 @@
 import shutil
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from ...common.errors import InputError
+from ...common.lazy import Lazy
 from ...execution.memory import listed
 from ...formats.files import write_image
 from ...formats.names import file_stems
 from ...runs.result import Result
+from ...segmentation.result import Segmentation
 from .settings import ClusterSettings
 from .stages import CLUSTERS, MASKS
 
@@ -40,22 +43,26 @@ class Partition(Result):
         return {self.noun: names, "cluster": self.labels, "belonging": belonging}
 
 
-class Clustered(Partition):
+class Clustered(Partition, Segmentation):
     """Clusters are numbered from 0, the largest first."""
 
     settings: ClusterSettings
+    listed_as: ClassVar = {"masks": "mask"}
 
     @cached_property
     def masks(self) -> list[NDArray[np.bool_]] | None:
         """With the setting `masks.cosegment`: what each image shares with its cluster."""
-        masks = self.values[MASKS]
-        return None if masks is None else listed(masks, self.images, 1, "mask")
+        masks = Lazy(self.mask, len(self.images))
+        return None if self.values[MASKS] is None else listed(masks, self.images, 1, "mask")
 
     def mask(self, index: int) -> NDArray[np.bool_]:
         """One of `masks`, without the memory that all of them take."""
-        if (masks := vars(self).get("masks", self.values[MASKS])) is None:
+        if self.values[MASKS] is None:
             raise InputError("There are no masks. Turn the setting masks.cosegment on.")
-        return masks[index]
+        return self._picture("mask", index) > 0
+
+    def _sureness(self) -> NDArray:
+        return self.values[CLUSTERS].belonging
 
     def _folder(self, index: int) -> str:
         return f"cluster_{self.labels[index]}"

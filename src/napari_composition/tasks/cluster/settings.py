@@ -5,7 +5,8 @@ from typing import ClassVar
 from ...actions.settings import ActionSettings
 from ...compose.settings import Rarity, Regions
 from ...descriptors.settings import ShapeDescriptors, WorkingCopies
-from ...pipeline.inputs import LENGTHS, Videos
+from ...pipeline.corrections import ACCEPTED, CORRECTIONS
+from ...pipeline.inputs import IMAGES, LENGTHS, Videos
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 
 
@@ -44,6 +45,7 @@ class ClusterSettings(TaskSettings):
     """Sort images into groups that can be composed from each other."""
 
     task: ClassVar[str] = "cluster"
+    inputs: ClassVar = (IMAGES, CORRECTIONS, ACCEPTED)
     shortcuts: ClassVar = {"clusters": "clusters.count"}
 
     copies: SmallCopies = SmallCopies()

@@ -17,15 +17,18 @@ from ...descriptors.settings import Descriptors
 from ...descriptors.stages import COPIES, DESCRIPTORS, Copies
 from ...execution.job import Job, Watcher
 from ...execution.spool import SpooledList
+from ...images.corrections import Corrections
 from ...images.item import Collection
 from ...images.masks import MaskSequence, Packed, pack
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import outlined
+from ...pipeline.corrections import ACCEPTED, CORRECTIONS, corrected_masks
 from ...pipeline.inputs import IMAGES
 from ...pipeline.runner import Runner
 from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
-from ...pipeline.views import MASK_COLOURS, Planes, View
+from ...pipeline.views import Planes, View
+from ...segmentation.layers import mask_layer
 from ..cosegment import stages as cosegment
 from ..cosegment.settings import CosegmentSettings
 from ..cosegment.task import COSEGMENT
@@ -36,7 +39,8 @@ _LED_SHARE = 0.5  # of the searches go to the images with the nearest signatures
 
 
 def sheet(values: Values) -> NDArray[np.uint8]:
-    images, copies, masks = values[IMAGES], values[COPIES], values[MASKS]
+    images, copies = values[IMAGES], values[COPIES]
+    masks = values[MASKS] and corrected_masks(values[MASKS], values[CORRECTIONS])
 
     def draw(index: int) -> NDArray[np.uint8]:
         return outlined(copies[index], masks[index]) if masks else copies[index]
@@ -79,9 +83,8 @@ def _show_masks(values: Values) -> list[View]:
     overview = views.sheet_view(lambda: sheet(values))
     if not (masks := values[MASKS]):
         return [overview]
-    style, tip = {"colormap": MASK_COLOURS, "opacity": 0.5}, "What the image's cluster shares."
-    found = Planes("masks", "labels", lambda i: masks[i].view(np.uint8), style, True, tip=tip)
-    return [found, overview]
+    tip = "What the image's cluster shares. You can correct it with napari's brush."
+    return [replace(mask_layer(masks.__getitem__), tip=tip), overview]
 
 
 def _search(
@@ -104,6 +107,7 @@ def _cosegment(
     images: Collection,
     clustering: cuts.Clustering,
     descriptors: Descriptors,
+    accepted: Corrections,
 ) -> MaskSequence | None:
     if not settings.cosegment:
         return None
@@ -114,7 +118,9 @@ def _cosegment(
     packed: SpooledList[Packed] = SpooledList(len(images))
     for label in np.unique(clustering.labels):
         members = np.flatnonzero(clustering.labels == label).tolist()
-        inputs = COSEGMENT.prepare({IMAGES: picked(images, members)})
+        inputs = COSEGMENT.prepare(
+            {IMAGES: picked(images, members), CORRECTIONS: picked(accepted, members)}
+        )
         masks = Runner(COSEGMENT).run(inputs, chosen, watcher).values[cosegment.MASKS]
         for index, mask in zip(members, masks, strict=True):
             packed.store(index, pack(mask))
@@ -137,5 +143,9 @@ AFFINITIES = Stage(
 )
 CLUSTERS = Stage("clusters", "Clusters", cuts.cut, (AFFINITIES,), _show_clusters, 0.5)
 MASKS = Stage(
-    "masks", "Masks", _cosegment, (IMAGES, CLUSTERS, SettingsOf("descriptors")), _show_masks
+    "masks",
+    "Masks",
+    _cosegment,
+    (IMAGES, CLUSTERS, SettingsOf("descriptors"), ACCEPTED),
+    _show_masks,
 )

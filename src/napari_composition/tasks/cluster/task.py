@@ -8,6 +8,7 @@ from ...compose.stages import RARITY
 from ...descriptors.settings import DescriptorKind
 from ...descriptors.stages import COPIES, DESCRIPTORS
 from ...formats.video_lists import listed_videos
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
 from ...pipeline.outputs import ImageFiles, OtherFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
@@ -44,6 +45,7 @@ CLUSTER = Task(
             lambda result, index: result.values[MASKS] and result.mask(index),
             ".png",
             layer="masks",
+            role="mask",
             parent=Clustered._folder,
         ),
         OtherFiles(".", Clustered._write_sorted_copies),
@@ -57,6 +59,8 @@ def cluster(
     items: Any,
     n_clusters: int | None = None,
     descriptors: DescriptorKind | Literal["avi"] | None = None,
+    *,
+    corrections: Any = None,
     **options: Unpack[Options],
 ) -> Clustered | ClusteredVideos:
     """Sort images or videos into groups, each of which can be composed from its own members.
@@ -70,6 +74,8 @@ def cluster(
     descriptors
         "hog" (the default), or another kind that `cosegment` takes. "avi" takes each stack or
         folder as a video.
+    corrections
+        Of the masks within each cluster, as `cosegment` takes them.
     **options
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
@@ -78,4 +84,4 @@ def cluster(
     changes = {"descriptors": {"kind": descriptors}, "clusters": {"count": n_clusters}}
     if videos := listed_videos(items, descriptors, axes := options.get("axes")):
         return call(CLUSTER_VIDEOS, video_inputs(videos, axes), options, **changes)
-    return call(CLUSTER, {IMAGES: items}, options, **changes)
+    return call(CLUSTER, {IMAGES: items, CORRECTIONS: corrections}, options, **changes)

@@ -1,9 +1,8 @@
 """What `cosegment` returns."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +20,11 @@ from ...formats.tables import Columns, joined
 from ...images.hints import labels_of
 from ...images.pixels import resize
 from ...pipeline.inputs import HINTS
-from ...runs.result import Result
 from ...segmentation.objects import measure
+from ...segmentation.result import Segmentation
 from .confidence import confidences, most_confidence
-from .stages import CONSENSUS, FIELD, MASKS, OBJECTS, overview
+from .settings import CosegmentSettings
+from .stages import CONSENSUS, FIELD, overview
 
 Pair = tuple[float, float]
 Value = TypeVar("Value")
@@ -33,12 +33,15 @@ _DOUBT = "is doubtful: it may lack the shared object. Check its mask."
 _ABSENCE = "lacks the shared object, so its mask is empty."
 
 
-class Cosegmentation(Result):
+class Cosegmentation(Segmentation):
     """The shared object in each image. Lists have one entry an image, at that image's size."""
+
+    settings: CosegmentSettings
+    listed_as: ClassVar = {"masks": "mask", "instances": "labels"}
 
     @cached_property
     def masks(self) -> list[NDArray[np.bool_]]:
-        return listed(self.values[MASKS], self.images, 1, "mask")
+        return listed(self._masks, self.images, 1, "mask")
 
     @cached_property
     def likelihoods(self) -> list[NDArray[np.float32]]:
@@ -52,7 +55,7 @@ class Cosegmentation(Result):
 
     def mask(self, index: int) -> NDArray[np.bool_]:
         """One of `masks`, without the memory that all of them take."""
-        return self._masks[index]
+        return self._picture("mask", index) > 0
 
     def likelihood(self, index: int) -> NDArray[np.float32]:
         """One of `likelihoods`."""
@@ -64,7 +67,7 @@ class Cosegmentation(Result):
 
     def objects(self, index: int) -> NDArray[np.int32]:
         """One of `instances`."""
-        return replace(self.values[OBJECTS], masks=self._masks)(index)
+        return self._picture("labels", index)
 
     @cached_property
     def confidences(self) -> NDArray[np.float64]:
@@ -79,12 +82,12 @@ class Cosegmentation(Result):
     def doubtful(self) -> NDArray[np.bool_]:
         """Which images may lack the shared object. They keep their masks, so look at those."""
         consensus = self.values[CONSENSUS]
-        return consensus.doubtful if consensus else np.zeros(len(self.images), bool)
+        return (consensus.doubtful if consensus else False) & ~self.accepted
 
     @property
     def notes(self) -> list[str]:
         consensus = self.values[CONSENSUS]
-        absent = consensus.absent if consensus else False
+        absent = (consensus.absent if consensus else False) & np.equal(self.corrections, None)
         notes = np.select([self.doubtful, absent], [_DOUBT, _ABSENCE], "")
         return [
             note and f"{name} {note}" for name, note in zip(self.names, notes.tolist(), strict=True)
@@ -92,8 +95,15 @@ class Cosegmentation(Result):
 
     @property
     def _masks(self) -> Sequence[NDArray[np.bool_]]:
-        """With any changes that the user has made in `masks`."""
-        return vars(self).get("masks", self.values[MASKS])
+        return Lazy(self.mask, len(self.images))
+
+    @property
+    def _objects_may_touch(self) -> bool:
+        split = self.settings.objects.split
+        return split == "yes" or (split == "auto" and self.values[FIELD] is not None)
+
+    def _sureness(self) -> NDArray:
+        return self.confidences - self.doubtful
 
     @property
     def hints(self) -> list[NDArray[np.uint8] | None]:
@@ -122,7 +132,7 @@ class Cosegmentation(Result):
         return resize(composition_of(self.values).puzzle(index), self.images[index].shape)
 
     def _overview(self) -> NDArray[np.uint8]:
-        return overview(self.values | {MASKS: self._masks})
+        return overview(self.values)
 
     def _summary(self) -> Columns:
         return {
@@ -130,6 +140,7 @@ class Cosegmentation(Result):
             "mask": [f"masks/{stem}.png" for stem in file_stems(self.images)],
             "confidence": self.confidences.round(3),
             "doubtful": self.doubtful,
+            "accepted": self.accepted,
         }
 
     def _each(self, work: Callable[[int], Value]) -> list[Value]:

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from ...compose.settings import Affinities, Rarity, Regions
 from ...descriptors.settings import Descriptors, WorkingCopies
+from ...pipeline.corrections import ACCEPTED, CORRECTIONS
 from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.settings import Settings, TaskSettings, setting
 from ...segmentation.settings import GraphCut, Soup
@@ -60,7 +61,7 @@ class CosegmentSettings(TaskSettings):
     """Find the object that a set of images share."""
 
     task: ClassVar[str] = "cosegment"
-    inputs: ClassVar = (IMAGES, HINTS)
+    inputs: ClassVar = (IMAGES, HINTS, CORRECTIONS, ACCEPTED)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: Descriptors = Descriptors()

@@ -16,6 +16,7 @@ from ...images.item import Collection
 from ...images.masks import MaskSequence
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import contact_sheet, outlined
+from ...pipeline.corrections import CORRECTIONS, corrected_masks
 from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
@@ -79,7 +80,8 @@ def _objects(
 
 def overview(values: Values) -> NDArray[np.uint8]:
     """A contact sheet of all images, each with its mask."""
-    images, copies, masks = values[IMAGES], values[COPIES], values[MASKS]
+    images, copies = values[IMAGES], values[COPIES]
+    masks = corrected_masks(values[MASKS], values[CORRECTIONS])
     shapes, names = [item.shape for item in images], [item.name for item in images]
     return contact_sheet(lambda index: outlined(copies[index], masks[index]), shapes, names)
 
@@ -128,7 +130,7 @@ def _show_masks(values: Values) -> list[View]:
 
 def _show_objects(values: Values) -> list[View]:
     tip = "Each separate object has a colour, and its number in the table of measurements."
-    return [Planes("instances", "labels", values[OBJECTS], tip=tip)]
+    return [Planes("instances", "labels", values[OBJECTS], tip=tip, role="labels")]
 
 
 SOUP = Stage("soup", "Soup of segments", _soup, (COPIES, DESCRIPTORS), _show_soup, 2, seeded=False)

@@ -6,11 +6,12 @@ from ...compose.stages import AFFINITIES, RARITY, REGIONS
 from ...descriptors.settings import DescriptorKind
 from ...descriptors.stages import COPIES, DESCRIPTORS
 from ...execution.memory import check_room
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
-from ...pipeline.values import Values
+from ...pipeline.values import Key, Values
 from .result import Cosegmentation
 from .settings import CosegmentSettings
 from .stages import CONSENSUS, FIELD, LAYOUT, LIKELIHOOD, MASKS, OBJECTS, SOUP
@@ -33,12 +34,13 @@ COSEGMENT = Task(
     ),
     Cosegmentation,
     outputs=(
-        ImageFiles("masks", Cosegmentation.mask, ".png", layer="masks"),
+        ImageFiles("masks", Cosegmentation.mask, ".png", layer="masks", role="mask"),
         ImageFiles(
             "instances",
             Cosegmentation.objects,
             layer="instances",
             table=TableFile("measurements.csv", Cosegmentation._measure),
+            role="labels",
             is_labels=True,
         ),
         PictureFile("overview.png", Cosegmentation._overview, layer="contact sheet"),
@@ -53,6 +55,8 @@ def cosegment(
     images: Any,
     descriptors: DescriptorKind | None = None,
     hints: Any = None,
+    *,
+    corrections: Any = None,
     **options: Unpack[Options],
 ) -> Cosegmentation:
     """Find the object that the images share, or the objects that recur in one image.
@@ -65,9 +69,11 @@ def cosegment(
         "hog+colour" (the default), "hog", "colour", "self-similarity" or "dinov2".
     hints
         For each image, None or an integer array of its size: 0 unknown, 1 object, 2 background.
+    corrections
+        An earlier result or saved run, whose corrections go to the same images here. Or, for
+        each image, None or its finished mask or labels, which count as accepted.
     **options
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
-    return call(
-        COSEGMENT, {IMAGES: images, HINTS: hints}, options, descriptors={"kind": descriptors}
-    )
+    given: dict[Key, Any] = {IMAGES: images, HINTS: hints, CORRECTIONS: corrections}
+    return call(COSEGMENT, given, options, descriptors={"kind": descriptors})

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from ...common.errors import InputError
 from ...common.lazy import Lazy
@@ -15,7 +17,7 @@ from ...execution.memory import at_once, listed
 from ...formats.tables import Columns, joined
 from ...images.item import Item
 from ...pipeline.contact_sheet import contact_sheet
-from ...runs.result import Result
+from ...runs.correctable import Correctable
 from .engine.filters import nearest
 from .engine.grid import MARGIN, unframed
 from .pictures import outlined_objects
@@ -52,8 +54,10 @@ class Reasons:
     rivals: list[Rival]
 
 
-class ObjectsFound(Result):
+class ObjectsFound(Correctable):
     """The objects in each image or volume. Lists have one entry an image."""
+
+    listed_as: ClassVar = {"labels": "labels"}
 
     @cached_property
     def labels(self) -> list[NDArray[np.int32]]:
@@ -62,7 +66,7 @@ class ObjectsFound(Result):
 
     def objects(self, index: int) -> NDArray[np.int32]:
         """One of `labels`, without the memory that all of them take."""
-        return vars(self)["labels"][index] if "labels" in vars(self) else self._found(index)
+        return self._picture("labels", index)
 
     @property
     def counts(self) -> list[int]:
@@ -110,8 +114,12 @@ class ObjectsFound(Result):
         item, found = self.images[index], self.values[OBJECTS][index]
         labels = self.objects(index) if labels is None else labels
         table = measure_objects(labels, values_of(item), item)
-        # An object that the user has added is as certain as an example.
-        chances = np.append(found.chances, 1).take(table["label"] - 1, mode="clip")
+        if (correction := self.corrections[index]) is None:
+            chances = np.append(found.chances, 1).take(table["label"] - 1, mode="clip")
+        else:  # the numbers are the user's, and what they drew is as certain as an example
+            is_own = (correction.owners() > 0) | correction.is_accepted
+            by_pixel = np.where(is_own, 1, np.r_[1, found.chances][found.labels])
+            chances = np.array(ndimage.mean(by_pixel, labels, table["label"]))
         return named_rows(table, item) | {"confidence": chances.astype(float).round(3)}
 
     def filtered_out(self, index: int) -> Table:
@@ -127,6 +135,7 @@ class ObjectsFound(Result):
             "unit": [item.placement.stated_unit for item in self.images],
             "polarity": self.polarities,
             "channels": [", ".join(names) for names in self.channels],
+            "accepted": self.accepted,
         }
 
     def explain(self, index: int, point: Sequence[float], most: int = 6) -> Reasons:

@@ -2,6 +2,7 @@
 
 from typing import ClassVar, Literal
 
+from ...pipeline.corrections import ACCEPTED, CORRECTIONS
 from ...pipeline.settings import Settings, TaskSettings, setting
 from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, SPACING, SPACINGS, Micrographs
 
@@ -55,7 +56,9 @@ class FindObjectsSettings(TaskSettings):
     """Count and measure cells, nuclei or particles."""
 
     task: ClassVar[str] = "find_objects"
-    inputs: ClassVar = (CHANNEL_FILES, SPACING, Micrographs(), SPACINGS, EXAMPLES, NEGATIVES)
+    inputs: ClassVar = (
+        CHANNEL_FILES, SPACING, Micrographs(), SPACINGS, EXAMPLES, NEGATIVES, CORRECTIONS, ACCEPTED,
+    )  # fmt: skip
     shortcuts: ClassVar = {
         "channels": "channels.use",
         "diameter": "size.diameter",

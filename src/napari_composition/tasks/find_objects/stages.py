@@ -281,8 +281,11 @@ def _show_consensus(values: Values) -> list[View]:
 
 def _show_objects(values: Values) -> list[View]:
     found, tip = values[OBJECTS], "Each object under its own number, as in the table."
+    style = {"opacity": 0.5}
     return [
-        Planes("objects", "labels", lambda at: found[at].labels, {"opacity": 0.5}, True, tip=tip)
+        Planes(
+            "objects", "labels", lambda at: found[at].labels, style, True, tip=tip, role="labels"
+        )
     ]
 
 

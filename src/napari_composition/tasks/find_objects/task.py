@@ -6,6 +6,7 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
 from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
@@ -40,6 +41,7 @@ FIND_OBJECTS = Task(
             ObjectsFound.objects,
             layer="objects",
             table=TableFile("measurements.csv", ObjectsFound.measurements_of),
+            role="labels",
             is_labels=True,
         ),
         TableFile("images.csv", ObjectsFound.table),
@@ -60,6 +62,7 @@ def find_objects(
     polarity: Literal["bright", "dark"] | None = None,
     negatives: Any = None,
     channel_files: Sequence[str] | None = None,
+    corrections: Any = None,
     **options: Unpack[Options],
 ) -> ObjectsFound:
     """Find and measure the many small objects that recur in micrographs.
@@ -84,11 +87,14 @@ def find_objects(
         Like `examples`, with a mark on each false object. It is removed, and so are its likes.
     channel_files
         For one file a channel: the words in their names that tell the channels apart.
+    corrections
+        An earlier result or saved run, whose corrections go to the same images here. Or, for
+        each image, None or its finished mask or labels, which count as accepted.
     **options
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
     given: dict[Key, Any] = {IMAGES: images, EXAMPLES: examples, NEGATIVES: negatives}
-    given |= {SPACING: spacing, CHANNEL_FILES: channel_files}
+    given |= {SPACING: spacing, CHANNEL_FILES: channel_files, CORRECTIONS: corrections}
     use = None if channels is None else _spelled(channels)
     size = {"diameter": diameter, "polarity": polarity}
     return call(FIND_OBJECTS, given, options, channels={"use": use}, size=size)

@@ -6,18 +6,18 @@ from numpy.typing import NDArray
 from ...formats.tables import Columns
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import outlined
-from ...runs.result import Result
 from ...segmentation.objects import measure
+from ...segmentation.result import Segmentation
 from .inputs import IMAGE, INDEX, POINT
-from .stages import COPIES, LIKELIHOOD, MASKS
+from .stages import COPIES, LIKELIHOOD
 
 
-class Segment(Result):
+class Segment(Segmentation):
     """The segment at a point, at the size of the point's image."""
 
     @property
     def mask(self) -> NDArray[np.bool_]:
-        return self.values[MASKS]
+        return self._picture("mask", self.values[INDEX]) > 0
 
     @property
     def likelihood(self) -> NDArray[np.float32]:
@@ -26,7 +26,8 @@ class Segment(Result):
         return resize(self.values[LIKELIHOOD].likelihood(shape), shape).clip(0, 1)
 
     def _mask_of(self, index: int) -> NDArray[np.bool_] | None:
-        return self.mask if index == self.values[INDEX] else None
+        has_mask = index == self.values[INDEX] or self.corrections[index]
+        return self._picture("mask", index) > 0 if has_mask else None
 
     def _overview(self) -> NDArray[np.uint8]:
         return outlined(self.values[COPIES].small, self.mask)
@@ -35,7 +36,8 @@ class Segment(Result):
         item, (row, column) = self.values[IMAGE], self.values[POINT]
         pixels, place = item.read(), item.placement
         colours = item.without_alpha(pixels)
-        table = measure(self.mask.astype(np.int32), colours, place.scale, place.translate)
+        labels = self._picture("labels", self.values[INDEX])
+        table = measure(labels, colours, place.scale, place.translate)
         about = {
             "image": item.name,
             "unit": place.stated_unit,

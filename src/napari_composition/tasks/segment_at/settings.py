@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from ...descriptors.settings import Descriptors, WorkingCopies
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 from ...segmentation.settings import GraphCut
@@ -42,7 +43,7 @@ class SegmentAtSettings(TaskSettings):
     """Segment the object under one point."""
 
     task: ClassVar[str] = "segment_at"
-    inputs: ClassVar = (IMAGES, CLICK, INDEX, IMAGE, POINT)
+    inputs: ClassVar = (IMAGES, CLICK, INDEX, IMAGE, POINT, CORRECTIONS)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: Descriptors = Descriptors()

@@ -12,6 +12,7 @@ from ...descriptors.pyramid import Pyramid
 from ...descriptors.settings import Descriptors
 from ...execution.job import Job
 from ...images.item import Item
+from ...pipeline.inputs import IMAGES
 from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Planes, View
@@ -98,7 +99,12 @@ def _show_likelihood(values: Values) -> list[View]:
 
 
 def _show_mask(values: Values) -> list[View]:
-    return _only_clicked(values, mask_layer(lambda _: values[MASKS]))
+    def draw(index: int) -> NDArray:
+        return (
+            values[MASKS] if index == values[INDEX] else np.zeros(values[IMAGES][index].shape, bool)
+        )
+
+    return [mask_layer(draw)]
 
 
 # The first three stages do not depend on the point, so further clicks reuse them.

@@ -3,10 +3,12 @@
 from typing import Any, Unpack
 
 from ...descriptors.settings import DescriptorKind
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
 from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
+from ...pipeline.values import Key
 from .inputs import CLICK
 from .result import Segment
 from .settings import SAMPLE_POINT, SegmentAtSettings
@@ -18,7 +20,7 @@ SEGMENT_AT = Task(
     (COPIES, DESCRIPTORS, REGIONS, SOUP, LIKELIHOOD, MASKS),
     Segment,
     outputs=(
-        ImageFiles("masks", Segment._mask_of, ".png", layer="masks"),
+        ImageFiles("masks", Segment._mask_of, ".png", layer="masks", role="mask"),
         PictureFile("overview.png", Segment._overview),
         TableFile("measurements.csv", Segment._measurements),
     ),
@@ -28,7 +30,12 @@ SEGMENT_AT = Task(
 
 
 def segment_at(
-    image: Any, point: Any, descriptors: DescriptorKind | None = None, **options: Unpack[Options]
+    image: Any,
+    point: Any,
+    descriptors: DescriptorKind | None = None,
+    *,
+    corrections: Any = None,
+    **options: Unpack[Options],
 ) -> Segment:
     """Find the segment at a point that is easy to compose from itself, and hard from the rest.
 
@@ -40,9 +47,10 @@ def segment_at(
         (row, column), best near the object's middle. Among several images, (image, row, column).
     descriptors
         One of the kinds that `cosegment` takes.
+    corrections
+        As `cosegment` takes them.
     **options
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
-    return call(
-        SEGMENT_AT, {IMAGES: image, CLICK: point}, options, descriptors={"kind": descriptors}
-    )
+    given: dict[Key, Any] = {IMAGES: image, CLICK: point, CORRECTIONS: corrections}
+    return call(SEGMENT_AT, given, options, descriptors={"kind": descriptors})

@@ -15,7 +15,8 @@ from ...formats.tables import Columns
 from ...formats.video_files import USUAL_RATE, frame_times, pixel_aspect, write_video
 from ...images.masks import as_bytes
 from ...pipeline.contact_sheet import outlined
-from ...runs.result import Result
+from ...pipeline.corrections import corrected_masks
+from ...segmentation.result import Segmentation
 from .stages import CONSENSUS, MASKS, MATCHES, SUPERPIXELS
 
 
@@ -30,7 +31,7 @@ class Voter:
     likelihood: float  # its own, after consensus
 
 
-class VideoSegmentation(Result):
+class VideoSegmentation(Segmentation):
     """The moving objects in each frame."""
 
     noun = "frame"
@@ -38,7 +39,7 @@ class VideoSegmentation(Result):
     @property
     def masks(self) -> Sequence[NDArray[np.bool_]]:
         """One (H, W) mask a frame. `np.asarray(result.masks)` gives them as one array."""
-        return self.values[MASKS]
+        return corrected_masks(self.values[MASKS], self.corrections)
 
     def likelihood(self, index: int) -> NDArray[np.float32]:
         """For one frame, from 0 to 1: after consensus and before the graph cut."""

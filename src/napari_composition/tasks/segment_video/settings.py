@@ -3,6 +3,7 @@
 from typing import ClassVar, Literal
 
 from ...descriptors.settings import Descriptors
+from ...pipeline.corrections import ACCEPTED, CORRECTIONS
 from ...pipeline.inputs import HINTS, Frames
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 from ...segmentation.settings import GraphCut
@@ -71,7 +72,7 @@ class SegmentVideoSettings(TaskSettings):
     """Find the moving objects in a video or a time-lapse."""
 
     task: ClassVar[str] = "segment_video"
-    inputs: ClassVar = (Frames(), HINTS)
+    inputs: ClassVar = (Frames(), HINTS, CORRECTIONS, ACCEPTED)
 
     superpixels: FrameSize = FrameSize()
     motion: Flow = Flow()

@@ -3,10 +3,12 @@
 from typing import Any, Unpack
 
 from ...descriptors.settings import DescriptorKind
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.outputs import ImageFiles, OtherFiles, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
+from ...pipeline.values import Key
 from .result import VideoSegmentation
 from .settings import SegmentVideoSettings
 from .stages import CONSENSUS, DESCRIPTORS, MASKS, MATCHES, MOTION, SALIENCY, SUPERPIXELS
@@ -17,7 +19,9 @@ SEGMENT_VIDEO = Task(
     (SUPERPIXELS, MOTION, SALIENCY, DESCRIPTORS, MATCHES, CONSENSUS, MASKS),
     VideoSegmentation,
     outputs=(
-        ImageFiles("masks", lambda result, index: result.masks[index], ".png", layer="masks"),
+        ImageFiles(
+            "masks", lambda result, index: result.masks[index], ".png", layer="masks", role="mask"
+        ),
         TableFile("frames.csv", VideoSegmentation._frames),
         OtherFiles("masks.tif", VideoSegmentation._write_stack),
         OtherFiles("overlay.mp4", VideoSegmentation._write_overlay),
@@ -30,6 +34,8 @@ def segment_video(
     video: Any,
     descriptors: DescriptorKind | None = None,
     hints: Any = None,
+    *,
+    corrections: Any = None,
     **options: Unpack[Options],
 ) -> VideoSegmentation:
     """Find the objects that move against their background, in every frame.
@@ -42,9 +48,10 @@ def segment_video(
         "hog+colour" (the default), "hog", "colour", "self-similarity" or "dinov2".
     hints
         For each frame, None or an integer array of its size: 0 unknown, 1 object, 2 background.
+    corrections
+        As `cosegment` takes them.
     **options
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
-    return call(
-        SEGMENT_VIDEO, {IMAGES: video, HINTS: hints}, options, descriptors={"kind": descriptors}
-    )
+    given: dict[Key, Any] = {IMAGES: video, HINTS: hints, CORRECTIONS: corrections}
+    return call(SEGMENT_VIDEO, given, options, descriptors={"kind": descriptors})
