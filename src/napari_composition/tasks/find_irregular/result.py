@@ -1,6 +1,5 @@
 """What `find_irregular` returns."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,14 +9,11 @@ from ...common.lazy import Lazy
 from ...execution.job import Job
 from ...execution.memory import listed
 from ...pipeline.contact_sheet import contact_sheet, outlined
-from ...pipeline.values import Key
-from ...runs.result import Result
+from ...segmentation.result import Segmentation
 from .stages import COPIES, IRREGULARITY, MASKS
 
-PAINTED: Key[Sequence[NDArray[np.bool_]]] = Key("painted")  # in place of the computed masks
 
-
-class Irregularities(Result):
+class Irregularities(Segmentation):
     """Lists have one entry an image, at that image's size."""
 
     @cached_property
@@ -53,5 +49,7 @@ class Irregularities(Result):
 
     def mask(self, index: int) -> NDArray[np.bool_]:
         """One of `masks`."""
-        painted = self.values.get(PAINTED)
-        return painted[index] if painted else self.values[MASKS].mask(index)
+        return self._picture("mask", index) > 0
+
+    def _sureness(self) -> NDArray:
+        return abs(self.scores - self.values[MASKS].threshold)

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from ...actions.settings import ActionSettings, Tries
 from ...descriptors.settings import DescriptorSettings, WorkingCopies
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES, LENGTHS, Derived, References, Videos
 from ...pipeline.settings import Settings, TaskSettings, setting
 
@@ -58,7 +59,7 @@ class IrregularSettings(TaskSettings):
     """Find what cannot be composed from references, or from the rest of the image."""
 
     task: ClassVar[str] = "find_irregular"
-    inputs: ClassVar = (IMAGES, REFERENCES)
+    inputs: ClassVar = (IMAGES, REFERENCES, CORRECTIONS)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: FaultDescriptors = FaultDescriptors()

@@ -62,7 +62,7 @@ def _show_maps(values: Values) -> list[View]:
 def _show_masks(values: Values) -> list[View]:
     style = {"colormap": MASK_COLOURS, "opacity": 0.4}
     tip = "Where the irregularity is over the threshold. You can paint on it."
-    return [Planes("masks", "labels", values[MASKS].mask, style, visible=True, tip=tip)]
+    return [Planes("masks", "labels", values[MASKS].mask, style, True, tip=tip, role="mask")]
 
 
 COPIES = replace(shared.COPIES, run=_copy, needs=(IMAGES, REFERENCES), cost=0.2)

@@ -6,6 +6,7 @@ from ...actions.clips import reference_videos, video_inputs
 from ...formats.intake import as_collection
 from ...formats.video_lists import listed_videos
 from ...images.axes import axes_for
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
 from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
@@ -21,7 +22,7 @@ FIND_IRREGULAR = Task(
     (COPIES, DESCRIPTORS, REGIONS, IRREGULARITY, MASKS),
     Irregularities,
     outputs=(
-        ImageFiles("masks", Irregularities.mask, ".png", layer="masks"),
+        ImageFiles("masks", Irregularities.mask, ".png", layer="masks", role="mask"),
         ImageFiles("maps", Irregularities.map_of, layer="irregularity"),
         TableFile("images.csv", Irregularities.table),
         PictureFile("overview.png", Irregularities._overview),
@@ -34,6 +35,8 @@ def find_irregular(
     images: Any,
     references: Any = None,
     descriptors: CueKind | Literal["avi"] | None = None,
+    *,
+    corrections: Any = None,
     **options: Unpack[Options],
 ) -> Irregularities | IrregularBehaviour:
     """Find what cannot be composed from large pieces of regular images or videos.
@@ -48,6 +51,8 @@ def find_irregular(
     descriptors
         "contrast+hog" (the default), "dinov2", or another kind that `cosegment` takes. "avi"
         takes each stack or folder as a video.
+    corrections
+        Of the images' masks, as `cosegment` takes them.
     **options
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
@@ -57,4 +62,4 @@ def find_irregular(
         given = video_inputs(videos + regular, axes) | {EXAMINED: len(videos)}
         return call(IRREGULAR_BEHAVIOUR, given, options, descriptors=kind)
     given = {IMAGES: as_collection(images, axes_for(images, axes)), REFERENCES: references}
-    return call(FIND_IRREGULAR, given, options, descriptors=kind)
+    return call(FIND_IRREGULAR, given | {CORRECTIONS: corrections}, options, descriptors=kind)

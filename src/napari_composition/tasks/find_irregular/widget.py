@@ -1,29 +1,23 @@
 """What the Find irregularities widget adds: the rankings."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
-from ...runs.result import Result
 from ...viewer.panels.table import Columns
-from ...viewer.widgets.paintable import PaintablePage
+from ...viewer.widgets.page import TaskPage
 from ...viewer.widgets.videos import VideosPage, by_video
-from .result import PAINTED, Irregularities
+from .result import Irregularities
 from .task import FIND_IRREGULAR
 from .video import IRREGULAR_BEHAVIOUR, IrregularBehaviour
 
 
-class IrregularPage(PaintablePage):
+class IrregularPage(TaskPage):
     task = FIND_IRREGULAR
     opened = ("masks",)
     advice = "Move the threshold, or open Ranking for the worst images."
 
     def add_controls(self) -> None:
         self.add_table("Ranking", "The worst come first. Click a row to see it.", _ranking)
-
-    def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
-        return replace(result, values=result.values | {PAINTED: masks})
 
 
 class IrregularBehaviourPage(VideosPage):
