@@ -58,6 +58,22 @@ def test_a_moon_at_night_stays_as_it_is_in_any_copy_of_its_eight_bits():
         assert value_range(copy) == plain_range(copy)
 
 
+@pytest.mark.parametrize("ground", [-4, 10])
+@pytest.mark.parametrize("spoil", [hot_pixels, speck, scale_bar])
+def test_a_dim_image_of_eight_bits_keeps_its_contrast(spoil, ground):
+    spoil(image := field(NUCLEI))
+    grey = to_rgb8((image / 20 - 150 + ground).clip(0, 255).astype(np.uint8))[..., 0]
+    assert np.median(grey[NUCLEI]) - np.median(grey[~NUCLEI]) > 100
+
+
+def test_a_bird_in_the_sky_is_no_flaw_but_a_black_scale_bar_is():
+    sky = (170 + ROWS // 10).astype(np.uint8)
+    bird, marked = sky.copy(), sky.copy()
+    bird[50:54, 50:90], marked[50:54, 50:90] = np.arange(20, 60), 0
+    assert value_range(bird) == plain_range(bird)
+    assert value_range(marked) == plain_range(sky)
+
+
 def test_a_channel_of_noise_stays_dark():
     colours = to_rgb8(np.dstack([field(NUCLEI), field(NUCLEI, 0, seed=1)]), is_rgb=False)
     assert colours[~NUCLEI].mean(0).max() < 30 and colours[NUCLEI][:, 0].mean() > 200

@@ -1,5 +1,6 @@
 """The range of values that an image's 8-bit copy spans."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +9,8 @@ Range = tuple[float, float]
 _SAMPLED_PIXELS = 40_000
 _CLIPPED_SHARE = 0.0005  # at each end of any image
 _EXTREME_SHARE = 0.01  # the most that specks, hot pixels and captions cover
+_THICKEST_FLAW = 0.05  # of the image's side
+_DIM = 0.2  # the most that the median of a dim image is, against its extremes
 # In standard deviations of the noise.
 _NOISE_SPAN = 6  # noise alone spans under 5, from its 1st to its 99th percentile
 _LEAST_CHANNEL_SPAN = 40  # which leaves a channel of noise a sixth of the brightness
@@ -19,15 +22,13 @@ def plain_range(pixels: NDArray) -> Range:
 
 
 def value_range(pixels: NDArray) -> Range:
-    """As `plain_range`, but a deep image's extremes may not crowd out what else it shows.
+    """As `plain_range`, but an image's extremes may not crowd out what else it shows.
 
     Extremes lie further from the bulk of the values than that bulk is wide (Tukey's fences).
+    Where 8 bits hold all values, as in a photograph, they must also look like flaws.
     """
     sample = _sorted_sample(pixels)
     low, high = _clipped(sample, pixels)
-    steps = np.diff(sample)
-    if sample[-1] - sample[0] < 256 * steps.min(where=steps > 0, initial=np.inf):
-        return low, high  # 8 bits hold all of its values
     bottom, top = _ends(_without_marks(sample), _EXTREME_SHARE)
     if 2 * bottom - top <= low and high <= 2 * top - bottom:
         return low, high
@@ -38,8 +39,19 @@ def value_range(pixels: NDArray) -> Range:
         bottom, top = _ends(_without_marks(despeckled), _CLIPPED_SHARE)
         if top - bottom <= noise_span:
             bottom, top = _ends(despeckled, _CLIPPED_SHARE)
+    if top == bottom:
+        return low, high
     kept = sample[(sample >= 2 * bottom - top) & (sample <= 2 * top - bottom)]
-    return (max(low, kept[0]), min(high, kept[-1])) if top > bottom else (low, high)
+    bottom, top = max(low, kept[0]), min(high, kept[-1])
+    steps = np.diff(sample)
+    if sample[-1] - sample[0] >= 256 * steps.min(where=steps > 0, initial=np.inf):
+        return bottom, top
+    grid = np.atleast_3d(_sampled(pixels))
+    is_dim = sample[len(sample) // 2] < _DIM * high
+    return (
+        bottom if _are_flaws(-grid.min(2), -bottom, may_be_specks=False) else low,
+        top if _are_flaws(grid.max(2), top, may_be_specks=is_dim) else high,
+    )
 
 
 def channel_range(pixels: NDArray) -> Range:
@@ -52,9 +64,24 @@ def _step(pixels: NDArray) -> int:
     return max(1, round(np.sqrt(pixels.shape[0] * pixels.shape[1] / _SAMPLED_PIXELS)))
 
 
-def _sorted_sample(pixels: NDArray) -> NDArray[np.float64]:
+def _sampled(pixels: NDArray) -> NDArray[np.float64]:
     step = _step(pixels)
-    return np.sort(pixels[::step, ::step].astype(np.float64), axis=None)
+    return pixels[::step, ::step].astype(np.float64)
+
+
+def _sorted_sample(pixels: NDArray) -> NDArray[np.float64]:
+    return np.sort(_sampled(pixels), axis=None)
+
+
+def _are_flaws(plane: NDArray, limit: float, *, may_be_specks: bool) -> bool:
+    """Whether what exceeds the limit is hot pixels and burnt-in marks, and no moon or bird."""
+    beyond = (plane > limit).view(np.uint8)
+    side = max(2, round(_THICKEST_FLAW * np.sqrt(plane.size)))
+    if cv2.erode(beyond, np.ones((side, side), np.uint8), borderValue=[0]).any():
+        return False
+    is_lone = cv2.boxFilter(beyond, -1, (3, 3), normalize=False) == 1
+    is_flaw = beyond & (is_lone | (plane == plane.max()))
+    return bool(may_be_specks or 2 * is_flaw.sum() > beyond.sum())
 
 
 def _ends(ordered: NDArray, share: float) -> Range:
@@ -64,8 +91,11 @@ def _ends(ordered: NDArray, share: float) -> Range:
 
 def _without_marks(ordered: NDArray) -> NDArray:
     """Padding and burnt-in marks may be large, but have one value: the least or the greatest."""
-    inner = ordered[(ordered > ordered[0]) & (ordered < ordered[-1])]
-    return inner if 2 * len(inner) > len(ordered) else ordered
+    count = len(ordered)
+    for end in (ordered[-1], ordered[0]):
+        if 2 * len(inner := ordered[ordered != end]) > count:
+            ordered = inner
+    return ordered
 
 
 def _clipped(sample: NDArray, pixels: NDArray) -> Range:
