@@ -1,5 +1,6 @@
 """Files as people have them."""
 
+import pickle
 import struct
 import tracemalloc
 import zlib
@@ -16,6 +17,7 @@ from napari_composition import InputError
 from napari_composition.formats.intake import as_collection
 from napari_composition.images.hints import as_hints
 from napari_composition.images.units import Placement
+from napari_composition.runs.stacks import write_stacks
 
 RGB = data.chelsea()[100:164, 150:246]
 GREY = np.ascontiguousarray(RGB[..., 1])
@@ -151,21 +153,63 @@ def test_levels_and_thumbnails_are_not_images(tmp_path, options):
     assert np.array_equal(pixels(path), [RGB])
 
 
-def test_a_set_of_ome_files_gives_each_plane_once(tmp_path):
-    links = "".join(
-        f'<TiffData FirstT="{t}" PlaneCount="1">'
-        f'<UUID FileName="t{t}.ome.tif">u{t}</UUID></TiffData>'
-        for t in range(2)
-    )
-    for t in range(2):
-        xml = (
-            f'<?xml version="1.0"?><OME UUID="u{t}"><Image><Pixels DimensionOrder="XYZCT" '
-            'Type="uint8" SizeX="96" SizeY="64" SizeZ="1" SizeC="1" SizeT="2" PhysicalSizeX="3">'
-            f"{links}</Pixels></Image></OME>"
+def write_ome_set(folder, companion=False, **options):
+    """Two positions of different pixel sizes, with a file for each of their four channels."""
+    images = "".join(
+        f'<Image><Pixels DimensionOrder="XYZCT" Type="uint16" SizeX="48" SizeY="40" SizeZ="3" '
+        f'SizeC="4" SizeT="1" PhysicalSizeX="{p + 2}" PhysicalSizeXUnit="pm">'
+        + "".join(
+            f'<Channel Name="dye {c}"/><TiffData FirstC="{c}" PlaneCount="3">'
+            f'<UUID FileName="p{p}c{c}.ome.tif">u{p}{c}</UUID></TiffData>'
+            for c in range(4)
         )
-        tifffile.imwrite(tmp_path / f"t{t}.ome.tif", GREY + t, description=xml, metadata=None)
-    assert np.array_equal(pixels(tmp_path), [GREY, GREY + 1])
-    assert as_collection(tmp_path)[1].placement.scale == (3, 3)
+        + "</Pixels></Image>"
+        for p in range(2)
+    )
+    if companion:
+        (folder / "all.companion.ome").write_text(f"<OME>{images}</OME>")
+        images = '<BinaryOnly MetadataFile="all.companion.ome"/>'
+    for p, c in np.ndindex(2, 4):
+        xml = f'<?xml version="1.0"?><OME UUID="u{p}{c}">{images}</OME>'
+        stated = {"description": xml, "metadata": None, "photometric": "minisblack"}
+        tifffile.imwrite(folder / f"p{p}c{c}.ome.tif", TZCYX[p, :, c], **stated, **options)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{}, {"companion": True}, {"compression": "zlib"}])
+def test_a_set_of_ome_files_gives_each_image_once_with_its_own_size(tmp_path, options):
+    write_ome_set(tmp_path, **options)
+    assert np.array_equal(pixels(tmp_path), PLANES)
+    assert np.array_equal(pixels(tmp_path / "p1c2.ome.tif", "CZYX")[1], PLANES[4])
+    assert np.array_equal(pixels(tmp_path / "p1c2.ome.tif", "TZYX")[4], TZCYX[1, 1, 1])
+    first, second = as_collection(tmp_path, volumes=True)
+    assert first.placement == Placement((2, 2, 2), (0, 0, 0), "picometer")
+    assert (second.placement.scale[-1], second.channels[3]) == (3, "dye 3")
+    assert np.array_equal(pickle.loads(pickle.dumps(second)).read(), PLANES[3:])
+    assert as_collection(tmp_path / "p1c3.ome.tif", volumes=True) == (second,)
+    with (tmp_path / "p1c3.ome.tif").open("ab") as file:
+        file.write(b"changed")
+    assert as_collection(second.origin.path, volumes=True) != (second,)
+
+
+def test_the_rest_of_an_incomplete_ome_set_is_read_file_by_file(tmp_path):
+    write_ome_set(tmp_path)
+    (tmp_path / "p1c0.ome.tif").unlink()
+    images = as_collection(tmp_path)
+    assert len(images) == 3 + 9
+    assert np.array_equal(images[3].read(), TZCYX[1, 0, 1])
+    assert images[3].placement.scale == (3, 3)
+
+
+@pytest.mark.parametrize("axes", ["PZYX", "RTYX", "TMYX"])
+def test_stage_positions_are_exported_as_positions(tmp_path, axes):
+    stated = {"metadata": {"axes": axes}, "resolution": (2e4, 4e4), "resolutionunit": "CENTIMETER"}
+    tifffile.imwrite(tmp_path / "a.tif", TZCYX[:, :, 0], photometric="minisblack", **stated)
+    images = as_collection(tmp_path)
+    (path,) = write_stacks(tmp_path / "out", images, lambda at: images[at].read())
+    back = as_collection(path)[0]
+    assert back.origin.axes == axes.replace("R", "P").replace("M", "P")
+    assert back.placement.scale == pytest.approx((0.25, 0.5))
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".png", ".webp"])
@@ -251,6 +295,33 @@ def test_the_images_below_a_zarr_group_are_named_and_placed(tmp_path):
     images = as_collection(tmp_path)
     assert [item.name for item in images] == ["plate_A_2_0", "plate_A_10_0"]
     assert images[0].placement == Placement((0.5, 1), (2, 3), "micrometer")
+
+
+def write_multiscale(group, array, axes, scale):
+    group.create_array("0", data=array)
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": scale}]}
+    group.attrs["ome"] = {"multiscales": [{"axes": axes, "datasets": [level]}]}
+
+
+@pytest.mark.parametrize("unit", ["nanometer", None])
+def test_the_axes_of_an_ome_zarr_go_by_their_type(tmp_path, unit):
+    axes = [{"name": "age", "type": "time", "unit": "minute"}, {"name": "z", "type": "channel"}]
+    axes += [{"name": name, "type": "space", "unit": unit} for name in ("slice", "row", "column")]
+    group = zarr.open_group(tmp_path / "a.zarr", mode="w")
+    write_multiscale(group, TZCYX.swapaxes(1, 2).copy(), axes, [5, 1, 9, 4, 3])
+    item = as_collection(tmp_path, volumes=True)[1]
+    assert (item.origin.axes, item.origin.interval) == ("TCZYX", 300)
+    assert item.placement == Placement((9, 4, 3), (0, 0, 0), unit or "pixel")
+
+
+def test_the_fields_of_a_plate_know_their_wells(tmp_path):
+    root = zarr.open_group(tmp_path / "screen", mode="w")
+    for well, field in (("A/2", "0"), ("A/2", "1"), ("B/1", "0")):
+        write_multiscale(root.require_group(f"{well}/{field}"), GREY, ["y", "x"], [1, 1])
+        root[well].attrs["ome"] = {"well": {}}
+    images = as_collection(tmp_path / "screen")
+    assert [item.name for item in images] == ["screen_A_2_0", "screen_A_2_1", "screen_B_1_0"]
+    assert dict(images[1].about) == {"well": "A/2", "field": "1"}
 
 
 def png_that_claims(path, side):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -13,12 +14,15 @@ from natsort import natsorted, ns
 from numpy.typing import NDArray
 
 from ..common.errors import InputError
-from ..images.axes import Window, lead_shape
+from ..images.axes import Window, fitted, lead_shape
 from ..images.item import Item, refuse
 from ..images.limits import checked_size
 from ..images.orientation import as_stored
 from ..images.stack import Stack
+from .czi_files import open_czi
+from .dicom_files import DICOM_SUFFIXES, open_dicom
 from .metadata import NO_METADATA, Metadata, photo_metadata, tiff_metadata
+from .microscope_files import open_lif, open_mrc, open_nd2
 from .photo_files import open_photo, read_indices, write_photo
 from .tiff_files import open_tiff
 from .tiff_writing import write_tiff
@@ -29,19 +33,28 @@ _PHOTO_SUFFIXES = (
     ".png .jpg .jpeg .jpe .jfif .bmp .webp .gif .avif .jp2 .j2k .tga .pcx .pbm .pgm .ppm .pnm"
 )
 IMAGE_SUFFIXES = TIFF_SUFFIXES | set(_PHOTO_SUFFIXES.split())
+_HEIC_SUFFIXES = (".heic", ".heif")
+_READERS = {
+    ".czi": open_czi,
+    ".nd2": open_nd2,
+    ".lif": open_lif,
+    ".mrc": open_mrc,
+    ".mrcs": open_mrc,
+}
+_SCIENTIFIC_SUFFIXES = {*_READERS, *DICOM_SUFFIXES}
+EXTRA_SUFFIXES = {*_SCIENTIFIC_SUFFIXES, *_HEIC_SUFFIXES}  # these need the formats extra
 # Images that cannot be read. They are listed all the same, so that none is lost without a word.
 _FOREIGN = (
-    ".heic .heif .jxl .psd .xcf .exr .hdr "
-    ".dng .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw .raw "
-    ".czi .lsm .zvi .nd2 .lif .lof .oib .oif .oir .vsi .ims .ics .dv .r3d .stk .ipl .sld "
-    ".svs .ndpi .scn .mrxs .qptiff .bif .dm3 .dm4 .mrc .emd .ser .dcm .nii .nrrd .mha .fits .fit"
+    ".jxl .psd .xcf .exr .hdr .dng .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw .raw "
+    ".lsm .zvi .lof .oib .oif .oir .vsi .ims .ics .dv .r3d .stk .ipl .sld "
+    ".svs .ndpi .scn .mrxs .qptiff .bif .dm3 .dm4 .emd .ser .nii .nrrd .mha .fits .fit"
 )
 FOREIGN_SUFFIXES = set(_FOREIGN.split())
 
 
 def states_axes(path: Path) -> bool:
     """Whether the format can hold an array of any axes, which the user may then name."""
-    return path.suffix.lower() in TIFF_SUFFIXES or is_zarr(path)
+    return path.suffix.lower() in TIFF_SUFFIXES | _SCIENTIFIC_SUFFIXES or is_zarr(path)
 
 
 def expanded(source: str | PathLike[str]) -> list[Path]:
@@ -58,7 +71,8 @@ def list_images(folder: Path) -> list[Path]:
     with reading(folder):
         paths = [path for path in folder.iterdir() if _is_image(path)]
     if not paths:
-        raise InputError(f"No images in {folder}. Looked for {', '.join(sorted(IMAGE_SUFFIXES))}.")
+        known = ", ".join(sorted(IMAGE_SUFFIXES | EXTRA_SUFFIXES))
+        raise InputError(f"No images in {folder}. Looked for {known}.")
     # Names that count as equal, such as 1 and 01, keep one order on every file system.
     return natsorted(sorted(paths), key=lambda path: (path.stem, path.suffix), alg=ns.IGNORECASE)
 
@@ -69,7 +83,7 @@ def _is_image(path: Path) -> bool:
         return False
     if path.is_dir():
         return suffix == ".zarr"
-    return suffix in IMAGE_SUFFIXES or suffix in FOREIGN_SUFFIXES
+    return suffix in IMAGE_SUFFIXES or suffix in EXTRA_SUFFIXES or suffix in FOREIGN_SUFFIXES
 
 
 def open_stacks(
@@ -80,13 +94,45 @@ def open_stacks(
     with reading(path):
         if suffix in TIFF_SUFFIXES:
             stacks = open_tiff(source, axes)
+        elif suffix in _SCIENTIFIC_SUFFIXES:
+            with _needing_extra(suffix):
+                stacks = _open_scientific(path, axes, volumes)
         elif suffix in FOREIGN_SUFFIXES or suffix == ".gz":
             raise InputError(f"{suffix} files are not supported. Export it as TIFF or PNG")
         elif data is None and path.is_dir():
             stacks = [open_zarr(path, axes)]
         else:
+            if suffix in _HEIC_SUFFIXES:
+                with _needing_extra(suffix):
+                    import_module("pi_heif").register_heif_opener()
             stacks = [open_photo(source)]
     return [replace(stack, reading=partial(reading, path), volumes=volumes) for stack in stacks]
+
+
+def _open_scientific(path: Path, axes: str | None, volumes: bool) -> list[Stack]:
+    if read := _READERS.get(path.suffix.lower()):
+        stacks = read(path)
+    else:
+        stacks = open_dicom(path, volumes and "Z" in (axes or "Z"))
+    if not stacks:
+        raise InputError("it holds no image")
+    return [
+        replace(
+            at, axes=fitted(axes or at.axes, at.arrays[0].shape, "it"), files=at.files or (path,)
+        )
+        for at in stacks
+    ]
+
+
+@contextmanager
+def _needing_extra(suffix: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{suffix} files need {error.name}, from the formats extra. "
+            'Run pip install ".[formats]" in the folder of napari-composition'
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -97,6 +143,7 @@ class ImageFile:
     axes: str | None
     volumes: bool
     data: bytes | None = field(default=None, repr=False)
+    carries_file = True
 
     def __call__(self, window: Window = (), level: int = 0) -> NDArray:
         stack = open_stacks(self.path, self.axes, self.data, self.volumes)[0]

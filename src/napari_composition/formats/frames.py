@@ -1,5 +1,6 @@
-"""The frames of photos, animations and videos, which are decoded whole and in order."""
+"""Frames that are decoded whole, and those of animations and videos also in order."""
 
+import math
 import os
 from bisect import bisect_right
 from collections import deque
@@ -9,6 +10,7 @@ from threading import Lock
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..images.axes import Index
@@ -19,15 +21,17 @@ _MOST_OPEN = (os.cpu_count() or 1) + 8  # each thread may be part of the way thr
 
 @dataclass(frozen=True)
 class FrameArray:
-    """Indexed like an array with the axes [T]YX[S], one frame at a time."""
+    """Indexed like an array, whose first `lead` axes count the frames that `decode` gives."""
 
     shape: tuple[int, ...]
     decode: Callable[[int], NDArray]
+    lead: int = 0
 
     def __getitem__(self, index: Index) -> NDArray:
-        if isinstance(index[0], int):
-            return self.decode(index[0])[index[1:3]]
-        return self.decode(0)[index[:2]]
+        counts, within = self.shape[: self.lead], index[self.lead :]
+        numbers = np.asarray(np.arange(math.prod(counts)).reshape(counts)[index[: self.lead]])
+        frames = [self.decode(int(number))[within] for number in numbers.flat]
+        return np.reshape(frames, numbers.shape + frames[0].shape) if numbers.ndim else frames[0]
 
 
 @dataclass

@@ -35,7 +35,7 @@ def as_collection(
 ) -> Collection:
     """Take an array, a stack, a file, a folder, or a list of those or of items.
 
-    `axes` are those of each array, TIFF and Zarr. With `volumes`, Z is the depth of one image.
+    `axes` are those of each array and stack. With `volumes`, Z is the depth of one image.
     Files that cannot be used are refused together, as `BadImages`. If `faults` is given, their
     messages go into it and the rest are returned. The images at the addresses in `without` are
     left out.
@@ -47,13 +47,16 @@ def as_collection(
     items: list[Item] = []
     bad: dict[Hashable, str] = {}
     omitted = set(without)
+    in_sets: set[Path] = set()  # any file of a set gives all of it, so the others are passed over
     for number, source in enumerate([images] if is_one else images):
         if isinstance(source, str | PathLike):
             paths = [path for path in files.expanded(source) if str(path) not in omitted]
             check_count(len(paths), "The input")
-            for path in paths:
+            for path in (path for path in paths if path not in in_sets):
                 try:
-                    items += _file_items(path, axes, volumes)
+                    stacks = _open(path, axes, volumes)
+                    items += _file_items(path, stacks, axes)
+                    in_sets.update(together if len(together := stacks[0].files) > 1 else ())
                 except InputError as error:
                     bad[path] = str(error)
                 check_count(len(items), "The input")
@@ -111,16 +114,26 @@ def finest(array: Any) -> Any:
     return array[0] if hasattr(array, "shapes") else array
 
 
-def _file_items(path: Path, axes: str | None, volumes: bool) -> list[Item]:
+def _open(path: Path, axes: str | None, volumes: bool) -> list[Stack]:
     is_video = path.suffix.lower() in VIDEO_SUFFIXES
-    stacks = [open_video(path)] if is_video else files.open_stacks(path, axes, volumes=volumes)
+    return [open_video(path)] if is_video else files.open_stacks(path, axes, volumes=volumes)
+
+
+def _file_items(path: Path, stacks: Sequence[Stack], axes: str | None) -> list[Item]:
+    """A set of files goes by the name of its first."""
+    first = stacks[0]
+    path, *others = first.files or [path]
     _check_limits(stacks, path.name)
-    items = _items(stacks, path.name, path, _checksum(path), is_lazy=path.is_dir())
-    if is_video:
+    identity = _checksum(path)
+    if others:
+        identity = checksum("".join([identity, *map(_checksum, others)]).encode())
+    items = _items(stacks, path.name, path, identity, is_lazy=path.is_dir())
+    if first.rate:
         return [replace(item, path=path) for item in items]
     if len(items) != 1 or path.is_dir():
         return items
-    return [replace(items[0], name=path.name, path=path, load=files.ImageFile(path, axes, volumes))]
+    load = items[0].load if first.files else files.ImageFile(path, axes, first.volumes)
+    return [replace(items[0], name=path.name, path=path, load=load)]
 
 
 def _check_limits(stacks: Sequence[Stack], name: str) -> None:

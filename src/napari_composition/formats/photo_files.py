@@ -37,7 +37,7 @@ def open_photo(source: Path | bytes) -> Stack:
         return _decode(source, mode) if by_opencv else next(_frames(source, mode))
 
     if count > 1:
-        frames = FrameArray((count, *size, 3), FrameSeeker(lambda _: _frames(source, mode)))
+        frames = FrameArray((count, *size, 3), FrameSeeker(lambda _: _frames(source, mode)), 1)
     else:
         frames = FrameArray(size if mode == "L" else (*size, len(mode)), decode)
     axes = "YX" if mode == "L" else "T" * (count > 1) + "YXS"

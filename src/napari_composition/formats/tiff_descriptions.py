@@ -2,34 +2,32 @@
 
 import re
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 from tifffile import RESUNIT
 
-from ..images.units import calibration
+from ..images.units import calibration, seconds
 
 Fields = dict[str, Any]  # of a `Stack`
 
-_SECONDS = {"ms": 1e-3, "msec": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0, "hr": 3600.0}
 _FINEST_PRINT = 1000  # pixels a centimetre, or 2540 dpi
 
 
-def ome_fields(xml: Any) -> list[Fields]:
-    """For each series."""
+def ome_fields(ome: Any) -> list[Fields]:
+    """For each series, from the root of the XML."""
     found: list[Fields] = []
-    for pixels in ElementTree.fromstring(xml).iterfind("{*}Image/{*}Pixels"):
+    for pixels in ome.iterfind("{*}Image/{*}Pixels[{*}TiffData]"):
         keys = (f"PhysicalSize{axis}" for axis in "YXZ")
         plane, spacing = calibration(*((pixels.get(x), pixels.get(f"{x}Unit", "µm")) for x in keys))
-        interval = _seconds(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
+        interval = seconds(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
         names = [channel.get("Name") for channel in pixels.iterfind("{*}Channel")]
         found.append({"plane": plane, "spacing": spacing, "interval": interval, "names": names})
     return found or [{}]
 
 
-def imagej_fields(tiff: Any) -> Fields:
+def imagej_fields(tiff: Any, page: Any) -> Fields:
     """Without a unit in the description, a resolution counts only if it is too fine for print."""
-    stated, page = tiff.imagej_metadata or {}, tiff.pages.first
+    stated = tiff.imagej_metadata or {}
     unit, (across, down) = stated.get("unit"), page.get_resolution()
     if not unit and page.resolutionunit in (RESUNIT.INCH, RESUNIT.CENTIMETER):
         across, down = page.get_resolution(RESUNIT.MICROMETER)
@@ -42,7 +40,7 @@ def imagej_fields(tiff: Any) -> Fields:
         (across and 1 / across, unit),
         (depth, stated.get("zunit", unit)),
     )
-    interval = _seconds(stated.get("finterval"), stated.get("tunit", "s"))
+    interval = seconds(stated.get("finterval"), stated.get("tunit", "s"))
     fields: Fields = {"plane": plane, "spacing": spacing, "interval": interval}
     fields["names"] = _names(stated)
     if page.dtype == np.uint16 and [stated.get(x) for x in ("cf", "c0", "c1")] == [0, -32768, 1]:
@@ -57,7 +55,3 @@ def _names(stated: dict[str, Any]) -> list[str]:
     names = labels[:count]
     is_position = any(re.match(r"c:\d", name) for name in names)  # as Bio-Formats writes them
     return names if labels == names * (len(labels) // count) and not is_position else []
-
-
-def _seconds(interval: Any, unit: str) -> float | None:
-    return float(interval) * _SECONDS[unit] if interval and unit in _SECONDS else None

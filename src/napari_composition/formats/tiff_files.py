@@ -1,13 +1,13 @@
 """Reading TIFF files: each series with its axes, one image or window at a time."""
 
 import math
-import re
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 from threading import Lock
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -15,27 +15,33 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..common.errors import InputError
-from ..images.axes import MAX_GUESSED_CHANNELS, RGB, Index, fitted, guess_axes
+from ..images.axes import MAX_GUESSED_CHANNELS, RGB, Index, fitted, guess_axes, own_letters
 from ..images.limits import check_piece
 from ..images.orientation import TAG, of_tag
 from ..images.stack import Stack
+from .ome_sets import own_part
 from .tiff_descriptions import Fields, imagej_fields, ome_fields
 
 
 def open_tiff(source: Path | bytes, axes: str | None = None) -> list[Stack]:
     """A stack for each series, with the levels of its pyramid. Thumbnails are left out."""
+    path = source if isinstance(source, Path) else None
     with _open(source) as tiff:
-        stated = ome_fields(tiff.ome_metadata) if tiff.is_ome else [imagej_fields(tiff)]
-        if len(set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))) < 2:
-            return _stacks(tiff, source, axes, stated)
-    # Each file of an OME set describes all of them, and a folder must give no plane twice.
-    with _open(source, is_ome=False) as tiff:
-        return _stacks(tiff, source, axes, stated[:1])
+        if not tiff.ome_metadata:
+            return _stacks(tiff, source, axes, [])
+        ome, files = own_part(tiff.ome_metadata, path)
+        if not (path and files):
+            return _stacks(tiff, source, axes, ome_fields(ome))
+    flags: dict[str, Any] = {"omexml": ElementTree.tostring(ome, "unicode"), "_multifile": True}
+    if not all(map(Path.is_file, files)):  # tifffile would give zeros for their planes
+        flags, files = {"is_ome": False}, (path,)
+    with _open(source, is_mmstack=False, **flags) as tiff:
+        return [replace(at, files=files) for at in _stacks(tiff, source, axes, ome_fields(ome))]
 
 
 def _open(source: Path | bytes, **flags: Any) -> tifffile.TiffFile:
     file = source if isinstance(source, Path) else BytesIO(source)
-    return tifffile.TiffFile(file, _multifile=False, **flags)
+    return tifffile.TiffFile(file, **{"_multifile": False, **flags})
 
 
 def _stacks(
@@ -54,7 +60,7 @@ def _stacks(
     for number, levels in enumerate(images):
         arrays, page = [_SeriesArray(level, source, lock) for level in levels], levels[0].keyframe
         letters = _own_axes(levels[0]) if axes is None else fitted(axes, arrays[0].shape, "it")
-        fields = stated[min(number, len(stated) - 1)]
+        fields = stated[min(number, len(stated) - 1)] if stated else imagej_fields(tiff, page)
         stack = Stack(arrays, letters, orientation=of_tag(page.tags.valueof(TAG)), **fields)
         stacks.append(stack if tiff.is_imagej else _in_plain_colours(stack, page))
     return stacks
@@ -82,7 +88,7 @@ class _SeriesArray:
         self._series, self._source, self._lock = series, source, lock
         self.shape, page = tuple(series.shape), series.keyframe
         check_piece(page.chunks)
-        self._offset = series.dataoffset
+        self._offset = None if series.is_multifile else series.dataoffset
         if self._offset is None:
             check_piece(page.shape)
         elif self._offset + series.nbytes > series.parent.filehandle.size:
@@ -103,14 +109,15 @@ class _SeriesArray:
         is_window = any(isinstance(at, slice) and at != slice(None) for at in index[split:])
         pages = np.arange(series.size // series.keyframe.size)
         pages = pages.reshape(*self.shape[:split], -1)[index[:split]]
-        # The file is closed again, since a folder may hold more than a process can keep open.
-        with self._lock, series.parent.filehandle as file:
-            file.open()
+        # Files are closed again, since a folder may hold more than a process can keep open.
+        with self._lock, series.parent as tiff:
+            tiff.filehandle.open()
+            (series[int(pages.flat[0])] or series).parent.filehandle.open()
             if is_window and series.keyframe.is_tiled:
                 import zarr
 
                 return np.asarray(zarr.open_array(series.aszarr(level=0), mode="r")[index])
-            pixels = series.parent.asarray(pages.ravel().tolist(), series=series)
+            pixels = tiff.asarray(pages.ravel().tolist(), series=series)
         return pixels.reshape(pages.shape[:-1] + self.shape[split:])[(..., *index[split:])]
 
 
@@ -125,7 +132,7 @@ def _own_axes(series: Any) -> str:
         are_channels = page.photometric == PHOTOMETRIC.RGB and page.samplesperpixel > 4
     if are_channels and "C" not in axes:
         axes = axes.replace("S", "C")
-    return re.sub("[^TZCSYX]", "N", axes)
+    return own_letters(axes, "PRM")
 
 
 def _in_plain_colours(stack: Stack, page: Any) -> Stack:

@@ -15,7 +15,7 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from ..images.item import Item
 from ..images.orientation import TAG, as_stored
-from ..images.units import symbol
+from ..images.units import converted, symbol
 from .metadata import NO_METADATA, TEXTS, Metadata, Tags
 
 _IMAGEJ_BYTES = 2**32 - 2**26
@@ -58,6 +58,10 @@ def write_tiff(
     is_ome = not is_imagej and set(axes) <= set("TZCYXS") and dtype.char in "bBhHiIfd"
     options = _calibration(like, first.shape, lead.get("Z"), is_ome) if like else {"metadata": {}}
     options["metadata"]["axes"] = axes
+    if like and "resolution" in options and not is_imagej:  # a plain TIFF has its unit in a tag
+        in_centimetre = converted((1, "cm"), like.placement.unit) or 1
+        options["resolution"] = tuple(count * in_centimetre for count in options["resolution"])
+        options["resolutionunit"] = "CENTIMETER"
     if is_imagej and is_labels:
         options["metadata"] |= {"min": 0, "max": max(_LABEL_COLOURS, int(first.max()))}
         options["colormap"] = _label_colours()

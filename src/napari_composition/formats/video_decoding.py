@@ -34,7 +34,7 @@ def video_stack(path: Path, usual_rate: Fraction) -> Stack:
     shape = (index.count, *_pixels(frame(0)).shape)
     matrix = frame(0).side_data.get("DISPLAYMATRIX")
     return Stack(
-        [FrameArray(shape, lambda number: _pixels(frame(number)))],
+        [FrameArray(shape, lambda number: _pixels(frame(number)), 1)],
         "TYXS"[: len(shape)],
         Placement((1.0, float(index.aspect))),
         interval=float(1 / index.rate) if is_steady(index.times, index.rate) else None,

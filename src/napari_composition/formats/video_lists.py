@@ -9,7 +9,7 @@ from natsort import natsorted, ns
 
 from ..images.axes import axes_of, axes_within
 from ..images.item import Collection, Item
-from .files import IMAGE_SUFFIXES
+from .files import EXTRA_SUFFIXES, IMAGE_SUFFIXES
 from .intake import as_collection
 from .video import is_video_file
 
@@ -34,7 +34,7 @@ def listed_videos(
         return list(source) if are_videos else []
     if isinstance(source, str | PathLike) and (folder := Path(source).expanduser()).is_dir():
         paths = natsorted(folder.glob("[!.]*"), alg=ns.IGNORECASE)
-        has_images = any(path.suffix.lower() in IMAGE_SUFFIXES for path in paths)
+        has_images = any(path.suffix.lower() in IMAGE_SUFFIXES | EXTRA_SUFFIXES for path in paths)
         if (files := [*filter(is_video_file, paths)]) and (descriptors == "avi" or not has_images):
             return files
     return [source] if descriptors == "avi" or is_video_file(source) else []

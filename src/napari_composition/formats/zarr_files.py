@@ -1,6 +1,5 @@
 """Zarr folders: a plain array, or an OME-Zarr image with its levels."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,9 @@ from ..common.errors import InputError
 from ..images.axes import axes_of
 from ..images.limits import check_piece
 from ..images.stack import Stack
-from ..images.units import Placement, calibration
+from ..images.units import Placement, calibration, seconds
+
+_TYPES = {"t": "time", "c": "channel", "z": "space", "y": "space", "x": "space"}
 
 
 def is_zarr(path: Path) -> bool:
@@ -44,9 +45,9 @@ def open_zarr(path: Path, axes: str | None = None) -> Stack:
     for array in arrays:
         check_piece(array.chunks)
     named = [x if isinstance(x, dict) else {"name": x} for x in image.get("axes", "tczyx")]
-    letters = [re.sub("^(?![TZCYX]$).*", "N", axis["name"].upper()) for axis in named]
+    letters = _letters(named)
     scale, shift = _scale_and_shift(len(named), image["datasets"][0], image)
-    sides = {at: (scale[k], named[k].get("unit")) for k, at in enumerate(letters)}
+    sides = {at: (scale[k], named[k].get("unit") or "pixel") for k, at in enumerate(letters)}
     plane, spacing = calibration(*(sides.get(letter, (None, None)) for letter in "YXZ"))
     # Through pixels, since each axis may have a unit of its own.
     pixels = dict(zip(letters, (shift / scale).tolist(), strict=True))
@@ -54,12 +55,35 @@ def open_zarr(path: Path, axes: str | None = None) -> Stack:
     translate = tuple(pixels.get(letter, 0.0) * side for letter, side in pairs)
     return Stack(
         arrays,
-        axes_of(arrays[0].shape, axes or "".join(letters), "it"),
+        axes_of(arrays[0].shape, axes or letters, "it"),
         Placement(plane.scale, translate, plane.unit),
         spacing,
         pixels.get("Z", 0.0) * (spacing or plane.scale[1]),
-        names=[channel.get("label") for channel in stated.get("omero", {}).get("channels", ())],
+        seconds(*sides.get("T", (None, None))),
+        [channel.get("label") for channel in stated.get("omero", {}).get("channels", ())],
+        _well_and_field(path),
     )
+
+
+def _letters(axes: list[dict[str, str]]) -> str:
+    """By their types. Names count where there are none, and to tell the sides of space apart."""
+    names = [axis["name"].lower() for axis in axes]
+    types = [axis.get("type") or _TYPES.get(name) for axis, name in zip(axes, names, strict=True)]
+    space = "".join(name for name, kind in zip(names, types, strict=True) if kind == "space")
+    count = types.count("space")
+    sides = iter(space.upper() if space in ("yzx", "yxz") else "ZYX".rjust(count, "N")[-count:])
+    others = {"time": "T", "channel": "C"}
+    return "".join(
+        next(sides) if kind == "space" else others.pop(kind or "", "N") for kind in types
+    )
+
+
+def _well_and_field(path: Path) -> tuple[tuple[str, str], ...]:
+    """A plate has a group for each row, in that one for each well, and in that its fields."""
+    well = path.parent
+    if not (is_zarr(well) and "well" in _stated(_open(well))):
+        return ()
+    return ("well", f"{well.parent.name}/{well.name}"), ("field", path.name)
 
 
 def _open(path: Path) -> Any:
@@ -76,6 +100,8 @@ def _scale_and_shift(count: int, *owners: dict[str, Any]) -> tuple[Any, Any]:
     """What the transformations of a level and then those of its image amount to."""
     scale, shift = np.ones(count), np.zeros(count)
     for step in (step for each in owners for step in each.get("coordinateTransformations", ())):
+        if "path" in step:
+            raise InputError("it keeps its scale or translation in a file, which is not supported")
         factor = step.get("scale", 1)
         scale, shift = scale * factor, shift * factor + step.get("translation", 0)
     return np.where(scale == 0, 1, scale), shift

@@ -1,7 +1,8 @@
 """Which axes of an array are rows, columns and channels, and which ones count images.
 
-Each axis has a letter: Y and X, S for RGB(A), C for other channels, T for time, Z for depth, and
-N for anything else that counts images. With `volumes`, Z lies within an image and does not count.
+Each axis has a letter: Y and X, S for RGB(A), C for other channels, T for time, Z for depth,
+P for stage positions, and N for anything else that counts images. With `volumes`, Z lies within an
+image and does not count.
 """
 
 import math
@@ -18,7 +19,10 @@ Window = tuple[slice, ...]  # one for each spatial axis, or none for the whole i
 IN_IMAGE = "YXCS"
 RGB = ("red", "green", "blue")
 MAX_GUESSED_CHANNELS = 8
-LETTERS = "T for time, Z for depth, N for other images, C for channels, S for RGB, and Y and X"
+LETTERS = (
+    "T for time, Z for depth, P for positions, N for other images, C for channels, S for RGB, "
+    "and Y and X"
+)
 
 
 def guess_axes(shape: tuple[int, ...], *, single: bool = False) -> str:
@@ -38,14 +42,22 @@ def guess_axes(shape: tuple[int, ...], *, single: bool = False) -> str:
     return "".join(letters)
 
 
+def own_letters(labels: Sequence[str], positions: str) -> str:
+    """Ours for a reader's names of axes. The first that is among `positions` becomes P."""
+    letters = [label if label in [*"TZ", *IN_IMAGE] else "N" for label in labels]
+    for at in [at for at, label in enumerate(labels) if label in [*positions]][:1]:
+        letters[at] = "P"
+    return "".join(letters)
+
+
 def spelled(axes: Any) -> str:
     """The user's axes in capitals, if they could be those of some array."""
     if not isinstance(axes, str):
         raise InputError(f"axes must be a string such as 'ZYX', not {type(axes).__name__}.")
     letters = axes.strip().upper().replace("Q", "N").replace("I", "N")  # tifffile's unknown axes
-    if strange := [letter for letter in letters if letter not in "TZN" + IN_IMAGE]:
+    if strange := [letter for letter in letters if letter not in "TZPN" + IN_IMAGE]:
         raise InputError(f"The axes {axes!r} hold {strange[0]!r}. Use {LETTERS}.")
-    if twice := [letter for letter in "TZ" + IN_IMAGE if letters.count(letter) > 1]:
+    if twice := [letter for letter in "TZP" + IN_IMAGE if letters.count(letter) > 1]:
         raise InputError(f"The axes {axes!r} name {twice[0]} twice. Only N may repeat.")
     if not 0 <= letters.find("Y") < letters.find("X"):
         raise InputError(

@@ -47,6 +47,7 @@ class Origin:
         if self.path is None:
             return self.name
         root = next((at for at in self.path.parents if at.suffix == ".zarr"), None)
+        root = root or (self.path.parents[2] if "well" in dict(self.about) else None)
         return "_".join((root.stem, *self.path.relative_to(root).parts)) if root else self.path.stem
 
     @property
@@ -136,7 +137,7 @@ class Item:
         return self  # napari copies a layer's metadata, which must not read its images
 
     def __getstate__(self) -> dict[str, Any]:
-        if self.parts or (self.path and not self.rate):
+        if self.parts or getattr(self.load, "carries_file", False):
             return vars(self)  # its `load` is pickled as its parts, or as its file's bytes
         try:
             levels = [self.load((), level) for level in range(1 + len(self.stored_levels))]

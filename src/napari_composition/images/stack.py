@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class Stack:
     interval: float | None = None  # seconds between planes along T
     names: Sequence[str | None] = ()  # of its channels
     about: tuple[tuple[str, str], ...] = ()  # see `Origin`
+    files: tuple[Path, ...] = ()  # all that it is read from, unless the bytes of one would do
     orientation: int = 1  # as EXIF numbers it
     rate: Fraction | None = None  # frames a second, in a video file
     convert: Callable[[NDArray], NDArray] = np.asarray  # from stored values to intensities

@@ -1,4 +1,4 @@
-"""Where pixels lie in the world, and the units of length that files use for that."""
+"""Where pixels lie in the world, and the units of length and time that files use."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 # Not from pint, which takes about a second to import.
 # napari's name for each unit: its length in metres, OME's symbol, and other spellings.
 _UNITS: dict[str, tuple[float, str, *tuple[str, ...]]] = {
+    "picometer": (1e-12, "pm"),
     "angstrom": (1e-10, "Å", "\\u00c5", "\\u212b"),
     "nanometer": (1e-9, "nm"),
     "micrometer": (1e-6, "µm", "um", "μm", "micron", "\\u00b5m", "\\u03bcm"),
@@ -19,6 +20,15 @@ _NAMES = {
     for name, (_, *spellings) in _UNITS.items()
     for spelling in (name, name.replace("meter", "metre"), *spellings)
 } | {"pixel": "pixel"}
+_SECONDS = {
+    **dict.fromkeys(("ns", "nanosecond"), 1e-9),
+    **dict.fromkeys(("µs", "us", "usec", "microsecond"), 1e-6),
+    **dict.fromkeys(("ms", "msec", "millisecond"), 1e-3),
+    **dict.fromkeys(("s", "sec", "second"), 1.0),
+    **dict.fromkeys(("min", "minute"), 60.0),
+    **dict.fromkeys(("h", "hr", "hour"), 3600.0),
+    **dict.fromkeys(("d", "day"), 86400.0),
+}
 Length = tuple[float | str | None, str | None]  # as a file states it: a number and a unit
 
 
@@ -53,6 +63,10 @@ def converted(length: Length, unit: str | None) -> float | None:
     if own in _UNITS and unit in _UNITS:
         return float(length[0]) * (_UNITS[own][0] / _UNITS[unit][0])
     return float(length[0]) if own == unit else None
+
+
+def seconds(interval: float | str | None, unit: str | None) -> float | None:
+    return float(interval) * _SECONDS[unit] or None if interval and unit in _SECONDS else None
 
 
 def symbol(unit: str) -> str | None:
