@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from threading import local
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from ..images.orientation import of_display_matrix
@@ -15,16 +13,6 @@ from ..images.stack import Stack
 from ..images.units import Placement
 from .frames import FrameArray, FrameSeeker
 from .video_index import is_steady, open_container, read_index
-
-
-class _Converter(local):
-    """One a thread, as it takes longer to set up than to convert a small frame."""
-
-    def __init__(self) -> None:
-        self.own = VideoReformatter()
-
-
-_CONVERTER = _Converter()
 
 
 def video_stack(path: Path, usual_rate: Fraction) -> Stack:
@@ -58,7 +46,5 @@ def _pixels(frame: av.VideoFrame) -> NDArray:
     parts = frame.format.components
     is_grey, is_deep = len(parts) < 3 and not frame.format.has_palette, parts[0].bits > 8
     layout = (("rgb24", "rgb48le"), ("gray", "gray16le"))[is_grey][is_deep]
-    converted = _CONVERTER.own.reformat(
-        frame, format=layout, src_color_range=frame.color_range, threads=1
-    )
-    return np.ascontiguousarray(converted.to_ndarray())
+    pixels = frame.to_ndarray(format=layout, src_color_range=frame.color_range, threads=1)
+    return np.ascontiguousarray(pixels)

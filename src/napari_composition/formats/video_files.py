@@ -65,12 +65,11 @@ def write_video(
     `times` are as `frame_times` gives them. Without them, the frames follow at the `rate`.
     """
     import av
-    from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+    from av.video.reformatter import ColorRange, Colorspace
 
     tick = 1 / Fraction(math.lcm(*(time.denominator for time in times)) if times else rate)
     stamps = [int((time - times[0]) / tick) for time in times] if times else []
     durations = {start: end - start for start, end in pairwise(stamps)}
-    converter = VideoReformatter()
     # Without "file:", FFmpeg takes what comes before a colon for a protocol.
     with av.open(f"file:{path}", "w", "mp4") as container:
         # MP4 times frames in the order of decoding, which B-frames would change.
@@ -91,11 +90,8 @@ def write_video(
             even = np.pad(rgb, ((0, len(rgb) % 2), (0, rgb.shape[1] % 2), (0, 0)), "edge")
             if not number:
                 codec.height, codec.width = even.shape[:2]
-            frame = converter.reformat(
-                av.VideoFrame.from_ndarray(even, "rgb24"),
-                format="yuv420p",
-                dst_colorspace=Colorspace.ITU709,
-                dst_color_range=ColorRange.MPEG,
+            frame = av.VideoFrame.from_ndarray(even, "rgb24").reformat(
+                format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
             )
             frame.pts, frame.time_base = stamps[number] if stamps else number, tick
             encode(frame)
