@@ -86,12 +86,11 @@ contributions:
       title: Open the crowd sample
       python_name: napari_composition.viewer.sample_data:crowd
     - id: napari-composition.read
-      title: Open a saved run or a folder of images
+      title: Open a saved run
       python_name: napari_composition.viewer.reader:get_reader
   readers:
     - command: napari-composition.read
       filename_patterns: ["*settings.json"]
-      accepts_directories: true
   # A widget's display name is its task's title. It also serves the task's video form.
   widgets:
     - command: napari-composition.find_objects

@@ -1,4 +1,7 @@
-"""napari's reader for saved runs, and for folders of images that may differ in size."""
+"""napari's reader for the settings file of a saved run.
+
+It takes no folder: napari would then ask which reader to use for every folder and Zarr.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,16 +11,9 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 
 def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
-    if not isinstance(path, str):
-        return None
-    folder = Path(path) if Path(path).is_dir() else Path(path).parent
-    return _read_run if _is_run(folder) else _read_folder if Path(path).is_dir() else None
-
-
-def _is_run(folder: Path) -> bool:
     from ..runs.replacing import files_of_run
 
-    return bool(files_of_run(folder))
+    return _read_run if isinstance(path, str) and files_of_run(Path(path).parent) else None
 
 
 def _read_run(path: str) -> list[LayerData]:
@@ -25,17 +21,3 @@ def _read_run(path: str) -> list[LayerData]:
     from .layers.reopening import layer_data
 
     return layer_data(load(path))
-
-
-def _read_folder(path: str) -> list[LayerData]:
-    from ..formats.intake import as_collection
-    from .layers.drawing import draw, stack_view
-    from .sources.frame import Frame
-
-    images = as_collection(path)
-    frame = Frame.stacked(images)
-    drawing = draw(stack_view(frame), frame)
-    names, sizes = [item.name for item in images], [item.shape for item in images]
-    metadata = {"names": names, "sizes": sizes, "items": images}
-    keywords = {"name": Path(path).name, "rgb": True, "metadata": metadata, **drawing.placing}
-    return [(drawing.data, keywords | {"multiscale": False}, "image")]
