@@ -12,6 +12,7 @@ from napari_composition import samples
 from napari_composition.cli import main
 from napari_composition.pipeline.fields import stage_fields
 from napari_composition.registry import all_settings
+from napari_composition.samples.micrographs import nuclei_field
 
 
 def cosegment(*arguments):
@@ -75,6 +76,8 @@ def test_a_taken_folder_is_refused_before_any_work(cup_folder, tmp_path, capsys)
         ("flat.png", "--out DIR"),
         ("flat.png --out tiny.png/out", "tiny.png is not a folder"),
         ("flat.png --out out --masks.threshold 7", "masks.threshold is 7"),
+        ("flat.png --view --export coco", "--export needs --out"),
+        ("flat.png --out out --classes cup", "Add --export"),
         ("flat.png --out out --seed many", "seed is 'many'"),
         ("flat.png --out out --descriptors sift", "'dinov2'"),
         ("flat.png --out out --settings broken.png", "Cannot read the settings"),
@@ -133,3 +136,16 @@ def test_hints_may_be_indexed_pictures_or_one_stack(form, cups, tmp_path):
     options = ["--hints", str(hints), "--out", str(tmp_path / "out")]
     assert main(["cosegment", str(tmp_path / "z.tif"), *options]) == 0
     assert np.array_equal(nc.load(tmp_path / "out").hints[1], strokes[1])
+
+
+def test_settings_from_a_corrected_run_point_to_its_corrections(tmp_path, capsys):
+    Image.fromarray(nuclei_field(0, 9, (96, 96), 6)[0]).save(well := tmp_path / "well.png")
+    result = nc.find_objects(well)
+    result.mark_empty(0)
+    run = result.save(tmp_path / "run")
+    command = ["find-objects", str(well), "--settings", str(run), "--out"]
+    assert main([*command, str(tmp_path / "plain")]) == 0
+    assert f"add --corrections {run}" in capsys.readouterr().err
+    assert main([*command, str(tmp_path / "out"), "--corrections", str(run)]) == 0
+    assert "note:" not in capsys.readouterr().err
+    assert not nc.load(tmp_path / "out").outlines(0).labels.any()

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from .commands import command, demo
+from .commands import command, demo, export
 from .common.errors import InputError
 from .common.version import VERSION
 from .execution.dask_workers import ClusterFailed
@@ -42,7 +42,10 @@ def _parser() -> ArgumentParser:
         usage = "%(prog)s IMAGES... [--out DIR] [--view] [options]"
         own = subcommands.add_parser(_spelled(name), help=summary, description=summary, usage=usage)
         command.declare(own, settings)
-    demo.declare(subcommands.add_parser("demo", help=demo.SUMMARY, description=demo.SUMMARY))
+    for name, module in {"export": export, "demo": demo}.items():
+        module.declare(
+            subcommands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
+        )
     return parser
 
 

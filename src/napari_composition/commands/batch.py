@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ..common.checksums import checksum
-from ..common.errors import BadImages, Cancelled, InputError
+from ..common.errors import Cancelled, InputError
 from ..common.threads import one_blas_thread
 from ..execution.job import Job, Watcher
 from ..execution.memory import at_once
@@ -30,7 +30,6 @@ from ..runs.saving import staging
 from ..runs.summary import Contents, finish_run
 from ..runs.writing import joined_tables, write_outputs
 from .destination import Destination
-from .leaving_out import LeftOut
 
 _WORKING_BYTES = 60  # a pixel
 
@@ -39,24 +38,18 @@ _WORKING_BYTES = 60  # a pixel
 class Done:
     """What is kept of one image, until all are done."""
 
-    files: dict[str, str] = field(default_factory=dict)  # with their checksums
-    tables: dict[str, Columns] = field(default_factory=dict)
-    layers: list[dict[str, Any]] = field(default_factory=list)
-    arrays: list[Entry] = field(default_factory=list)
-    dtype: str = ""
-    note: str = ""
-    fault: str = ""
+    files: dict[str, str]  # with their checksums
+    tables: dict[str, Columns]
+    layers: list[dict[str, Any]]
+    arrays: list[Entry]
+    dtype: str
+    note: str
 
 
-def run_batch(
-    task: Task,
-    settings: TaskSettings,
-    inputs: Values,
-    watcher: Watcher,
-    out: Destination,
-    left_out: LeftOut,
+def save_each(
+    task: Task, settings: TaskSettings, inputs: Values, watcher: Watcher, out: Destination
 ) -> int:
-    """Gives the number of images that were saved."""
+    """Gives the number of images. Bad ones raise `BadImages` once all others are saved."""
     images, journal = inputs[IMAGES], out.journal
     extra = inputs | {IMAGES: (), LEFT_OUT: None}
 
@@ -75,28 +68,18 @@ def run_batch(
 
     done = [recall(item) for item in images]
     todo = [index for index, old in enumerate(done) if not old]
-    # The journal gets what has been saved, not the pictures themselves.
-    job = Job(settings.seed, replace(watcher, journal=None), task.title)
-    job.advance(1 - len(todo) / len(images))
+    job = Job(settings.seed, watcher, task.title)
+    job.advance(1 - (share := len(todo) / len(images)))
     work = partial(_process, job=job, task=task.name, settings=settings, extra=extra)
-    options: dict[str, Any] = {"share": len(todo) / len(images)}
-    options["at_once"] = at_once(images, _WORKING_BYTES)
+    left, most = [images[at] for at in todo], at_once(images, _WORKING_BYTES)
     with one_blas_thread():
-        for number, (new, files) in job.each(work, [images[at] for at in todo], **options):
-            item = images[todo[number]]
-            if new.fault:
-                left_out.add({item: new.fault})
-                continue
+        for number, (new, files) in job.each(work, left, share=share, at_once=most):
             _publish(out, files, done)
-            journal[key(item)] = done[todo[number]] = new
+            journal[key(left[number])] = done[todo[number]] = new  # and not the pictures
             if new.note:
                 tqdm.write(f"note: {new.note}", sys.stderr)
-    if not any(done):
-        raise BadImages(left_out.faults)
-    saved = tuple(item for item, one in zip(images, done, strict=True) if one)
-    inputs |= {IMAGES: saved, LEFT_OUT: left_out.rows()}
     _finish(out, task, settings, inputs, [one for one in done if one])
-    return len(saved)
+    return len(images)
 
 
 def _process(
@@ -122,12 +105,10 @@ def _process(
 
     try:
         return job.call(work)
-    except Cancelled:
+    except (Cancelled, InputError):
         raise
-    except InputError as error:
-        return Done(fault=str(error)), {}
     except Exception as error:  # whatever one image provokes, the others are worth finishing
-        return Done(fault=f"{item.name} failed with {error!r}."), {}
+        raise InputError(f"{item.name} failed with {error!r}.") from None
 
 
 def _publish(out: Destination, files: Mapping[str, bytes], done: list[Done | None]) -> None:

@@ -9,11 +9,13 @@ from ..common.errors import InputError
 from ..pipeline.fields import Field, fields, stage_fields
 from ..pipeline.settings import TaskSettings
 from ..registry import task_named
+from ..runs.exporting import check_exportable, has_objects
+from . import export
 
 
 def declare(parser: ArgumentParser, settings: type[TaskSettings]) -> None:
     """An option for each input and setting."""
-    parser.set_defaults(run=partial(_run, settings))
+    parser.set_defaults(run=partial(_run, settings), formats=(), classes=None)
     add = parser.add_argument
     add("--out", type=Path, metavar="DIR", help="The folder for the results.")
     add("--view", action="store_true", help="Open the results in napari.")
@@ -25,6 +27,8 @@ def declare(parser: ArgumentParser, settings: type[TaskSettings]) -> None:
         help="A settings file or a saved run. Other options take precedence over it.",
     )
     add("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
+    if has_objects(settings):
+        export.add_options(parser)
     for each in settings.all_inputs():
         each.declare(parser)
     for field in fields(settings):
@@ -49,6 +53,12 @@ def _run(declared: type[TaskSettings], options: Namespace) -> int:
     settings = declared.coerce(options.settings or given.get("apply"), **changes)
     if not (options.out or options.view):
         raise InputError("Say where the results go: --out DIR, --view, or both.")
+    if options.formats and not options.out:
+        raise InputError("--export needs --out DIR.")
+    if options.classes and not options.formats:
+        raise InputError("--classes names the classes of an export. Add --export FORMAT.")
+    if options.formats:
+        check_exportable(settings)
     if options.view and (reason := why_no_window()):
         raise InputError(f"--view cannot open napari: {reason}")
     return run(task_named(declared.task), settings, options)

@@ -32,14 +32,15 @@ def run(options: Namespace) -> None:
     from ..pipeline.runner import Runner
     from ..samples import load
     from .destination import check_destination
-    from .running import report, watching
+    from .running import report, save, watching
 
     folder = options.out or _free_folder("composition-demo")
     check_destination(folder, overwrite=options.overwrite)
     inputs = task.prepare({IMAGES: load(task.sample), **task.sample_inputs()})
     with watching() as watcher:
         result = Runner(task).run(inputs, task.settings(), watcher)
-    report(result, folder, overwrite=options.overwrite)
+    report(result)
+    save(result, folder, overwrite=options.overwrite)
 
 
 def _spelled(name: str) -> str:

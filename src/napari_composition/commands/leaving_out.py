@@ -2,11 +2,18 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tqdm import tqdm
+
+from ..common.errors import BadImages
+from ..formats.names import file_stems
+from ..images.item import Collection
+
+Value = TypeVar("Value")
 
 
 class LeftOut:
@@ -17,6 +24,21 @@ class LeftOut:
         self.faults |= faults
         for message in faults.values():
             tqdm.write(f"left out: {message}", sys.stderr)
+
+    def going_on(self, compute: Callable[[Collection], Value], images: Collection) -> Value:
+        """Starts again without the images that turn out bad, until the rest are done."""
+        # The names of files must not depend on which images those are.
+        stems = file_stems(images)
+        images = tuple(replace(item, stem=stem) for item, stem in zip(images, stems, strict=True))
+        while True:
+            try:
+                return compute(images)
+            except BadImages as error:
+                rest = tuple(item for item in images if item not in error.faults)
+                if not 0 < len(rest) < len(images):
+                    raise
+                self.add({item: error.faults[item] for item in images if item in error.faults})
+                images = rest
 
     def rows(self) -> tuple[tuple[str, str], ...] | None:
         """The name of each, and why it was left out."""

@@ -3,25 +3,26 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..common.errors import BadImages, InputError
+from ..common.errors import InputError
 from ..execution.compiling import announcing_compilation
 from ..execution.job import Watcher
 from ..execution.journal import Journal
 from ..execution.progress import reporting
 from ..formats.files import expanded
 from ..formats.intake import address_of, as_collection
-from ..formats.names import file_stems
 from ..images.item import Collection
+from ..pipeline.corrections import CORRECTIONS
+from ..pipeline.corrections import FILE as CORRECTIONS_FILE
 from ..pipeline.inputs import IMAGES, LEFT_OUT
+from ..pipeline.model import MODEL
 from ..pipeline.runner import Runner
 from ..pipeline.settings import TaskSettings
 from ..pipeline.task import Task
@@ -30,13 +31,13 @@ from ..runs.record import RECORD
 from ..runs.replacing import SETTINGS, files_of_run
 from ..runs.result import Result
 from ..runs.summary import by_stem
-from .batch import run_batch
+from .batch import save_each
 from .destination import Destination
 from .leaving_out import LeftOut
 from .scheduler import connected
 
 SOME_LEFT_OUT = 3
-_NOT_OF_THE_REQUEST = ("run", "out", "view", "overwrite", "scheduler")
+_NOT_OF_THE_REQUEST = ("run", "out", "view", "overwrite", "scheduler", "formats", "classes")
 
 
 def run(task: Task, settings: TaskSettings, options: Namespace) -> int:
@@ -67,22 +68,28 @@ def run(task: Task, settings: TaskSettings, options: Namespace) -> int:
             out.protect(_files_read(task, options))
         _note_unused_inputs(task, options)
         executor = stack.enter_context(connected(options.scheduler))
-        if out and task.is_per_image and may_leave_out and len(images) > 1 and not options.view:
-            inputs = prepare(_with_final_stems(images))
-            with watching(executor) as watcher:
-                count = run_batch(task, settings, inputs, watcher, out, left_out)
-            print(f"Saved the results for {count} image(s) in {out.folder}")
+        is_batch = task.is_per_image and may_leave_out and len(images) > 1 and not options.view
+        with watching(executor, out.journal if out and not is_batch else None) as watcher:
+
+            def compute(images: Collection) -> Any:
+                if out and is_batch:
+                    return save_each(task, settings, prepare(images), watcher, out)
+                return runner.run(prepare(images), settings, watcher)
+
+            result = left_out.going_on(compute, images) if may_leave_out else compute(images)
+        if out and is_batch:
+            print(f"Saved the results for {result} image(s) in {out.folder}")
         else:
-            with watching(executor, out.journal if out else None) as watcher:
-                result = _without_bad_images(
-                    lambda rest: runner.run(prepare(rest), settings, watcher),
-                    images,
-                    left_out if may_leave_out else None,
-                )
+            report(result)
             if out:
                 out.begin_writing()
                 result.protected = out.inputs
-            report(result, out.folder if out else None, overwrite=bool(out and out.overwrite))
+                save(result, out.folder, overwrite=out.overwrite)
+                for name in dict.fromkeys(options.formats):
+                    result.export(
+                        out.folder / name, name, classes=options.classes, overwrite=out.overwrite
+                    )
+                    print(f"Exported to {out.folder / name}")
     if left_out.faults:
         print(f"error: {len(left_out.faults)} image(s) were left out.", file=sys.stderr)
     if options.view:
@@ -105,15 +112,16 @@ def watching(executor: Executor | None = None, journal: Journal | None = None) -
         yield watcher
 
 
-def report(result: Result, folder: Path | None, *, overwrite: bool) -> None:
-    """Print the result's notes, and save it."""
+def report(result: Result) -> None:
     for note in filter(None, result.notes):
         print(f"note: {note}", file=sys.stderr)
     if result.summary:
         print(result.summary)
-    if folder:
-        saved = result.save(folder, overwrite=overwrite)
-        print(f"Saved the results for {len(result.names)} {result.noun}(s) in {saved}")
+
+
+def save(result: Result, folder: Path, *, overwrite: bool) -> None:
+    saved = result.save(folder, overwrite=overwrite)
+    print(f"Saved the results for {len(result.names)} {result.noun}(s) in {saved}")
 
 
 def _request(settings: TaskSettings, options: Namespace) -> Any:
@@ -142,32 +150,13 @@ def _note_unused_inputs(task: Task, options: Namespace) -> None:
             if getattr(options, each.keyword, True) is not None:
                 continue
             option, entry = f"--{each.keyword.replace('_', '-')}", record["inputs"].get(each.name)
-            if by_stem(files, each.name):
+            if by_stem(files, each.name) or (each is CORRECTIONS and CORRECTIONS_FILE in files):
                 had = f"{each.name}: add {option} {options.settings}"
+            elif each is MODEL and entry:
+                had = f"a run applied: add {option} {options.settings}"
             elif isinstance(entry, str | list):
                 had = f"{option} {' '.join(map(str, np.ravel(entry)))}"
             else:
                 had = option * (each.name in record["collections"])
             if had:
                 print(f"note: that run also had {had}", file=sys.stderr)
-
-
-def _with_final_stems(images: Collection) -> Collection:
-    """So that the names of files do not depend on which images turn out bad."""
-    return tuple(replace(i, stem=stem) for i, stem in zip(images, file_stems(images), strict=True))
-
-
-def _without_bad_images(
-    compute: Callable[[Collection], Result], images: Collection, left_out: LeftOut | None
-) -> Result:
-    """Starts again without the images that turn out bad, if any may be `left_out`."""
-    while True:
-        try:
-            return compute(images)
-        except BadImages as error:
-            rest = tuple(item for item in _with_final_stems(images) if item not in error.faults)
-            if not (left_out and 0 < len(rest) < len(images)):
-                raise
-            faults = error.faults
-            left_out.add({item: faults[item] for item in images if item in faults})
-            images = rest
