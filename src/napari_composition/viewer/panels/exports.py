@@ -1,6 +1,6 @@
 """The buttons at the foot of a widget: export, settings files and the script."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +9,11 @@ from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWidge
 
 from ...common.checksums import checksum
 from ...common.errors import InputError, some_of
+from ...runs.exporting import check_exportable, export, has_objects
 from ...runs.replacing import KEPT, Replacement
 from ...runs.saving import FileTaken, staging
 from ..qt.parts import button, row
+from .export_dialog import ExportDialog
 from .form import SettingsForm
 from .host import Host
 
@@ -22,7 +24,7 @@ def describe(plan: Replacement) -> tuple[str, str]:
     """The question to ask before overwriting, and the full list of files."""
     groups = {
         "Replaced": plan.replaced,
-        "Deleted, as the new run has no such files": plan.deleted,
+        "Deleted, as the new export has no such files": plan.deleted,
         f'Moved to the folder "{KEPT}", as they may hold your own work': [*plan.kept],
     }
     groups = {fate: names for fate, names in groups.items() if names}
@@ -42,10 +44,9 @@ class Exports(QWidget):
         self, host: Host, form: SettingsForm, script: Callable[[], Callable[[], str]]
     ) -> None:
         super().__init__()
-        self.remark: Callable[[], str] = str  # on what an export leaves out
         self._host, self._status, self._form, self._script = host, host.status, form, script
         self.export_button = button(
-            "Export…", "Save the results under the images' names.", self._ask_where_to_export
+            "Export…", "Save the run, or its objects for another tool.", self._ask_where_to_export
         )
         self.script_button = button(
             "Copy script", "Copy Python code that repeats this run.", self.copy_script
@@ -63,27 +64,41 @@ class Exports(QWidget):
         row(self.export_button, self.script_button, settings, parent=self)
         for signal in (host.session.finished, host.session.reopened):
             signal.connect(self._enable)
+        self.dialog = ExportDialog(self)
+        self.dialog.accepted.connect(self._export_as_asked)
         self._when_run: Callable[[], None] | None = None
         host.session.finished.connect(self._go_on)
         for signal in (host.session.failed, host.session.cancelled, host.session.reopened):
             signal.connect(lambda: setattr(self, "_when_run", None))
         self._enable()
 
-    def export(self, folder: Path, *, overwrite: bool = False) -> None:
+    def export(
+        self,
+        folder: Path,
+        format: str | None = None,
+        *,
+        classes: Sequence[str] | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Without a format, it saves the run itself."""
+
         def failed(error: Exception) -> None:
             if not isinstance(error, FileTaken):
                 self._status.complain(error)
             elif self._may_replace(error.replacement):
-                self.export(folder, overwrite=True)
+                self.export(folder, format, classes=classes, overwrite=True)
             else:
                 self._status.say("Nothing was exported.")
 
         def start() -> None:
-            result, remark = self._host.result_on_view(), self.remark()
+            result = self._host.result_on_view()
+            write = (
+                partial(export, result, format=format, classes=classes) if format else result.save
+            )
             self._status.say("Exporting…")
             self._host.session.background.submit(
-                lambda: result.save(folder, overwrite=overwrite),
-                lambda saved: self._status.say(f"Exported to {saved}{remark}"),
+                lambda: write(folder, overwrite=overwrite),
+                lambda saved: self._status.say(f"Exported to {saved}"),
                 failed,
             )
 
@@ -148,8 +163,20 @@ class Exports(QWidget):
         return box.exec() == yes
 
     def _ask_where_to_export(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder for the results"):
+        run = self._host.session.result or self._host.session.saved
+        if run and has_objects(type(run.settings)):
+            from ...runs.exporting.dataset import default_classes
+
+            try:
+                check_exportable(run.settings)
+                self.dialog.ask(default_classes(run))
+            except InputError as error:
+                self.dialog.ask((), str(error))
+        elif folder := QFileDialog.getExistingDirectory(self, "Choose a folder for the results"):
             self.export(Path(folder))
+
+    def _export_as_asked(self) -> None:
+        self.export(self.dialog.folder, self.dialog.format_box.choice, classes=self.dialog.classes)
 
     def _ask_where_to_save(self) -> None:
         name = f"{self._form.kind.task}-settings.json"
