@@ -56,8 +56,9 @@ def as_hints(hints: Any, images: Collection) -> Hints:
     )
 
 
-def labels_of(hints: Hints) -> list[NDArray[np.uint8] | None]:
-    return [None if strokes is None else strokes.labels for strokes in hints]
+def labels_of(marks: Iterable[Any]) -> list[Any]:
+    """For each image, None or the labels of its hints or examples."""
+    return [None if own is None else own.labels for own in marks]
 
 
 def _are_checked(hints: Any, images: Collection) -> bool:

@@ -107,7 +107,9 @@ class LabelImages(Input[ImageMarks]):
         return (own_folder(path, self.name) for path in super().files_read(options))
 
     def record(self, value: ImageMarks, run: Recorder) -> None:
-        run.store_labels(self.name, labels_in(value))
+        from ...images.hints import labels_of
+
+        run.store_labels(self.name, labels_of(value))
 
     def restore(self, run: Recorded, known: Values) -> ImageMarks:
         return self.coerce(run.labels(self.name), known)
@@ -124,10 +126,6 @@ class LabelImages(Input[ImageMarks]):
             return None
         labels = _numbered(values.reshape(item.shape))
         return MarkedLabels(checksum(labels.tobytes()), labels)
-
-
-def labels_in(marks: ImageMarks) -> list[NDArray | None]:
-    return [None if each is None else each.labels for each in marks]
 
 
 def _numbered(values: NDArray) -> NDArray[np.int32]:

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from ...images.hints import labels_of
 from ...pipeline.inputs import IMAGES
 from ...pipeline.values import Values
 from ...viewer.inputs.numbers import NumbersPicker
@@ -13,7 +14,7 @@ from ...viewer.inputs.picker import Picker
 from ...viewer.running.script import Arguments, label_arguments
 from ...viewer.sources.frame import Frame
 from ...viewer.sources.source import Source
-from .inputs import EXAMPLES, NEGATIVES, labels_in
+from .inputs import EXAMPLES, NEGATIVES
 
 
 class MarksPicker(Picker):
@@ -36,14 +37,14 @@ class MarksPicker(Picker):
 
     def take(self, inputs: Values, source: Source) -> None:
         super().take(inputs, source)
-        frame, labels = Frame.stacked(inputs[IMAGES]), labels_in(inputs[self.input])
+        frame, labels = Frame.stacked(inputs[IMAGES]), labels_of(inputs[self.input])
         self.marks.take(frame, labels, are_false=self.input == NEGATIVES)
         self._taken_at = self.marks.changes
 
     def arguments(self, inputs: Values) -> Arguments:
         labels = [
             None if own is None else own.astype(np.min_scalar_type(cast(int, own.max())))
-            for own in labels_in(inputs[self.input])
+            for own in labels_of(inputs[self.input])
         ]
         return label_arguments(self.input.keyword, labels, "each object has its own number")
 

@@ -8,23 +8,27 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from ...common.errors import InputError
 from ...common.lazy import Lazy
 from ...execution.job import Job
 from ...execution.memory import at_once, listed
 from ...formats.tables import Columns, joined
+from ...images.axes import Window
+from ...images.corrections import Click, Correction, Outlines
 from ...images.item import Item
 from ...pipeline.contact_sheet import contact_sheet
 from ...runs.correctable import Correctable
 from .engine.filters import nearest
 from .engine.grid import MARGIN, unframed
+from .engine.regions import of_labels, overlaps
 from .pictures import outlined_objects
 from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, final_pools
 from .table import Table, measure_objects, values_of
 
 _MEASURING_BYTES = 24  # a pixel
+_MOST_RIVALS, _MOST_TAKEN = 24, 0.3  # for a click; the latter is a share of a rival
+Pixel = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,9 @@ class ObjectsFound(Correctable):
     @property
     def counts(self) -> list[int]:
         """The number of objects in each image."""
-        return Job().map(lambda index: count_of(self.objects(index)), len(self.images))
+        if "labels" in vars(self):  # the user may have changed those in place
+            return Job().map(self._count, len(self.images))
+        return list(self._counts)
 
     @property
     def diameters(self) -> list[float]:
@@ -110,16 +116,16 @@ class ObjectsFound(Correctable):
         return joined(Job().map(self.measurements_of, len(self.images), at_once=most))
 
     def measurements_of(self, index: int, labels: NDArray | None = None) -> Table:
-        """The rows of one image, or those of other `labels` on it."""
+        """The rows of one image. `labels` spares drawing its objects again."""
         item, found = self.images[index], self.values[OBJECTS][index]
         labels = self.objects(index) if labels is None else labels
         table = measure_objects(labels, values_of(item), item)
-        if (correction := self.corrections[index]) is None:
-            chances = np.append(found.chances, 1).take(table["label"] - 1, mode="clip")
-        else:  # the numbers are the user's, and what they drew is as certain as an example
-            is_own = (correction.owners() > 0) | correction.is_accepted
-            by_pixel = np.where(is_own, 1, np.r_[1, found.chances][found.labels])
-            chances = np.array(ndimage.mean(by_pixel, labels, table["label"]))
+        chances = found.chances
+        if correction := self._correction(index):
+            # The numbers are the user's, and what they drew is as certain as an example.
+            chances = np.r_[1, chances][_twins(labels, found.labels)]
+            chances[labels[(correction.owners() > 0) | correction.is_accepted]] = 1
+            chances = chances[table["label"]]
         return named_rows(table, item) | {"confidence": chances.astype(float).round(3)}
 
     def filtered_out(self, index: int) -> Table:
@@ -128,8 +134,10 @@ class ObjectsFound(Correctable):
 
     def table(self) -> Columns:
         """A row for each image: its count, and what was looked for in it."""
+        about = dict.fromkeys(name for item in self.images for name, _ in item.about)
         return {
             "image": self.names,
+            **{name: [dict(item.about).get(name, "") for item in self.images] for name in about},
             "count": self.counts,
             "diameter": np.array(self.diameters),
             "unit": [item.placement.stated_unit for item in self.images],
@@ -143,26 +151,80 @@ class ObjectsFound(Correctable):
         shape, pixel = self.images[index].shape, tuple(round(at) for at in point)
         if len(pixel) != len(shape) or min(pixel) < 0 or not np.less(pixel, shape).all():
             raise InputError(f"The point {point} lies outside the image, whose shape is {shape}.")
-        label = int(self._found(index)[pixel])
+        label = int(self.objects(index)[pixel])
         return Reasons(label, self._likes(index, label, most), self._rivals(index, pixel, most))
 
-    def _found(self, index: int) -> NDArray[np.int32]:
-        return self.values[OBJECTS][index].labels.copy()  # the stage's own may be used again
+    @cached_property
+    def _counts(self) -> list[int]:
+        return Job().map(self._count, len(self.images))
+
+    def _count(self, index: int) -> int:
+        if self._correction(index):
+            return count_of(self.objects(index))
+        return len(self.values[OBJECTS][index].chances)
+
+    def _correction(self, index: int) -> Correction | None:
+        return self._edit_in_place(index) or self.corrections[index]
+
+    def _sureness(self) -> NDArray:
+        """The objects' mean chance or, with none, the chance that the best candidate is none."""
+
+        def sureness(index: int) -> float:
+            if len(chances := self.values[OBJECTS][index].chances):
+                return chances.mean()
+            pool = final_pools(self.values[AFFINITIES], self.values[CONSENSUS])[index]
+            return 1 - pool.chances.max(initial=0)
+
+        return np.array(Job().map(sureness, len(self.images)))
+
+    def _after_click(self, index: int, before: Outlines, click: Click) -> tuple[str, NDArray]:
+        labels = before.labels.copy()
+        if not click.is_inside:
+            labels[labels == labels[click.point]] = 0
+        elif not labels[click.point]:
+            box, mask = self._best_new(index, labels, click.point)
+            labels[box][mask & (labels[box] == 0)] = labels.max() + 1
+        return "labels", labels
+
+    def _best_new(self, index: int, labels: NDArray, pixel: Pixel) -> tuple[Window, NDArray]:
+        """The best outline at a pixel that is mostly free, or else a ball of the usual size."""
+        found = self.values[OBJECTS][index].labels
+        choices = [((), found == found[pixel])] if found[pixel] else []
+        choices += [(rival.box, rival.mask) for rival in self._rivals(index, pixel, _MOST_RIVALS)]
+        for box, mask in choices:
+            if mask.any() and np.mean(labels[box][mask] > 0) < _MOST_TAKEN:
+                return box, mask  # type: ignore[return-value]
+        sought = self.values[SIZE][index]
+        radii = sought.diameter / 2 / np.array(sought.spacing)
+        ends = np.maximum(pixel - radii, 0), np.minimum(pixel + radii + 1, labels.shape)
+        box = tuple(map(slice, *(end.astype(int).tolist() for end in ends)))
+        offsets = (np.moveaxis(np.mgrid[box], 0, -1) - pixel) / radii
+        return box, np.square(offsets).sum(-1) <= 1
+
+    def _numbers(self, index: int) -> NDArray:
+        """For each of the stage's labels, that of the same object on view, or 0 if it is gone."""
+        found = self.values[OBJECTS][index]
+        if self._correction(index):
+            return _twins(found.labels, self.objects(index))
+        return np.arange(len(found.chances) + 1)
 
     def _likes(self, index: int, label: int, most: int) -> list[Like]:
-        if not label:
+        """An object that the user drew has none, since it was not compared with anything."""
+        if not label or not len(rows := np.flatnonzero(self._numbers(index)[1:] == label)):
             return []
-        own, likes = self.values[OBJECTS][index].traits[label - 1], []
+        own, likes = self.values[OBJECTS][index].traits[rows[0]], []
         for image in {index, *self.values[AFFINITIES].teachers}:
             distances = np.linalg.norm(self.values[OBJECTS][image].traits - own, axis=1)
+            numbers = self._numbers(image)[1:]
+            distances[numbers == 0] = np.inf
             likes += [
-                Like(image, int(at) + 1, float(distances[at]))
+                Like(image, int(numbers[at]), float(distances[at]))
                 for at in np.argsort(distances)[: most + 1]
-                if np.isfinite(distances[at]) and (image, at + 1) != (index, label)
+                if np.isfinite(distances[at]) and (image, numbers[at]) != (index, label)
             ]
         return sorted(likes, key=attrgetter("distance", "image", "label"))[:most]
 
-    def _rivals(self, index: int, pixel: tuple[int, ...], most: int) -> list[Rival]:
+    def _rivals(self, index: int, pixel: Pixel, most: int) -> list[Rival]:
         grid, shape = self.values[SOUP][index].grid, self.images[index].shape
         pool = final_pools(self.values[AFFINITIES], self.values[CONSENSUS])[index]
         zoom = np.divide(unframed(grid.signal).shape, shape)
@@ -189,10 +251,18 @@ class ObjectsFound(Correctable):
 
 
 def named_rows(table: Table, item: Item) -> Table:
-    about = {"image": item.name, "unit": item.placement.stated_unit}
+    about = {"image": item.name, **dict(item.about), "unit": item.placement.stated_unit}
     count = len(table["label"])
     return {name: np.full(count, text, object) for name, text in about.items()} | table
 
 
 def count_of(labels: NDArray) -> int:
     return int(np.count_nonzero(np.bincount(labels.ravel())[1:]))
+
+
+def _twins(labels: NDArray, others: NDArray) -> NDArray:
+    """For each number in `labels`, that in `others` of what is mostly the same object, or 0."""
+    best, ious = overlaps(of_labels(labels), others)
+    twins = np.zeros(labels.max() + 1, int)
+    twins[np.unique(labels[labels > 0])] = best * (ious > 0.5)
+    return twins

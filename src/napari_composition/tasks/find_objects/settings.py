@@ -3,6 +3,7 @@
 from typing import ClassVar, Literal
 
 from ...pipeline.corrections import ACCEPTED, CORRECTIONS
+from ...pipeline.model import MODEL
 from ...pipeline.settings import Settings, TaskSettings, setting
 from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, SPACING, SPACINGS, Micrographs
 
@@ -58,6 +59,7 @@ class FindObjectsSettings(TaskSettings):
     task: ClassVar[str] = "find_objects"
     inputs: ClassVar = (
         CHANNEL_FILES, SPACING, Micrographs(), SPACINGS, EXAMPLES, NEGATIVES, CORRECTIONS, ACCEPTED,
+        MODEL,
     )  # fmt: skip
     shortcuts: ClassVar = {
         "channels": "channels.use",

@@ -1,10 +1,11 @@
 """The stages of Find objects. Each spreads one step of the engine over the images."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,25 +15,30 @@ from ...common.lazy import Lazy, picked
 from ...execution.job import Job
 from ...execution.memory import at_once
 from ...execution.spool import SpooledList
+from ...images.corrections import Corrections
+from ...images.hints import labels_of
 from ...images.item import Collection, Item
+from ...pipeline.corrections import ACCEPTED
 from ...pipeline.inputs import IMAGES
+from ...pipeline.model import MODEL, Model
 from ...pipeline.stages import Stage
 from ...pipeline.values import Values
 from ...pipeline.views import HEAT, MASK_COLOURS, Planes, View
-from . import pictures
+from . import pictures, teaching
 from .engine import affinities, consensus, examples, objects, sizing, soup, voters
 from .engine.affinities import Likes
 from .engine.consensus import PixelConsensus
 from .engine.examples import Marked
 from .engine.sharing import Map
-from .engine.sizing import SizeVotes, Sizing
+from .engine.sizing import ExampleSizes, SizeVotes, Sizing
 from .engine.soup import CandidateSoup, Pool
-from .inputs import EXAMPLES, NEGATIVES, SPACINGS, ImageMarks, MarkedLabels, labels_in
+from .engine.voters import Voters
+from .inputs import EXAMPLES, NEGATIVES, SPACINGS, ImageMarks, MarkedLabels
+from .learnt import learnt_in
 from .settings import ChannelChoice, Likeness, ObjectSize, PixelVotes, Selection
 from .table import Table, conditions_in, measure_objects, meeting, values_of
 
 _WORKING_BYTES = 80  # a pixel
-_MOST_TEACHERS = 48  # images whose objects stand for the collection, besides those with marks
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,18 @@ class Surveyed:
     votes: list[SizeVotes]
 
 
+class Sizings(tuple[Sizing, ...]):
+    """What is looked for in each image. The hints and votes that led there are no part of a key."""
+
+    hints: list[ExampleSizes | None]
+    votes: list[SizeVotes]
+
+    def __new__(cls, sizings: Iterable[Sizing], hints: Iterable = (), votes: Iterable = ()) -> Self:
+        own = super().__new__(cls, sizings)
+        own.hints, own.votes = list(hints), list(votes)
+        return own
+
+
 @dataclass(frozen=True)
 class Compared:
     """Each image's marks and candidates with affinities, and what they were compared with."""
@@ -51,6 +69,15 @@ class Compared:
     pools: Sequence[Pool]
     likes: Likes
     teachers: list[int]
+    accepted: dict[int, Marked]  # the objects of those teachers that are accepted
+
+
+class Polled(Lazy[PixelConsensus]):
+    """Each image's votes, and who cast them."""
+
+    def __init__(self, votes: Sequence[PixelConsensus], voters: Voters) -> None:
+        super().__init__(votes.__getitem__, len(votes))
+        self.voters = voters
 
 
 @dataclass(frozen=True)
@@ -93,8 +120,12 @@ def _each(job: Job) -> Map:
     return partial(_on_idle_threads, job)
 
 
-def _survey(job: Job, settings: ChannelChoice, images: Collection, spacings: Sequence) -> Surveyed:
+def _survey(
+    job: Job, settings: ChannelChoice, images: Collection, spacings: Sequence, model: Model | None
+) -> Surveyed:
     channels = [chosen_channels(settings.use, item) for item in images]
+    if model:
+        channels = list(map(learnt_in(model).channels_in, images, channels))
     work = partial(_survey_one, each=_each(job))
     return Surveyed(channels, list(_spread(job, work, images, channels, spacings)))
 
@@ -106,23 +137,47 @@ def _survey_one(
 
 
 def _size(
-    job: Job, settings: ObjectSize, images: Collection, surveyed: Surveyed, shown: ImageMarks
-) -> tuple[Sizing, ...]:
-    def read_examples(index: int) -> sizing.ExampleSizes | None:
-        if (marks := shown[index]) is None:
-            return None
-        values = values_of(images[index])[..., surveyed.channels[index]]
-        return sizing.hints(values, surveyed.votes[index], marks.labels, each=_each(job))
+    job: Job,
+    settings: ObjectSize,
+    images: Collection,
+    surveyed: Surveyed,
+    shown: ImageMarks,
+    accepted: Corrections,
+    model: Model | None,
+) -> Sizings:
+    votes = list(surveyed.votes)
 
-    return tuple(
-        sizing.decide(
-            surveyed.votes,
-            job.map(read_examples, len(images), at_once=at_once(images, _WORKING_BYTES)),
-            diameter=settings.diameter or None,
-            polarity=None if settings.polarity == "auto" else settings.polarity,
-            together=settings.together,
-        )
+    def read(labels: Sequence[NDArray | None]) -> list[ExampleSizes | None]:
+        def one(index: int) -> ExampleSizes | None:
+            if (own := labels[index]) is None or not own.any():
+                return None
+            values = values_of(images[index])[..., surveyed.channels[index]]
+            return sizing.hints(values, votes[index], own, each=_each(job))
+
+        return job.map(one, len(images), share=0.5, at_once=at_once(images, _WORKING_BYTES))
+
+    hints = read(labels_of(shown))
+    choices: dict[str, Any] = {
+        "diameter": settings.diameter or None,
+        "polarity": None if settings.polarity == "auto" else settings.polarity,
+        "together": settings.together,
+    }
+    if model:
+        sizings = map(partial(learnt_in(model).sizing, **choices), images, votes, hints)
+        return Sizings(sizings, hints, votes)
+    checked = read(
+        Lazy(lambda at: (own := accepted[at]) and teaching.accepted_labels(own), len(images))
     )
+    for at, own in enumerate(accepted):
+        if own and not checked[at]:  # it is empty, so what it holds says nothing of the objects
+            votes[at] = replace(votes[at], votes={})
+    found = Sizings(sizing.decide(votes, hints, **choices), hints, votes)
+    if any(checked):
+        hints = [own or hint for own, hint in zip(checked, hints, strict=True)]
+        taught = Sizings(sizing.decide(votes, hints, **choices), hints, votes)
+        if any(map(teaching.is_overruled, compress(found, checked), compress(taught, checked))):
+            return taught
+    return found
 
 
 def _make_soup(
@@ -138,45 +193,66 @@ def _soup_of(item: Item, channels: list[int], sought: Sizing, each: Map) -> Cand
 def _compare(
     job: Job,
     settings: Likeness,
+    sizings: Sizings,
     soups: Sequence[CandidateSoup],
     shown: ImageMarks,
     rejected: ImageMarks,
+    corrections: Corrections,
+    model: Model | None,
 ) -> Compared:
-    true, false = labels_in(shown), labels_in(rejected)
+    true, false = labels_of(shown), labels_of(rejected)
 
     def mark(index: int) -> tuple[int, Marked]:
         own = soups[index]
         return own.key, examples.mark(own, true[index], false[index])
 
     keys, marks = zip(*job.map(mark, len(soups), share=0.1), strict=True)
-    by_content = sorted(range(len(soups)), key=keys.__getitem__)
-    teachers = [
-        at
-        for rank, at in enumerate(by_content)
-        if rank < _MOST_TEACHERS or shown[at] or rejected[at]
-    ]
-    likes = job.call(
-        lambda: affinities.gather_likes(picked(soups, teachers), picked(marks, teachers), job.seed),
-        share=0.1,
-    )
+    is_marked = list(map(any, zip(shown, rejected, corrections, strict=True)))
+    teachers = teaching.teachers_among(keys, is_marked)
+    accepted: dict[int, teaching.Accepted] = {}
+
+    def gather() -> Likes:
+        for at in teachers:
+            if own := corrections[at]:
+                labels, has_set_size = teaching.accepted_labels(own), bool(sizings.hints[at])
+                accepted[at] = teaching.accepted(soups[at], labels, has_set_size)
+        checked = list(map(accepted.get, teachers))
+        return teaching.gather_likes(
+            picked(soups, teachers), picked(marks, teachers), checked, job.seed
+        )
+
+    likes = learnt_in(model).likes if model else job.call(gather, share=0.1)
     pools: Sequence[Pool] = Lazy(lambda index: soups[index].pool, len(soups))
     if settings.recurrence:
         work = partial(affinities.affinities, likes=likes, each=_each(job))
         pools = SpooledList.spread(job, work, soups, share=0.8)
-    return Compared(list(marks), pools, likes, teachers)
+    taught = {at: own.marked for at, own in accepted.items()}
+    return Compared(list(marks), pools, likes, teachers, taught)
 
 
 def _vote(
-    job: Job, settings: PixelVotes, soups: Sequence[CandidateSoup], compared: Compared
-) -> Sequence[PixelConsensus] | None:
+    job: Job,
+    settings: PixelVotes,
+    soups: Sequence[CandidateSoup],
+    compared: Compared,
+    model: Model | None,
+) -> Polled | None:
     if not settings.vote:
         return None
-    own, pools = picked(soups, compared.teachers), picked(compared.pools, compared.teachers)
-    marks = picked(compared.marks, compared.teachers)
-    learn = partial(voters.gather_voters, own, pools, marks, compared.likes, job.seed, _each(job))
-    learnt = job.call(learn, share=0.4)
+
+    def gather() -> Voters:
+        teachers, accepted = compared.teachers, compared.accepted
+        pools = [
+            teaching.without_candidates(pool) if at in accepted else pool
+            for at, pool in zip(teachers, picked(compared.pools, teachers), strict=True)
+        ]
+        marks = [accepted.get(at, compared.marks[at]) for at in teachers]
+        own = picked(soups, teachers)
+        return voters.gather_voters(own, pools, marks, compared.likes, job.seed, _each(job))
+
+    learnt = (model and learnt_in(model).voters) or job.call(gather, share=0.4)
     work = partial(consensus.take_consensus, likes=compared.likes, voters=learnt, each=_each(job))
-    return SpooledList.spread(job, work, soups, compared.pools, share=0.6)
+    return Polled(SpooledList.spread(job, work, soups, compared.pools, share=0.6), learnt)
 
 
 def final_pools(compared: Compared, votes: Sequence[PixelConsensus] | None) -> Sequence[Pool]:
@@ -289,19 +365,26 @@ def _show_objects(values: Values) -> list[View]:
     ]
 
 
-CHANNELS = Stage("channels", "Channels", _survey, (IMAGES, SPACINGS), _show_channels, seeded=False)
+CHANNELS = Stage(
+    "channels", "Channels", _survey, (IMAGES, SPACINGS, MODEL), _show_channels, seeded=False
+)
 # A further example seldom changes the size, and then the soup need not be made again.
 SIZE = Stage(
-    "size", "Size of the objects", _size, (IMAGES, CHANNELS, EXAMPLES), _show_size, 0.1,
-    seeded=False, is_key=True,
+    "size", "Size of the objects", _size, (IMAGES, CHANNELS, EXAMPLES, ACCEPTED, MODEL),
+    _show_size, 0.1, seeded=False, is_key=True,
 )  # fmt: skip
 SOUP = Stage(
     "soup", "Soup of candidates", _make_soup, (IMAGES, CHANNELS, SIZE), _show_soup, seeded=False
 )
 AFFINITIES = Stage(
-    "affinities", "Affinities", _compare, (SOUP, EXAMPLES, NEGATIVES), _show_affinities, 0.4
+    "affinities",
+    "Affinities",
+    _compare,
+    (SIZE, SOUP, EXAMPLES, NEGATIVES, ACCEPTED, MODEL),
+    _show_affinities,
+    0.4,
 )
-CONSENSUS = Stage("consensus", "Consensus", _vote, (SOUP, AFFINITIES), _show_consensus, 2)
+CONSENSUS = Stage("consensus", "Consensus", _vote, (SOUP, AFFINITIES, MODEL), _show_consensus, 2)
 OBJECTS = Stage(
     "objects",
     "Objects",

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, Literal, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
@@ -13,6 +14,8 @@ from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
 from ...pipeline.values import Key, Values
 from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, SPACING
+from .learnt import Learnt
+from .packing import packed
 from .result import ObjectsFound
 from .settings import FindObjectsSettings
 from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, chosen_channels
@@ -28,6 +31,24 @@ def _check(inputs: Values, settings: FindObjectsSettings) -> None:
             blank = np.zeros((1,) * len(item.shape), int)
             columns = measure_objects(blank, np.zeros((*blank.shape, len(item.channels))), item)
             meeting(columns | {"confidence": np.empty(0)}, conditions)
+
+
+def _learn(result: ObjectsFound) -> dict[str, NDArray]:
+    values, images = result.values, result.images
+    surveyed, compared, polled = values[CHANNELS], values[AFFINITIES], values[CONSENSUS]
+    sizings, teachers = values[SIZE], compared.teachers
+    names = {tuple(images[at].channels[own] for own in surveyed.channels[at]) for at in teachers}
+    pixels = sorted((min(map(abs, at.placement.scale)), at.placement.stated_unit) for at in images)
+    return packed(
+        Learnt(
+            sorted(names),
+            *pixels[len(pixels) // 2],
+            [sizings.votes[at] for at in teachers],
+            [sizings.hints[at] for at in teachers],
+            compared.likes,
+            polled.voters if polled else None,
+        )
+    )
 
 
 FIND_OBJECTS = Task(
@@ -48,6 +69,8 @@ FIND_OBJECTS = Task(
         PictureFile("overview.png", ObjectsFound._overview),
     ),
     check=_check,
+    learn=_learn,
+    learnt_under=("affinities", "consensus"),
     sample="nuclei",
 )
 
