@@ -8,7 +8,8 @@
 - `fit(groups)` gives the content of `weights.json` for a list of those;
 - `score(weights, group)` gives one number.
 
-A task whose stages are fitted in turn has `cross_validate(data, path)` instead.
+A task whose stages are fitted in turn has `cross_validate(data, path)` instead. So has `layout`,
+which is a part of Co-segment, and names its own file as `PATH`.
 """
 
 import json
@@ -23,7 +24,10 @@ import tyro
 def main(task: str, data: Path, /, folds: int = 3, write: bool = False) -> None:
     """With --write, a fit on all groups replaces the task's weights.json."""
     problem = import_module(f"fitting.{task}")
-    path = Path(str(files(f"napari_composition.tasks.{task}") / "weights.json"))
+    file = (
+        getattr(problem, "PATH", None) or files(f"napari_composition.tasks.{task}") / "weights.json"
+    )
+    path = Path(str(file))
     if hasattr(problem, "cross_validate"):
         problem.cross_validate(data, path if write else None)
         return

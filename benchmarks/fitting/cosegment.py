@@ -24,6 +24,7 @@ from napari_composition.segmentation.evidence import BlendWeights
 from napari_composition.tasks.cosegment.likelihood import soup_evidence
 from napari_composition.tasks.cosegment.stages import (
     CONSENSUS,
+    EMPTY,
     FIELD,
     LAYOUT,
     LIKELIHOOD,
@@ -56,7 +57,9 @@ def groups(data):
         for label, images, truths in classes(data, name):
             if name != "microscopy" or label.startswith("blood"):  # the others are fields
                 inputs, truths = {IMAGES: images[:_MOST_IMAGES]}, truths[:_MOST_IMAGES]
-                values = run_stages(stages, SETTINGS, COSEGMENT.prepare(inputs) | {FIELD: None})
+                values = run_stages(
+                    (EMPTY, *stages), SETTINGS, COSEGMENT.prepare(inputs) | {FIELD: None}
+                )
                 pairs = zip(values[SOUP], truths, strict=True)
                 inside = [scene.superpixels.pool(truth) for scene, truth in pairs]
                 found[f"{name}/{label}"] = Group(values, truths, inside)

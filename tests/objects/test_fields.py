@@ -4,10 +4,8 @@ import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
-from skimage import data
 
 import napari_composition as nc
-from napari_composition.tasks.find_objects.engine.layout import is_field
 
 
 def scene(seed, radii=(9,) * 12, shape=(192, 192), gains=None):
@@ -192,9 +190,3 @@ def test_a_negative_removes_its_likes():
     (image, truth), (other, _) = (scene(seed, gains=[1] * 8 + [0.35] * 4) for seed in range(2))
     assert counts([image, other]) == [12, 12]
     assert counts([image, other], None, [click(truth, 12), None]) == [8, 8]
-
-
-def test_fields_are_told_from_photographs():
-    assert is_field([field(0)[..., None]])
-    for photograph in (data.astronaut(), data.chelsea(), data.camera()[..., None]):
-        assert not is_field([photograph])

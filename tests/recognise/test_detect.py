@@ -89,6 +89,18 @@ def test_impossible_templates_are_refused(template, cause):
         nc.detect(template, SCENE)
 
 
+def test_the_empty_planes_of_a_z_stack_get_no_boxes(tmp_path):
+    rows, columns = np.indices((96, 96)) % 48 - 24
+    nuclei = 300.0 * (np.hypot(rows, columns) < 10)
+    stack = np.random.default_rng(0).poisson(100 + np.multiply.outer([0, 0.1, 1, 0], nuclei))
+    result = nc.detect(stack[2, 8:40, 8:40], stack, settings={"boxes": {"threshold": 0}})
+    assert set(result.indices) == {1, 2} and not result.maps[0].any()
+    assert "2 of 4 planes" in result.notes[0] and "Find objects" in result.notes[0]
+    result.save(tmp_path / "run")
+    assert "Find objects" in nc.detect(stack[2, 8:40, 8:40], stack[1:3], axes="ZYX").notes[0]
+    assert not any(nc.detect(stack[2, 8:40, 8:40], stack[1:3], axes="TYX").notes)
+
+
 def test_the_command_saves_the_boxes(tmp_path):
     Image.fromarray(SCENE).save(path := tmp_path / "scene.png")
     arguments = ["detect", path, "--template", path, "--box", *BOX, "--out", tmp_path / "out"]

@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from ...descriptors.stages import Copies
 from ...execution.job import Job
-from ...images.item import Collection
 from ...images.masks import as_bytes
 from ...images.pixels import resize
 from .layout import look_like_fields
@@ -36,6 +35,6 @@ def confidences(consensus: ConsensusRounds, masks: Sequence[NDArray]) -> NDArray
     return np.clip(np.array(scores, float), 0, 1)
 
 
-def most_confidence(images: Collection, copies: Copies) -> float:
+def most_confidence(copies: Copies) -> float:
     """The limit for masks of large objects. It is low if the images could well be fields."""
-    return _FIELD_CONFIDENCE if look_like_fields(Job(), images, copies, _LENIENCY) else 1.0
+    return _FIELD_CONFIDENCE if look_like_fields(Job(), copies, _LENIENCY) else 1.0

@@ -131,18 +131,31 @@ def find(
 
 
 def field_masks(
-    job: Job, settings: GraphCut, images: Collection, field: SearchedField, hints: Hints
+    job: Job,
+    settings: GraphCut,
+    images: Collection,
+    field: SearchedField,
+    hints: Hints,
+    empty: NDArray[np.bool_],
 ) -> MaskSequence:
     packed = SpooledList.spread(
         job, partial(_mask, field=field, settings=settings), images, range(len(images)), hints,
-        preview=MASK_PREVIEW, at_once=at_once(images, 2 * WORKING_BYTES), stays=True,
+        empty.tolist(), preview=MASK_PREVIEW, at_once=at_once(images, 2 * WORKING_BYTES),
+        stays=True,
     )  # fmt: skip
     return MaskSequence(packed)
 
 
 def _mask(
-    item: Item, index: int, strokes: Strokes | None, field: SearchedField, settings: GraphCut
+    item: Item,
+    index: int,
+    strokes: Strokes | None,
+    is_empty: bool,
+    field: SearchedField,
+    settings: GraphCut,
 ) -> Packed:
+    if is_empty:
+        return pack(np.zeros(item.shape, bool))
     return pack(finished(field.mask(index, settings), item.shape, strokes))
 
 

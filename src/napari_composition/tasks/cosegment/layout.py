@@ -1,29 +1,28 @@
 """Decides whether the images show large objects or fields of small ones."""
 
+import json
 from dataclasses import dataclass
+from importlib.resources import files
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...descriptors.stages import Copies
+from ...execution.empty_planes import empty_planes, is_noise
 from ...execution.job import Job
 from ...images.hints import Hints
-from ...images.item import Collection, Item
+from ...images.item import Collection
 from ...segmentation.cues import weighted
-from ..find_objects.engine.channels import cleaned, informative
-from ..find_objects.engine.layout import field_score
-from ..find_objects.table import values_of
-from .looks import details, looks
+from .looks import details, looks, reduced
 from .settings import Likelihood
 
 _POLARITIES = {"auto": "auto", "bright spots": "bright", "dark spots": "dark"}
-_SURVEYED, _LEAST_SHARE = 15, 0.4
-# Log odds of a field, after a logistic regression on photographs and micrographs.
-_LOOKS = {"plainness": 1.0, "plain grey": 1.75, "parts": 1.75, "grain": -5.0, "evenness": 5.1}
-_SCORE, _BIAS = 8.75, -5.0
-_PLAIN, _GOOD_SCORE = 0.7, 0.5
-# Votes: the strongest, an empty well's, that of an image that fails on its looks, and a lost poll.
-_MOST_SAY, _BLANK, _UNLIKELY, _SETTLED = 4.0, 0.1, -0.5, -6.0
+# The log odds of a field, by its looks. `benchmarks/fit.py layout` refits them.
+WEIGHTS_FILE = files(__package__) / "layout_weights.json"
+_WEIGHTS = json.loads(WEIGHTS_FILE.read_text())
+_SURVEYED = 15
+# Votes: the strongest, an empty well's, and a lead that ends the poll.
+_MOST_SAY, _BLANK, _SETTLED = 4.0, 0.1, 12.0
 _CONTRADICTED, _CONFIRMED = 0.4, 0.8
 
 
@@ -36,55 +35,45 @@ class FieldLayout:
 
 
 def choose_layout(
-    job: Job, _: None, images: Collection, copies: Copies, hints: Hints, settings: Likelihood
+    job: Job, _: None, copies: Copies, hints: Hints, settings: Likelihood
 ) -> FieldLayout | None:
     """None stands for large objects."""
     if settings.layout == "auto":
-        is_field = not settings.density_only and _is_field(job, images, copies, hints)
+        is_field = not settings.density_only and _is_field(job, copies, hints)
     else:
         is_field = settings.layout != "large objects"
     return FieldLayout(_POLARITIES[settings.layout], settings.hints > 0) if is_field else None
 
 
-def look_like_fields(job: Job, images: Collection, copies: Copies, leniency: float = 0.0) -> bool:
-    """Whether a sample of the images votes for fields. `leniency` is added to each one's log odds.
+def find_empty(job: Job, _: None, images: Collection, hints: Hints) -> NDArray[np.bool_]:
+    """The planes of stacks that get no mask: those of bare noise, unless they have strokes."""
+    return empty_planes(job, images) & [not strokes for strokes in hints]
 
-    Most photographs fail on their looks alone, which spares them the engine's costly score.
-    """
-    sample = copies.distinct.sample(_SURVEYED)
-    seen = job.map(lambda at: looks(copies[sample[at]]), len(sample), share=0.2)
-    likely = [
-        (images[index], cues)
-        for index, cues in zip(sample, seen, strict=True)
-        if cues["plainness"] > _PLAIN and _odds(cues, _GOOD_SCORE) > 0
-    ]
+
+def look_like_fields(job: Job, copies: Copies, leniency: float = 0.0) -> bool:
+    """Whether a sample of the images votes for fields. `leniency` is added to each one's log odds."""
 
     def poll() -> bool:
-        total = _UNLIKELY * (len(sample) - len(likely))
-        for item, cues in likely:
+        total = 0.0
+        for index in copies.distinct.sample(_SURVEYED):
             job.check()
-            total += np.clip(_field_odds(item, cues) + leniency, -_MOST_SAY, _MOST_SAY)
-            if total < _SETTLED:
+            total += _vote(copies[index], leniency)
+            if abs(total) >= _SETTLED:
                 break
-        return bool(total > 0)
+        return total > 0
 
-    return len(likely) >= _LEAST_SHARE * len(sample) and job.call(poll, share=0.8)
+    return job.call(poll, share=1)
 
 
-def _field_odds(item: Item, cues: dict) -> float:
+def _vote(rgb: NDArray[np.uint8], leniency: float) -> float:
     """An empty well may as well be a field."""
-    values = values_of(item)
-    if not informative(cleaned(values.mean(-1, keepdims=True, dtype=np.float32))):
+    if is_noise(reduced(rgb)):
         return _BLANK
-    return _odds(cues, field_score(values))
+    return float(np.clip(weighted(_WEIGHTS, looks(rgb)) + leniency, -_MOST_SAY, _MOST_SAY))
 
 
-def _odds(cues: dict, score: float) -> float:
-    return float(weighted(_LOOKS, cues)) + _SCORE * score + _BIAS
-
-
-def _is_field(job: Job, images: Collection, copies: Copies, hints: Hints) -> bool:
-    is_field = look_like_fields(job, images, copies)
+def _is_field(job: Job, copies: Copies, hints: Hints) -> bool:
+    is_field = look_like_fields(job, copies)
     if not any(hints):
         return is_field
     pairs = job.call(lambda: _under_strokes(copies, hints))

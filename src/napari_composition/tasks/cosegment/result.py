@@ -13,6 +13,7 @@ from ...common.lazy import Lazy
 from ...compose.explanation import SharedRegion
 from ...compose.stages import composition_of
 from ...descriptors.stages import COPIES
+from ...execution.empty_planes import advice_for
 from ...execution.job import Job
 from ...execution.memory import at_once, listed
 from ...formats.names import file_stems
@@ -24,7 +25,7 @@ from ...segmentation.objects import measure
 from ...segmentation.result import Segmentation
 from .confidence import confidences, most_confidence
 from .settings import CosegmentSettings
-from .stages import CONSENSUS, FIELD, overview
+from .stages import CONSENSUS, EMPTY, FIELD, overview
 
 Pair = tuple[float, float]
 Value = TypeVar("Value")
@@ -75,7 +76,7 @@ class Cosegmentation(Segmentation):
         masks = self._masks
         if field := self.values[FIELD]:
             return np.array(self._each(lambda at: field.confidence(at, masks[at])))
-        limit = most_confidence(self.images, self.values[COPIES])
+        limit = most_confidence(self.values[COPIES])
         return np.minimum(confidences(self.values[CONSENSUS], masks), limit)
 
     @property
@@ -88,10 +89,11 @@ class Cosegmentation(Segmentation):
     def notes(self) -> list[str]:
         consensus = self.values[CONSENSUS]
         absent = (consensus.absent if consensus else False) & np.equal(self.corrections, None)
-        notes = np.select([self.doubtful, absent], [_DOUBT, _ABSENCE], "")
-        return [
-            note and f"{name} {note}" for name, note in zip(self.names, notes.tolist(), strict=True)
-        ]
+        empty = self.values[EMPTY]
+        texts = np.select([empty, self.doubtful, absent], ["", _DOUBT, _ABSENCE], "").tolist()
+        notes = [text and f"{name} {text}" for name, text in zip(self.names, texts, strict=True)]
+        notes[0] = f"{advice_for(self.images, empty)} {notes[0]}".strip()  # for the whole stack
+        return notes
 
     @property
     def _masks(self) -> Sequence[NDArray[np.bool_]]:

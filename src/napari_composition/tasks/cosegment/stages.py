@@ -28,7 +28,7 @@ from ...segmentation.objects import Instances
 from ...segmentation.scene import SceneGraph, analyse
 from ...segmentation.settings import GraphCut, Soup
 from .field import FieldInstances, SearchedField, field_masks, find
-from .layout import choose_layout
+from .layout import choose_layout, find_empty
 from .likelihood import FirstGuess, estimate
 from .masks import cut
 from .settings import Consensus, Likelihood, Objects
@@ -51,9 +51,9 @@ def _estimate(
 
 
 def _vote(
-    job: Job, settings: Consensus, guess: FirstGuess | None, hints: Hints
+    job: Job, settings: Consensus, guess: FirstGuess | None, hints: Hints, empty: NDArray
 ) -> ConsensusRounds | None:
-    return vote(job, settings, guess, hints) if guess else None
+    return vote(job, settings, guess, hints, empty) if guess else None
 
 
 def _masks(
@@ -64,9 +64,10 @@ def _masks(
     field: SearchedField | None,
     consensus: ConsensusRounds,
     hints: Hints,
+    empty: NDArray,
 ) -> MaskSequence:
     if field:
-        return field_masks(job, settings, images, field, hints)
+        return field_masks(job, settings, images, field, hints, empty)
     return cut(job, settings, images, copies, consensus, hints)
 
 
@@ -136,10 +137,11 @@ def _show_objects(values: Values) -> list[View]:
 SOUP = Stage("soup", "Soup of segments", _soup, (COPIES, DESCRIPTORS), _show_soup, 2, seeded=False)
 # Few changes of the settings change the layout, and only then is a field searched again.
 LAYOUT = Stage(
-    "layout", "Layout", choose_layout, (IMAGES, COPIES, HINTS, SettingsOf("likelihood")),
+    "layout", "Layout", choose_layout, (COPIES, HINTS, SettingsOf("likelihood")),
     lambda _: [], 0.1, seeded=False, is_key=True,
 )  # fmt: skip
 FIELD = Stage("field", "Field of small objects", find, (IMAGES, LAYOUT, HINTS), lambda _: [], 2)
+EMPTY = Stage("empty", "Empty planes", find_empty, (IMAGES, HINTS), lambda _: [], 0.1, seeded=False)
 # These two are None for a field.
 LIKELIHOOD: Stage[Any] = Stage(
     "likelihood",
@@ -149,7 +151,9 @@ LIKELIHOOD: Stage[Any] = Stage(
     _show_likelihood,
 )
 CONSENSUS: Stage[Any] = Stage(
-    "consensus", "Consensus", _vote, (LIKELIHOOD, HINTS), _show_consensus, 0.2
+    "consensus", "Consensus", _vote, (LIKELIHOOD, HINTS, EMPTY), _show_consensus, 0.2
 )
-MASKS = Stage("masks", "Masks", _masks, (IMAGES, COPIES, FIELD, CONSENSUS, HINTS), _show_masks, 1.5)
+MASKS = Stage(
+    "masks", "Masks", _masks, (IMAGES, COPIES, FIELD, CONSENSUS, HINTS, EMPTY), _show_masks, 1.5
+)
 OBJECTS = Stage("objects", "Objects", _objects, (FIELD, MASKS), _show_objects, 0.01)

@@ -14,7 +14,7 @@ from ...pipeline.task import Task
 from ...pipeline.values import Key, Values
 from .result import Cosegmentation
 from .settings import CosegmentSettings
-from .stages import CONSENSUS, FIELD, LAYOUT, LIKELIHOOD, MASKS, OBJECTS, SOUP
+from .stages import CONSENSUS, EMPTY, FIELD, LAYOUT, LIKELIHOOD, MASKS, OBJECTS, SOUP
 
 _BYTES_A_WORKING_PIXEL = 10
 
@@ -29,8 +29,8 @@ COSEGMENT = Task(
     "Co-segment",
     CosegmentSettings,
     (
-        COPIES, DESCRIPTORS, RARITY, REGIONS, AFFINITIES, SOUP, LAYOUT, FIELD, LIKELIHOOD,
-        CONSENSUS, MASKS, OBJECTS,
+        COPIES, DESCRIPTORS, RARITY, REGIONS, AFFINITIES, SOUP, LAYOUT, FIELD, EMPTY,
+        LIKELIHOOD, CONSENSUS, MASKS, OBJECTS,
     ),
     Cosegmentation,
     outputs=(

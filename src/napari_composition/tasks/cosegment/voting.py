@@ -36,7 +36,9 @@ class ConsensusRounds:
         return self.guess.evidence[index].picture(self.rounds[round_number][index], rgb)
 
 
-def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> ConsensusRounds:
+def vote(
+    job: Job, settings: Consensus, guess: FirstGuess, hints: Hints, empty: NDArray[np.bool_]
+) -> ConsensusRounds:
     weights = guess.weights
 
     def cast(log_odds: NDArray) -> NDArray:
@@ -58,7 +60,7 @@ def vote(job: Job, settings: Consensus, guess: FirstGuess, hints: Hints) -> Cons
     rounds = vote_in_rounds(job, guess.log_odds, guess.starts, cast, count, settings.rounds)
     odd, sure = find_absent(guess, rounds[-1])
     odd &= [not strokes for strokes in hints]
-    absent = odd & sure & settings.drop_absent
+    absent = (odd & sure & settings.drop_absent) | empty
     rounds[-1] = [
         np.full_like(own, _ABSENT) if gone else own
         for own, gone in zip(rounds[-1], absent, strict=True)

@@ -54,7 +54,7 @@ def suppress_non_maxima(
         chosen.append(votes @ boxes / votes.sum(dtype=float))
         merits.append(scores[0])
         boxes, scores = boxes[shared <= overlap], scores[shared <= overlap]
-    return Found(np.array(chosen), np.array(merits))
+    return Found(np.reshape(chosen, (-1, boxes.shape[1])), np.array(merits, scores.dtype))
 
 
 def choose(
@@ -82,7 +82,7 @@ def choose(
 
 
 def keep(job: Job, settings: Boxes, candidates: list[Found]) -> list[Found]:
-    least = min(settings.threshold, max(one.scores[0] for one in candidates))
+    least = min(settings.threshold, max(one.scores.max(initial=0) for one in candidates))
     return [one[one.scores >= least] for one in candidates]
 
 

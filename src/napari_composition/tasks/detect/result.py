@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.lazy import Lazy
+from ...execution.empty_planes import advice_for
 from ...execution.memory import listed
 from ...formats.tables import Columns
 from ...images.pixels import resize
 from ...runs.result import Result
 from .boxes import as_likelihood
-from .stages import BOXES, LIKELIHOOD
+from .stages import BOXES, CANDIDATES, LIKELIHOOD
 
 
 class Detections(Result):
@@ -42,6 +43,12 @@ class Detections(Result):
     def map(self) -> NDArray[np.float32]:
         """That of the image with the best box."""
         return self.map_of(self.indices[0])
+
+    @property
+    def notes(self) -> list[str]:
+        """One note, on the first image, speaks for a whole stack."""
+        empty = [not len(one.scores) for one in self.values[CANDIDATES]]
+        return [advice_for(self.images, empty)] + [""] * (len(empty) - 1)
 
     def table(self) -> dict[str, NDArray]:
         """A row for each box, in pixels, as columns that `pandas.DataFrame` takes."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...common.errors import BadImages
 from ...execution.checking import check_images
+from ...execution.empty_planes import empty_planes
 from ...execution.job import Job
 from ...execution.memory import at_once
 from ...execution.spool import SpooledList
@@ -54,8 +55,10 @@ def sweep(
     job: Job, settings: Matching, images: Collection, template: Template, how: TemplateDescriptors
 ) -> Sequence[Peaks]:
     check_images(job, images)
+    most = at_once(images, _WORKING_BYTES)
+    empty = empty_planes(job, images)
     work = partial(_sweep_one, job=job, settings=settings, template=template, how=how)
-    return SpooledList.spread(job, work, images, at_once=at_once(images, _WORKING_BYTES))
+    return SpooledList.spread(job, work, images, empty.tolist(), at_once=most)
 
 
 def check_sizes(inputs: Values, _: Any) -> None:
@@ -100,8 +103,16 @@ def levels_for(
 
 
 def _sweep_one(
-    item: Item, job: Job, settings: Matching, template: Template, how: TemplateDescriptors
+    item: Item,
+    is_empty: bool,
+    job: Job,
+    settings: Matching,
+    template: Template,
+    how: TemplateDescriptors,
 ) -> Peaks:
+    grid = cues.grid_shape(item.shape, base_zoom(template, how, item, 1))
+    if is_empty:  # stretched to full contrast, noise resembles any template somewhere
+        return Peaks(np.zeros(grid, np.float32), np.empty((0, 4)), np.empty(0, np.float32))
     levels, pictures = levels_for(item, settings, template, how), template.beside(item)
 
     def search(number: int) -> list[Peaks]:
@@ -111,7 +122,6 @@ def _sweep_one(
         ]
 
     found = [one for part in job.map(search, len(levels)) for one in part]
-    grid = cues.grid_shape(item.shape, base_zoom(template, how, item, 1))
     return Peaks(
         np.max([resize(one.map, grid) for one in found], 0),
         np.concatenate([one.boxes for one in found]),

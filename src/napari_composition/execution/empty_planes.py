@@ -1,0 +1,93 @@
+"""The planes of a stack that hold only noise, as those above and below the objects do."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..images.item import Collection
+from ..images.pixels import resize
+from .job import Job
+from .memory import at_once
+
+ADVICE = "For a z-stack, use Find objects, which counts each object once through all planes."
+
+_OCTAVES, _LEAST_SIDE, _PADDING, _RIM = 3, 20, 8, 2
+_HOT = 2.5  # times what 99 pixels in 100 stand out from their neighbours
+_OUTLIER = 7.0  # deviations
+_ROUNDING = 0.015  # the least deviation, as a share of the step between values
+_FADING = 0.8  # from one octave to the next; white noise halves
+_FAINT = 0.5  # of the strongest detail in the stack
+_WORKING_BYTES = 32  # a pixel
+
+
+def empty_planes(job: Job, images: Collection) -> NDArray[np.bool_]:
+    """Which images are noise, and faint beside another plane of their stack.
+
+    Images that are no planes of a stack are not read.
+    """
+    stacks = defaultdict(list)
+    for index, item in enumerate(images):
+        stacks[item.origin.path, item.origin.name].append(index)
+    stacked = [planes for planes in stacks.values() if len(planes) > 1]
+    wanted = [index for planes in stacked for index in planes]
+
+    def measure(at: int) -> tuple[float, bool]:
+        item = images[wanted[at]]
+        return _survey(item.without_alpha(item.read()))
+
+    peaks, empty = np.zeros(len(images)), np.zeros(len(images), bool)
+    surveys = job.map(measure, len(wanted), share=0, at_once=at_once(images, _WORKING_BYTES))
+    for index, found in zip(wanted, surveys, strict=True):
+        peaks[index], empty[index] = found
+    for planes in stacked:
+        empty[planes] &= peaks[planes] < _FAINT * peaks[planes].max()
+    return empty
+
+
+def advice_for(images: Collection, empty: Sequence[bool] | NDArray[np.bool_]) -> str:
+    """What to tell the user of a task on planes, if the images seem to be a z-stack."""
+    depths = (dict(zip(at.origin.axes, at.origin.shape, strict=True)).get("Z", 1) for at in images)
+    if count := sum(empty):
+        return f"{count} of {len(images)} planes hold only noise, and were left empty. {ADVICE}"
+    return ADVICE if len(images) > 1 and max(depths) > 1 else ""
+
+
+def is_noise(pixels: NDArray) -> bool:
+    """Whether a picture shows nothing but noise, hot pixels and uneven light."""
+    return _survey(pixels)[1]
+
+
+def _survey(pixels: NDArray) -> tuple[float, bool]:
+    """The strongest detail, and whether all is noise: that has no outliers, and averages out."""
+    strongest, verdicts = 0.0, []
+    for channel in np.moveaxis(np.atleast_3d(pixels), 2, 0):
+        plane, most = np.ascontiguousarray(channel, np.float32), np.inf
+        steps = np.diff(np.unique(_sample(plane)))
+        floor = _ROUNDING * steps.min() if len(steps) else 0
+        for size in _details(plane):
+            deviation, peak = max(1.48 * np.median(size), floor), float(size.max())
+            verdicts.append(peak <= _OUTLIER * deviation and deviation <= max(most, floor))
+            strongest, most = max(strongest, peak), _FADING * deviation
+    return strongest, bool(verdicts) and all(verdicts)
+
+
+def _sample(plane: NDArray) -> NDArray:
+    return plane.flat[:: plane.size // 5000 | 1]
+
+
+def _details(plane: NDArray[np.float32]) -> Iterator[NDArray[np.float32]]:
+    """The size of each octave's detail, without hot pixels, gentle curves and the rim."""
+    plane = plane - plane.min()
+    excess = plane - cv2.medianBlur(plane, 3)
+    plane -= excess * (np.abs(excess) > _HOT * np.percentile(np.abs(_sample(excess)), 99))
+    pyramid, inner = [plane], slice(_PADDING + _RIM, -_PADDING - _RIM)
+    while len(pyramid) <= _OCTAVES and min(pyramid[-1].shape) >= 2 * _LEAST_SIDE:
+        pyramid.append(resize(pyramid[-1], tuple(side // 2 for side in pyramid[-1].shape)))
+    # Noise is often smooth from one pixel to the next, so the finest is left out if it can be.
+    for plane in pyramid[-_OCTAVES:] if len(pyramid) > 1 else ():
+        wide = np.pad(plane, _PADDING, "reflect", reflect_type="odd")  # slopes go on unbent
+        detail = cv2.GaussianBlur(wide, (0, 0), 0.8) - cv2.GaussianBlur(wide, (0, 0), 1.5)
+        yield np.abs(detail - cv2.GaussianBlur(detail, (0, 0), 1.5))[inner, inner]
