@@ -44,13 +44,21 @@ def analyse(
     copies: Sequence[NDArray],
     pyramids: Sequence[Pyramid],
     weights: SceneWeights,
+    axes: NDArray | None = None,
 ) -> list[SceneGraph]:
-    axes = None
-    if weights.descriptor_axes:
-        distinct = Order.of(copies).without_duplicates(copies)
-        axes = principal_axes(distinct.pick(pyramids), weights.descriptor_axes)
+    """`axes` replace those that `guiding_axes` finds in these images."""
+    axes = guiding_axes(copies, pyramids, weights) if axes is None else axes
     work = partial(_scene, axes=axes, weights=weights, settings=settings)
     return job.spread(work, copies, pyramids)
+
+
+def guiding_axes(
+    copies: Sequence[NDArray], pyramids: Sequence[Pyramid], weights: SceneWeights
+) -> NDArray | None:
+    if not weights.descriptor_axes:
+        return None
+    distinct = Order.of(copies).without_duplicates(copies)
+    return principal_axes(distinct.pick(pyramids), weights.descriptor_axes)
 
 
 def _scene(

@@ -12,6 +12,7 @@ from .settings import Choice
 from .windows import Window
 
 _CLIP = 0.02  # leaves the graph cut free to overrule the blend
+_GROWTH, _HELD = 1.6, 0.8  # the next alternative is this much larger, and holds this share
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,14 @@ class BestWindow:
 
 
 @dataclass(frozen=True)
+class Nest:
+    """The best segment, and then ever larger or smaller ones, as far as the one asked for."""
+
+    steps: list[BestWindow]
+    is_growing: bool
+
+
+@dataclass(frozen=True)
 class PointSegments:
     """The segments of one window that hold the point."""
 
@@ -38,7 +47,7 @@ class PointSegments:
     cues: NamedCues
 
 
-def choose(job: Job, settings: Choice, windows: list[Window]) -> BestWindow:
+def choose(job: Job, settings: Choice, windows: list[Window]) -> Nest:
     weights = windows[0].composition.weights
     chosen = dict(weights.segment)
     chosen["self_composed"] *= settings.composition
@@ -48,13 +57,37 @@ def choose(job: Job, settings: Choice, windows: list[Window]) -> BestWindow:
 
     found = job.map(lambda zoom: segments_at_point(windows[zoom], zoom), len(windows))
     scores = [weighted(chosen, segments.cues) for segments in found]
-    best = int(np.argmax([logsumexp(each) for each in scores]))
-    inside = found[best].members @ softmax(scores[best] / weights.temperature)
-    composition = windows[best].composition.log_odds(inside).astype(np.float32)
-    log_odds = logit(inside.clip(_CLIP, 1 - _CLIP))
-    log_odds += settings.composition * weights.composition * composition
-    ranking = found[best].numbers[np.argsort(-scores[best])[: len(found[best].numbers)]]
-    return BestWindow(windows[best], ranking, composition, log_odds)
+
+    def blend(scores: list[NDArray]) -> BestWindow:
+        best = int(np.argmax([logsumexp(each) for each in scores]))
+        inside = found[best].members @ softmax(scores[best] / weights.temperature)
+        composition = windows[best].composition.log_odds(inside).astype(np.float32)
+        log_odds = logit(inside.clip(_CLIP, 1 - _CLIP))
+        log_odds += settings.composition * weights.composition * composition
+        ranking = found[best].numbers[np.argsort(-scores[best])[: len(found[best].numbers)]]
+        return BestWindow(windows[best], ranking, composition, log_odds)
+
+    steps, is_growing = [blend(scores)], settings.alternative > 0
+    for _ in range(abs(settings.alternative)):
+        scores = [
+            np.where(_is_nested(steps[-1], window, segments, is_growing), own, -np.inf)
+            for window, segments, own in zip(windows, found, scores, strict=True)
+        ]
+        if not any(np.isfinite(each).any() for each in scores):
+            break
+        steps.append(blend(scores))
+    return Nest(steps, is_growing)
+
+
+def _is_nested(
+    last: BestWindow, window: Window, segments: PointSegments, is_growing: bool
+) -> NDArray[np.bool_]:
+    """Which segments are clearly larger than the last and hold it, or smaller and within it."""
+    inside, pixels = last.log_odds > 0, window.pixels()
+    area, areas = last.window.pixels() @ inside, pixels @ segments.members
+    shared = (pixels * last.window.seen_from(window, inside)) @ segments.members
+    inner, outer = (area, areas) if is_growing else (areas, area)
+    return (shared >= _HELD * inner) & (outer >= _GROWTH * inner)
 
 
 def segments_at_point(window: Window, zoom: int) -> PointSegments:

@@ -1,5 +1,7 @@
 """The mask at a point."""
 
+from itertools import accumulate
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -7,9 +9,10 @@ from scipy.special import logit
 
 from ...execution.job import Job
 from ...images.pixels import resize
+from ...segmentation.clicks.closeup import part_at
 from ...segmentation.outline import outline
 from ...segmentation.settings import GraphCut
-from .choice import BestWindow
+from .choice import BestWindow, Nest
 from .settings import Outline
 from .windows import ClickedImage
 
@@ -17,6 +20,22 @@ _CLICKED = 6.0  # log odds of the superpixel under the point
 
 
 def cut(
+    job: Job, settings: Outline, point: tuple[int, int], image: ClickedImage, nest: Nest
+) -> NDArray[np.bool_]:
+    return nested_masks(job, settings, point, image, nest)[-1]
+
+
+def nested_masks(
+    job: Job, settings: Outline, point: tuple[int, int], image: ClickedImage, nest: Nest
+) -> list[NDArray[np.bool_]]:
+    """Each holds the one before it, or lies within that."""
+    masks = (_cut_one(job, settings, point, image, best) for best in nest.steps)
+    if nest.is_growing:
+        return list(accumulate(masks, np.logical_or))
+    return list(accumulate(masks, lambda outer, inner: part_at(outer & inner, point)))
+
+
+def _cut_one(
     job: Job, settings: Outline, point: tuple[int, int], image: ClickedImage, best: BestWindow
 ) -> NDArray[np.bool_]:
     """The part of the graph cut's object that holds the point."""
@@ -33,7 +52,6 @@ def cut(
         nearest = np.hypot(columns - click[0], rows - click[1]).argsort()[:1]
         ends = zip(columns[nearest].tolist(), rows[nearest].tolist(), strict=True)
         cv2.line(part, click, next(ends, click), 1, 2)
-    parts = cv2.connectedComponents(part)[1]
     mask = np.zeros(image.full.shape[:2], bool)
-    mask[window.box] = parts == parts[click[::-1]]
+    mask[window.box] = part_at(part > 0, click[::-1])
     return mask

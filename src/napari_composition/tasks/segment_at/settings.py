@@ -10,6 +10,7 @@ from ...segmentation.settings import GraphCut
 from .inputs import CLICK, IMAGE, INDEX, POINT
 
 SAMPLE_POINT = (0, 216, 336)  # on the first cup of the Cups sample
+MOST_STEPS = 3  # from the best segment to another
 
 
 class SelfSearch(Settings):
@@ -25,6 +26,12 @@ class Windows(Settings):
 
 
 class Choice(Settings):
+    alternative: int = setting(
+        0,
+        "1 is the next larger segment round the point, and -1 the next smaller.",
+        ge=-MOST_STEPS,
+        le=MOST_STEPS,
+    )
     size: float = setting(0.0, "Above 0 prefers larger segments; below 0, smaller.", ge=-6, le=6)
     composition: float = setting(
         1.0, "Weight of being easy to compose from itself, and hard from the rest.", ge=0, le=3

@@ -77,7 +77,7 @@ def _show_windows(values: Values) -> list[View]:
 
 
 def _show_likelihood(values: Values) -> list[View]:
-    best, shape = values[LIKELIHOOD], values[IMAGE].shape
+    best, shape = values[LIKELIHOOD].steps[-1], values[IMAGE].shape
     scene = best.window.composition.scene
 
     def painted(by_superpixel: NDArray) -> Callable[[int], NDArray]:

@@ -1,24 +1,22 @@
 """What the Segment at a point widget adds: the click, and a layer of kept segments."""
 
-from typing import Any, ClassVar, cast
+from typing import ClassVar, cast
 
 import numpy as np
 from napari.layers import Labels
-from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...pipeline.inputs import IMAGES
 from ...pipeline.values import Values
-from ...runs.result import Result
 from ...viewer.inputs.marker import Mark, MarkPicker
 from ...viewer.layers import arrange
 from ...viewer.layers.sparse import paintable, put, used_planes
 from ...viewer.qt.parts import button
 from ...viewer.running.script import Argument, Arguments
 from ...viewer.sources.frame import Frame
-from ...viewer.widgets.paintable import PaintablePage
+from ...viewer.widgets.page import TaskPage
 from .inputs import CLICK, INDEX, Click
-from .stages import MASKS
+from .result import Segment
 from .task import SEGMENT_AT
 
 
@@ -35,7 +33,7 @@ class ClickPicker(MarkPicker):
         return {"point": Argument(f"point = {point!r}")}
 
 
-class SegmentAtPage(PaintablePage):
+class SegmentAtPage(TaskPage):
     task = SEGMENT_AT
     own_pickers: ClassVar = {Click: ClickPicker}
     opened = ("likelihood", "masks")
@@ -47,14 +45,12 @@ class SegmentAtPage(PaintablePage):
         self.keep_button.setEnabled(False)
         self.tools.addWidget(self.keep_button)
         self.session.finished.connect(lambda: self.keep_button.setEnabled(True))
+        self.editor.subject = lambda values: values[CLICK]  # another click means another object
         self._kept: tuple[Frame, Labels] | None = None
-
-    def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
-        return super().with_masks(result, cast(Any, masks[result.values[INDEX]]))
 
     def _keep(self) -> None:
         try:
-            values, frame = self.result_on_view().values, cast(Frame, self.session.frame)
+            result, frame = cast(Segment, self.result_on_view()), cast(Frame, self.session.frame)
         except InputError as error:
             self.status.complain(error)
             return
@@ -71,9 +67,9 @@ class SegmentAtPage(PaintablePage):
             full = f"{kept.name} holds label {label - 1}, the highest that it can."
             self.status.complain(InputError(f"{full} Press Keep again to start a new layer."))
             return
-        plane = frame.crop(kept.data, values[INDEX])
-        plane[values[MASKS] & (plane == 0)] = label  # earlier segments, and painting, stay
-        put(kept.data, frame, values[INDEX], plane)
+        plane = frame.crop(kept.data, result.values[INDEX])
+        plane[result.mask & (plane == 0)] = label  # earlier segments, and painting, stay
+        put(kept.data, frame, result.values[INDEX], plane)
         kept.refresh()
         self.keep_button.setEnabled(False)
         self.status.say(f"Kept as label {label} of {kept.name}. Click on the next object.")

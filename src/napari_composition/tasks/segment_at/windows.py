@@ -44,6 +44,18 @@ class Window:
         (top, left), (bottom, right) = self.corner, self.corner + self.sides
         return slice(top, bottom), slice(left, right)
 
+    def pixels(self) -> NDArray:
+        """Each superpixel's area in the image."""
+        return self.composition.scene.superpixels.areas * self.sides.prod()
+
+    def seen_from(self, other: "Window", chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which superpixels of another window have their centre on a chosen one of this."""
+        labels = self.composition.scene.superpixels.labels
+        points = other.corner + other.composition.scene.superpixels.centres[:, 1:] * other.sides
+        places = (points - self.corner) / self.sides
+        rows, columns = (places.clip(0, 0.999) * labels.shape).astype(int).T
+        return chosen[labels[rows, columns]] & ((places >= 0) & (places < 1)).all(1)
+
     def in_image(self, picture: NDArray, shape: tuple[int, int]) -> NDArray:
         """A picture of this window, in its place on a blank one of the whole image."""
         small = shape if np.prod(shape) < _CANVAS_AREA else shape_with_area(shape, _CANVAS_AREA)

@@ -1,0 +1,1 @@
+"""The correcting click: which pixels round it are wrong in the same way."""

@@ -1,0 +1,78 @@
+"""The pixels that a click moves to its side."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from ...descriptors.colour import to_lab
+from ...images.pixels import resize, stretch_mask
+from .. import graphcut
+from ..colour_model import colour_bins, count_colours, log_ratio
+from .closeup import ClickedMask, CloseUp, part_at, pixel_in
+from .cues import click_cues
+from .network import Weights, judge, shipped_weights
+
+_COLOUR_WEIGHT, _COLOUR_LIMIT, _CERTAIN = 0.5, 4.0, 50.0  # in log odds
+_SMOOTHNESS, _BAND, _FINE_BAND = 2.0, 5, 3
+_FINE_AREA = 640**2  # the outline in a larger box is interpolated from a cut of this size
+_SPOT = 2  # pixels of the close-up round a click, which are surely on its side
+
+
+def after_click(source: ClickedMask, weights: Weights | None = None) -> NDArray[np.bool_]:
+    """The corrected mask. What changes is one piece, which holds the click."""
+    view = CloseUp.of(source)
+    cues, graph, rows = click_cues(view)
+    odds = np.full(len(graph), np.nan, np.float32)
+    odds[rows] = judge(weights or shipped_weights(), cues)[0]
+    return mask_from(view, odds.take(graph.labels))
+
+
+def mask_from(view: CloseUp, odds: NDArray) -> NDArray[np.bool_]:
+    """From log odds for the close-up's free pixels."""
+    source, box = view.source, view.box
+    (point, is_inside), shape = source.click, source.mask[box].shape
+    free = source.mask[box] != is_inside
+    if source.fixed is not None:
+        free &= ~source.fixed[box]
+    moved = stretch_mask(_cut(view, odds), shape) & free
+    # Whatever the scale, this click's pixel moves and those of earlier clicks stay.
+    for (row, column), side in source.earlier:
+        row, column = row - box[0].start, column - box[1].start
+        if side != is_inside and 0 <= row < shape[0] and 0 <= column < shape[1]:
+            moved[row, column] = False
+    within = pixel_in(box, shape, point)
+    moved[within] = True
+    mask = source.mask.copy()
+    mask[box] ^= part_at(moved, within)
+    return mask
+
+
+def _cut(view: CloseUp, odds: NDArray) -> NDArray[np.bool_]:
+    """The pixels that move, and those beside them that cannot, by cuts from coarse to fine."""
+    weight = cv2.GaussianBlur(view.free.astype(np.float32), (0, 0), 1.5)
+    odds = cv2.GaussianBlur(np.where(view.free, odds, 0), (0, 0), 1.5) / (weight + 1e-6)
+    joined = np.where(view.free, expit(2 * odds), view.settled)
+    ratio = log_ratio(count_colours(colour_bins(view.rgb), joined, 1 - joined))
+    colours = _COLOUR_WEIGHT * ratio.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
+    pins = np.zeros(odds.shape, np.float32)
+    for point in view.earlier(agreeing=False):
+        cv2.circle(pins, point[::-1], 2 * _SPOT, -_CERTAIN, -1)
+    cv2.circle(pins, view.point[::-1], _SPOT, _CERTAIN, -1)
+    odds += pins
+
+    def refined(at: CloseUp, moved: NDArray, band: int) -> NDArray[np.bool_]:
+        shape = at.free.shape
+        moved = stretch_mask(moved, shape) & at.free
+        gains = resize(odds, shape) + colours.take(colour_bins(at.rgb))
+        loose, smoothness = graphcut.band(moved, band) & at.free, _SMOOTHNESS * shape[0] / len(odds)
+        side = graphcut.cut_pixels(to_lab(at.rgb), gains, moved | at.settled, loose, smoothness)
+        moved = side & at.free
+        # Reaching past the old outline leaves no sliver along it at full size.
+        return moved | (graphcut.band(moved, 2) & ~at.free)
+
+    moved = refined(view, odds > 0, _BAND)
+    area = min(view.source.mask[view.box].size, _FINE_AREA)
+    if area > 1.5 * odds.size:
+        moved = refined(CloseUp.of(view.source, area), moved, _FINE_BAND)
+    return moved
