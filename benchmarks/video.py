@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import tyro
 from cosegment_accuracy import strokes
+from scipy.stats import spearmanr
 
 import napari_composition as nc
 from napari_composition.common.threads import thread_count
@@ -20,6 +21,7 @@ from napari_composition.pipeline.inputs import HINTS, IMAGES
 from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.segment_video.task import SEGMENT_VIDEO
 
+NEAR = np.ones((61, 61), np.uint8)
 VARIANTS = {
     "without distant votes": {"consensus": {"distant": 0}},
     "saliency and the cut alone": {"consensus": {"rounds": 0}},
@@ -32,10 +34,14 @@ def sequences(data):
         yield folder, truths
 
 
+def jaccards(masks, truths):
+    pairs = zip(masks, truths, strict=True)
+    return np.array([((a & b).sum() + 1e-9) / ((a | b).sum() + 1e-9) for a, b in pairs])
+
+
 def jaccard(masks, truths):
     """The mean over the frames, without the first and the last."""
-    pairs = zip(masks, truths, strict=True)
-    return np.mean([((a & b).sum() + 1e-9) / ((a | b).sum() + 1e-9) for a, b in pairs][1:-1])
+    return jaccards(masks, truths)[1:-1].mean()
 
 
 def peer_seconds(frames):
@@ -78,6 +84,51 @@ def table(data: Path, /, descriptors: str = "hog+colour", parts: bool = True):
     print(f"CPU time a frame: {own:.0f} ms; DIS flow {peer:.1f} ms; ratio {own / peer:.2f}")
 
 
+def correct_stroke(truth, mask, kind, rng):
+    """On the object, on the background beside it, or through the largest error of either kind."""
+    label, side = (2, ~truth) if kind % 2 else (1, truth)
+    if kind < 2:
+        centre = rng.choice(np.argwhere(side & (cv2.dilate(truth.view(np.uint8), NEAR) > 0)))
+    else:
+        depths = cv2.distanceTransform((side & (mask != truth)).view(np.uint8), cv2.DIST_L2, 3)
+        centre = np.array(np.unravel_index(depths.argmax(), depths.shape))
+    angle, line = rng.uniform(0, np.pi), np.zeros(truth.shape, np.uint8)
+    reach = np.array([np.sin(angle), np.cos(angle)]) * np.sqrt(truth.size) / 16
+    ends = [(centre + sign * reach)[::-1].astype(int).tolist() for sign in (1, -1)]
+    return cv2.line(line, *ends, label, 5) * side
+
+
+def harm(data: Path, /, count: int = 13, accepted: int = 3):
+    """What `count` correct strokes a sequence, one at a time, do to the other frames.
+
+    Then the most doubtful frames are `accepted` with their true masks.
+    """
+    falls, gains, taught, ranks = [], [], [], []
+    for folder, truths in sequences(data):
+        runner, frames, rng = Runner(SEGMENT_VIDEO), folder / "frames", np.random.default_rng(1)
+        inputs, settings = SEGMENT_VIDEO.prepare({IMAGES: frames}), nc.SegmentVideoSettings()
+        result = runner.run(inputs, settings)
+        before = jaccards(result.masks, truths)
+        for number, index in enumerate(rng.choice(np.flatnonzero(np.any(truths, (1, 2))), count)):
+            hints = [None] * len(truths)
+            hints[index] = correct_stroke(truths[index], result.masks[index], number % 4, rng)
+            hinted = runner.run(inputs | {HINTS: HINTS.coerce(hints, inputs)}, settings)
+            change = np.delete(jaccards(hinted.masks, truths) - before, index)
+            falls.append(-change.min())
+            gains.append(change.mean())
+        order = result.review_order()
+        ranks.append(spearmanr(np.argsort(order), before).statistic)
+        for index in order[:accepted]:
+            result.correct(index, mask=truths[index])
+            result.accept(index)
+        taught.append((jaccards(result.rerun().masks, truths) - before)[order[accepted:]])
+        print(f"{folder.name:16} worst fall {max(falls[-count:]):.3f}", flush=True)
+    print(f"{len(falls)} strokes: worst fall {max(falls):.3f}, mean change {np.mean(gains):+.4f}")
+    print(f"Rank correlation of the review order and Jaccard: {np.mean(ranks):.2f}")
+    change, worst = np.mean([each.mean() for each in taught]), -min(map(min, taught))
+    print(f"{accepted} frames accepted: worst fall {worst:.3f}, mean change {change:+.4f}")
+
+
 def long(data: Path, /, count: int = 2000):
     """CPU time a frame and peak memory, on a 480p file that plays one sequence to and fro."""
     frames = [item.read() for item in as_video(next(sequences(data))[0] / "frames")]
@@ -96,4 +147,4 @@ def long(data: Path, /, count: int = 2000):
 
 if __name__ == "__main__":
     cv2.setNumThreads(thread_count())
-    tyro.extras.subcommand_cli_from_dict({run.__name__: run for run in (table, long)})
+    tyro.extras.subcommand_cli_from_dict({run.__name__: run for run in (table, harm, long)})

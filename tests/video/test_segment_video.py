@@ -100,6 +100,35 @@ def test_a_stroke_on_the_last_frame_chooses_an_object_beyond_the_window(clip, ru
     assert masks[16:][cup[16:]].mean() < 0.05
 
 
+@pytest.mark.parametrize("label", [1, 2], ids=["on one of two objects", "along its outline"])
+def test_a_correct_stroke_harms_no_other_frame(clip, run, label):
+    cat = cv2.connectedComponents(clip[1][20].view(np.uint8))[1] == 1
+    row, column = np.argwhere(cat).mean(0).astype(int)
+    hints = np.zeros(clip[1].shape, np.uint8)
+    hints[20, row, column - 6 : column + 6] = label == 1
+    hints[20][(cv2.dilate(cat.view(np.uint8), np.ones((5, 5))) > cat) & (label == 2)] = 2
+    before, after = run().masks, run(hints).masks
+    for index in range(12, 32):
+        truth = clip[1][index]
+        assert jaccard(after[index], truth) > jaccard(before[index], truth) - 0.05
+
+
+def test_an_accepted_frame_teaches_the_others(clip, run):
+    parts = np.array([cv2.connectedComponents(truth.view(np.uint8))[1] for truth in clip[1]])
+    result = run()
+    result.correct(24, mask=parts[24] == 1)
+    result.accept(24)
+    masks = np.asarray(result.rerun().masks)
+    assert np.array_equal(masks[24], parts[24] == 1)
+    assert jaccard(masks[16:], parts[16:] == 1) > 0.8
+
+
+def test_a_frame_that_breaks_the_sequence_is_reviewed_first(clip):
+    frames = clip[0][18:27].copy()
+    frames[4] = frames[4, ::-1]
+    assert nc.segment_video(frames, settings=SMALL).review_order()[0] == 4
+
+
 def test_a_stroke_adds_an_object_that_never_moves():
     frames = np.repeat(data.gravel()[None, :120, :200, None], 10, 0).repeat(3, 3)
     frames[:, 15:60, 20:70] = data.coffee()[260:305, 130:180]

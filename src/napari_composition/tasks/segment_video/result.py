@@ -17,7 +17,7 @@ from ...images.masks import as_bytes
 from ...pipeline.contact_sheet import outlined
 from ...pipeline.corrections import corrected_masks
 from ...segmentation.result import Segmentation
-from .stages import CONSENSUS, MASKS, MATCHES, SUPERPIXELS
+from .stages import AGREEMENT, CONSENSUS, MASKS, MATCHES, SUPERPIXELS
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,9 @@ class VideoSegmentation(Segmentation):
                 Voter(frame, theirs.labels == superpixel, (y, x), float(weight), likelihood)
             )
         return voters
+
+    def _sureness(self) -> NDArray:
+        return self.values[AGREEMENT]
 
     def _frames(self) -> Columns:
         areas = [np.count_nonzero(mask) for mask in self.masks]

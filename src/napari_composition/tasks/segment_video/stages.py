@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ...pipeline.corrections import ACCEPTED
 from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.stages import Stage
 from ...pipeline.values import Values
@@ -18,7 +19,7 @@ from .masks import cut
 from .matches import match
 from .motion import measure
 from .saliency import guess
-from .voting import vote
+from .voting import agree, vote
 
 
 def _painted(values: Values, by_superpixel: Callable[[int], NDArray]) -> Callable[[int], NDArray]:
@@ -117,9 +118,18 @@ CONSENSUS = Stage(
     "consensus",
     "Consensus",
     vote,
-    (SUPERPIXELS, MOTION, SALIENCY, DESCRIPTORS, MATCHES, HINTS),
+    (SUPERPIXELS, MOTION, SALIENCY, DESCRIPTORS, MATCHES, HINTS, ACCEPTED),
     _show_consensus,
     0.8,
+    seeded=False,
+)
+AGREEMENT = Stage(
+    "agreement",
+    "Agreement",
+    agree,
+    (SUPERPIXELS, MOTION, SALIENCY, MATCHES, CONSENSUS),
+    lambda values: [],
+    0.05,
     seeded=False,
 )
 MASKS = Stage(

@@ -11,12 +11,12 @@ from ...pipeline.task import Task
 from ...pipeline.values import Key
 from .result import VideoSegmentation
 from .settings import SegmentVideoSettings
-from .stages import CONSENSUS, DESCRIPTORS, MASKS, MATCHES, MOTION, SALIENCY, SUPERPIXELS
+from .stages import AGREEMENT, CONSENSUS, DESCRIPTORS, MASKS, MATCHES, MOTION, SALIENCY, SUPERPIXELS
 
 SEGMENT_VIDEO = Task(
     "Segment video",
     SegmentVideoSettings,
-    (SUPERPIXELS, MOTION, SALIENCY, DESCRIPTORS, MATCHES, CONSENSUS, MASKS),
+    (SUPERPIXELS, MOTION, SALIENCY, DESCRIPTORS, MATCHES, CONSENSUS, AGREEMENT, MASKS),
     VideoSegmentation,
     outputs=(
         ImageFiles(

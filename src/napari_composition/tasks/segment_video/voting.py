@@ -9,18 +9,19 @@ from scipy import sparse
 from ...compose.consensus import vote_in_rounds
 from ...execution.job import Job
 from ...execution.spool import SpooledList
+from ...images.corrections import Corrections
 from ...images.hints import Hints
 from ...segmentation.cues import NamedCues, weighted
 from .appearance import with_appearance_model
 from .features import FrameFeatures
 from .frames import VideoGraph
-from .hints import spread_hints
 from .motion import Motion
 from .saliency import SaliencyMaps, as_votes
 from .settings import Voting
+from .teaching import teach
 from .weights import WEIGHTS
 
-_LEAST_WEIGHT, _HINTED_WEIGHT = 0.02, 3.0  # of a frame's votes, where one with motion has 1
+_LEAST_WEIGHT = 0.02  # of a frame's votes, where one with motion has 1
 _CLIP = 0.05  # keeps a unanimous vote from being infinitely sure
 _OWN_WEIGHT = 0.05  # decides for a superpixel that the flow does not follow
 
@@ -36,31 +37,47 @@ def vote(
     features: FrameFeatures,
     matches: SpooledList[sparse.csr_array],
     hints: Hints,
+    accepted: Corrections,
 ) -> Rounds:
+    """What the user teaches is one more round. Further votes would carry it beyond any limit."""
     # The settings are named after the votes that they scale.
     cue_weights = {name: getattr(settings, name) * at for name, at in WEIGHTS.votes.items()}
-
-    def run(first: Sequence[NDArray], by_frame: NDArray, fixed: Hints) -> Rounds:
-        weights = np.repeat(by_frame + _LEAST_WEIGHT, np.diff(video.starts)).astype(np.float32)
-
-        def count(votes: NDArray, index: int) -> NDArray:
-            if fixed[index]:
-                return first[index]
-            own = votes[video.span(index)]
-            cues = vote_cues(matches[index], motion[index].landing, own, votes, weights)
-            return weighted(cue_weights, cues | {"saliency": first[index]}) + WEIGHTS.vote_bias
-
-        share = 0.35 if any(hints) else 1
-        return vote_in_rounds(job, first, video.starts, as_votes, count, settings.rounds, share)
-
+    weights = np.repeat(saliency.weights + _LEAST_WEIGHT, np.diff(video.starts)).astype(np.float32)
     first: Sequence[NDArray] = saliency.log_odds
     if settings.rounds and (strength := settings.distant * features.weights.appearance):
         first = with_appearance_model(job, saliency, features, strength)
-    rounds = run(first, saliency.weights, (None,) * len(video))
-    if not any(hints):
-        return rounds
-    first = spread_hints(job, video, features, rounds[-1], hints)
-    return run(first, np.array([_HINTED_WEIGHT if strokes else 1 for strokes in hints]), hints)
+
+    def count(votes: NDArray, index: int) -> NDArray:
+        own = votes[video.span(index)]
+        cues = vote_cues(matches[index], motion[index].landing, own, votes, weights)
+        return weighted(cue_weights, cues | {"saliency": first[index]}) + WEIGHTS.vote_bias
+
+    rounds = vote_in_rounds(job, first, video.starts, as_votes, count, settings.rounds)
+    if any(hints) or any(accepted):
+        rounds.append(teach(job, video, motion, features, rounds[-1], hints, accepted))
+    return rounds
+
+
+def agree(
+    job: Job,
+    settings: None,
+    video: VideoGraph,
+    motion: SpooledList[Motion],
+    saliency: SaliencyMaps,
+    matches: SpooledList[sparse.csr_array],
+    rounds: Rounds,
+) -> NDArray[np.float64]:
+    """For each frame, the mean Jaccard index of its consensus with each kind of vote alone."""
+    found = np.concatenate([odds > 0 for odds in rounds[-1]], dtype=np.float32)
+
+    def work(index: int) -> float:
+        own, landing = found[video.span(index)], motion[index].landing
+        adjacent = landing @ found / (landing.sum(1) + 1e-6)
+        votes = np.array([adjacent, matches[index] @ found, as_votes(saliency.log_odds[index])])
+        shared, union = (side(votes, own).sum(1) + 1 for side in (np.minimum, np.maximum))
+        return float(np.mean(shared / union))
+
+    return np.array(job.map(work, len(video)))
 
 
 def vote_cues(

@@ -1,13 +1,13 @@
 """What the Segment video widget adds: the Explain tab."""
 
 from ...viewer.panels.explain import Card, ExplainPanel, pair, tile
-from ...viewer.widgets.paintable import PaintablePage
+from ...viewer.widgets.page import TaskPage
 from .result import VideoSegmentation
 from .stages import SUPERPIXELS
 from .task import SEGMENT_VIDEO
 
 
-class SegmentVideoPage(PaintablePage):
+class SegmentVideoPage(TaskPage):
     task = SEGMENT_VIDEO
     opened = ("saliency", "masks")
     advice = "Wrong object? Paint hints on one frame. To see who voted, open Explain and click."
