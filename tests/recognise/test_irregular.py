@@ -8,6 +8,7 @@ from napari_composition.cli import main
 from napari_composition.descriptors.colour import to_lab
 from napari_composition.samples.walls import walls
 from napari_composition.tasks.find_irregular import cues
+from napari_composition.tasks.find_irregular.threshold import threshold_for
 
 PICTURES, FAULTS = zip(*walls().values(), strict=True)
 REGULAR = [data.brick()[y : y + 256, x : x + 256] for y, x in ((20, 128), (128, 10), (240, 140))]
@@ -37,6 +38,51 @@ def test_an_image_among_its_references_does_not_explain_itself():
     result = nc.find_irregular(images, images)
     assert result.scores.argmax() == 0
     assert peak_is_on(FAULTS[0], result.maps[0])
+
+
+def test_the_odd_one_out_of_a_folder_does_not_raise_the_threshold():
+    images = [PICTURES[1], *REGULAR]
+    assert list(nc.find_irregular(images, images).passed) == [False, True, True, True]
+
+
+@pytest.mark.parametrize("count", [3, 10, 60])
+def test_the_threshold_fails_about_the_share_of_good_images_that_was_asked_for(count):
+    scores = np.exp(np.random.default_rng(0).gumbel(0.3, 0.2, (300, count + 100)))
+    for rate in (0.05, 0.2):
+        failed = np.mean([row[count:] > threshold_for(rate, row[:count]) for row in scores])
+        assert 0.5 * rate < failed < 1.3 * rate
+
+
+def test_images_fail_by_the_false_alarm_rate_unless_a_threshold_is_given():
+    result = nc.find_irregular(PICTURES, REGULAR)
+    assert list(result.table()["verdict"]) == ["fail", "fail", "fail", "pass"]
+    strict = result.apply(PICTURES[0], settings={"masks": {"false_alarms": 0.001}})
+    assert strict.threshold > 1.3 * result.threshold
+    barely = {"masks": {"threshold": result.scores[3] - 1e-4}}
+    assert not result.apply(PICTURES[3], settings=barely).passed[0]
+    result.mark_empty(0)
+    assert list(result.passed) == [True, False, False, True]
+
+
+@pytest.mark.parametrize(("references", "kind"), [(REGULAR, None), (REGULAR, "hog"), (None, None)])
+def test_a_saved_run_scores_one_new_image_as_if_it_had_been_there(references, kind, tmp_path):
+    together = nc.find_irregular(PICTURES[:2], references, kind)
+    saved = nc.find_irregular(PICTURES[3], references, kind).save(tmp_path / "a", copy_arrays=False)
+    applied = nc.load(saved).apply(PICTURES[1])
+    assert applied.threshold == together.threshold
+    np.testing.assert_array_equal(applied.maps[0], together.maps[1])
+    assert nc.load(applied.save(tmp_path / "b")).layer("puzzle").any()
+
+
+@pytest.mark.parametrize("references", [REGULAR, None], ids=["three", "none"])
+def test_an_image_that_is_marked_as_having_nothing_is_a_good_part(references):
+    images = [np.where(np.roll(FAULTS[0], 16 * n, 0), 25, REGULAR[n]) for n in (0, 1)]
+    result = nc.find_irregular([*images, PICTURES[1]], references)
+    result.mark_empty(0)
+    result.accept(2)  # with its fault, so it teaches nothing
+    taught, applied = result.rerun(), result.apply([images[1], PICTURES[1]])
+    assert taught.scores[1] < 0.6 * result.scores[1]
+    assert list(applied.scores) == list(taught.scores[1:]) and not applied.passed[1]
 
 
 def test_a_stain_that_differs_only_in_colour_is_found():

@@ -7,15 +7,17 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.lazy import Only
+from ...common.lazy import Lazy, Only, picked
 from ...compose.explanation import rebuilt
 from ...compose.gain import log_cost
 from ...compose.regions import NearestNeighbourField, find_field
 from ...descriptors.stages import Copies
 from ...execution.job import Job
 from ...images.item import Collection
-from ...images.order import Order
+from ...pipeline.model import Model
 from .cues import Cue
+from .learnt import references_in
+from .roster import Roster
 from .settings import Composing
 
 _LEAST_SAMPLES, _LEAST_SEARCHES = 12, 8
@@ -28,66 +30,85 @@ class Composer:
     """Images are numbered from 0 to `count`, and the references after them."""
 
     settings: Composing
-    count: int
     seed: int
     cue: Cue
+    roster: Roster
     means: NDArray = field(repr=False)  # each image's mean descriptor
-    order: Order = field(repr=False)
 
     def partners(self, index: int) -> NDArray[np.intp]:
-        """The most alike of the references other than itself, or else itself."""
-        ranked, digests = self.order.indices, self.order.digests
-        references = ranked[ranked >= self.count]
+        """The most alike of the references other than itself. If none were given, itself too."""
+        references, digests = self.roster.ranked, self.roster.digests
         others = references[[digests[other] != digests[index] for other in references]]
         distances = np.square(self.means[others] - self.means[index]).sum(1)
         nearest = others[np.argsort(distances, kind="stable")[: self.settings.partners]]
-        return nearest if len(nearest) else np.array([index])
+        return nearest if len(nearest) and self.roster.has_given else np.r_[index, nearest]
 
     def cue_for(self, index: int, partners: NDArray) -> Cue:
         return replace(self.cue, pyramids=Only(self.cue.pyramids, [index, *partners]))
 
     def puzzle(self, index: int, copies: Sequence[NDArray]) -> NDArray[np.uint8]:
         """Searches again, since the matches of all images would not fit in memory."""
-        digest, partners = self.order.digests[index], self.partners(index)
+        digest, partners = self.roster.digests[index], self.partners(index)
         fields = _fields(Job(self.seed), self.settings, self.cue, index, digest, partners)
-        return rebuilt(copies, index, fields, [-log_cost(one.errors) for one in fields])
+        gains = [-log_cost(one.errors) for one in fields]
+        return rebuilt(picked(copies, self.roster.sources), index, fields, gains)
 
 
 @dataclass(frozen=True)
 class Costs:
     composer: Composer
-    grids: list[NDArray[np.float32]]  # (H, W) for each image, then for each reference
+    least: list[NDArray[np.float32]]  # (H, W) for each image, then for each reference
+    grids: list[NDArray[np.float32]]  # the same or, for a relative cue, its ratio to the usual
 
 
 def compose(
-    job: Job, settings: Composing, images: Collection, copies: Copies, cues: list[Cue]
+    job: Job,
+    settings: Composing,
+    images: Collection,
+    copies: Copies,
+    cues: list[Cue],
+    approved: tuple[int, ...],
+    model: Model | None,
 ) -> list[Costs]:
-    costs = []
-    for cue in cues:
+    """The references of a model come after the images too, but have their costs already."""
+    known = references_in(model)
+    roster, costs = Roster.of(len(images), copies.order, approved, known), []
+    for number, cue in enumerate(cues):
+        pyramids = joined(cue.pyramids, [each.pyramids[number] for each in known])
+        cue = replace(cue, pyramids=picked(pyramids, roster.sources))
         means = np.array([pyramid.vectors.mean(0) for pyramid in cue.pyramids])
-        composer = Composer(settings, len(images), job.seed, cue, means, copies.order)
-        costs.append(_costs(job, composer, 1 / len(cues)))
+        composer = Composer(settings, job.seed, cue, roster, means)
+        least, grids = _costs(job, composer, [at.least_costs[number] for at in known], len(cues))
+        costs.append(Costs(composer, least, grids + [at.costs[number] for at in known]))
     return costs
 
 
-def _costs(job: Job, composer: Composer, share: float) -> Costs:
-    count, cue, indices = composer.count, composer.cue, range(len(composer.means))
+def joined(first: Sequence, second: Sequence) -> Lazy:
+    count = len(first)
+    return Lazy(lambda at: first[at] if at < count else second[at - count], count + len(second))
+
+
+def _costs(
+    job: Job, composer: Composer, known: list[NDArray], cue_count: int
+) -> tuple[list[NDArray], list[NDArray]]:
+    """The least costs of all, and the costs that count of those that are not `known`."""
+    roster, cue, indices = composer.roster, composer.cue, range(len(composer.means) - len(known))
     starts = np.cumsum([0, *(pyramid.levels.starts[1] for pyramid in cue.pyramids)])
     partners = job.map(composer.partners, len(indices), share=0)
-    cues = list(map(composer.cue_for, indices, partners))
+    cues, digests = list(map(composer.cue_for, indices, partners)), roster.digests
     work = partial(_least_costs, job, composer.settings, starts)
-    found = job.spread(work, cues, indices, composer.order.digests, partners, share=share)
+    found = job.spread(work, cues, indices, digests[: len(cues)], partners, share=1 / cue_count)
     grids, matches = zip(*found, strict=True)
+    least = [*grids, *known]
     if not cue.is_relative:
-        return Costs(composer, list(grids))
+        return least, list(grids)
     # Divide each cost by that of its matches, since some regular parts are always hard to match.
-    usual = np.concatenate([grid.ravel() for grid in grids])
-    floor = np.sort(usual[starts[count] :]).mean() if len(indices) > count else None
-    relative = [
+    usual = np.concatenate([grid.ravel() for grid in least])
+    floor = np.sort(usual[starts[roster.count] :]).mean() if roster.has_given else None
+    return least, [
         grid / (usual[best].mean(0).reshape(grid.shape) + _EASY * (floor or grid.mean()) + 100)
         for grid, best in zip(grids, matches, strict=True)
     ]
-    return Costs(composer, relative)
 
 
 def _least_costs(
@@ -113,15 +134,16 @@ def _least_costs(
 def _fields(
     job: Job, settings: Composing, cue: Cue, index: int, digest: bytes, partners: NDArray
 ) -> list[NearestNeighbourField]:
-    partners = np.resize(partners, max(len(partners), _LEAST_SEARCHES))
     rng, found = job.rng(*digest[:8]), []  # not by rank, which the other images would change
-    for partner in partners.tolist():
-        job.check()
-        found.append(
-            find_field(
-                cue.pyramids, index, 0, partner, rng,
-                samples=max(_LEAST_SAMPLES, cue.tries // len(partners)),
-                mirror=settings.mirror, exclusion=settings.surroundings,
-            )
-        )  # fmt: skip
+    for group in filter(len, (partners[partners == index], partners[partners != index])):
+        searches = max(len(group), _LEAST_SEARCHES)
+        for partner in np.resize(group, searches).tolist():
+            job.check()
+            found.append(
+                find_field(
+                    cue.pyramids, index, 0, partner, rng,
+                    samples=max(_LEAST_SAMPLES, cue.tries // searches),
+                    mirror=settings.mirror, exclusion=settings.surroundings,
+                )
+            )  # fmt: skip
     return found

@@ -51,7 +51,7 @@ def describe(
             cues.append(Cue(own, weights.cues[name], is_relative=name != "contrast"))
     if is_default:
         return cues
-    pyramids = descriptor_for(settings).describe(job, images + references, copies)
+    pyramids = descriptor_for(settings).describe(job, (images + references)[: len(copies)], copies)
     if look := weights.overall_look:
         pyramids = [Pyramid.of([one.grid() - look * one.vectors.mean(0)]) for one in pyramids]
     return [*cues, Cue(pyramids, weights.cues["chosen"], tries=weights.tries)]

@@ -1,6 +1,7 @@
 """Puts costs on one scale: 0 is an ordinary place, and 1 the worst place of a regular image."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -9,16 +10,46 @@ from numpy.typing import NDArray
 from ...execution.job import Job
 from ...images.pixels import resize
 from .compose import Costs
+from .cues import Cue
+from .learnt import Standing
 from .settings import Maps
 
 _RINGS = 3  # the rim, the cells next to it, and all others
 # Differences in cost below these are noise, however alike the references are.
 _LEAST_ERROR, _LEAST_RATIO, _LEAST_PEAK = 150.0, 0.3, 0.25
+_ODD = 2.0  # times the median score
 
 
-def calibrate(job: Job, settings: Maps, costs: list[Costs]) -> list[NDArray[np.float32]]:
-    """For each image, on the finest cue's grid: the worst of what the cues say."""
-    scales = job.map(lambda cue: _scale(costs[cue], settings), len(costs), share=0.5)
+@dataclass(frozen=True)
+class Irregularity:
+    grids: list[NDArray[np.float32]]  # for each image, on the finest cue's grid
+    regular: NDArray[np.float64]  # the scores of the references, each composed from the others
+
+
+def calibrate(job: Job, settings: Maps, costs: list[Costs]) -> Irregularity:
+    roster = costs[0].composer.roster
+    # Approved images set no standard, since users approve just those that raised a false alarm.
+    standings = np.array(roster.standings)
+    given = np.flatnonzero(standings != Standing.APPROVED)
+    regular, is_examined = roster.count + given, standings[given] == Standing.EXAMINED
+    # Where a folder is its own reference, the odd ones out must not set the standard.
+    if is_examined.any():
+        draw = _drawer(settings, costs, regular, np.median)
+        scores = np.array(job.map(lambda at: draw(regular[at]).max(), len(regular), share=0))
+        regular = regular[~(is_examined & (scores > _ODD * np.median(scores)))]
+    draw = job.call(lambda: _drawer(settings, costs, regular, np.mean))
+    grids = job.map(draw, len(roster.sources))
+    return Irregularity(grids[: roster.count], np.array([grids[at].max() for at in regular], float))
+
+
+def _drawer(
+    settings: Maps, costs: list[Costs], standard: Iterable[int], average: Callable
+) -> Callable[[int], NDArray[np.float32]]:
+    """At each place, the worst of what the cues say, on the scale of the `standard` references."""
+    scales = [
+        _scale(one.composer.cue, [one.grids[at] for at in standard], settings, average)
+        for one in costs
+    ]
 
     def work(index: int) -> NDArray[np.float32]:
         grids = [
@@ -33,11 +64,12 @@ def calibrate(job: Job, settings: Maps, costs: list[Costs]) -> list[NDArray[np.f
             fine = np.maximum(fine, sharp * (grid.max() / max(sharp.max(), 1e-9)))
         return fine
 
-    return job.map(work, costs[0].composer.count, share=0.5)
+    return work
 
 
-def _scale(costs: Costs, settings: Maps) -> Callable[[NDArray], NDArray[np.float32]]:
-    references, cue = costs.grids[costs.composer.count :], costs.composer.cue
+def _scale(
+    cue: Cue, references: list[NDArray], settings: Maps, average: Callable
+) -> Callable[[NDArray], NDArray[np.float32]]:
     least = _LEAST_RATIO if cue.is_relative else _LEAST_ERROR
 
     def smoothed(grid: NDArray) -> NDArray[np.float32]:
@@ -53,7 +85,7 @@ def _scale(costs: Costs, settings: Maps) -> Callable[[NDArray], NDArray[np.float
         return by_itself
     standard = _standardiser(references, 0.99, least)
     peaks = sorted(smoothed(standard(grid)).max() for grid in references)  # to add in one order
-    peak = max(float(np.mean(peaks)), _LEAST_PEAK)
+    peak = max(float(average(peaks)), _LEAST_PEAK)
     return lambda grid: smoothed(standard(grid)) / peak
 
 

@@ -10,7 +10,8 @@ from ...execution.job import Job
 from ...execution.memory import listed
 from ...pipeline.contact_sheet import contact_sheet, outlined
 from ...segmentation.result import Segmentation
-from .stages import COPIES, IRREGULARITY, MASKS
+from .learnt import MOST_REFERENCES, Reference, as_arrays
+from .stages import COPIES, IRREGULARITY, MASKS, REGIONS
 
 
 class Irregularities(Segmentation):
@@ -28,13 +29,54 @@ class Irregularities(Segmentation):
     @property
     def scores(self) -> NDArray[np.float64]:
         """The peak of each image's map."""
-        return np.array([grid.max() for grid in self.values[IRREGULARITY]], float)
+        return np.array([grid.max() for grid in self.values[IRREGULARITY].grids], float)
+
+    @property
+    def threshold(self) -> float:
+        """The score over which an image fails: `masks.threshold`, or else that for the rate."""
+        return self.values[MASKS].threshold
+
+    @property
+    def passed(self) -> NDArray[np.bool_]:
+        """Which images have nothing in their mask, with its corrections."""
+        return self._flagged_pixels == 0
+
+    @property
+    def summary(self) -> str:
+        failed, count = np.count_nonzero(~self.passed), len(self.images)
+        return f"{failed} of {count} failed, at a threshold of {self.threshold:.2f}."
 
     def table(self) -> dict[str, NDArray]:
         """A row for each image, as columns that `pandas.DataFrame` takes."""
-        areas = Job().map(lambda index: np.count_nonzero(self.mask(index)), len(self.images))
-        names = np.array(self.names, object)
-        return {"image": names, "score": self.scores.round(3), "flagged_pixels": np.array(areas)}
+        return {
+            "image": np.array(self.names, object),
+            "score": self.scores.round(3),
+            "flagged_pixels": self._flagged_pixels,
+            "verdict": np.where(self.passed, "pass", "fail").astype(object),
+            "threshold": np.full(len(self.images), round(self.threshold, 3)),
+        }
+
+    @cached_property
+    def _flagged_pixels(self) -> NDArray[np.intp]:
+        return np.array(Job().map(lambda at: np.count_nonzero(self.mask(at)), len(self.images)))
+
+    def _learn(self) -> dict[str, NDArray]:
+        costs, copies = self.values[REGIONS], self.values[COPIES]
+        roster = costs[0].composer.roster
+        ranked = roster.ranked
+        places = np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_REFERENCES))
+
+        def reference(index: int) -> Reference:
+            return Reference(
+                copies[roster.sources[index]],
+                roster.digests[index],
+                roster.standings[index - roster.count],
+                [each.composer.cue.pyramids[index] for each in costs],
+                [each.least[index] for each in costs],
+                [each.grids[index] for each in costs],
+            )
+
+        return as_arrays([reference(index) for index in ranked[np.rint(places).astype(int)]])
 
     def _overview(self) -> NDArray[np.uint8]:
         return contact_sheet(
@@ -52,4 +94,5 @@ class Irregularities(Segmentation):
         return self._picture("mask", index) > 0
 
     def _sureness(self) -> NDArray:
-        return abs(self.scores - self.values[MASKS].threshold)
+        """A verdict is doubtful where the score is near the threshold."""
+        return abs(np.log((self.scores + 1e-3) / self.threshold))

@@ -4,8 +4,9 @@ from typing import ClassVar, Literal
 
 from ...actions.settings import ActionSettings, Tries
 from ...descriptors.settings import DescriptorSettings, WorkingCopies
-from ...pipeline.corrections import CORRECTIONS
+from ...pipeline.corrections import ACCEPTED, CORRECTIONS
 from ...pipeline.inputs import IMAGES, LENGTHS, Derived, References, Videos
+from ...pipeline.model import MODEL
 from ...pipeline.settings import Settings, TaskSettings, setting
 
 CueKind = Literal["contrast+hog", "hog+colour", "hog", "colour", "self-similarity", "dinov2"]
@@ -50,8 +51,18 @@ class Maps(Settings):
 
 
 class Flagging(Settings):
+    false_alarms: float = setting(
+        0.05,
+        "The share of images without faults that may fail. It takes two references or more.",
+        ge=0.001,
+        le=0.5,
+    )
     threshold: float = setting(
-        1.5, "The mask holds what scores more. A regular image peaks at about 1.", ge=0, le=10
+        0.0,
+        "The mask holds what scores more, and its image fails. 0 sets it from the false alarms, "
+        "or to 1.5 where there are too few references.",
+        ge=0,
+        le=10,
     )
 
 
@@ -59,7 +70,7 @@ class IrregularSettings(TaskSettings):
     """Find what cannot be composed from references, or from the rest of the image."""
 
     task: ClassVar[str] = "find_irregular"
-    inputs: ClassVar = (IMAGES, REFERENCES, CORRECTIONS)
+    inputs: ClassVar = (IMAGES, REFERENCES, CORRECTIONS, ACCEPTED, MODEL)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: FaultDescriptors = FaultDescriptors()

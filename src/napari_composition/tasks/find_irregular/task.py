@@ -13,13 +13,13 @@ from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
 from .result import Irregularities
 from .settings import EXAMINED, REFERENCES, CueKind, IrregularSettings
-from .stages import COPIES, DESCRIPTORS, IRREGULARITY, MASKS, REGIONS
+from .stages import APPROVED, COPIES, DESCRIPTORS, IRREGULARITY, MASKS, REGIONS
 from .video import IRREGULAR_BEHAVIOUR, IrregularBehaviour
 
 FIND_IRREGULAR = Task(
     "Find irregularities",
     IrregularSettings,
-    (COPIES, DESCRIPTORS, REGIONS, IRREGULARITY, MASKS),
+    (COPIES, DESCRIPTORS, APPROVED, REGIONS, IRREGULARITY, MASKS),
     Irregularities,
     outputs=(
         ImageFiles("masks", Irregularities.mask, ".png", layer="masks", role="mask"),
@@ -27,6 +27,8 @@ FIND_IRREGULAR = Task(
         TableFile("images.csv", Irregularities.table),
         PictureFile("overview.png", Irregularities._overview),
     ),
+    learn=Irregularities._learn,
+    learnt_under=("copies", "descriptors.kind", "descriptors.model", "regions"),
     sample="walls",
 )
 

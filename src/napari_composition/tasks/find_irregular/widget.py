@@ -14,7 +14,7 @@ from .video import IRREGULAR_BEHAVIOUR, IrregularBehaviour
 class IrregularPage(TaskPage):
     task = FIND_IRREGULAR
     opened = ("masks",)
-    advice = "Move the threshold, or open Ranking for the worst images."
+    advice = "Set the share of false alarms, or open Ranking for the images that fail."
 
     def add_controls(self) -> None:
         self.add_table("Ranking", "The worst come first. Click a row to see it.", _ranking)
@@ -31,4 +31,6 @@ class IrregularBehaviourPage(VideosPage):
 
 def _ranking(result: Irregularities) -> tuple[Columns, NDArray]:
     order = np.argsort(-result.scores, kind="stable")
-    return {name: column[order] for name, column in result.table().items()}, order
+    table = result.table()
+    table = {name: table[name] for name in ("image", "verdict", "score", "threshold")} | table
+    return {name: column[order] for name, column in table.items()}, order
