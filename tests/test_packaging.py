@@ -44,8 +44,9 @@ def imports(path):
 def test_all_that_is_imported_is_declared_with_a_lower_bound():
     project = tomllib.loads(MANIFEST.with_name("pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    assert all(">=" in one for own in (project["dependencies"], *extras.values()) for one in own)
-    for_users = project["dependencies"] + extras["dinov2"] + extras["dask"]
+    named = [one for own in (project["dependencies"], *extras.values()) for one in own]
+    assert all(">=" in one or one.startswith(project["name"]) for one in named)
+    for_users = project["dependencies"] + extras["dinov2"] + extras["dask"] + extras["formats"]
     declared = {re.match(r"[\w-]+", one)[0].replace("_", "-") for one in for_users}
     homes = packages_distributions()
     for path in PACKAGE.rglob("*.py"):
