@@ -59,9 +59,10 @@ def test_lossy_files_come_back_upright_and_in_rgb(tmp_path):
     for name in ("turned.jpg", "turned.png"):
         Image.fromarray(np.rot90(RGB)).save(tmp_path / name, exif=exif, quality=98)
     Image.fromarray(RGB).convert("CMYK").save(tmp_path / "cmyk.jpg", quality=98)
-    Image.fromarray(RGB).quantize().save(tmp_path / "palette.png")
     for path in tmp_path.iterdir():
         assert np.abs(working_copy(path) - working_copy(RGB)).mean() < 4, path.name
+    (indexed := Image.fromarray(RGB).quantize()).save(tmp_path / "palette.png")
+    assert np.array_equal(as_collection(tmp_path / "palette.png")[0].read(), indexed.convert("RGB"))
 
 
 def test_a_folder_is_read_in_natural_order_without_stray_files(tmp_path):

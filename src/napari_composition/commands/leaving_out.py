@@ -16,6 +16,11 @@ from ..images.item import Collection
 Value = TypeVar("Value")
 
 
+def with_final_stems(images: Collection) -> Collection:
+    """So that the names of files do not depend on which images turn out bad."""
+    return tuple(replace(i, stem=stem) for i, stem in zip(images, file_stems(images), strict=True))
+
+
 class LeftOut:
     def __init__(self) -> None:
         self.faults: dict[Any, str] = {}  # as in `BadImages`
@@ -27,14 +32,11 @@ class LeftOut:
 
     def going_on(self, compute: Callable[[Collection], Value], images: Collection) -> Value:
         """Starts again without the images that turn out bad, until the rest are done."""
-        # The names of files must not depend on which images those are.
-        stems = file_stems(images)
-        images = tuple(replace(item, stem=stem) for item, stem in zip(images, stems, strict=True))
         while True:
             try:
                 return compute(images)
             except BadImages as error:
-                rest = tuple(item for item in images if item not in error.faults)
+                rest = tuple(item for item in with_final_stems(images) if item not in error.faults)
                 if not 0 < len(rest) < len(images):
                     raise
                 self.add({item: error.faults[item] for item in images if item in error.faults})

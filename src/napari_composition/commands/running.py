@@ -33,7 +33,7 @@ from ..runs.result import Result
 from ..runs.summary import by_stem
 from .batch import save_each
 from .destination import Destination
-from .leaving_out import LeftOut
+from .leaving_out import LeftOut, with_final_stems
 from .scheduler import connected
 
 SOME_LEFT_OUT = 3
@@ -73,7 +73,9 @@ def run(task: Task, settings: TaskSettings, options: Namespace) -> int:
 
             def compute(images: Collection) -> Any:
                 if out and is_batch:
-                    return save_each(task, settings, prepare(images), watcher, out)
+                    return save_each(
+                        task, settings, prepare(with_final_stems(images)), watcher, out
+                    )
                 return runner.run(prepare(images), settings, watcher)
 
             result = left_out.going_on(compute, images) if may_leave_out else compute(images)
