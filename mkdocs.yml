@@ -67,6 +67,8 @@ nav:
       - upscale.md
   - Guides:
       - viewer.md
+      - review.md
+      - exports.md
       - command-line.md
       - input.md
       - scale.md

@@ -208,6 +208,9 @@ def test_the_planes_of_a_time_lapse_of_volumes_keep_their_places(tmp_path):
     assert np.array_equal(planes, labels.reshape(-1, *SHAPE))
 
 
+IN_PARTS = ("segment_video", "find_irregular")  # each connected part of a mask is an object
+
+
 def test_every_task_with_objects_exports_the_same_when_it_is_reopened(sample_run, tmp_path):
     task, result = sample_run
     if not hasattr(result, "export") or task.name == "cluster":
@@ -218,7 +221,7 @@ def test_every_task_with_objects_exports_the_same_when_it_is_reopened(sample_run
     indices = [result.values.by_name["index"]] if task.name == "segment_at" else range(len(planes))
     for index, plane in zip(indices, planes, strict=True):
         labels = result.outlines(index).labels
-        assert np.array_equal(plane, label(labels) if task.name == "segment_video" else labels)
+        assert np.array_equal(plane, label(labels) if task.name in IN_PARTS else labels)
     saved = nc.load(result.save(tmp_path / "run")).export(tmp_path / "old", "coco")
     assert (saved / ".exported").read_text() == (tmp_path / "new" / ".exported").read_text()
 

@@ -82,16 +82,16 @@ def test_hints_and_painted_masks_count_as_the_users_work(cup_folder, cups, small
     strokes = np.zeros(cups["galaxies"][1].shape, np.uint8)
     strokes[5:9, 5:9] = 1
     result = nc.cosegment(cup_folder, hints=[strokes, None, None, None])
-    result.is_painted = True
+    result.accept(0)
     before = contents(run := result.save(tmp_path / "run"))
     after = contents(smaller.save(run, overwrite=True))
-    for name in ("hints/galaxies.png", "masks/galaxies.png"):
+    for name in ("hints/galaxies.png", "masks/galaxies.png", "corrections.npz"):
         assert after[f"kept/{name}"] == before[name]
 
 
 def test_so_do_painted_objects(smaller, tmp_path):
     result = nc.find_objects(np.zeros((32, 32)))
-    result.labels[0][4:9, 4:9], result.is_painted = 1, True
+    result.labels[0][4:9, 4:9] = 1
     painted = contents(run := result.save(tmp_path / "run"))["labels/image.tif"]
     assert contents(smaller.save(run, overwrite=True))["kept/labels/image.tif"] == painted
 

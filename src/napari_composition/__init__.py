@@ -11,6 +11,7 @@ __version__ = VERSION
 
 # Like the tasks, these are imported on first use, so that `--help` and napari start quickly.
 _OTHERS = {
+    "Correction": "images.corrections:Correction",
     "deconvolve": "tasks.deblur.deconvolve:deconvolve",
     "load": "runs.reopen:load",
     "read_images": "formats.intake:as_collection",

@@ -2,6 +2,7 @@
 
 from .common.errors import InputError as InputError
 from .formats.intake import as_collection
+from .images.corrections import Correction as Correction
 from .runs.reopen import load as load
 from .tasks.cluster.settings import ClusterSettings as ClusterSettings
 from .tasks.cluster.settings import ClusterVideosSettings as ClusterVideosSettings

@@ -1,3 +1,4 @@
+import os
 import sys
 import time
 
@@ -6,6 +7,8 @@ import pytest
 from napari.components import ViewerModel
 
 from napari_composition.pipeline import runner
+
+PATIENCE = float(os.environ.get("TEST_PATIENCE", 180))  # seconds; leaves room to compile
 
 
 @pytest.fixture
@@ -24,7 +27,7 @@ def wait(qapp, monkeypatch):
     monkeypatch.setattr(sys, "excepthook", lambda _, error, __: errors.append(error))
 
     def until(condition):
-        deadline = time.monotonic() + 180  # leaves room to compile
+        deadline = time.monotonic() + PATIENCE
         while True:
             qapp.processEvents()
             if errors:

@@ -4,8 +4,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
-from napari.layers import Image, Labels
-from napari.layers._source import layer_source
+from napari.layers import Labels
 from skimage import data
 
 import napari_composition as nc
@@ -120,17 +119,6 @@ def test_files_of_mixed_sizes_opened_as_one_stack(model, cup_folder):
     layers = model.open(sorted(cup_folder.iterdir()), stack=True, plugin="napari")
     shapes = [item.read().shape[:2] for item in Source(tuple(layers)).read().images]
     assert sorted(shapes) == sorted(item.shape for item in as_collection(cup_folder))
-
-
-def test_a_layer_from_our_reader_is_used_as_it_is(model, cup_folder, monkeypatch):
-    images = as_collection(cup_folder)
-    size = np.max([item.shape for item in images], 0)
-    with layer_source(path=str(cup_folder), reader_plugin="napari-composition"):
-        layer = Image(np.zeros((4, *size, 3), np.uint8), metadata={"items": images})
-    frame = (source := Source((model.add_layer(layer),))).read()
-    assert (frame.images, frame.needs_stack) == (images, False)
-    model.layers.clear()
-    assert from_script(source, model, monkeypatch) == images
 
 
 def test_bad_images_can_be_left_out_and_taken_back(model, picker, cup_folder, monkeypatch):

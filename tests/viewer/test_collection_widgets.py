@@ -21,7 +21,7 @@ def test_one_button_sorts_and_masks(model, open_widget, cup_folder, settle):
 
 
 def test_the_image_on_view_becomes_the_query(model, open_widget, cup_folder, settle, scripted):
-    model.open(cup_folder, plugin="napari-composition")
+    model.open(sorted(cup_folder.iterdir()), stack=True, plugin="napari")
     widget = open_widget("similarity")
     model.dims.set_point(0, 2)
     widget.pickers[QUERY].button.click()

@@ -130,12 +130,11 @@ def test_export_saves_what_is_on_view(ran, settle, tmp_path, monkeypatch):
 
     ran.form.controls["masks.smoothness"].value = 2
     settle(ran)
-    assert "(edited)" in ran.status.note.text()
-    assert corner("fresh") == 0
-    painted.visible, ran.viewer.layers["masks"].visible = True, False
+    assert corner("rerun") == 255
+    painted.paint((0, 5, 5), 0)
     monkeypatch.setattr(ran.exports, "_may_replace", lambda plan: False)
-    assert corner("fresh") == 0
-    assert corner("again") == 255
+    assert corner("rerun") == 255
+    assert corner("again") == 0
 
 
 def test_doubtful_images_are_named_and_reviewed_first(monkeypatch, request, settle):
@@ -143,8 +142,8 @@ def test_doubtful_images_are_named_and_reviewed_first(monkeypatch, request, sett
     monkeypatch.setattr(Cosegmentation, "notes", ["", "", "The third is doubtful.", ""])
     ran = request.getfixturevalue("ran")
     assert "The third is doubtful." in ran.status.note.text()
-    ran.tabs.setCurrentWidget(review := ran.tables["Review"])
-    result = settle(ran)
+    ran.tabs.setCurrentWidget(ran.review)
+    result, review = settle(ran), ran.review.table
     order = [2, *(at for at in np.argsort(result.confidences, kind="stable") if at != 2)]
     assert review.model.columns["doubtful"].tolist() == ["yes", "", "", ""]
     for row in (3, 0):

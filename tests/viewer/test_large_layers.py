@@ -37,7 +37,7 @@ def test_it_reads_and_writes_like_an_array(key):
     stack[key] = expected[key] = original[key] + 10
     np.testing.assert_array_equal(stack, expected)
     np.testing.assert_array_equal(twin, original)
-    assert stack.is_changed == (original[key].size > 0)
+    assert bool(stack.changed()) == (original[key].size > 0)
 
 
 def test_painting_takes_one_plane_and_survives_a_rerun(ran, settle, tmp_path):
@@ -57,8 +57,7 @@ def test_painting_takes_one_plane_and_survives_a_rerun(ran, settle, tmp_path):
         assert mask.getpixel((5, 5)) == 255
     ran.form.controls["masks.smoothness"].value = 3
     settle(ran)
-    assert (layer.name, layer.data[2, 5, 5]) == ("masks (edited)", 1)
-    assert ran.viewer.layers["masks"].data[2, 5, 5] == 0
+    assert ran.viewer.layers["masks"] is layer and layer.data[2, 5, 5] == 1
 
 
 def test_hints_take_one_plane(ran, settle):

@@ -126,7 +126,7 @@ def test_meddling_with_a_run(name, model, qapp, wait, settle):
     model.layers.clear()
 
     alive = [weakref.ref(each) for each in (widget, widget.session, widget.session.runner)]
-    widget = gate = writer = result = None  # its task holds the gate
+    widget = gate = writer = result = kept = others = layer = None  # a run's task holds the gate
     for _ in range(3):  # Qt lets go of a closed widget's slots from its event loop
         qapp.processEvents()
         qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)

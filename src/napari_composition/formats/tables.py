@@ -12,7 +12,7 @@ Columns = Mapping[str, Sequence[Any] | NDArray]
 
 
 def joined(tables: Sequence[Columns]) -> dict[str, NDArray]:
-    """The rows of all tables. Those that lack a column have NaN in it."""
+    """The rows of all tables. Those that lack a column have NaN in it, which is saved as blank."""
     names = dict.fromkeys(name for table in tables for name in table)
     blanks = [np.full(len(next(iter(table.values()))), np.nan) for table in tables]
     return {

@@ -52,7 +52,7 @@ class Correction:
     ) -> Self:
         """From what `planes` gives."""
         planes = np.ascontiguousarray(planes, np.min_scalar_type(int(planes.max())))
-        packed = bytes(imagecodecs.zstd_encode(planes.data, level=1))
+        packed = bytes(imagecodecs.zstd_encode(planes.tobytes(), level=1))
         listed = tuple(Click(tuple(map(int, point)), bool(inside)) for point, inside in clicks)
         shape, dtype = planes.shape[1:], planes.dtype.str
         return cls(checksum(packed), image, shape, listed, is_accepted, name, dtype, packed)
@@ -138,7 +138,11 @@ def corrected_labels(computed: NDArray, correction: Correction | None) -> NDArra
         computed.ravel()
     )
     new = np.flatnonzero((numbers == 0) & ~is_covered)
-    numbers[new[new > 0]] = base + np.arange(np.count_nonzero(new))
+    # A new object keeps its own number where that is free, since it may be a track's.
+    clashing = new[np.isin(new, kept) & (new > 0)]
+    numbers[new] = new
+    spare = np.setdiff1d(np.arange(base, base + len(new)), new)
+    numbers[clashing] = spare[: len(clashing)]
     return np.where(is_fixed, kept, numbers[computed]).astype(np.int32)
 
 

@@ -25,7 +25,7 @@ from ..images.item import Item
 from ..images.masks import Masks
 from .inputs import IMAGES, LEFT_OUT, Derived, Input, Recorded, Recorder
 from .values import Values
-from .views import Figure, Planes, View
+from .views import Planes, View, follows_corrections
 
 FILE = "corrections.npz"
 Views = Mapping[str, Sequence[View]]
@@ -142,6 +142,8 @@ def _accepted(known: Values) -> Corrections:
 
 CORRECTIONS = CorrectionsInput("corrections")
 ACCEPTED = Derived("accepted", derive=_accepted)
+# All corrections as they were when the run began, for a stage that must keep to their numbers.
+NUMBERED = Derived("numbered", derive=lambda known: known[CORRECTIONS])
 
 
 def corrected_masks(masks: Sequence[NDArray], corrections: Corrections) -> Masks:
@@ -174,6 +176,6 @@ def corrected_views(views: Views, corrections: Corrections) -> Views:
         if isinstance(view, Planes) and view.role:
             draw = mask if view.role == "mask" else labels
             return replace(view, draw=draw, computed=computed[view.role], corrections=shown)
-        return replace(view, corrections=shown) if isinstance(view, Figure) else view
+        return replace(view, corrections=shown) if follows_corrections(view) else view
 
     return {stage: [corrected(view) for view in own] for stage, own in views.items()}

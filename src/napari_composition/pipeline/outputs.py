@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from numpy.typing import NDArray
 
 from ..formats.tables import Columns
+from .views import Role
 
 
 @dataclass(frozen=True)
 class TableFile:
-    """A CSV file. `columns` gets the result or, in `ImageFiles`, also an index and its picture."""
+    """A CSV file, if it has columns. Those come from the result or, in `ImageFiles`, also from an
+    index and its picture."""
 
     name: str
     columns: Callable[..., Columns]
@@ -31,7 +33,7 @@ class ImageFiles:
     suffix: str = ".tif"
     layer: str | None = None
     table: TableFile | None = None  # rows that measure each picture
-    role: Literal["", "mask", "labels"] = ""  # that of its layer
+    role: Role = ""  # that of its layer
     is_labels: bool = False
     is_photograph: bool = False  # saved as its image was, with its colour profile and EXIF
     lies_over_image: bool = True

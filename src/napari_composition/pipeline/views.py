@@ -6,9 +6,12 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
+Role = Literal["", "mask", "labels"]
 OBJECT_COLOUR = (0, 229, 255)  # rare in photographs and in stains
 HEAT = {"colormap": "magma", "contrast_limits": (0, 1), "opacity": 0.75}
-MASK_COLOURS = {1: "#{:02x}{:02x}{:02x}".format(*OBJECT_COLOUR), None: "transparent"}
+# The further colours are for objects that the user paints with labels of their own.
+_BRUSH_COLOURS = ("#ffd54f", "#ff6ec7", "#76ff03", "#b388ff", "#ff8a50", "#448aff", "#f5f5f5")
+MASK_COLOURS = dict(enumerate(["#{:02x}{:02x}{:02x}".format(*OBJECT_COLOUR), *_BRUSH_COLOURS], 1))
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Planes:
     zoom: int = 1
     is_composite: bool = False  # in RGB, for pictures that one layer cannot hold as they are
     tip: str = ""  # how to read the layer
-    role: Literal["", "mask", "labels"] = ""  # a result that the user may correct
+    role: Role = ""  # a result that the user may correct
     # The result sets these two: `draw` as it was, and the corrections that it now lays over that.
     computed: Callable[[int], NDArray] | None = None
     corrections: tuple = ()
@@ -50,14 +53,23 @@ class Figure:
 
 @dataclass(frozen=True)
 class Marks:
-    """Points (n, 2) or vectors (n, 2, 2) in each image's pixels, with a table of n rows."""
+    """Points (n, 2) or vectors (n, 2, 2) in each image's pixels, with a table of n rows.
+
+    Tracks are points with the columns "track" and "parent_track", which is 0 for none.
+    """
 
     name: str
-    kind: Literal["points", "vectors"]
+    kind: Literal["points", "vectors", "tracks"]
     draw: Callable[[int], tuple[NDArray, Mapping[str, NDArray]]]
     style: Mapping[str, Any] = field(default_factory=dict)
     visible: bool = False
     tip: str = ""
+    corrections: tuple = ()  # as in `Planes`
 
 
 View = Planes | Figure | Marks
+
+
+def follows_corrections(view: View) -> bool:
+    """Whether it is drawn from corrected masks or objects, without being those."""
+    return isinstance(view, Figure) or view.kind == "tracks"

@@ -16,6 +16,7 @@ from ..images.corrections import Click, Correction, Corrections, Outlines, revis
 from ..pipeline.corrections import (
     ACCEPTED,
     CORRECTIONS,
+    NUMBERED,
     checked_picture,
     correctable,
     corrected_views,
@@ -47,9 +48,8 @@ class Correctable(Result):
 
     @property
     def inputs(self) -> Values:
-        if ACCEPTED not in self.task.inputs:
-            return super().inputs
-        return super().inputs | {ACCEPTED: ACCEPTED.derive(self.values)}
+        derived = (each for each in (ACCEPTED, NUMBERED) if each in self.task.inputs)
+        return super().inputs | {each: each.derive(self.values) for each in derived}
 
     def review_order(self) -> list[int]:
         """The images that are not accepted yet, the most doubtful first."""

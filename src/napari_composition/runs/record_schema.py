@@ -47,7 +47,11 @@ class LayerRecord(BaseModel):
 
     @model_validator(mode="after")
     def _kind_fits(self) -> Self:
-        kinds = {"planes": ("image", "labels"), "marks": ("points", "vectors"), "figure": (None,)}
+        kinds = {
+            "planes": ("image", "labels"),
+            "marks": ("points", "vectors", "tracks"),
+            "figure": (None,),
+        }
         if self.kind not in kinds[self.form]:
             raise ValueError(f"{self.form} cannot be of the kind {self.kind}")
         return self

@@ -21,13 +21,11 @@ from ..common.errors import InputError, some_of
 from ..common.lazy import Lazy
 from ..formats.files import read_labels, read_pixels
 from ..images.axes import channel_names
-from ..images.corrections import Corrections, Outlines, revised
+from ..images.corrections import Corrections
 from ..images.hints import labels_of
 from ..images.item import Collection, Item, Load, load_from, refuse
 from ..images.pixels import to_rgb8
-from ..images.repainting import with_mask
 from ..pipeline import model
-from ..pipeline.corrections import correctable, corrected_views
 from ..pipeline.inputs import HINTS
 from ..pipeline.model import Model
 from ..pipeline.outputs import ImageFiles
@@ -39,6 +37,7 @@ from ..pipeline.views import Figure, Marks, Planes, View
 from ..registry import all_settings, task_named
 from .correctable import Correctable
 from .finding import ImageFinder
+from .outside_edits import with_outside_edits
 from .record import ARRAYS, RECORD, collection_record, entry_name, write_json
 from .record_schema import ImageRecord, LayerRecord, RunRecord
 from .replacing import SETTINGS, files_of_run
@@ -189,26 +188,14 @@ class _Opener:
             if (view := self._view(layer, run)) is not None:
                 views[layer.stage].append(replace(view, tip=layer.tip))
         run.states_corrections = "painted" in content
-        run.views = corrected_views(views, run.corrections)
-        self._take_outside_edits(run, content.get("checksums", {}))
+        run.views = views
+        run._lay_over(run.corrections)
+        if not run.missing:
+            checksums = {
+                name: at for name, at in content.get("checksums", {}).items() if name in self.files
+            }
+            run._lay_over(with_outside_edits(run, self.folder, self.stems, checksums))
         return run
-
-    def _take_outside_edits(self, run: SavedRun, checksums: Mapping[str, str]) -> None:
-        """A mask that another program has changed becomes a correction, as a whole."""
-        changed: dict[int, list[str]] = {}
-        for output in self.task.outputs if not run.missing else ():
-            if isinstance(output, ImageFiles) and output.role:
-                files = by_stem(self.files, output.name)
-                for index, name in enumerate(map(files.get, self.stems)):
-                    if name in checksums and checksums[name] != checksum(self.folder / name):
-                        changed.setdefault(index, []).append(output.role)
-        corrections, views = list(run.corrections), correctable(run.views)
-        for index, roles in changed.items():
-            files_show = {role: (at.computed or at.draw)(index) for role, at in views.items()}
-            outlines = _outside_outlines(files_show, roles)
-            corrections[index] = revised(corrections[index], run.images[index], outlines, True)
-        if changed:
-            run._lay_over(tuple(corrections))
 
     def images(self, name: str) -> Collection:
         records = self.record.collections.get(name, [])
@@ -258,15 +245,17 @@ class _Opener:
         )  # fmt: skip
         if files:
             pictures = (each for each in self.task.outputs if isinstance(each, ImageFiles))
-            role = next((each.role for each in pictures if each.layer == name), "")
-            return self._exported(
-                replace(planes, role=role), by_stem(self.files, files), run.images
-            )
+            output = next((each for each in pictures if each.layer == name), None)
+            planes = replace(planes, role=output.role) if output else planes
+            is_mask = planes.kind == "labels" and not (output and output.is_labels)
+            return self._exported(planes, by_stem(self.files, files), run.images, is_mask)
         if planes.visible:
             return planes if entry_name(name) in self._entries else None
         return None if self.missing else replace(planes, draw=partial(_recomputed, run, planes))
 
-    def _exported(self, view: Planes, files: Mapping[str, str], images: Collection) -> Planes:
+    def _exported(
+        self, view: Planes, files: Mapping[str, str], images: Collection, is_mask: bool
+    ) -> Planes:
         """From the files themselves, so that corrections made in other programs show."""
 
         def read(index: int) -> NDArray:
@@ -275,7 +264,7 @@ class _Opener:
                 return np.zeros(shape, np.uint8)
             if (pixels := self._read(file)).shape[: len(shape)] != shape:
                 raise InputError(f"{file} is {pixels.shape} pixels, not {shape} as saved.")
-            return _painted(pixels) if view.role == "mask" else pixels
+            return _painted(pixels) if is_mask else pixels
 
         def composite(index: int) -> NDArray:
             return to_rgb8(read(index), is_rgb=images[index].is_rgb)
@@ -304,18 +293,6 @@ def _painted(pixels: NDArray) -> NDArray[np.bool_]:
     """Any colour but black is object, unless it has been erased to transparency."""
     channels = np.atleast_3d(pixels) > 0
     return np.logical_and(channels[..., :3].any(2), channels[..., 3:].all(2))
-
-
-def _outside_outlines(pictures: Mapping[str, NDArray], changed: list[str]) -> Outlines:
-    """Of an image's mask and labels, the file that was not changed follows the other."""
-    if "labels" in changed:
-        labels = pictures["labels"].astype(np.int32)
-        return Outlines((labels > 0).view(np.uint8), labels)
-    mask = pictures["mask"].astype(np.uint8)
-    if "labels" not in pictures:
-        return Outlines(mask, mask.astype(np.int32))
-    before = Outlines((pictures["labels"] > 0).view(np.uint8), pictures["labels"].astype(np.int32))
-    return with_mask(before, mask, may_touch=True)[0]
 
 
 def _recomputed(run: SavedRun, view: Planes, index: int) -> NDArray:

@@ -14,7 +14,7 @@ from ..pipeline.model import MODEL, Model
 from ..pipeline.runner import Runner, run_once
 from ..pipeline.settings import TaskSettings
 from ..pipeline.task import Task
-from ..pipeline.values import Values
+from ..pipeline.values import Key, Values
 from ..pipeline.views import View
 from .record import layer_arrays, layer_records
 from .replacing import input_files, written_by_run
@@ -88,12 +88,13 @@ class Result:
         axes
             Those of each array or TIFF, where the guess would be wrong.
         **options
-            `progress` and `executor`, and the task's other inputs, such as `spacing`.
+            `settings`, `progress` and `executor`, and the task's other inputs, such as `spacing`.
         """
-        model, given = self.model(), {AXES: axes, IMAGES: images}
+        given: dict[Key, Any] = {AXES: axes, IMAGES: images, MODEL: self.model()}
         given |= {at: options.pop(at.keyword) for at in self.task.inputs if at.keyword in options}
-        inputs = self.task.prepare(given | {MODEL: model})
-        return run_once(self.task, inputs, self.settings, **options)
+        inputs = self.task.prepare(given)
+        settings = self.task.settings.coerce(options.pop("settings", self.settings))
+        return run_once(self.task, inputs, settings, **options)
 
     def save(
         self, folder: str | PathLike[str], *, overwrite: bool = False, copy_arrays: bool = True

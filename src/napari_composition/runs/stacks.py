@@ -12,7 +12,8 @@ from ..formats.metadata import NO_METADATA
 from ..formats.names import file_stems
 from ..formats.tiff_writing import write_tiff
 from ..images.axes import IN_IMAGE
-from ..images.item import Collection, Item, Origin
+from ..images.item import Collection, Item
+from ..images.series import stacks_in
 
 _OTHER_AXES = "RMAPHELVJFUW"  # for those that count images, once T and Z are taken
 
@@ -30,7 +31,7 @@ def write_stacks(
     `draw(index)` gives the plane for `images[index]`. Single images and videos are passed over.
     Only restored pictures take over the colour profile and EXIF: a mask must not tell a place.
     """
-    stacks = _stacks(images)
+    stacks = stacks_in(images)
     firsts = [images[next(iter(planes.values()))] for planes in stacks]
     stems = file_stems(
         tuple(
@@ -42,19 +43,6 @@ def write_stacks(
         folder.mkdir(parents=True, exist_ok=True)
         _write(path, planes, like, draw, is_labels, is_restored)
     return paths
-
-
-def _stacks(images: Collection) -> list[dict[int, int]]:
-    """For each stack, the index in `images` of each plane that is there."""
-    found: dict[Origin, list[dict[int, int]]] = {}
-    for index, item in enumerate(images):
-        if (origin := item.origin).count > 1 and not item.rate:
-            start = replace(origin, index=origin.index - origin.plane, plane=0)
-            alike = found.setdefault(start, [{}])
-            if origin.plane in alike[-1]:  # another array of the same name and shape
-                alike.append({})
-            alike[-1][origin.plane] = index
-    return [planes for alike in found.values() for planes in alike]
 
 
 def _write(

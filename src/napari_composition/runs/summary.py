@@ -61,8 +61,8 @@ def finish_run(
     corrected = {stem for stem, correction in stems if correction}
     for output in task.outputs:
         if isinstance(output, ImageFiles) and output.role:
-            files = by_stem(outputs, output.name)
-            painted |= {files[stem] for stem in corrected & files.keys()}
+            own = by_stem(outputs, output.name)
+            painted |= {own[stem] for stem in corrected & own.keys()}
 
     for name, columns in contents.tables.items():
         write_table(scratch / name, columns)

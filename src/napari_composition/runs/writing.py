@@ -41,7 +41,8 @@ def write_outputs(
     tables = joined_tables(parts)
     for output in outputs:
         if isinstance(output, TableFile):
-            tables[output.name] = output.columns(result)
+            if columns := output.columns(result):
+                tables[output.name] = columns
         elif isinstance(output, PictureFile):
             write_image(folder / output.name, output.draw(result))
         elif isinstance(output, OtherFiles):

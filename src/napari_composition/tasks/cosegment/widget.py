@@ -1,22 +1,18 @@
 """What the Co-segment widget adds: the tabs Explain, Review and Measure."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ...compose.explanation import SharedRegion
 from ...descriptors.stages import COPIES
-from ...runs.result import Result
 from ...viewer.panels.explain import Card, ExplainPanel, pair, tile
 from ...viewer.panels.table import Columns
-from ...viewer.widgets.paintable import PaintablePage
+from ...viewer.widgets.page import TaskPage
 from .result import Cosegmentation
-from .stages import MASKS, OBJECTS
 from .task import COSEGMENT
 
 
-class CosegmentPage(PaintablePage):
+class CosegmentPage(TaskPage):
     task = COSEGMENT
     opened = ("descriptors", "masks")
     advice = "Wrong object? Paint hints. To see the evidence, open Explain and click on the image."
@@ -25,31 +21,27 @@ class CosegmentPage(PaintablePage):
     def add_controls(self) -> None:
         self.explain = ExplainPanel(self, _explain)
         self.tabs.addTab(self.explain, "Explain")
-        text = "The most doubtful masks come first. Click a row to see its image."
-        self.add_table("Review", text, _review)
+        self.review.columns = _review
         text = "A row for each object. Export saves this as measurements.csv."
         self.add_table("Measure", text, _measurements)
 
-    def with_masks(self, result: Result, masks: list[NDArray]) -> Result:
-        objects = replace(result.values[OBJECTS], masks=masks)
-        return replace(result, values=result.values | {MASKS: masks, OBJECTS: objects})
 
-
-def _review(result: Cosegmentation) -> tuple[Columns, NDArray]:
-    order = np.lexsort((result.confidences, ~result.doubtful))
-    columns: Columns = {
-        "image": np.array(result.names, object),
+def _review(result: Cosegmentation) -> Columns:
+    shares = [100 * result.mask(index).mean() for index in range(len(result.images))]
+    return {
         "confidence": result.confidences.round(2),
         "doubtful": np.where(result.doubtful, "yes", ""),
-        "% of image": np.round([100 * mask.mean() for mask in result.masks], 1),
+        "% of image": np.round(shares, 1),
     }
-    return {name: values[order] for name, values in columns.items()}, order
 
 
 def _measurements(result: Cosegmentation) -> tuple[Columns, NDArray]:
     table = result.measurements()
     # Names may repeat, so rows are counted instead.
-    counts = [result.values[OBJECTS](index).max() for index in range(len(result.images))]
+    counts = [
+        np.count_nonzero(np.bincount(result.objects(at).ravel())[1:])
+        for at in range(len(result.images))
+    ]
     first = {name: table[name] for name in ("image", "label", "area", "unit")}
     return first | table, np.repeat(np.arange(len(counts)), counts)
 
@@ -67,7 +59,7 @@ def _explain(
         own = tile(copies[index], region.mask, spot)
         theirs = tile(copies[region.partner], region.partner_mask)
         cards.append((pair(own, theirs), _caption(region, result), region.partner))
-    verdict = "object" if result.masks[index][row, column] else "background"
+    verdict = "object" if result.mask(index)[row, column] else "background"
     better = sum(region.affinity > 0 for region in regions)
     text = (
         f"({row}, {column}) in {item.name} is {verdict}. Of its {len(regions)} best shared "

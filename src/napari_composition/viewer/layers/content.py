@@ -28,7 +28,8 @@ class Content:
     data: Any = None  # of a layer that may be painted on
     checksums: list[int] = field(default_factory=list)  # of each plane, if that is a plain array
     rounds: Any = None  # the whole data of a view with steps
-    is_saved: bool = False  # from a saved run, whose masks may hold corrections
+    is_saved: bool = False  # from a saved run that does not say which of its masks are corrected
+    run: Any = None  # the result that a layer with a role shows
     _keys: list[Hashable] = field(default_factory=list)  # of the images, after `let_go`
 
     def data_for(self, data: Any, is_visible: bool) -> Any:
@@ -43,15 +44,40 @@ class Content:
         if self.is_saved:
             return True
         if isinstance(self.data, SparseStack):
-            return data is not self.data or data.is_changed
+            return data is not self.data or bool(data.changed())
         return data.shape != self.data.shape or checksums(data) != self.checksums
 
-    def covers(self, images: Collection) -> bool:
-        return self.frame.images == images if self.frame.images else self._keys == _keys(images)
+    def painted_images(self, data: Any) -> list[int]:
+        """Those whose part of the layer may differ from what was written."""
+        count = len(self.frame.images)
+        if self.data is None or data.shape != self.data.shape:
+            return []
+        if isinstance(self.data, SparseStack):
+            return data.changed() if data is self.data else list(range(count))
+        differs = np.not_equal(checksums(data), self.checksums).reshape(count, -1)
+        return np.flatnonzero(differs.any(1)).tolist()
+
+    def rewrite(self, data: Any, index: int, picture: NDArray) -> None:
+        """Replace one image's part of the layer, which then counts as written."""
+        place, self.data = self.frame.place(index), data
+        plane = np.zeros(self.frame.size, data.dtype)
+        plane[*map(slice, picture.shape)] = picture
+        if isinstance(data, SparseStack):
+            data.settle(index, plane)
+            return
+        data[place] = plane
+        if not self.checksums:  # the user has put an array in the place of a sparse stack
+            self.checksums = checksums(data)
+        own = checksums(plane)
+        self.checksums[index * len(own) : (index + 1) * len(own)] = own
+
+    def covered(self, images: Collection) -> bool:
+        """Whether a layer that was set aside lies over these images."""
+        return self._keys == _keys(images)
 
     def let_go(self) -> None:
         """A layer that is set aside must keep neither its run nor its input's pixels in memory."""
-        self._keys = _keys(self.frame.images)
+        self.run, self._keys = None, _keys(self.frame.images)
         self.frame = replace(self.frame, images=(), sources=())
         self.token, self.view = None, Planes(self.view.name, "labels", np.zeros, visible=True)
 

@@ -33,9 +33,18 @@ class Drawing:
 
 
 def is_editable(view: View) -> bool:
-    """Visible labels are a task's main result, which users correct by painting."""
+    """Users may paint on a task's main result, and on any view with a role."""
     is_plain = isinstance(view, Planes) and not view.steps and view.zoom == 1
-    return is_plain and view.visible and getattr(view, "kind", "") == "labels"
+    return is_plain and getattr(view, "kind", "") == "labels" and (view.visible or has_role(view))
+
+
+def has_role(view: View) -> bool:
+    return isinstance(view, Planes) and bool(view.role)
+
+
+def is_drawn_late(view: View) -> bool:
+    """Whether its `sketch` stands in for it until it is shown."""
+    return not view.visible and (has_role(view) or not isinstance(view, Planes))
 
 
 def draw(view: View, frame: Frame, focus: int = 0) -> Drawing:
@@ -51,8 +60,10 @@ def draw(view: View, frame: Frame, focus: int = 0) -> Drawing:
 
 def sketch(view: View, frame: Frame, focus: int = 0) -> Drawing:
     """Like `draw`, but hidden figures and marks, which cannot be lazy, are left blank."""
-    if isinstance(view, Planes) or view.visible:
+    if not is_drawn_late(view):
         return draw(view, frame, focus)
+    if isinstance(view, Planes):
+        return Drawing(view.kind, _lazy(view, frame, focus), frame.geometry.keywords())
     if isinstance(view, Figure):
         return _figure(view, frame, np.zeros((2, 2, 3) if view.style.get("rgb") else (2, 2), "u1"))
     ndim = len(frame.lead) + 2
@@ -122,7 +133,8 @@ def _editable(view: Planes, frame: Frame, focus: int) -> Drawing:
     def picture(index: int) -> NDArray:
         return fitted(view.draw(index), view, frame.images[index])
 
-    data = paintable(frame, picture(focus).dtype, picture)
+    dtype = np.uint16 if view.role == "labels" else picture(focus).dtype
+    data = paintable(frame, dtype, picture)
     sums = checksums(data) if isinstance(data, np.ndarray) else []
     return Drawing(view.kind, data, frame.geometry.keywords(), checksums=sums)
 
@@ -178,10 +190,17 @@ def _marks(view: Marks, frame: Frame) -> Drawing:
         coordinates, table = view.draw(index)
         place = np.zeros((*coordinates.shape[:-1], len(frame.lead)))
         # A vector is a start and a direction, and its direction stays within the image.
-        (place if view.kind == "points" else place[:, 0])[:] = frame.place(index)
+        (place[:, 0] if view.kind == "vectors" else place)[:] = frame.place(index)
         marks.append(np.concatenate([place, coordinates], -1))
         tables.append(table)
     features = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-    return Drawing(
-        view.kind, np.concatenate(marks), frame.geometry.keywords(), {"features": features}
-    )
+    data, placing = np.concatenate(marks), frame.geometry.keywords()
+    if view.kind != "tracks":
+        return Drawing(view.kind, data, placing, {"features": features})
+    # napari's tracks have time as their first axis, and at most three more.
+    if frame.ndim > 4 or max(frame.lead[1:], default=1) > 1 or not len(data):
+        return Drawing("points", data, placing, {"features": features})
+    parents = dict(zip(features["track"].tolist(), features["parent_track"].tolist(), strict=True))
+    graph = {track: [parent] for track, parent in parents.items() if parent in parents}
+    extras = {"features": features, "graph": graph}
+    return Drawing("tracks", np.c_[features["track"], data], placing, extras)

@@ -53,7 +53,7 @@ def claim(writer: LayerWriter) -> SavedRun | None:
     if not waiting:
         return None
     run = waiting[-1][1].run
-    writer.drop_all()
+    writer.drop_all(run)
     retire_hints(writer.viewer, run.images)
     for layer, handover in waiting:
         del layer.metadata[_KEY]

@@ -1,6 +1,7 @@
 """Labels that can be painted on, however many images they cover."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
@@ -30,6 +31,7 @@ class SparseStack:
         self.shape, self.dtype = shape, np.dtype(dtype)
         self.ndim, self.size = len(shape), math.prod(shape)
         self.written: dict[int, NDArray] = {}
+        self._checksums: dict[int, int] = {}
         self._numbers = np.arange(math.prod(shape[:-spatial])).reshape(shape[:-spatial])
 
         @lru_cache(maxsize=1)
@@ -42,9 +44,13 @@ class SparseStack:
 
         self._original = original
 
-    @property
-    def is_changed(self) -> bool:
-        return any((plane != self._original(at)).any() for at, plane in self.written.items())
+    def changed(self) -> list[int]:
+        """The planes that differ from how they were drawn or settled."""
+        written = self.written.items()
+        return [at for at, plane in written if zlib.crc32(plane.data) != self._checksums[at]]
+
+    def settle(self, index: int, plane: NDArray) -> None:
+        self.written[index], self._checksums[index] = plane, zlib.crc32(plane.data)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -65,7 +71,7 @@ class SparseStack:
         values = np.broadcast_to(values, shape)
         for index, inner, outer in parts:
             if index not in self.written:
-                self.written[index] = self._original(index).copy()
+                self.settle(index, self._original(index).copy())
             self.written[index][inner] = values[outer]
 
     def _parts(self, key: Any) -> tuple[tuple[int, ...], list[tuple[int, Any, Any]]]:

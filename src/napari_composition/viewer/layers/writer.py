@@ -1,5 +1,6 @@
 """Writes a task's views into a viewer, one layer each, and keeps them up to date."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from napari.layers import Layer
 from napari.utils.notifications import show_error
 from numpy.typing import NDArray
 
+from ...pipeline.corrections import correctable
 from ...pipeline.inputs import HINTS
 from ...pipeline.views import Figure, Planes, View
 from ...runs.reopen import SavedRun
@@ -19,10 +21,19 @@ from ...runs.result import Result
 from ..sources.frame import Frame
 from ..sources.source import find_frame
 from . import arrange
-from .content import CONTENTS, Content, checksums
-from .drawing import Drawing, draw, fitted, is_editable, label_colours, sketch, stack_view
+from .content import CONTENTS, Content
+from .drawing import (
+    Drawing,
+    draw,
+    fitted,
+    has_role,
+    is_drawn_late,
+    is_editable,
+    label_colours,
+    sketch,
+    stack_view,
+)
 from .hint_layers import hints_layer, retire_hints
-from .sparse import put
 
 if TYPE_CHECKING:
     from ..qt.worker import Worker
@@ -37,20 +48,24 @@ def show(result: Result, viewer: ViewerModel | None = None) -> list[Layer]:
     of the stages. Each has its stage's name in `metadata["stage"]`.
     """
     viewer = unwrapped(viewer or napari.current_viewer() or napari.Viewer())
-    writer, is_saved = LayerWriter(viewer, result.settings.task), isinstance(result, SavedRun)
-    if is_saved:
-        writer.drop_all()
+    writer = LayerWriter(viewer, result.settings.task)
+    if isinstance(result, SavedRun):
+        writer.drop_all(result)
         retire_hints(viewer, result.images)
     frame = find_frame(viewer, result.images)
     layers = writer.write_input(frame)
     for stage, views in result.views.items():
         layers += [writer.write(stage, view, frame, result.values.by_name[stage]) for view in views]
     for layer in layers:
-        _fill(layer)
+        if not has_role(CONTENTS[layer].view):
+            _fill(layer)
     writer.drop_others(result)
-    if is_saved:
+    writer.note_run(result)
+    if isinstance(result, SavedRun):
         for layer in layers:
-            CONTENTS[layer].is_saved = True
+            CONTENTS[layer].is_saved = (
+                CONTENTS[layer].view.visible and not result.states_corrections
+            )
         if any(hints := result.values.get(HINTS) or ()):
             layers.append(viewer.add_layer(hints_layer(frame, hints, is_saved=True)))
     return layers
@@ -99,7 +114,8 @@ class LayerWriter:
                 return [shown]
             for source in frame.sources:
                 source.visible = False
-            frame.go_to(self.viewer, 0)
+            # In the place of one layer, the stack goes on at the image that the user was at.
+            frame.go_to(self.viewer, frame.on_view(self.viewer) if len(frame.sources) == 1 else 0)
         else:
             shown = frame.sources[0]
             if (own and not is_other) or shown not in self.viewer.layers:
@@ -128,22 +144,28 @@ class LayerWriter:
         layer = self.find(view.name)
         old = None if layer is None else CONTENTS[layer]
         is_moved = old is None or old.frame != frame
-        if layer is not None and old and old.token is token and not is_moved:
+        is_current = old and old.token is token and _corrections(old.view) == _corrections(view)
+        if layer is not None and old and is_current and not is_moved:
             if old.frame is not frame:  # equal images may have new names
                 old.frame = frame
                 _note_images(layer)
             return layer
+        is_blank = is_drawn_late(view)
+        if is_blank and has_role(view) and layer is not None and layer.visible:
+            drawing, is_blank = draw(view, frame), False  # a brush may be on it
         drawing = drawing or sketch(view, frame)
         if layer is not None and old and old.is_saved and is_repeat and is_editable(view):
             old.view, old.token, old.is_saved = view, token, False
             old.data, old.checksums = drawing.data, drawing.checksums
             return layer
-        if layer is not None and (self.is_painted(layer) or not _fits(layer, view, drawing)):
-            self._retire(layer)
+        carried = _corrections(view)
+        if layer is not None and (
+            self._holds_work(layer, carried) or not _fits(layer, view, drawing)
+        ):
+            self._retire(layer, carried)
             layer = None
-        is_blank = not (isinstance(view, Planes) or view.visible)
         content = Content(view, frame, token, is_blank, self._background)
-        if is_editable(view):
+        if is_editable(view) and not is_blank:
             content.data, content.checksums = drawing.data, drawing.checksums
         if layer is None:
             layer = self._add(stage, content, drawing)
@@ -167,19 +189,46 @@ class LayerWriter:
         view = content.view
         if content.frame != frame or not isinstance(view, Planes) or self.is_painted(layer):
             return
+        if content.data is not None and (
+            layer.mode != "pan_zoom" or any(view.corrections[index:][:1])
+        ):
+            return  # the picture is without the user's corrections, and in the way of their brush
         content.token = object()
-        if content.checksums:
-            put(layer.data, frame, index, fitted(picture, view, frame.images[index]))
-            own = checksums(layer.data[frame.place(index)])
-            content.checksums[index * len(own) : (index + 1) * len(own)] = own
+        content.view = replace(view, draw=lambda at: picture if at == index else view.draw(at))
+        if content.data is not None:
+            content.rewrite(layer.data, index, fitted(picture, view, frame.images[index]))
             layer.refresh()
         else:
-            ahead = replace(view, draw=lambda at: picture if at == index else view.draw(at))
-            _update(layer, draw(ahead, frame, index), is_moved=False)
-            content.data = layer.data if is_editable(view) else None
+            _update(layer, draw(content.view, frame, index), is_moved=False)
+
+    def revise(self, view: Planes, changed: Iterable[int]) -> None:
+        """Show other corrections on some images. The layer keeps its array, and so its undo."""
+        if (layer := self.find(view.name)) is None:
+            return
+        content = CONTENTS[layer]
+        content.view = view
+        if content.data is None:
+            _update(layer, sketch(view, content.frame), is_moved=False)
+        elif layer.data.shape == content.data.shape:
+            for index in changed:
+                picture = fitted(view.draw(index), view, content.frame.images[index])
+                content.rewrite(layer.data, index, picture)
+            layer.refresh()
+
+    def note_run(self, run: Result) -> None:
+        """Painting on its layers corrects this run, also in a widget that opens later."""
+        for view in correctable(run.views).values():
+            if layer := self.find(view.name):
+                CONTENTS[layer].run = run
 
     def is_painted(self, layer: Layer) -> bool:
         return CONTENTS[layer].is_painted(layer.data)
+
+    def _holds_work(self, layer: Layer, carried: tuple) -> bool:
+        """Whether it shows painting, or corrections other than those that are `carried` on."""
+        view = CONTENTS[layer].view
+        own = _corrections(view) if view.visible and has_role(view) else ()
+        return self.is_painted(layer) or not set(own) <= {None, *carried}
 
     def drop_others(self, result: Result) -> None:
         """Take away the layers of an earlier run that would pass for this result's."""
@@ -188,12 +237,12 @@ class LayerWriter:
             if CONTENTS[layer].view.name not in names and "edited" not in layer.metadata:
                 self._retire(layer)
 
-    def drop_all(self) -> None:
+    def drop_all(self, run: SavedRun) -> None:
         """Make way for a saved run. What is as it was saved, or computed, is not kept."""
         for layer in self.layers():
             if "edited" not in layer.metadata:
                 CONTENTS[layer].is_saved = False
-                self._retire(layer)
+                self._retire(layer, run.corrections)
 
     def take_on(self, layer: Layer, content: Content) -> None:
         """A copy of a layer that another writer made."""
@@ -206,8 +255,8 @@ class LayerWriter:
     def _watch(self, layer: Layer) -> None:
         layer.events.visible.connect(partial(_follow_visibility, ref(self.viewer)))
 
-    def _retire(self, layer: Layer) -> None:
-        if not self.is_painted(layer):
+    def _retire(self, layer: Layer, carried: tuple = ()) -> None:
+        if not self._holds_work(layer, carried):
             self.remove(layer)
             return
         layer.metadata["edited"] = True
@@ -245,7 +294,12 @@ class LayerWriter:
         self._watch(layer)
         CONTENTS[layer] = content
         _lock(layer)
-        arrange.insert(self.viewer, layer, self._slot(view), select=view.visible)
+        arrange.insert(
+            self.viewer,
+            layer,
+            self._slot(view),
+            select=view.visible and getattr(view, "kind", "") != "tracks",
+        )
         return layer
 
     def _slot(self, view: View) -> int:
@@ -257,6 +311,10 @@ class LayerWriter:
         }
         over = [index + 1 for index, rank in ranks.items() if rank <= _rank(view)]
         return max(over, default=min(ranks, default=len(self.viewer.layers)))
+
+
+def _corrections(view: View) -> tuple:
+    return getattr(view, "corrections", ())
 
 
 def _rank(view: View) -> tuple[bool, bool]:
@@ -275,8 +333,8 @@ def _note_images(layer: Layer) -> None:
 
 def _lock(layer: Layer) -> None:
     """Offer no tool whose work a rerun would overwrite."""
-    view = CONTENTS[layer].view
-    layer.editable = is_editable(view) or getattr(view, "kind", "image") == "image"
+    content = CONTENTS[layer]
+    layer.editable = content.data is not None or getattr(content.view, "kind", "image") == "image"
 
 
 def _style(view: View) -> dict[str, Any]:
@@ -290,6 +348,7 @@ def _fits(layer: Layer, view: View, drawing: Drawing) -> bool:
     """Whether new data can go into the layer, whose axes and kind of pixel are fixed."""
     return (
         layer.ndim == len(drawing.placing["scale"])
+        and type(layer).__name__.lower() == drawing.kind
         and getattr(layer, "rgb", False) == view.style.get("rgb", False)
         and (isinstance(view, Figure) or layer.data.dtype == drawing.data.dtype)
     )
@@ -310,6 +369,8 @@ def _update(layer: Layer, drawing: Drawing, *, is_moved: bool) -> None:
     is_automatic = drawing.kind == "image" and "contrast_limits" not in view.style
     if is_automatic and not layer.rgb and (is_moved or isinstance(view, Figure)):
         layer.reset_contrast_limits()
+    if is_moved and has_role(view):
+        layer.editable = False  # which forgets the undo steps of other images
     _lock(layer)
 
 
@@ -319,12 +380,20 @@ def _fill(layer: Layer) -> None:
     if not content.is_blank:
         return
 
-    def write(drawing: Drawing) -> None:
-        if CONTENTS[layer] is content and content.is_blank:
-            content.is_blank = False
-            _update(layer, drawing, is_moved=True)
+    view = content.view
 
-    work = partial(draw, content.view, content.frame)
+    def write(drawing: Drawing) -> None:
+        if CONTENTS[layer] is not content or not content.is_blank:
+            return
+        if content.view is not view:  # it has been corrected meanwhile
+            _fill(layer)
+            return
+        content.is_blank = False
+        if is_editable(view):
+            content.data, content.checksums = drawing.data, drawing.checksums
+        _update(layer, drawing, is_moved=True)
+
+    work = partial(draw, view, content.frame)
     if (background := content.background() if content.background else None) and background.is_open:
         background.submit(
             work, write, lambda error: show_error(f"Cannot draw {layer.name}: {error}")

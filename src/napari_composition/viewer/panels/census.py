@@ -41,7 +41,7 @@ class Census(QObject):
         self._job: object | None = None  # the one whose answer is awaited
         self.all_wanted_by: set[object] = set()
         session = host.session
-        for signal in (session.finished, session.reopened):
+        for signal in (session.finished, session.reopened, session.revised):
             signal.connect(self.retake)
         for signal in (session.failed, session.cancelled):
             signal.connect(self._after_stop)

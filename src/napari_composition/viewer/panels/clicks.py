@@ -2,20 +2,31 @@
 
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
+from qtpy.compat import isalive
 from qtpy.QtWidgets import QWidget
 
 from .host import Host
 
 _DRAG_PIXELS = 4
+_PANELS: WeakSet["ClickPanel"] = WeakSet()
 
 
 class ClickPanel(QWidget):
     def __init__(self, host: Host) -> None:
         super().__init__()
         self._host = host
+        _PANELS.add(self)
         host.tabs.currentChanged.connect(self._free_the_mouse)
+
+    @staticmethod
+    def in_sight() -> list["ClickPanel"]:
+        """Not those in a dock that lies behind another, though Qt calls them visible."""
+        return [
+            panel for panel in _PANELS if isalive(panel) and not panel.visibleRegion().isEmpty()
+        ]
 
     def clicked_at(self, position: tuple[float, ...]) -> None:
         """`position` is in the viewer's coordinates."""
@@ -32,7 +43,7 @@ class ClickPanel(QWidget):
 
     def _on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
         tool = getattr(viewer.layers.selection.active, "mode", "pan_zoom")
-        if tool != "pan_zoom" or event.button != 1:
+        if tool != "pan_zoom" or event.button != 1 or self.visibleRegion().isEmpty():
             return
         start, position = np.array(event.pos), event.position
         yield

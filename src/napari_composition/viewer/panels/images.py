@@ -38,7 +38,8 @@ class SourcePicker(QWidget):
             "A stack, one image, or several layers. Sizes may differ.",
             "Open images, or choose a folder",
         )
-        folder = button("Folder…", "Use all the images in a folder.", self._ask_for_folder)
+        folder = button("Folder…", "Use all the images in a folder.", self.ask_for_folder)
+        files = button("Files…", "Use one or more image files.", self._ask_for_files)
         self.axes = AxesChoice()
         self.merge_switch = QCheckBox("These layers are the channels of one image")
         set_tip(self.merge_switch, "Off, each layer holds images of its own.")
@@ -50,7 +51,7 @@ class SourcePicker(QWidget):
         left_out.setStretch(0, 1)
         offer = row(self.leave_out_button)
         offer.addStretch()
-        choice = labelled("Images", self.box, folder)
+        choice = labelled("Images", self.box, files, folder)
         column(choice, self.merge_switch, self.axes, left_out, offer, parent=self)
         self._describe(Source())
         self.box.activated.connect(self.settle)
@@ -120,9 +121,15 @@ class SourcePicker(QWidget):
         self.settle()
         self._announce()
 
-    def _ask_for_folder(self) -> None:
+    def ask_for_folder(self) -> bool:
+        """Whether the user has chosen one."""
         if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of images"):
             self.choose_paths([Path(folder)])
+        return bool(folder)
+
+    def _ask_for_files(self) -> None:
+        if names := QFileDialog.getOpenFileNames(self, "Choose images")[0]:
+            self.choose_paths([Path(name) for name in names])
 
     def _follow_selection(self) -> None:
         selection = self._viewer.layers.selection

@@ -29,11 +29,18 @@ class TablePanel(QWidget):
         self.view = ColumnsView(self._visit)
         self.model = self.view.rows
         column(self.note, self.view, parent=self).setContentsMargins(4, 6, 4, 4)
-        for signal in (host.session.finished, host.session.reopened, host.tabs.currentChanged):
+        self._request: object | None = None
+        session = host.session
+        for signal in (
+            session.finished,
+            session.reopened,
+            session.revised,
+            host.tabs.currentChanged,
+        ):
             signal.connect(self.refresh)
 
     def refresh(self) -> None:
-        if self._host.tabs.currentWidget() is not self:
+        if self._host.tabs.currentWidget() not in (self, self.parentWidget()):
             return
         try:
             result = self._host.result_on_view()
@@ -41,13 +48,17 @@ class TablePanel(QWidget):
             self.model.fill({}, np.zeros(0, int))
             self.note.setText(str(error))
             return
+        self._request = request = object()  # strokes may come faster than tables
         self._host.session.background.submit(
-            lambda: self._tabulate(result), self._show, self._host.status.complain
+            lambda: self._tabulate(result) if request is self._request else None,
+            self._show,
+            self._host.status.complain,
         )
 
-    def _show(self, table: tuple[Columns, NDArray]) -> None:
-        self.view.fill(*table)
-        self.note.setText(self._text)
+    def _show(self, table: tuple[Columns, NDArray] | None) -> None:
+        if table is not None:
+            self.view.fill(*table)
+            self.note.setText(self._text)
 
     def _visit(self, cell: QModelIndex) -> None:
         frame = self._host.session.frame

@@ -6,21 +6,18 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import signature
-from pathlib import Path
 from pkgutil import resolve_name
 from pprint import pformat
 
-from napari.layers import Image
 from numpy.typing import NDArray
 
 from ... import samples
-from ...formats.files import list_images
 from ...formats.intake import as_collection
 from ...images.item import Collection
 from ...images.units import Placement
 from ...registry import public_names
 from ...runs.result import Result
-from ..sources.layer_reading import PLUGIN, file_behind, origin_paths, reader_items
+from ..sources.layer_reading import PLUGIN, file_behind
 from ..sources.source import Source, layer_images
 
 
@@ -41,7 +38,9 @@ def write_script(result: Result, source: Source, extras: Arguments, call: str = 
     arguments = [source_argument("images", source, result.images), *extras.values()]
     imports = {"import napari_composition as nc", *(i for a in arguments for i in a.imports)}
     settings = pformat(result.settings.model_dump(mode="json"), width=88, sort_dicts=False)
-    if not call:
+    if "run" in extras:
+        call = ", ".join(["run.apply(images", *(f"{at}={at}" for at in extras if at != "run")])
+    elif not call:
         function = resolve_name(f"{public_names()[task]}:{task}")
         first = next(iter(signature(function).parameters))  # may come before the images
         given = [first, "images"] if first in extras else ["images"]
@@ -91,7 +90,7 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
     sample = source.layers[0].source.sample if len(source.layers) == 1 else None
     imports: tuple[str, ...] = ()
     read = None
-    paths = [*source.files, *(path for each in source.layers for path in _files(each))]
+    paths = [*source.files, *map(file_behind, source.layers)]
     if source.saved or all(paths):
         if source.saved:
             run, name = source.saved
@@ -129,14 +128,6 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
 
 def _import_of(name: Callable) -> str:
     return f"from {name.__module__} import {name.__name__}"
-
-
-def _files(layer: Image) -> Sequence[Path | None]:
-    """For a layer from this plugin's reader, its folder if that holds nothing else."""
-    if not (paths := origin_paths(reader_items(layer))):
-        return [file_behind(layer)]
-    folder = paths[0].parent
-    return [folder] if len(paths) > 1 and list_images(folder) == paths else paths
 
 
 def _listed(values: list[Placement]) -> str:

@@ -1,24 +1,25 @@
 """Runs a task behind a widget, and writes each stage's layers as it finishes."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, Signal
 
 from ...execution.compiling import announcing_compilation
 from ...execution.job import Progress, Watcher
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.runner import Runner
 from ...pipeline.settings import TaskSettings
 from ...pipeline.task import Task
 from ...pipeline.values import Values
-from ...pipeline.views import View
+from ...pipeline.views import Planes, View, follows_corrections
 from ...runs.reopen import SavedRun
 from ...runs.result import Result
-from ..layers.drawing import sketch, stack_view
+from ..layers.drawing import Drawing, has_role, sketch, stack_view
 from ..layers.writer import INPUT_STAGE, LayerWriter
 from ..qt.worker import Worker
 from ..sources.frame import Frame
@@ -29,6 +30,16 @@ from .shelf import Shelf
 
 def _repeats(saved: Result, settings: TaskSettings, inputs: Values) -> bool:
     return settings == saved.settings and inputs == saved.inputs
+
+
+def _shows_corrections(view: View, values: Values) -> bool:
+    """Such a view is written when the run ends, since the user may paint until then."""
+    return has_role(view) or (follows_corrections(view) and values.get(CORRECTIONS) is not None)
+
+
+def _correctable_views(run: Result) -> list[tuple[str, View]]:
+    views = ((stage, view) for stage, own in run.views.items() for view in own)
+    return [pair for pair in views if _shows_corrections(pair[1], run.values)]
 
 
 class Session(QObject):
@@ -43,6 +54,7 @@ class Session(QObject):
     moved_on = Signal()  # follows `finished` or `reopened` if the images are new
     failed = Signal(object)  # an exception
     cancelled = Signal()
+    revised = Signal()  # the result has other corrections
     reopened = Signal()  # the layers show a saved run, and there is no result
 
     def __init__(self, task: Task, viewer: ViewerModel, parent: QObject) -> None:
@@ -56,6 +68,8 @@ class Session(QObject):
         self.result: Result | None = None
         self.frame: Frame | None = None
         self.saved: SavedRun | None = None  # the run that was opened, until one finishes
+        # Gives a finished run with the corrections that the user has made while it ran.
+        self.bring_up_to_date: Callable[[Any], Any] = lambda result: result
         self.source = self._running_source = Source()
         self.progress = Progress("Starting", 0)  # polled: a signal for each step would slow the run
         self._stop = threading.Event()  # each run has its own, which stays set once it is over
@@ -95,7 +109,7 @@ class Session(QObject):
         def later(function: Callable[..., Any]) -> Callable[..., None]:
             return partial(self.worker.post, live(function))
 
-        def work() -> tuple[Result, Frame]:
+        def work() -> tuple[Result, Frame, dict[str, Drawing], bool]:
             frame = known or source.read()
             inputs = prepare(frame)
             focus, is_new = frame.locate(point)[0], frame != last
@@ -103,18 +117,26 @@ class Session(QObject):
             stack = sketch(stack_view(frame), frame) if is_new and frame.needs_stack else None
             later(self.writer.write_input)(frame, stack)
 
+            def is_changed(stage: str) -> bool:
+                return is_new or values.get(stage) is not self.runner.latest(stage)
+
             def on_stage(stage: str, views: Sequence[View]) -> None:
-                value = self.runner.latest(stage)
-                is_changed = is_new or values.get(stage) is not value
-                for view in views:
-                    drawing = sketch(view, frame, focus) if is_changed else None
+                for view in (at for at in views if not _shows_corrections(at, inputs)):
+                    drawing = sketch(view, frame, focus) if is_changed(stage) else None
+                    value = self.runner.latest(stage)
                     later(self.shelf.write)(stage, view, frame, value, drawing, is_repeat)
 
             with announcing_compilation(live(partial(setattr, self, "progress"))) as report:
                 watcher = Watcher(report, on_stage, focus=focus, cancel=stop)
                 if known:  # a preview costs a repaint, which pays while a setting is tuned
                     watcher = replace(watcher, on_preview=later(partial(self._preview, frame)))
-                return self.runner.run(inputs, settings, watcher), frame
+                result = self.runner.run(inputs, settings, watcher)
+            drawings = {
+                view.name: sketch(view, frame, focus)
+                for stage, view in _correctable_views(result)
+                if is_changed(stage)
+            }
+            return result, frame, drawings, is_repeat
 
         # A run that is replaced before its turn does not even read its input.
         self.worker.submit(live(work), live(partial(self._finish, source)), live(self._fail))
@@ -129,6 +151,24 @@ class Session(QObject):
         self.shelf.tidy()
         self.reopened.emit()
         self.moved_on.emit()
+
+    def revise(self, run: Result, changed: Collection[int]) -> None:
+        """Show the run on view with other corrections on some images. Nothing is computed."""
+        if isinstance(run, SavedRun) and self.saved:
+            self.saved = run
+        elif self.result and self.result.images == run.images:
+            self.result = cast(Any, self.result).with_corrections(run.values[CORRECTIONS])
+        self.backlog.flush()
+        for stage, view in _correctable_views(run):
+            layer = self.writer.find(view.name)
+            if layer is not None and isinstance(view, Planes):
+                self.writer.revise(view, changed)
+            elif self.frame and (layer is not None or view.name in self.shelf.held):
+                self.shelf.write(stage, view, self.frame, run.values.by_name[stage])
+        self.writer.note_run(run)
+        if not self.is_running:
+            self.backlog.release()
+        self.revised.emit()
 
     def cancel(self) -> None:
         """Stop at once, and put the layers of the last finished run back."""
@@ -168,13 +208,17 @@ class Session(QObject):
         self.writer.preview(name, frame, index, picture)
         self.previewed.emit()
 
-    def _finish(self, source: Source, outcome: tuple[Result, Frame]) -> None:
+    def _finish(self, source: Source, outcome: tuple[Result, Frame, dict, bool]) -> None:
         self._end()
-        is_new = outcome[1] != self.frame
-        self.source, (self.result, self.frame) = source, outcome
-        self.saved = None
-        self.writer.drop_others(self.result)
-        self.shelf.keep_only(view.name for own in self.result.views.values() for view in own)
+        computed, frame, drawings, is_repeat = outcome
+        is_new, result = frame != self.frame, self.bring_up_to_date(computed)
+        self.source, self.result, self.frame, self.saved = source, result, frame, None
+        for stage, view in _correctable_views(result):
+            drawing = drawings.get(view.name) if result is computed else None
+            self.shelf.write(stage, view, frame, result.values.by_name[stage], drawing, is_repeat)
+        self.writer.note_run(result)
+        self.writer.drop_others(result)
+        self.shelf.keep_only(view.name for own in result.views.values() for view in own)
         self.backlog.release()
         self.finished.emit()
         if is_new:
@@ -191,6 +235,7 @@ class Session(QObject):
 
     def _restore(self) -> None:
         if self.result and self.frame and self.writer.layers():
+            self.result = self.bring_up_to_date(self.result)
             self.backlog.clear()
             has_input = all(layer in self.viewer.layers for layer in self.frame.sources)
             if has_input or self.writer.find(INPUT_STAGE):
@@ -203,4 +248,5 @@ class Session(QObject):
                     elif has_input:
                         self.shelf.write(stage, view, self.frame, value)
             self.writer.drop_others(self.result)
+            self.writer.note_run(self.result)
         self.backlog.release()

@@ -25,12 +25,9 @@ _AXIS_WORDS = {"time": "T", "frame": "T", "depth": "Z", "channel": "C", "channel
 def layer_items(
     layer: Image, axes: str | None, without: Sequence[Address], volumes: bool = False
 ) -> Sequence[Item]:
-    own = reader_items(layer)
-    if own and axes is None and not (volumes and any("Z" in at.origin.axes for at in own)):
-        return _placed(own, layer, shown_axes(layer))
-    if paths := origin_paths(own) or [*filter(None, [file_behind(layer)])]:
+    if path := file_behind(layer):
         left_out = [address for address in without if isinstance(address, str)]
-        items = as_collection(paths, axes, volumes=volumes, without=left_out)
+        items = as_collection([path], axes, volumes=volumes, without=left_out)
         is_same = items[0].origin.shape == finest(layer.data).shape
         return _placed(items, layer, items[0].origin.axes if is_same else shown_axes(layer))
     data = finest(layer.data)
@@ -70,11 +67,6 @@ def channel_items(
     stated = [layer.name.replace(",", " ").replace(";", " ") for layer in layers]
     names = channel_names(data.shape, letters + "C", stated)
     return _placed([replace(item, channels=names) for item in items], first, letters)
-
-
-def reader_items(layer: Image) -> Collection:
-    """The collection behind a layer that this plugin's reader opened."""
-    return layer.metadata.get("items", ()) if layer.source.reader_plugin == PLUGIN else ()
 
 
 def origin_paths(images: Collection) -> list[Path]:

@@ -33,7 +33,6 @@ from .layer_reading import (
     layer_items,
     origin_paths,
     plane_axes,
-    reader_items,
     shown_axes,
 )
 
@@ -147,8 +146,6 @@ class Source:
             if not self.layers:
                 return _file_layout(self.paths)
             layer = self.layers[0]
-            if own := reader_items(layer):
-                return _file_layout(origin_paths(own))
             if layer.source.reader_plugin == "napari" and layer.source.path:
                 path = Path(layer.source.path)
                 is_folder = path.is_dir() and not files.is_zarr(path)
@@ -210,8 +207,8 @@ def _axes_in(layer: Image, images: Collection) -> str:
 def _over(layer: Image, images: Collection, *, are_its_own: bool = False) -> Frame | None:
     """The frame of the layer itself, if it shows just these images."""
     spatial = "ZYX"[-len(images[0].shape) :]
-    data, own, count = finest(layer.data), reader_items(layer), layer.ndim - len(spatial)
-    axes = shown_axes(layer) if own else _axes_in(layer, images)
+    data, count = finest(layer.data), layer.ndim - len(spatial)
+    axes = _axes_in(layer, images)
     if count < 0 or axes[count : layer.ndim] != spatial:
         return None
     lead, geometry = list(data.shape[:count]), Geometry.of(layer)
@@ -225,8 +222,6 @@ def _over(layer: Image, images: Collection, *, are_its_own: bool = False) -> Fra
     frame = Frame(images, tuple(lead), geometry, False, (layer,))
     if frame.size != data.shape[count : layer.ndim]:
         return None
-    if own:
-        return frame if own == images else None
     if are_its_own and not images[0].origin.path:
         return frame
     if layer.source.path and (len(origin_paths(images)) > 1 or images[0].origin.orientation > 1):

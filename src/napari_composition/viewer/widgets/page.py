@@ -10,13 +10,17 @@ from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from ...common.errors import BadImages, InputError, some_of
 from ...pipeline import inputs as kinds
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import AXES, IMAGES, LEFT_OUT, Input
+from ...pipeline.model import MODEL
 from ...pipeline.task import Task
 from ...pipeline.values import Key, Values
 from ...pipeline.views import View
 from ...runs.reopen import SavedRun
 from ...runs.result import Result
+from ..inputs.corrections import CorrectionsPicker
 from ..inputs.hints import HintsPicker
+from ..inputs.model import ModelPicker
 from ..inputs.numbers import IndexPicker, NumbersPicker
 from ..inputs.picker import ImpliedPicker, Picker
 from ..inputs.references import ReferencesPicker
@@ -36,7 +40,7 @@ from ..sources.frame import Frame
 from ..sources.source import Source
 
 _SETTLE_MILLISECONDS = 80  # a slider that is being dragged restarts the run no more often
-_KEPT = 'The earlier masks are kept in a hidden layer, marked "(edited)" or "(saved)".'
+_KEPT = 'Painting that does not belong to this run is in a hidden layer, "(edited)" or "(saved)".'
 
 Pickers = Mapping[Input | type[Input], type[Picker]]
 _STOCK_PICKERS: Pickers = {
@@ -48,6 +52,8 @@ _STOCK_PICKERS: Pickers = {
     kinds.Frames: VideoFilePicker,
     kinds.Videos: VideoListPicker,
     kinds.References: ReferencesPicker,
+    CORRECTIONS: CorrectionsPicker,
+    MODEL: ModelPicker,
     kinds.Scribbles: HintsPicker,
     kinds.Numbers: NumbersPicker,
     kinds.ImageIndex: IndexPicker,
@@ -62,6 +68,7 @@ class TaskPage(QWidget):
     """
 
     task: ClassVar[Task]
+    editor: Any = None  # with `review`, for a task that takes corrections
     own_pickers: ClassVar[Pickers] = {}  # for one input, or for a kind of input
     opened: ClassVar[tuple[str, ...]] = ()  # the stages whose sections start open
     script_call: ClassVar[str] = ""  # see `write_script`; "{name}" stands for that input
@@ -103,6 +110,8 @@ class TaskPage(QWidget):
         for each in self.task.inputs:
             kind = next(offered[key] for key in (each, *type(each).mro()) if key in offered)
             self.pickers[each] = kind(each, self, self)
+        if corrections := self.pickers.get(CORRECTIONS):
+            self.editor, self.review = corrections.editor, corrections.review
         self.add_controls()
 
     def add_controls(self) -> None:
@@ -116,11 +125,12 @@ class TaskPage(QWidget):
         """The last result, with any corrections that the user has made in its layers."""
         if self.session.result is None:
             raise InputError("There is no result yet.")
-        return self.session.result
+        return self.editor.on_view(self.session.result) if self.editor else self.session.result
 
     @property
     def is_busy(self) -> bool:
         is_waiting = self._rerun.isActive() or self._readiness.is_pending
+        is_waiting |= bool(self.editor and self.editor.is_busy)
         return is_waiting or self.session.is_running or not self.session.backlog.is_empty
 
     def run(self, *, reread: bool = True) -> None:
@@ -245,7 +255,7 @@ class TaskPage(QWidget):
         return refuse
 
     def _script_writer(self) -> Callable[[], str]:
-        result = cast(Result, self.session.result)
+        result = self.result_on_view()
         inputs = result.inputs
         extras = {
             k: code for at in self.pickers.values() for k, code in at.arguments(inputs).items()
