@@ -11,8 +11,9 @@ from napari.utils.interactions import (
 from scipy import ndimage
 
 import napari_composition as nc
-from napari_composition.samples.micrographs import nuclei_field
-from napari_composition.tasks.find_objects.inputs import EXAMPLES, NEGATIVES, SPACINGS, labels_in
+from napari_composition.pipeline.model import MODEL
+from napari_composition.samples.micrographs import dividing_nuclei, nuclei_field
+from napari_composition.tasks.find_objects.inputs import EXAMPLES, NEGATIVES, SPACINGS
 
 FIELDS = [nuclei_field(seed, count, (96, 112), 6)[0] for seed, count in enumerate((14, 9))]
 
@@ -95,7 +96,7 @@ def test_marks_steer_the_run_and_come_back(counted, model, settle, scripted, tmp
         corners = [(0, top, 30), (0, top, 38), (0, top + 8, 38), *[(0, top + 8, 30)] * 2]
         drag(marks.layer("outlines"), corners)
     inputs = settle(counted).inputs
-    assert np.bincount(labels_in(inputs[EXAMPLES])[0].ravel())[1:].tolist() == [81, 81]
+    assert np.bincount(inputs[EXAMPLES][0].labels.ravel())[1:].tolist() == [81, 81]
     assert scripted(counted)[0] == inputs
     marks.clear_button.click()
     assert not any(settle(counted).inputs[EXAMPLES])
@@ -109,7 +110,7 @@ def test_marks_steer_the_run_and_come_back(counted, model, settle, scripted, tmp
     assert settle(counted).inputs[EXAMPLES] == inputs[EXAMPLES][:1]
 
     model.layers.clear()
-    model.open(tmp_path / "run", plugin="napari-composition")
+    model.open(tmp_path / "run" / "settings.json", plugin="napari-composition")
     counted.claim_saved_run()
     assert len(model.layers["false objects"].data) == 1
     marks.tools["clicks"].click()
@@ -133,10 +134,7 @@ def test_painting_is_counted_exported_and_kept(counted, model, settle, tmp_path)
     assert counted.caption.text().startswith(f"{count} objects")
     layer.redo()
     counted.form.set("objects.keep", "area > 1")
-    assert settle(counted).counts[0] == count
-    counted.exports.export(tmp_path / "later")
-    settle(counted)
-    assert f"leaves out {layer.name}" in counted.status.note.text()
+    assert settle(counted).counts[0] == count - 1 and model.layers["objects"] is layer
 
 
 def test_channels_in_layers_or_files_are_one_image(widget, model, settle, scripted, tmp_path):
@@ -183,3 +181,32 @@ def test_a_z_stack_is_one_volume(widget, model, settle, scripted, tmp_path):
     assert np.array_equal(model.layers["objects"].data, expected.labels[0])
     assert widget.caption.text().startswith("18 objects")
     assert np.asarray(model.layers["images"].data).shape == (*volume.shape, 3)
+
+
+def test_tracks_follow_the_painting_and_come_back_with_the_run(widget, model, settle, tmp_path):
+    pixels = dividing_nuclei(3, frames=4, count=8, shape=(96, 128), step=1)[0]
+    model.add_image(pixels, axis_labels=("time", "y", "x"), scale=(1, 2, 2))
+    widget.layer_buttons.setChecked(True)
+    widget.run()
+    count, objects = sum(settle(widget).counts), model.layers["objects"]
+    tracks = model.layers["tracks"]
+    assert len(tracks.data) == count and model.layers.selection.active is objects
+    assert [objects.data[*at] for at in tracks.data[:, 1:].astype(int)] == [*tracks.data[:, 0]]
+    objects.fill((0, *centre(objects.data[0], 1)), 0)
+    result = settle(widget)
+    assert len(tracks.data) == count - 1 and np.array_equal(tracks.scale, objects.scale)
+    model.layers.clear()
+    model.open(result.save(tmp_path / "run") / "settings.json", plugin="napari-composition")
+    assert np.array_equal(model.layers["tracks"].data, tracks.data)
+
+
+def test_a_run_is_applied_to_other_images(counted, settle, wait, tmp_path):
+    first = counted.session.result
+    tifffile.imwrite(tmp_path / "new.tif", FIELDS[1][::-1])
+    counted.picker.choose_paths([tmp_path])
+    counted.pickers[MODEL].button.click()
+    wait(lambda: counted.session.result is not first)
+    assert np.array_equal(settle(counted).labels, first.apply(tmp_path).labels)
+    assert counted.session.result.inputs[MODEL] == first.model()
+    counted.pickers[MODEL].button.click()
+    assert settle(counted).inputs[MODEL] is None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ...common.checksums import checksum
 from ...common.errors import InputError
 from ...images.item import Collection, Item
+from ...images.series import series_in
 from ...pipeline.inputs import (
     IMAGES,
     LEFT_OUT,
@@ -149,6 +150,7 @@ CHANNEL_FILES = Words(
 SPACING = Numbers("spacing", "The size of a pixel along each spatial axis, in place of the file's.")
 # Images count as equal whatever their spacing, so stages need it as an input of its own.
 SPACINGS = Derived("spacings", derive=_spacings)
+SERIES = Derived("series", derive=lambda known: series_in(known[IMAGES]))
 EXAMPLES = LabelImages(
     "examples",
     "A folder of label images that are named like their images, one stack of them, or a saved "

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...common.lazy import Lazy
+from ...common.lazy import Lazy, picked
 from ...execution.job import Job
 from ...execution.memory import at_once, listed
 from ...formats.tables import Columns, joined
@@ -21,10 +21,10 @@ from ...pipeline.contact_sheet import contact_sheet
 from ...runs.correctable import Correctable
 from .engine.filters import nearest
 from .engine.grid import MARGIN, unframed
-from .engine.regions import of_labels, overlaps
 from .pictures import outlined_objects
 from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, final_pools
 from .table import Table, measure_objects, values_of
+from .tracking.lineage import Lineage, parents_of, spots_on_view, track_table, twins
 
 _MEASURING_BYTES = 24  # a pixel
 _MOST_RIVALS, _MOST_TAKEN = 24, 0.3  # for a click; the latter is a share of a rival
@@ -108,6 +108,11 @@ class ObjectsFound(Correctable):
         size = f"{np.median(np.array(self.diameters)[np.array(counts) > 0]):.3g} {unit or 'unit'}s"
         channels = f" in {', '.join(self.channels[most])}" * (len(self.images[most].channels) > 1)
         objects = f"{sum(counts):,} object{'s' * (sum(counts) != 1)}"
+        if lineages := self.values[OBJECTS].lineages:
+            parents = sum(len(set(own.parents.values())) for own in lineages)
+            tracks = len(self.tracks()["label"])
+            where += f", on {tracks:,} track{'s' * (tracks != 1)}"
+            where += f" with {parents:,} division{'s' * (parents != 1)}" * (parents > 0)
         return f"{objects}{where}: {self.polarities[most]}{channels}, about {size} across."
 
     def measurements(self) -> Table:
@@ -123,10 +128,29 @@ class ObjectsFound(Correctable):
         chances = found.chances
         if correction := self._correction(index):
             # The numbers are the user's, and what they drew is as certain as an example.
-            chances = np.r_[1, chances][_twins(labels, found.labels)]
+            chances = np.r_[1, chances][twins(labels, found.labels)]
             chances[labels[(correction.owners() > 0) | correction.is_accepted]] = 1
             chances = chances[table["label"]]
-        return named_rows(table, item) | {"confidence": chances.astype(float).round(3)}
+        else:
+            chances = chances[np.argsort(self._numbers(index)[1:])]
+        table = named_rows(table, item) | {"confidence": chances.astype(float).round(3)}
+        if own := self.values[OBJECTS].lineage_of.get(index):
+            frames = np.full(len(chances), own.series.frames[own.places[index]])
+            seconds = {"seconds": frames * item.origin.interval} if item.origin.interval else {}
+            table |= {"frame": frames, **seconds, "parent": parents_of(own, table["label"])}
+        return table
+
+    def tracks(self) -> Table:
+        """A row for each track of a time-lapse. Other images have none, and no columns."""
+        found = self.values[OBJECTS]
+
+        def table(own: Lineage) -> Table:
+            spots = [
+                spots_on_view(own, at, found.labels, self._correction(at)) for at in own.places
+            ]
+            return track_table(own, self.images, spots)
+
+        return joined([table(own) for own in found.lineages])
 
     def filtered_out(self, index: int) -> Table:
         """The rows of those objects of one image that fail `objects.keep`, if that is set."""
@@ -183,8 +207,21 @@ class ObjectsFound(Correctable):
             labels[labels == labels[click.point]] = 0
         elif not labels[click.point]:
             box, mask = self._best_new(index, labels, click.point)
-            labels[box][mask & (labels[box] == 0)] = labels.max() + 1
+            labels[box][mask & (labels[box] == 0)] = self._new_number(index, labels, click.point)
         return "labels", labels
+
+    def _new_number(self, index: int, labels: NDArray, pixel: Pixel) -> int:
+        """In a time-lapse: that of a track that is missing here, or else one that none has."""
+        if (own := self.values[OBJECTS].lineage_of.get(index)) is None:
+            return labels.max() + 1
+        place = own.places[index]
+        for other in own.series.images[max(place - 1, 0) : place + 2]:
+            if self.images[other].shape == labels.shape and (
+                (number := self.objects(other)[pixel]) and number not in labels
+            ):
+                return number
+        painted = (at.outlines().labels for at in picked(self.corrections, own.series.images) if at)
+        return max(each.max() for each in (*own.numbers, *painted)) + 1
 
     def _best_new(self, index: int, labels: NDArray, pixel: Pixel) -> tuple[Window, NDArray]:
         """The best outline at a pixel that is mostly free, or else a ball of the usual size."""
@@ -203,10 +240,9 @@ class ObjectsFound(Correctable):
 
     def _numbers(self, index: int) -> NDArray:
         """For each of the stage's labels, that of the same object on view, or 0 if it is gone."""
-        found = self.values[OBJECTS][index]
         if self._correction(index):
-            return _twins(found.labels, self.objects(index))
-        return np.arange(len(found.chances) + 1)
+            return twins(self.values[OBJECTS][index].labels, self.objects(index))
+        return self.values[OBJECTS].numbers(index)
 
     def _likes(self, index: int, label: int, most: int) -> list[Like]:
         """An object that the user drew has none, since it was not compared with anything."""
@@ -258,11 +294,3 @@ def named_rows(table: Table, item: Item) -> Table:
 
 def count_of(labels: NDArray) -> int:
     return int(np.count_nonzero(np.bincount(labels.ravel())[1:]))
-
-
-def _twins(labels: NDArray, others: NDArray) -> NDArray:
-    """For each number in `labels`, that in `others` of what is mostly the same object, or 0."""
-    best, ious = overlaps(of_labels(labels), others)
-    twins = np.zeros(labels.max() + 1, int)
-    twins[np.unique(labels[labels > 0])] = best * (ious > 0.5)
-    return twins

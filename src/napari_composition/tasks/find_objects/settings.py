@@ -2,10 +2,11 @@
 
 from typing import ClassVar, Literal
 
-from ...pipeline.corrections import ACCEPTED, CORRECTIONS
+from ...images.series import Series
+from ...pipeline.corrections import ACCEPTED, CORRECTIONS, NUMBERED
 from ...pipeline.model import MODEL
 from ...pipeline.settings import Settings, TaskSettings, setting
-from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, SPACING, SPACINGS, Micrographs
+from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, SERIES, SPACING, SPACINGS, Micrographs
 
 
 class ChannelChoice(Settings):
@@ -53,19 +54,38 @@ class Selection(Settings):
     )
 
 
+class Linking(Settings):
+    link: Literal["auto", "on", "off"] = setting(
+        "auto",
+        "Whether the images are a time-lapse, in which each object keeps its number. "
+        "auto links those along an axis T.",
+    )
+    longest_step: float = setting(
+        0.0,
+        "How far an object may move between frames, in the unit of the diameter. 0 finds it.",
+        ge=0,
+    )
+    longest_gap: int = setting(2, "For how many frames an object may be missing.", ge=0, le=20)
+    divisions: bool = setting(True, "Where one object becomes two, they are its daughters.")
+
+    def takes(self, series: Series) -> bool:
+        return self.link == "on" or (self.link == "auto" and series.is_stated)
+
+
 class FindObjectsSettings(TaskSettings):
     """Count and measure cells, nuclei or particles."""
 
     task: ClassVar[str] = "find_objects"
     inputs: ClassVar = (
         CHANNEL_FILES, SPACING, Micrographs(), SPACINGS, EXAMPLES, NEGATIVES, CORRECTIONS, ACCEPTED,
-        MODEL,
+        MODEL, SERIES, NUMBERED,
     )  # fmt: skip
     shortcuts: ClassVar = {
         "channels": "channels.use",
         "diameter": "size.diameter",
         "polarity": "size.polarity",
         "keep": "objects.keep",
+        "track": "tracks.link",
     }
 
     channels: ChannelChoice = ChannelChoice()
@@ -73,3 +93,4 @@ class FindObjectsSettings(TaskSettings):
     affinities: Likeness = Likeness()
     consensus: PixelVotes = PixelVotes()
     objects: Selection = Selection()
+    tracks: Linking = Linking()

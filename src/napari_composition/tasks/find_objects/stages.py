@@ -18,12 +18,13 @@ from ...execution.spool import SpooledList
 from ...images.corrections import Corrections
 from ...images.hints import labels_of
 from ...images.item import Collection, Item
-from ...pipeline.corrections import ACCEPTED
+from ...images.series import Series
+from ...pipeline.corrections import ACCEPTED, CORRECTIONS, NUMBERED
 from ...pipeline.inputs import IMAGES
 from ...pipeline.model import MODEL, Model
-from ...pipeline.stages import Stage
+from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
-from ...pipeline.views import HEAT, MASK_COLOURS, Planes, View
+from ...pipeline.views import HEAT, MASK_COLOURS, Marks, Planes, View
 from . import pictures, teaching
 from .engine import affinities, consensus, examples, objects, sizing, soup, voters
 from .engine.affinities import Likes
@@ -33,10 +34,11 @@ from .engine.sharing import Map
 from .engine.sizing import ExampleSizes, SizeVotes, Sizing
 from .engine.soup import CandidateSoup, Pool
 from .engine.voters import Voters
-from .inputs import EXAMPLES, NEGATIVES, SPACINGS, ImageMarks, MarkedLabels
+from .inputs import EXAMPLES, NEGATIVES, SERIES, SPACINGS, ImageMarks, MarkedLabels
 from .learnt import learnt_in
-from .settings import ChannelChoice, Likeness, ObjectSize, PixelVotes, Selection
+from .settings import ChannelChoice, Likeness, Linking, ObjectSize, PixelVotes, Selection
 from .table import Table, conditions_in, measure_objects, meeting, values_of
+from .tracking.lineage import Lineage, follow, parents_of, spots_on_view
 
 _WORKING_BYTES = 80  # a pixel
 
@@ -88,6 +90,26 @@ class FoundObjects:
     chances: NDArray[np.float32]
     traits: NDArray[np.float32]
     dropped: Table  # the measurements of those that the conditions removed
+
+
+class Numbered(Lazy[FoundObjects]):
+    """Each image's objects, and the lineage of those images that are part of a time-lapse."""
+
+    def __init__(self, found: Sequence[FoundObjects], lineages: Sequence[Lineage] = ()) -> None:
+        super().__init__(found.__getitem__, len(found))
+        self.labels = Lazy(lambda index: found[index].labels, len(found))
+        self.lineages = lineages
+        self.lineage_of = {index: own for own in lineages for index in own.series.images}
+
+    def numbers(self, index: int) -> NDArray[np.int32]:
+        """For each of an image's labels, 0 included, the number that it is shown under."""
+        if own := self.lineage_of.get(index):
+            return own.numbers[own.places[index]]
+        return np.arange(len(self[index].chances) + 1, dtype=np.int32)
+
+    def picture(self, index: int) -> NDArray[np.int32]:
+        labels = self.labels[index]
+        return self.numbers(index)[labels] if index in self.lineage_of else labels
 
 
 def chosen_channels(text: str, item: Item) -> list[int]:
@@ -270,7 +292,10 @@ def _choose(
     compared: Compared,
     votes: Sequence[PixelConsensus] | None,
     shown: ImageMarks,
-) -> Sequence[FoundObjects]:
+    linking: Linking,
+    series: Sequence[Series],
+    corrections: Corrections,
+) -> Numbered:
     work = partial(_objects_of, likes=compared.likes, keep=settings.keep)
     columns = (
         surveyed.channels,
@@ -281,7 +306,17 @@ def _choose(
         shown,
     )
     most, preview = at_once(images, _WORKING_BYTES), ("objects", attrgetter("labels"))
-    return SpooledList.spread(job, work, images, *columns, at_once=most, preview=preview)
+    if not (tracked := [at for at in series if linking.takes(at)]):
+        return Numbered(
+            SpooledList.spread(job, work, images, *columns, at_once=most, preview=preview)
+        )
+    found = Numbered(SpooledList.spread(job, work, images, *columns, at_once=most))
+    diameters = (np.median([sizings[index].diameter for index in at.images]) for at in tracked)
+    lineages = [
+        follow(job, linking, own, images, found.labels, float(diameter), corrections)
+        for own, diameter in zip(tracked, diameters, strict=True)
+    ]
+    return Numbered(found, lineages)
 
 
 def _objects_of(
@@ -358,11 +393,25 @@ def _show_consensus(values: Values) -> list[View]:
 def _show_objects(values: Values) -> list[View]:
     found, tip = values[OBJECTS], "Each object under its own number, as in the table."
     style = {"opacity": 0.5}
-    return [
-        Planes(
-            "objects", "labels", lambda at: found[at].labels, style, True, tip=tip, role="labels"
-        )
-    ]
+    return [Planes("objects", "labels", found.picture, style, True, tip=tip, role="labels")]
+
+
+def _show_tracks(values: Values) -> list[View]:
+    found, corrections = values[OBJECTS], values[CORRECTIONS]
+
+    def draw(index: int) -> tuple[NDArray, Table]:
+        if (own := found.lineage_of.get(index)) is None:
+            places, labels = np.zeros((0, len(values[IMAGES][index].shape))), np.zeros(0, int)
+            return places, dict.fromkeys(("label", "track", "parent_track"), labels)
+        spots = spots_on_view(own, index, found.labels, corrections[index])
+        # Each series counts from 1, but the layer holds them all.
+        count, place = len(found.lineages), found.lineages.index(own)
+        pair = spots.labels, parents_of(own, spots.labels)
+        track, parent = (np.where(at, (at - 1) * count + place + 1, 0) for at in pair)
+        return spots.centres, {"label": spots.labels, "track": track, "parent_track": parent}
+
+    tip = "The path of each object's centre. A daughter's path begins at her mother's."
+    return [Marks("tracks", "tracks", draw, visible=True, tip=tip)] * bool(found.lineages)
 
 
 CHANNELS = Stage(
@@ -389,7 +438,22 @@ OBJECTS = Stage(
     "objects",
     "Objects",
     _choose,
-    (IMAGES, CHANNELS, SIZE, SOUP, AFFINITIES, CONSENSUS, EXAMPLES),
+    (
+        IMAGES,
+        CHANNELS,
+        SIZE,
+        SOUP,
+        AFFINITIES,
+        CONSENSUS,
+        EXAMPLES,
+        SettingsOf("tracks"),
+        SERIES,
+        NUMBERED,
+    ),
     _show_objects,
     0.3,
+)
+# The objects' numbers are their tracks', so the stage before has done the linking.
+TRACKS = Stage(
+    "tracks", "Tracks", lambda _, __, found: found.lineages or None, (OBJECTS,), _show_tracks, 0
 )

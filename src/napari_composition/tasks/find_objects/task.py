@@ -18,7 +18,7 @@ from .learnt import Learnt
 from .packing import packed
 from .result import ObjectsFound
 from .settings import FindObjectsSettings
-from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, chosen_channels
+from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, TRACKS, chosen_channels
 from .table import conditions_in, measure_objects, meeting
 
 
@@ -54,7 +54,7 @@ def _learn(result: ObjectsFound) -> dict[str, NDArray]:
 FIND_OBJECTS = Task(
     "Find objects",
     FindObjectsSettings,
-    (CHANNELS, SIZE, SOUP, AFFINITIES, CONSENSUS, OBJECTS),
+    (CHANNELS, SIZE, SOUP, AFFINITIES, CONSENSUS, OBJECTS, TRACKS),
     ObjectsFound,
     outputs=(
         ImageFiles(
@@ -66,6 +66,7 @@ FIND_OBJECTS = Task(
             is_labels=True,
         ),
         TableFile("images.csv", ObjectsFound.table),
+        TableFile("tracks.csv", ObjectsFound.tracks),
         PictureFile("overview.png", ObjectsFound._overview),
     ),
     check=_check,
@@ -83,6 +84,7 @@ def find_objects(
     diameter: float | None = None,
     spacing: Sequence[float] | None = None,
     polarity: Literal["bright", "dark"] | None = None,
+    track: bool | None = None,
     negatives: Any = None,
     channel_files: Sequence[str] | None = None,
     corrections: Any = None,
@@ -106,6 +108,9 @@ def find_objects(
         The size of a pixel along each spatial axis, in place of what the file states.
     polarity
         Whether the objects are "bright" or "dark". It is found if it is left out.
+    track
+        Whether the images are a time-lapse, in which each object keeps its number. If it is left
+        out, those along an axis T are.
     negatives
         Like `examples`, with a mark on each false object. It is removed, and so are its likes.
     channel_files
@@ -120,7 +125,8 @@ def find_objects(
     given |= {SPACING: spacing, CHANNEL_FILES: channel_files, CORRECTIONS: corrections}
     use = None if channels is None else _spelled(channels)
     size = {"diameter": diameter, "polarity": polarity}
-    return call(FIND_OBJECTS, given, options, channels={"use": use}, size=size)
+    tracks = {"link": None if track is None else "on" if track else "off"}
+    return call(FIND_OBJECTS, given, options, channels={"use": use}, size=size, tracks=tracks)
 
 
 def _spelled(channels: Any) -> str:

@@ -1,6 +1,6 @@
 """What the Find objects widget adds: examples, the count, the tables and the reasons."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar
@@ -9,37 +9,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...common.lazy import Lazy
 from ...images.item import Item
 from ...images.units import symbol
 from ...runs.reopen import SavedRun
 from ...runs.result import Result
 from ...viewer.inputs.channel_files import ChannelFilesPicker
-from ...viewer.layers.drawing import narrowed
-from ...viewer.layers.strokes import announce_undoing
 from ...viewer.panels.census import Census, Tally
 from ...viewer.panels.census_tabs import CountsPanel, HistogramPanel, ObjectTable
 from ...viewer.panels.explain import ExplainPanel
 from ...viewer.qt.checklist import Checklist
 from ...viewer.qt.histogram import EVERYTHING
-from ...viewer.qt.parts import single_shot
 from ...viewer.running import spotlight
 from ...viewer.sources.frame import Frame
-from ...viewer.widgets.paintable import PaintablePage
+from ...viewer.widgets.page import TaskPage
 from .cards import CARD_SIDE, explain
 from .filtering import range_in, with_range
 from .inputs import CHANNEL_FILES, EXAMPLES, SPACING, LabelImages
 from .pickers import MarksPicker, SpacingPicker
 from .result import ObjectsFound, count_of, named_rows
-from .stages import OBJECTS, chosen_channels
+from .stages import chosen_channels
 from .table import measure_objects, values_of
 from .task import FIND_OBJECTS
 
-_PAINTING_MILLISECONDS = 300  # after the last stroke, the objects are counted again
 _INVITATION = "Click on an object to see its likes, and the outlines that it beat."
 
 
-class FindObjectsPage(PaintablePage):
+class FindObjectsPage(TaskPage):
     task = FIND_OBJECTS
     own_pickers: ClassVar = {
         LabelImages: MarksPicker,
@@ -48,7 +43,6 @@ class FindObjectsPage(PaintablePage):
     }
     opened = ("channels", "size", "objects")
     advice = "Wrong objects? Show a few examples."
-    painted_view = "objects"
 
     def add_controls(self) -> None:
         self.marks = self.pickers[EXAMPLES].marks
@@ -56,8 +50,10 @@ class FindObjectsPage(PaintablePage):
         self._add_settings()
         for signal in (self.session.finished, self.session.reopened):
             signal.connect(self._follow_run)  # before the census, which adds to its news
+        self.session.revised.connect(self._drop_news)
+        self.review.columns = lambda result: {"count": np.array(result.counts)}
         self.census = Census(self, self._tally_taker, self)
-        self.table = ObjectTable(self, self.census, self.layer_on_view)
+        self.table = ObjectTable(self, self.census, self.editor.layer)
         self.histogram = HistogramPanel(self, self.census, self._kept_range)
         self.counts = CountsPanel(self, self.census)
         self.explain = ExplainPanel(self, explain, _INVITATION, (CARD_SIDE, CARD_SIDE))
@@ -66,7 +62,6 @@ class FindObjectsPage(PaintablePage):
 
         self._features: Any = None  # the rows that the layer has now
         self._news = ""  # what the status line said when the run ended
-        self._recount = single_shot(self, self._count_again)
         self.caption.detail = self._count_in
         self.histogram.limited.connect(self._keep_range)
         self.histogram.released.connect(partial(self.form.set, "objects.keep", ""))
@@ -76,15 +71,7 @@ class FindObjectsPage(PaintablePage):
 
     @property
     def is_busy(self) -> bool:
-        return super().is_busy or self.census.is_busy or self._recount.isActive()
-
-    def with_painting(self, result: Result, pictures: Sequence[NDArray]) -> Result:
-        def labels(index: int) -> NDArray:
-            found, painted = result.values[OBJECTS][index].labels, pictures[index]
-            return np.where(painted == narrowed(found), found, painted)
-
-        vars(result)["labels"] = Lazy(labels, len(pictures))  # it is a copy
-        return result
+        return super().is_busy or self.census.is_busy
 
     def _add_settings(self) -> None:
         form = self.form
@@ -138,32 +125,22 @@ class FindObjectsPage(PaintablePage):
 
     def _tally_taker(self) -> Callable[[], Tally]:
         if saved := self.session.saved:
-            return partial(_saved_tally, saved, self.painting_on(saved))
+            return partial(_saved_tally, saved)
         return partial(_tally, self.result_on_view())
 
     def _follow_run(self) -> None:
         spotlight.turn_off(self.session)
         if run := self.session.result or self.session.saved:
             self._describe_input(run)
-        for layer in self.session.writer.layers("objects"):
-            announce_undoing(layer)
-            for event in (layer.events.paint, layer.events.visible):
-                event.connect(self._count_soon)
         self.session.background.post(self._note_news)  # by then the page has said it
 
     def _note_news(self) -> None:
         self._news = self.status.note.text()
 
-    def _count_soon(self, event: Any) -> None:
-        is_choice = len(self.session.writer.layers("objects")) > 1
-        if event.type == "paint" or is_choice:
-            self._recount.start(_PAINTING_MILLISECONDS)
-
-    def _count_again(self) -> None:
+    def _drop_news(self) -> None:
         if not self.session.is_running:
             self._news = ""
             self.status.say("")
-            self.census.retake()
 
     def _count_in(self, index: int) -> str:
         if not (tally := self.census.tally):
@@ -179,7 +156,7 @@ class FindObjectsPage(PaintablePage):
 
     def _show_features(self) -> None:
         """Labels start at 1 in each image, so the layer has the rows of the image on view."""
-        frame, tally, layer = self.session.frame, self.census.tally, self.layer_on_view()
+        frame, tally, layer = self.session.frame, self.census.tally, self.editor.layer()
         if frame is None or layer is None:
             return
         rows = tally.measured.get(frame.on_view(self.viewer)) if tally else None
@@ -193,7 +170,7 @@ class FindObjectsPage(PaintablePage):
 def _tally(result: Any) -> Tally:
     found: ObjectsFound = result
     counts = {name: np.asarray(own) for name, own in found.table().items()}
-    painted = " This includes your painting." * found.is_painted
+    painted = " This includes your corrections." * any(found.corrections)
     return Tally(
         found.summary + painted,
         counts | {"diameter": counts["diameter"].round(2)},
@@ -201,11 +178,10 @@ def _tally(result: Any) -> Tally:
     )
 
 
-def _saved_tally(run: SavedRun, painted: Sequence[NDArray] | None) -> Tally:
+def _saved_tally(run: SavedRun) -> Tally:
     """From its labels alone, since its stages are not computed until they are needed."""
 
-    def labels(index: int) -> NDArray:
-        return run.layer("objects", index) if painted is None else painted[index]
+    labels = partial(run.layer, "objects")
 
     def rows(index: int) -> tuple[dict[str, NDArray], dict[str, NDArray]]:
         item = run.images[index]

@@ -1,0 +1,1 @@
+"""Follows the objects of a time-lapse from frame to frame."""
