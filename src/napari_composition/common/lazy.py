@@ -47,5 +47,10 @@ class Only(Lazy[Value]):
         return Lazy, (entries.__getitem__, len(self))
 
 
+def chained(first: Sequence[Value], second: Sequence[Value]) -> Lazy[Value]:
+    count = len(first)
+    return Lazy(lambda at: first[at] if at < count else second[at - count], count + len(second))
+
+
 def picked(whole: Sequence[Value], indices: Sequence[int] | NDArray) -> Lazy[Value]:
     return Lazy(lambda number: whole[indices[number]], len(indices))

@@ -45,19 +45,34 @@ def score(
 ) -> Sequence[Affinity]:
     """The gains of every match of every image."""
     order = copies.distinct
-    # One image alone is its own partner, so it cannot stand for chance as well.
-    use_own = settings.chance != "codebook" and len(order) > 1
-    typical = np.float32(np.mean([rare.mean() for rare in order.pick(rarity)]))
-    work = partial(_score, job, settings, use_own, typical)
-    return SpooledList.spread(job, work, order.ranks.tolist(), pyramids, rarity, fields)
+    typical = typical_rarity(order.pick(rarity))
+    return score_against(job, settings, typical, order.ranks.tolist(), pyramids, rarity, fields)
+
+
+def typical_rarity(rarity: Sequence[NDArray]) -> np.float32:
+    return np.float32(np.mean([rare.mean() for rare in rarity]))
+
+
+def score_against(
+    job: Job,
+    settings: Affinities,
+    typical: np.float32,
+    streams: Sequence[int],
+    pyramids: Sequence[Pyramid],
+    rarity: list[NDArray],
+    fields: Sequence[list[NearestNeighbourField]],
+) -> Sequence[Affinity]:
+    """The same, given the typical rarity and each image's stream of random numbers."""
+    work = partial(_score, job, settings, typical)
+    return SpooledList.spread(job, work, range(len(streams)), streams, pyramids, rarity, fields)
 
 
 def _score(
     job: Job,
     settings: Affinities,
-    use_own: bool,
     typical: np.float32,
-    rank: int,
+    index: int,
+    stream: int,
     pyramid: Pyramid,
     rarity: NDArray,
     fields: list[NearestNeighbourField],
@@ -68,8 +83,10 @@ def _score(
             return gain(typical, errors)
         return -errors.astype(np.float32) / (typical + ERROR_FLOOR)
 
+    # An image that is its own partner cannot stand for chance as well.
+    use_own = settings.chance != "codebook" and fields[0].partner != index
     codebook_share, own_share = _CHANCE_SHARES[pyramid.family] if use_own else (1, 0)
-    rng, chance = job.rng(rank), {}
+    rng, chance = job.rng(stream), {}
     for level in sorted({field.level for field in fields}):
         by_codebook = merit(pyramid.on_grid(rarity, level).ravel())
         chance[level] = codebook_share * by_codebook

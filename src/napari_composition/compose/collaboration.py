@@ -39,7 +39,7 @@ def collaborate(
     """
     count, ranks = len(pyramids), order.ranks.tolist()
     advised = round(settings.partners * settings.advice / _ADVISED_ROUNDS)
-    past: list[list[tuple[int, int]]] = [[] for _ in range(count)]  # partners' ranks, and levels
+    past: list[list[tuple[int, int]]] = [[] for _ in range(count)]  # partners and levels
     links: list[dict[int, float]] = [{} for _ in order.indices]  # between ranks
 
     def search_round(number: int, size: int) -> SpooledList[list[NearestNeighbourField]]:
@@ -47,26 +47,15 @@ def collaborate(
 
         def work(index: int) -> tuple[list[NearestNeighbourField], list[float]]:
             rank = ranks[index]
-            rng, seen = job.rng(number, rank), {other for other, _ in past[index]}
+            rng, seen = job.rng(number, rank), {ranks[other] for other, _ in past[index]}
             advice = Counter(other for adviser in advisers[rank] for other in advisers[adviser])
             if leads is not None and not number:
                 advice = Counter(leads[rank].tolist())
             pyramid = pyramids[index]
             levels = query_levels(pyramid) if leads is None else [min(1, len(pyramid.shapes) - 1)]
-            found, done = [], list(past[index])
-            for other in _choose(rank, len(order), size, advice, seen, rng):
-                # Levels take turns, and a partner that is seen again is seen from a new level.
-                turn = len(done) % len(levels)
-                turns = (*levels[turn:], *levels[:turn])
-                level = min(turns, key=lambda at: done.count((other, at)))
-                done.append((other, level))
-                partner = index if other == rank else int(order.indices[other])
-                found.append(
-                    find_field(
-                        {partner: pyramids[partner], index: pyramid}, index, level, partner, rng,
-                        samples=settings.samples, mirror=settings.mirror,
-                    )
-                )  # fmt: skip
+            others = _choose(rank, len(order), size, advice, seen, rng)
+            partners = [index if other == rank else int(order.indices[other]) for other in others]
+            found = search_partners(settings, pyramids, index, partners, levels, past[index], rng)
             return found, _strengths(found, pyramid, rarity[index])
 
         fields: SpooledList[list[NearestNeighbourField]] = SpooledList(count)
@@ -74,7 +63,7 @@ def collaborate(
         # To send an image's partners to a worker would take longer than to search them.
         for index, (found, strength) in job.each(work, range(count), share=share, stays=True):
             fields.store(index, found)
-            past[index] += [(ranks[new.partner], new.level) for new in found]
+            past[index] += [(new.partner, new.level) for new in found]
             strengths[index] = list(
                 zip([ranks[new.partner] for new in found], strength, strict=True)
             )
@@ -87,6 +76,33 @@ def collaborate(
     sizes = [settings.partners - advised * _ADVISED_ROUNDS] + [advised] * _ADVISED_ROUNDS
     rounds = [search_round(number, size) for number, size in enumerate(sizes) if size]
     return Lazy(lambda index: [one for fields in rounds for one in fields[index]], count)
+
+
+def search_partners(
+    settings: Regions,
+    pyramids: Sequence[Pyramid],
+    index: int,
+    partners: Sequence[int],
+    levels: Sequence[int],
+    past: Sequence[tuple[int, int]],
+    rng: np.random.Generator,
+) -> list[NearestNeighbourField]:
+    """Levels take turns, and a partner that is seen again is seen from a new level.
+
+    `past` holds the partner and the level of each earlier search.
+    """
+    found, done, own = [], list(past), pyramids[index]
+    for partner in partners:
+        turn = len(done) % len(levels)
+        level = min((*levels[turn:], *levels[:turn]), key=lambda at: done.count((partner, at)))
+        done.append((partner, level))
+        found.append(
+            find_field(
+                {partner: pyramids[partner], index: own}, index, level, partner, rng,
+                samples=settings.samples, mirror=settings.mirror,
+            )
+        )  # fmt: skip
+    return found
 
 
 def _strengths(

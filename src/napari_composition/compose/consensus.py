@@ -5,8 +5,9 @@ image's first superpixel, and then their total. An image needs only its own rows
 and one number for each voter, so a long video is streamed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,14 +37,27 @@ def vote_in_rounds(
     count: Callable[[NDArray, int], NDArray],
     rounds: int,
     share: float = 1.0,
+    fixed: Mapping[int, NDArray] | None = None,
 ) -> list[Sequence[NDArray[np.float32]]]:
     """Log odds by round (`first` comes first), image and superpixel.
 
     `cast(log_odds)` gives one image's votes, and `count(all_votes, index)` its new log odds.
     """
-    history, votes = [first], np.empty(starts[-1], np.float32)
+    history = [first]
     for _ in range(rounds):
-        for index, log_odds in enumerate(history[-1]):
-            votes[starts[index] : starts[index + 1]] = cast(log_odds)
+        votes = all_votes(history[-1], starts, cast, fixed)
         history.append(SpooledList.of(job, partial(count, votes), len(first), share=share / rounds))
     return history
+
+
+def all_votes(
+    log_odds: Sequence[NDArray],
+    starts: NDArray,
+    cast: Callable[[NDArray], NDArray],
+    fixed: Mapping[int, NDArray] | None = None,
+) -> NDArray[np.float32]:
+    """`fixed` holds log odds that replace an image's own, and those of images that only vote."""
+    votes = np.empty(starts[-1], np.float32)
+    for index, own in chain(enumerate(log_odds), (fixed or {}).items()):
+        votes[starts[index] : starts[index + 1]] = cast(own)
+    return votes

@@ -20,14 +20,23 @@ from .regions import NearestNeighbourField
 from .settings import Rarity, Regions
 
 
-def _rarity(
-    job: Job, settings: Rarity, copies: Copies, pyramids: Sequence[Pyramid]
-) -> list[NDArray[np.float32]]:
-    tables = Lazy(lambda index: pyramids[index].vectors, len(pyramids))
-    words = job.call(
-        lambda: codebook.learn(copies.distinct.pick(tables), settings.words, job.rng()), share=0.3
-    )
-    return job.spread(partial(codebook.rarity, codebook=words), tables, share=0.7)
+class Rarities(list[NDArray[np.float32]]):
+    """The rarity of each image's descriptors, and the codebook that they were measured by."""
+
+    def __init__(self, job: Job, pyramids: Sequence[Pyramid], words: NDArray[np.float32]) -> None:
+        work = partial(codebook.rarity, codebook=words)
+        super().__init__(job.spread(work, _tables(pyramids), share=0.7))
+        self.words = words
+
+
+def _tables(pyramids: Sequence[Pyramid]) -> Lazy[NDArray]:
+    return Lazy(lambda index: pyramids[index].vectors, len(pyramids))
+
+
+def _rarity(job: Job, settings: Rarity, copies: Copies, pyramids: Sequence[Pyramid]) -> Rarities:
+    tables = copies.distinct.pick(_tables(pyramids))
+    words = job.call(lambda: codebook.learn(tables, settings.words, job.rng()), share=0.3)
+    return Rarities(job, pyramids, words)
 
 
 def _search(

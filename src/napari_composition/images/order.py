@@ -47,7 +47,7 @@ class Order:
 
     def without_duplicates(self, pictures: Sequence[NDArray]) -> Self:
         """Duplicates share the rank of the first, even if resized, recoded or mirrored."""
-        small = np.array([_thumbnail(picture) for picture in self.pick(pictures)])
+        small = np.array([thumbnail(picture) for picture in self.pick(pictures)])
         tree, firsts = KDTree(small.reshape(len(small), -1)), np.full(len(small), -1)
         for rank, one in enumerate(small):
             if firsts[rank] < 0:
@@ -58,11 +58,18 @@ class Order:
         return replace(self, indices=self.indices[kept], ranks=ranks[self.ranks])
 
 
+def is_duplicate(picture: NDArray, thumbnails: NDArray) -> NDArray[np.bool_]:
+    """Which of these thumbnails are the picture's, as it is or mirrored."""
+    one = thumbnail(picture)
+    gaps = [np.abs(thumbnails - view).max((1, 2, 3)) for view in (one, one[:, ::-1])]
+    return np.minimum(*gaps) <= _DUPLICATE_DISTANCE
+
+
 def _digest(array: NDArray) -> bytes:
     return sha256(repr(array.shape).encode() + array.tobytes()).digest()
 
 
-def _thumbnail(picture: NDArray) -> NDArray[np.float32]:
+def thumbnail(picture: NDArray) -> NDArray[np.float32]:
     small = resize(picture.astype(np.float32), _THUMBNAIL)
     small -= small.mean((0, 1))
     return small / (small.std() + 1e-6)

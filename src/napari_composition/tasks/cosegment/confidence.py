@@ -26,11 +26,11 @@ def confidences(consensus: ConsensusRounds, masks: Sequence[NDArray]) -> NDArray
         return superpixels.pool(resize(as_bytes(masks[index]), superpixels.labels.shape)) / 255
 
     inside = Job().map(share_of_superpixels, len(masks))
-    votes, scores = np.concatenate(inside), []
+    scores = []
     for index, (own, share) in enumerate(zip(guess.evidence, inside, strict=True)):
         areas, likelihood = own.superpixels.areas, expit(consensus.rounds[-1][index])
         overlap = areas @ np.minimum(share, likelihood) / (areas @ np.maximum(share, likelihood))
-        agreement = own.superpixels.correlation(share, guess.graphs[index].poll(votes))
+        agreement = own.superpixels.correlation(share, consensus.polls[index])
         scores.append(np.sqrt(overlap * max(agreement, 0)))
     return np.clip(np.array(scores, float), 0, 1)
 

@@ -13,11 +13,14 @@ from skimage.segmentation import watershed
 from ...execution.job import Job, Progress, Watcher
 from ...execution.memory import at_once
 from ...execution.spool import SpooledList
+from ...images.corrections import Corrections
 from ...images.hints import BACKGROUND, OBJECT, Hints, Strokes
 from ...images.item import Collection, Item
 from ...images.masks import MASK_PREVIEW, MaskSequence, Packed, pack
 from ...images.pixels import resize
+from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
+from ...pipeline.model import MODEL, Model
 from ...pipeline.runner import Runner
 from ...pipeline.values import Values
 from ...segmentation.objects import numbered
@@ -28,9 +31,11 @@ from ..find_objects.engine.grid import unframed
 from ..find_objects.engine.objects import foreground
 from ..find_objects.inputs import EXAMPLES, NEGATIVES, SPACING
 from ..find_objects.pictures import best_chances
+from ..find_objects.result import ObjectsFound
 from ..find_objects.settings import FindObjectsSettings
 from ..find_objects.task import FIND_OBJECTS
 from .layout import FieldLayout
+from .learnt import field_arrays
 
 _MARGIN = 0.01
 _PINHOLE, _CRUMB = 0.5, 1.0  # areas, in squares of the objects' diameter
@@ -39,9 +44,13 @@ _SMOOTHING, _EDGE_LEVEL = 0.06, 0.45  # the first is in diameters
 
 @dataclass(frozen=True)
 class SearchedField:
-    """The values of a run of Find objects, as Co-segment shows them."""
+    """A run of Find objects, as Co-segment shows it."""
 
-    found: Values
+    result: ObjectsFound
+
+    @property
+    def found(self) -> Values:
+        return self.result.values
 
     def labels(self, index: int) -> NDArray[np.int32]:
         return self.found[engine.OBJECTS][index].labels
@@ -104,18 +113,28 @@ class FieldInstances:
 
 
 def find(
-    job: Job, _: None, images: Collection, layout: FieldLayout | None, hints: Hints
+    job: Job,
+    _: None,
+    images: Collection,
+    layout: FieldLayout | None,
+    hints: Hints,
+    accepted: Corrections,
+    model: Model | None,
 ) -> SearchedField | None:
     if layout is None:
         return None
     steering = hints if layout.is_steered else (None,) * len(images)
+    settings = FindObjectsSettings.coerce(None, seed=job.seed, size={"polarity": layout.polarity})
+    if model:
+        model = Model(model.key, FIND_OBJECTS.name, settings.model_dump(), field_arrays(model))
     inputs = FIND_OBJECTS.prepare({
         IMAGES: images,
         SPACING: (1, 1),
         EXAMPLES: [_clicks(strokes, OBJECT) for strokes in steering],
         NEGATIVES: [_clicks(strokes, BACKGROUND) for strokes in steering],
+        CORRECTIONS: accepted,
+        MODEL: model,
     })  # fmt: skip
-    settings = FindObjectsSettings.coerce(None, seed=job.seed, size={"polarity": layout.polarity})
     outer, done = job.watcher, 0.0
 
     def report(progress: Progress) -> None:
@@ -127,7 +146,7 @@ def find(
         report, focus=outer.focus, cancel=outer.cancel, executor=outer.executor,
         journal=outer.journal,
     )  # fmt: skip
-    return SearchedField(Runner(FIND_OBJECTS).run(inputs, settings, watcher).values)
+    return SearchedField(Runner(FIND_OBJECTS).run(inputs, settings, watcher))
 
 
 def field_masks(

@@ -1,23 +1,24 @@
-"""The first likelihood: affinities, the soup, priors and hints come together (eqs. 5 and 6)."""
+"""The first likelihood: affinities, the soup and priors come together (eqs. 5 and 6)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.lazy import chained
 from ...compose.affinity import Affinity
 from ...compose.regions import NearestNeighbourField
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.stages import Copies
 from ...execution.job import Job
 from ...execution.spool import SpooledList
-from ...images.hints import Hints
 from ...images.order import Order
+from ...pipeline.model import Model
 from ...segmentation.cues import weighted
 from ...segmentation.evidence import SoupEvidence, log_odds_of
 from ...segmentation.scene import SceneGraph
-from .hints import hinted, spread_hints
+from .learnt import Learnt, learnt_in
 from .recurrence import Recurrence, gain_threshold
 from .settings import Likelihood
 from .voters import MatchCosts, VoteGraph, find_voters
@@ -29,7 +30,10 @@ _PLACE_CUES = ("centrality", "radius", "row")  # they count only as far as they 
 
 @dataclass(frozen=True)
 class FirstGuess:
-    """Each image's evidence and log odds by superpixel, and who votes for whom."""
+    """Each image's evidence and log odds by superpixel, and who votes for whom.
+
+    In `pyramids`, `labels` and `starts`, the exemplars of an applied run follow the images.
+    """
 
     evidence: list[SoupEvidence]
     log_odds: list[NDArray]
@@ -38,8 +42,30 @@ class FirstGuess:
     costs: Sequence[MatchCosts]
     recurrences: list[Recurrence]
     trust: float  # in the centre prior
-    order: Order  # of the images that vote
+    peak: float  # the usual one of the recurrences
     weights: CosegmentWeights
+    copies: Copies
+    pyramids: Sequence[Pyramid]
+    scenes: list[SceneGraph]
+    labels: list[NDArray]  # the pictures of superpixels
+    streams: list[int]  # of random numbers
+    learnt: Learnt | None
+
+    @property
+    def order(self) -> Order:
+        """Of the images that vote."""
+        return self.copies.distinct
+
+    @property
+    def settled(self) -> dict[int, NDArray]:
+        """The exemplars' log odds."""
+        exemplars = self.learnt.exemplars if self.learnt else []
+        return {at: each.log_odds for at, each in enumerate(exemplars, len(self.scenes))}
+
+
+def own_streams(copies: Copies) -> list[int]:
+    """Streams of random numbers that no other image has a say in."""
+    return [int.from_bytes(digest[:8]) for digest in copies.order.digests]
 
 
 def estimate(
@@ -50,26 +76,28 @@ def estimate(
     fields: Sequence[list[NearestNeighbourField]],
     affinities: Sequence[Affinity],
     scenes: list[SceneGraph],
-    hints: Hints,
+    model: Model | None,
 ) -> FirstGuess:
-    count, weights = len(scenes), WEIGHTS[pyramids[0].family]
-    starts = np.cumsum([0] + [len(scene.superpixels) for scene in scenes])
-    # Of identical images, one with strokes votes for all.
-    order = copies.distinct
-    chosen = {order.digests[index]: index for index in hinted(order, hints)}
-    voters = np.array([chosen.get(digest, index) for index, digest in enumerate(order.digests)])
-    order, voter_starts = replace(order, indices=voters[order.indices]), starts[[*voters, count]]
-    costs: SpooledList[MatchCosts] = SpooledList(count)
+    count, weights, learnt = len(scenes), WEIGHTS[pyramids[0].family], learnt_in(model)
+    exemplars = learnt.exemplars if learnt else []
+    labels = [scene.superpixels.labels for scene in scenes] + [at.labels for at in exemplars]
+    sizes = [len(scene.superpixels) for scene in scenes] + [len(at.log_odds) for at in exemplars]
+    starts, costs = np.cumsum([0, *sizes]), SpooledList[MatchCosts](count)
 
     def link(index: int) -> VoteGraph:
-        graph, own_costs = find_voters(scenes, index, fields[index], voter_starts)
+        graph, own_costs = find_voters(scenes[index], fields[index], labels, starts)
         costs.store(index, own_costs)
         return graph
 
     graphs = job.map(link, count, share=0.3)
-    trust = _centre_trust(scenes, graphs, order)
-    recurrences = job.spread(Recurrence.of, scenes, fields, affinities, share=0.3)
-    threshold = gain_threshold(float(np.median([one.peak for one in order.pick(recurrences)])))
+    recurrences = job.spread(Recurrence.of, scenes, fields, affinities, share=0.4)
+    if learnt:
+        trust, peak, streams = float(learnt.trust), float(learnt.peak), own_streams(copies)
+    else:
+        order = copies.distinct
+        trust, streams = _centre_trust(scenes, graphs, order), order.ranks.tolist()
+        peak = float(np.median([one.peak for one in order.pick(recurrences)]))
+    threshold = gain_threshold(peak)
 
     def guess(index: int) -> tuple[SoupEvidence, NDArray]:
         scene, densities = scenes[index], recurrences[index].densities
@@ -80,12 +108,13 @@ def estimate(
             return evidence, log_odds_of(soup)
         return evidence, evidence.log_odds()
 
-    guesses = job.map(guess, count, share=0.15)
+    guesses = job.map(guess, count, share=0.3)
     evidence, log_odds = [one for one, _ in guesses], [odds for _, odds in guesses]
-    if any(hints):
-        evidence = spread_hints(job, order, evidence, copies, pyramids, hints, settings.hints)
-        log_odds = job.map(lambda index: evidence[index].log_odds(), count, share=0)
-    return FirstGuess(evidence, log_odds, graphs, starts, costs, recurrences, trust, order, weights)
+    everyone = chained(pyramids, [each.pyramid for each in exemplars])
+    return FirstGuess(
+        evidence, log_odds, graphs, starts, costs, recurrences, trust, peak, weights, copies,
+        everyone, scenes, labels, streams, learnt,
+    )  # fmt: skip
 
 
 def soup_evidence(

@@ -32,14 +32,11 @@ def cut(
 ) -> MaskSequence:
     guess, shift = consensus.guess, -np.float32(logit(settings.threshold))
 
-    def first_colours(index: int) -> NDArray:
-        inside = expit(2 * (consensus.picture(index, copies[index]) + shift))
-        return count_colours(colour_bins(copies[index]), inside, 1 - inside)
-
     joint = None
-    if settings.colour_models == "joint":
-        counts = SpooledList.of(job, first_colours, len(images), share=0.2)
-        joint = log_ratio(reduce(np.add, guess.order.pick(counts)))
+    if settings.colour_models == "joint" and guess.learnt:
+        joint = guess.learnt.colours
+    elif settings.colour_models == "joint":
+        joint = joint_colours(job, consensus, settings.threshold, guess.order.indices.tolist())
 
     def likelihood(index: int) -> tuple[Superpixels, NDArray] | None:
         """Only what the cut needs, since it may be sent to a worker."""
@@ -55,6 +52,19 @@ def cut(
         at_once=at_once(images, WORKING_BYTES),
     )  # fmt: skip
     return MaskSequence(packed)
+
+
+def joint_colours(
+    job: Job, consensus: ConsensusRounds, threshold: float, indices: Sequence[int]
+) -> NDArray[np.float32]:
+    """One colour model for the object in all of these images."""
+
+    def count(at: int) -> NDArray:
+        rgb = consensus.guess.copies[indices[at]]
+        inside = expit(2 * (consensus.picture(indices[at], rgb) - np.float32(logit(threshold))))
+        return count_colours(colour_bins(rgb), inside, 1 - inside)
+
+    return log_ratio(reduce(np.add, SpooledList.of(job, count, len(indices), share=0.2)))
 
 
 def _cut_one(

@@ -1,54 +1,98 @@
 """Finds the images that lack the shared object, and those that only may."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ...compose.collaboration import query_levels
+from ...compose.consensus import all_votes
+from ...compose.gain import log_cost
+from ...compose.regions import NearestNeighbourField, find_field
+from ...descriptors.pyramid import Pyramid
+from ...execution.job import Job
+from ...images.pixels import resize
 from .likelihood import FirstGuess
 from .recurrence import holds_a_copy
 
 _OWN_WEIGHT, _SUPPORT_WEIGHT = 0.5, 0.6
 _DEVIATIONS = 3.0
 _FAINT_PEAK = 1.0  # half of what objects of one kind reach
+_VISITORS = 6  # of a new image, from the applied run
 
 
-def find_absent(
-    guess: FirstGuess, log_odds: Sequence[NDArray]
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """The images that may lack the object, and those of them that surely do.
+@dataclass(frozen=True)
+class Presence:
+    lack: NDArray  # how far each image stands out
+    odd: NDArray[np.bool_]  # it may lack the object
+    sure: NDArray[np.bool_]  # it does
+    norms: NDArray  # the medians that it was measured against
 
-    The first stand out in three ways together: the others' objects compose badly from them, their
-    own object composes badly even from its best partners, and it gets few votes.
-    """
-    count, order = len(log_odds), guess.order
-    votes = expit(2 * np.concatenate(list(log_odds)))
+
+def find_presence(job: Job, guess: FirstGuess, log_odds: Sequence[NDArray]) -> Presence:
+    """An odd image stands out in three ways together: the others' objects compose badly from it,
+    its own object composes badly even from its best partners, and it gets few votes."""
+    count, order, learnt = len(log_odds), guess.order, guess.learnt
+    votes = all_votes(log_odds, guess.starts, lambda own: expit(2 * own), guess.settled)
     peaks = np.array([one.peak for one in guess.recurrences])
-    partners, fits, (usual, support) = [], [], np.empty((2, count))
+    partners, fits, (own, support) = [], [], np.empty((2, count))
     for index, costs in enumerate(guess.costs):
         mass = expit(2 * log_odds[index]) * guess.evidence[index].superpixels.areas
         mass /= mass.sum() + 1e-30
         partners.append(costs.partners)
         fits.append(costs.relative @ mass)
-        usual[index], support[index] = costs.mean @ mass, guess.graphs[index].matches @ votes @ mass
+        own[index] = costs.mean @ mass + np.array_split(np.sort(fits[-1]), 3)[0].mean()
+        support[index] = guess.graphs[index].matches @ votes @ mass
+
+    if learnt:
+        as_source = np.array(job.map(lambda at: _as_source(job, guess, at), count, share=0.1))
+    else:
+        visited = order.ranks[np.array(partners)[order.indices]].ravel()
+        visitors = np.maximum(np.bincount(visited, minlength=len(order)), 1)
+        totals = np.bincount(visited, np.array(fits)[order.indices].ravel(), len(order))
+        as_source = (totals / visitors)[order.ranks]
+
+    norms: list[float] = []
 
     def median(values: NDArray) -> float:
-        return float(np.median(values[order.indices]))
+        """An applied run has its own, in the order in which they are asked for."""
+        norms.append(learnt.norms[len(norms)] if learnt else np.median(values[order.indices]))
+        return norms[-1]
 
-    visited = order.ranks[np.array(partners)[order.indices]].ravel()
-    visitors = np.maximum(np.bincount(visited, minlength=len(order)), 1)
-    totals = np.bincount(visited, np.array(fits)[order.indices].ravel(), len(order))
-    as_source = (totals / visitors)[order.ranks]
     as_source -= median(as_source)
-    own = usual + np.array_split(np.sort(fits), 3, axis=1)[0].mean(1)
     own = np.maximum(own - median(own), 0)  # bare background composes well, which is no merit
     lack = as_source + _OWN_WEIGHT * own - _SUPPORT_WEIGHT * support / (median(support) + 1e-30)
     lack -= median(lack)
-    limit, peak = guess.weights.doubt + _DEVIATIONS * median(np.abs(lack)), median(peaks)
-    odd = (lack >= limit) & ~holds_a_copy(peaks, peak)
+    limit = guess.weights.doubt + _DEVIATIONS * median(np.abs(lack))
+    odd = (lack >= limit) & ~holds_a_copy(peaks, guess.peak)
 
     # A black cow among brown ones stands out too. It is decisive only if the image is of next to
     # no use to the others, and no part of it recurs either.
     is_useless = as_source >= guess.weights.absence
-    return odd, odd & is_useless & (peaks < min(peak, _FAINT_PEAK))
+    sure = odd & is_useless & (peaks < min(guess.peak, _FAINT_PEAK))
+    return Presence(lack, odd, sure, np.array(norms))
+
+
+def visiting_level(pyramid: Pyramid) -> int:
+    levels = query_levels(pyramid)
+    return levels[len(levels) // 2]
+
+
+def object_cost(field: NearestNeighbourField, labels: NDArray, log_odds: NDArray) -> float:
+    """Of composing the object of an image with these superpixels, by one of its fields."""
+    mass = resize(expit(2 * log_odds)[labels], field.regions.shape[1:]).ravel()
+    return float(log_cost(field.errors) @ mass / (mass.sum() + 1e-30))
+
+
+def _as_source(job: Job, guess: FirstGuess, index: int) -> float:
+    """How much more than usual it costs to compose the applied run's objects from a new image."""
+    assert guess.learnt is not None
+    count, rng, excess = len(guess.evidence), job.rng(guess.streams[index], 1), []
+    for visitor in guess.costs[index].partners[:_VISITORS]:
+        if visitor != index:
+            known = guess.learnt.exemplars[visitor - count]
+            field = find_field(guess.pyramids, visitor, visiting_level(known.pyramid), index, rng)
+            excess.append(object_cost(field, known.labels, known.log_odds) - known.cost)
+    return float(np.mean(excess)) if excess else 0.0

@@ -23,6 +23,7 @@ from ...images.pixels import resize
 from ...pipeline.inputs import HINTS
 from ...segmentation.objects import measure
 from ...segmentation.result import Segmentation
+from .applying import with_exemplars
 from .confidence import confidences, most_confidence
 from .settings import CosegmentSettings
 from .stages import CONSENSUS, EMPTY, FIELD, overview
@@ -76,7 +77,8 @@ class Cosegmentation(Segmentation):
         masks = self._masks
         if field := self.values[FIELD]:
             return np.array(self._each(lambda at: field.confidence(at, masks[at])))
-        limit = most_confidence(self.values[COPIES])
+        learnt = self.values[CONSENSUS].guess.learnt
+        limit = learnt.most_confidence if learnt else most_confidence(self.values[COPIES])
         return np.minimum(confidences(self.values[CONSENSUS], masks), limit)
 
     @property
@@ -122,16 +124,21 @@ class Cosegmentation(Segmentation):
         return joined(self._each(lambda at: self._measure(at, self.objects(at), scale, translate)))
 
     def explain(self, index: int, point: Pair, most: int = 6) -> list[SharedRegion]:
-        """The best shared regions over a (row, column) of one image, best first."""
+        """The best shared regions over a (row, column) of one image, best first.
+
+        After `apply`, the partners are images of the earlier run, numbered on from the last here.
+        """
         height, width = self.images[index].shape
         row, column = (point[0] + 0.5) / height, (point[1] + 0.5) / width
         if not (0 <= row < 1 and 0 <= column < 1):
             raise InputError(f"The point {point} lies outside the image of {height} x {width}.")
-        return composition_of(self.values).regions_at(index, (row, column), most)
+        return composition_of(with_exemplars(self.values)).regions_at(index, (row, column), most)
 
     def puzzle(self, index: int) -> NDArray[np.uint8]:
         """One image rebuilt from pieces of the others, in RGB."""
-        return resize(composition_of(self.values).puzzle(index), self.images[index].shape)
+        return resize(
+            composition_of(with_exemplars(self.values)).puzzle(index), self.images[index].shape
+        )
 
     def _overview(self) -> NDArray[np.uint8]:
         return overview(self.values)

@@ -6,6 +6,7 @@ from ...compose.settings import Affinities, Rarity, Regions
 from ...descriptors.settings import Descriptors, WorkingCopies
 from ...pipeline.corrections import ACCEPTED, CORRECTIONS
 from ...pipeline.inputs import HINTS, IMAGES
+from ...pipeline.model import MODEL
 from ...pipeline.settings import Settings, TaskSettings, setting
 from ...segmentation.settings import GraphCut, Soup
 
@@ -21,7 +22,7 @@ class Likelihood(Settings):
     )
     recurrence: float = setting(1.0, "Weight of the shared regions' affinities.", ge=0, le=3)
     hints: float = setting(
-        1.0, "How strongly strokes steer the other images. Where they lie, they always hold.",
+        1.0, "How strongly strokes that say which object is meant steer the other images.",
         ge=0, le=3,
     )  # fmt: skip
     density_only: bool = setting(
@@ -61,7 +62,7 @@ class CosegmentSettings(TaskSettings):
     """Find the object that a set of images share."""
 
     task: ClassVar[str] = "cosegment"
-    inputs: ClassVar = (IMAGES, HINTS, CORRECTIONS, ACCEPTED)
+    inputs: ClassVar = (IMAGES, HINTS, CORRECTIONS, ACCEPTED, MODEL)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: Descriptors = Descriptors()

@@ -1,13 +1,14 @@
 """Co-segmentation's own stages, and their layers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ...compose.stages import AFFINITIES, REGIONS
+from ...compose import stages as shared
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.stages import COPIES, DESCRIPTORS, Copies
 from ...execution.job import Job
@@ -16,8 +17,9 @@ from ...images.item import Collection
 from ...images.masks import MaskSequence
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import contact_sheet, outlined
-from ...pipeline.corrections import CORRECTIONS, corrected_masks
+from ...pipeline.corrections import ACCEPTED, CORRECTIONS, corrected_masks
 from ...pipeline.inputs import HINTS, IMAGES
+from ...pipeline.model import MODEL, Model
 from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Figure, Planes, View
@@ -27,8 +29,10 @@ from ...segmentation.layers import mask_layer, rounds_layer
 from ...segmentation.objects import Instances
 from ...segmentation.scene import SceneGraph, analyse
 from ...segmentation.settings import GraphCut, Soup
+from . import applying
 from .field import FieldInstances, SearchedField, field_masks, find
-from .layout import choose_layout, find_empty
+from .layout import FieldLayout, choose_layout, find_empty
+from .learnt import learnt_in
 from .likelihood import FirstGuess, estimate
 from .masks import cut
 from .settings import Consensus, Likelihood, Objects
@@ -39,21 +43,42 @@ _SHOWN_SEGMENTS = 150
 
 
 def _soup(
-    job: Job, settings: Soup, copies: Copies, pyramids: Sequence[Pyramid]
+    job: Job, settings: Soup, copies: Copies, pyramids: Sequence[Pyramid], model: Model | None
 ) -> list[SceneGraph]:
-    return analyse(job, settings, copies, pyramids, WEIGHTS[pyramids[0].family].scene)
+    learnt, weights = learnt_in(model), WEIGHTS[pyramids[0].family].scene
+    return analyse(job, settings, copies, pyramids, weights, learnt.axes if learnt else None)
+
+
+def _layout(
+    job: Job, _: None, copies: Copies, hints: Hints, settings: Likelihood, model: Model | None
+) -> FieldLayout | None:
+    if model is None:
+        return choose_layout(job, None, copies, hints, settings)
+    return (
+        None if learnt_in(model) else FieldLayout(str(model.arrays["polarity"]), settings.hints > 0)
+    )
 
 
 def _estimate(
-    job: Job, settings: Likelihood, field: SearchedField | None, *needs: Any
+    job: Job, settings: Likelihood, layout: FieldLayout | None, *needs: Any
 ) -> FirstGuess | None:
-    return None if field else estimate(job, settings, *needs)
+    return None if layout else estimate(job, settings, *needs)
 
 
 def _vote(
-    job: Job, settings: Consensus, guess: FirstGuess | None, hints: Hints, empty: NDArray
+    job: Job, settings: Consensus, guess: FirstGuess | None, *needs: Any
 ) -> ConsensusRounds | None:
-    return vote(job, settings, guess, hints, empty) if guess else None
+    return vote(job, settings, guess, *needs) if guess else None
+
+
+def _applicable(stage: Stage, run: Any) -> Stage:
+    """A shared stage, which here composes the images from an applied run if there is one."""
+    return replace(
+        stage,
+        run=run,
+        needs=(*stage.needs, MODEL),
+        show=lambda values: stage.show(applying.with_exemplars(values)),
+    )
 
 
 def _masks(
@@ -134,24 +159,41 @@ def _show_objects(values: Values) -> list[View]:
     return [Planes("instances", "labels", values[OBJECTS], tip=tip, role="labels")]
 
 
-SOUP = Stage("soup", "Soup of segments", _soup, (COPIES, DESCRIPTORS), _show_soup, 2, seeded=False)
+RARITY = _applicable(shared.RARITY, applying.rarity)
+REGIONS = _applicable(shared.REGIONS, applying.search)
+AFFINITIES = _applicable(shared.AFFINITIES, applying.score)
+SOUP = Stage(
+    "soup", "Soup of segments", _soup, (COPIES, DESCRIPTORS, MODEL), _show_soup, 2, seeded=False
+)
 # Few changes of the settings change the layout, and only then is a field searched again.
 LAYOUT = Stage(
-    "layout", "Layout", choose_layout, (COPIES, HINTS, SettingsOf("likelihood")),
+    "layout", "Layout", _layout, (COPIES, HINTS, SettingsOf("likelihood"), MODEL),
     lambda _: [], 0.1, seeded=False, is_key=True,
 )  # fmt: skip
-FIELD = Stage("field", "Field of small objects", find, (IMAGES, LAYOUT, HINTS), lambda _: [], 2)
+FIELD = Stage(
+    "field",
+    "Field of small objects",
+    find,
+    (IMAGES, LAYOUT, HINTS, ACCEPTED, MODEL),
+    lambda _: [],
+    2,
+)
 EMPTY = Stage("empty", "Empty planes", find_empty, (IMAGES, HINTS), lambda _: [], 0.1, seeded=False)
 # These two are None for a field.
 LIKELIHOOD: Stage[Any] = Stage(
     "likelihood",
     "First likelihood",
     _estimate,
-    (FIELD, COPIES, DESCRIPTORS, REGIONS, AFFINITIES, SOUP, HINTS),
+    (LAYOUT, COPIES, DESCRIPTORS, REGIONS, AFFINITIES, SOUP, MODEL),
     _show_likelihood,
 )
 CONSENSUS: Stage[Any] = Stage(
-    "consensus", "Consensus", _vote, (LIKELIHOOD, HINTS, EMPTY), _show_consensus, 0.2
+    "consensus",
+    "Consensus",
+    _vote,
+    (LIKELIHOOD, SettingsOf("likelihood"), HINTS, ACCEPTED, EMPTY),
+    _show_consensus,
+    0.2,
 )
 MASKS = Stage(
     "masks", "Masks", _masks, (IMAGES, COPIES, FIELD, CONSENSUS, HINTS, EMPTY), _show_masks, 1.5

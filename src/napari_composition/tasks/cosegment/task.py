@@ -2,7 +2,9 @@
 
 from typing import Any, Unpack
 
-from ...compose.stages import AFFINITIES, RARITY, REGIONS
+import numpy as np
+from numpy.typing import NDArray
+
 from ...descriptors.settings import DescriptorKind
 from ...descriptors.stages import COPIES, DESCRIPTORS
 from ...execution.memory import check_room
@@ -12,9 +14,23 @@ from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
 from ...pipeline.values import Key, Values
+from .applying import learn
+from .learnt import FIELD_PREFIX
 from .result import Cosegmentation
 from .settings import CosegmentSettings
-from .stages import CONSENSUS, EMPTY, FIELD, LAYOUT, LIKELIHOOD, MASKS, OBJECTS, SOUP
+from .stages import (
+    AFFINITIES,
+    CONSENSUS,
+    EMPTY,
+    FIELD,
+    LAYOUT,
+    LIKELIHOOD,
+    MASKS,
+    OBJECTS,
+    RARITY,
+    REGIONS,
+    SOUP,
+)
 
 _BYTES_A_WORKING_PIXEL = 10
 
@@ -23,6 +39,15 @@ def _check(inputs: Values, settings: Any) -> None:
     count = len(inputs[IMAGES])
     size = count * settings.copies.size**2 * _BYTES_A_WORKING_PIXEL
     check_room(size, f"{count:,} images", "Split them up, or lower the setting copies.size.")
+
+
+def _learn(result: Cosegmentation) -> dict[str, NDArray]:
+    values = result.values
+    if field := values[FIELD]:
+        arrays = {FIELD_PREFIX + name: at for name, at in field.result.model().arrays.items()}
+        return arrays | {"polarity": np.array(field.result.settings.size.polarity)}
+    threshold = result.settings.masks.threshold
+    return learn(values[CONSENSUS], values[RARITY], values[REGIONS], threshold).arrays()
 
 
 COSEGMENT = Task(
@@ -47,6 +72,11 @@ COSEGMENT = Task(
         TableFile("images.csv", Cosegmentation._summary),
     ),
     check=_check,
+    learn=_learn,
+    learnt_under=(
+        "copies", "descriptors.kind", "descriptors.model", "rarity", "affinities",
+        "likelihood.layout",
+    ),
     sample="cups",
 )  # fmt: skip
 

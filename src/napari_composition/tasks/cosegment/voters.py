@@ -35,12 +35,13 @@ class MatchCosts:
 
 
 def find_voters(
-    scenes: Sequence[SceneGraph],
-    index: int,
+    scene: SceneGraph,
     fields: Sequence[NearestNeighbourField],
+    labels: Sequence[NDArray],
     starts: NDArray,
 ) -> tuple[VoteGraph, MatchCosts]:
-    centres = scenes[index].superpixels.centres
+    """`labels` holds the superpixels of all images, and `starts` the number of their first."""
+    centres = scene.superpixels.centres
     under = {level: field.cells(centres) for level, field in {v.level: v for v in fields}.items()}
     costs = log_cost(np.stack([field.errors[under[field.level]] for field in fields]))
     mean = costs.mean(0)
@@ -50,7 +51,6 @@ def find_voters(
         costs[rows] -= costs[rows].mean(0)
     voters = np.empty(costs.shape, np.int32)
     for row, field in enumerate(fields):
-        labels = scenes[field.partner].superpixels.labels
-        voters[row] = starts[field.partner] + field.fetch(labels[None], centres)
-    graph = VoteGraph(vote_matrix(voters, costs, starts[-1], _SHARPNESS), scenes[index].diffusion)
+        voters[row] = starts[field.partner] + field.fetch(labels[field.partner][None], centres)
+    graph = VoteGraph(vote_matrix(voters, costs, starts[-1], _SHARPNESS), scene.diffusion)
     return graph, MatchCosts([field.partner for field in fields], costs, mean)
