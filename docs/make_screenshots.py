@@ -1,6 +1,6 @@
 """Takes the picture on each task's page: the real viewer, after a run on the task's sample.
 
-xvfb-run -a -s "-screen 0 1600x1000x24" python docs/make_screenshots.py [TASK ...]
+xvfb-run -a -s "-screen 0 1600x1000x24" python docs/make_screenshots.py [TASK or review ...]
 """
 
 import sys
@@ -61,6 +61,10 @@ def pose(name, widget):
             wait(widget)
             middle = result.labels[1][150:250, 200:300]
             widget.table.clicked_at((1, *np.add(innermost(middle > 0), (150, 200))))
+        case "review":
+            open_tab(widget, "Review")
+            go_to(widget, result.review_order()[-1])
+            widget.review.accept()
         case "cosegment":
             explain(widget, 0, innermost(result.mask(0)))
         case "segment_video":
@@ -89,7 +93,8 @@ def pose(name, widget):
             widget.viewer.reset_view()
 
 
-def take(task):
+def take(name):
+    task = task_named("cosegment" if name == "review" else name)
     viewer = napari.Viewer()
     viewer.window.resize(*WINDOW)
     widget = widget_for(viewer, task)
@@ -97,15 +102,15 @@ def take(task):
     widget.show_form(task).run_sample()
     wait(widget)
     assert widget.session.result, widget.status.note.text()
-    pose(task.name, widget)
+    pose(name, widget)
     wait(widget)
     picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
-    path = Path(__file__).parent / "images" / f"{task.name.replace('_', '-')}.jpg"
+    path = Path(__file__).parent / "images" / f"{name.replace('_', '-')}.jpg"
     picture.save(path, quality=80, optimize=True)
     print(path.name, widget.status.note.text(), flush=True)
     viewer.close()
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or all_settings():
-        take(task_named(name))
+    for name in sys.argv[1:] or [*all_settings(), "review"]:
+        take(name)

@@ -20,7 +20,7 @@ from napari_composition.formats.video_files import write_video
 from napari_composition.images.pixels import resize
 from napari_composition.samples.actions import ACTIONS, exercise
 from napari_composition.samples.hearts import heart_sketch
-from napari_composition.samples.micrographs import nuclei_field
+from napari_composition.samples.micrographs import dividing_nuclei, nuclei_field
 
 ROOT = Path(__file__).parents[1]
 SCHEDULER = "tcp://scheduler:8786"
@@ -54,6 +54,7 @@ def inputs(tmp_path_factory, cups):
     write("shaken.png", first("shake")[:128, 160:288])
     for number in range(2):
         write(f"wells/{number}.png", nuclei_field(number, 12, (128, 128))[0])
+    tifffile.imwrite(folder / "movie.tif", dividing_nuclei(0, 5, 8, (96, 128))[0])
     write("coins.png", data.coins())
     write("heart.png", resize(heart_sketch().astype(np.uint8) * 255, (32, 32), nearest=True))
     write("one.png", first("hearts"))
