@@ -4,12 +4,14 @@ import csv
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 import tyro
 
 from napari_composition.formats.files import read_pixels
 from napari_composition.tasks.detect.boxes import overlaps
 from napari_composition.tasks.detect.task import detect
+from napari_composition.tasks.detect.turning import corners_of, enclosing, turned_overlaps, wrapped
 
 
 def pairs(data):
@@ -26,15 +28,67 @@ def pairs(data):
         yield template, folder / "target.jpg", np.array(boxes[1])
 
 
-def main(data: Path, /, descriptors: str | None = None, recolour: bool = False, colour: float = 1):
-    """`recolour` inverts each template and shuffles its channels. `colour` is that cue's weight."""
+def turn(picture, box, angle):
+    """The picture, turned anticlockwise on a black canvas that holds it all; its box's corners."""
+    frame = corners_of(np.array([[0, 0, *picture.shape[:2]]]), [angle])[0]
+    size, middle = np.ptp(frame, axis=0)[::-1].round(), np.divide(picture.shape[1::-1], 2)
+    matrix = cv2.getRotationMatrix2D((middle - 0.5).tolist(), angle, 1)
+    matrix[:, 2] += size / 2 - middle
+    points = corners_of(box[None], [0])[0, :, ::-1] - 0.5
+    canvas = cv2.warpAffine(picture, matrix, size.astype(int).tolist(), flags=cv2.INTER_CUBIC)
+    return canvas, (points @ matrix[:, :2].T + matrix[:, 2] + 0.5)[:, ::-1]
+
+
+def timed(*arguments, **options):
+    start = time.process_time()
+    return detect(*arguments, **options), time.process_time() - start
+
+
+def turned_pairs(data, seed, descriptors, settings):
+    """Each target is turned by a random angle, and searched with and without `rotation`."""
+    rng, rows = np.random.default_rng(seed), {False: [], True: []}
+    for template, path, box in pairs(data):
+        angle = rng.uniform(-180, 180)
+        target, truth = turn(read_pixels(path), box, angle)
+        for rotation, own in rows.items():
+            found, seconds = timed(
+                template, target, descriptors, rotation=rotation, settings=settings
+            )
+            close = turned_overlaps(truth, found.corners[:1])[0]
+            upright = overlaps(enclosing(truth[None])[0], found.boxes[:1])[0]
+            own.append((close, upright, abs(wrapped(found.angles[0] - angle)), seconds))
+    for rotation, own in rows.items():
+        close, upright, errors, seconds = np.transpose(own)
+        print(
+            f"rotation={rotation}: IoU {close.mean():.3f} of turned boxes, {upright.mean():.3f} of "
+            f"upright ones; {sum(close > 0.5)} over 0.5, off by a median "
+            f"{np.median(errors[close > 0.5]):.1f} degrees. CPU s: median "
+            f"{np.median(seconds):.2f}, all but the first {seconds[1:].sum():.1f}"
+        )
+
+
+def main(
+    data: Path,
+    /,
+    descriptors: str | None = None,
+    recolour: bool = False,
+    colour: float = 1,
+    turned: int | None = None,
+):
+    """`recolour` inverts each template and shuffles its channels. `colour` is that cue's weight.
+
+    `turned` is a seed for the angles by which the targets are turned.
+    """
     rng, scores, seconds = np.random.default_rng(0), [], []
+    settings = {"likelihood": {"colour": colour}}
+    if turned is not None:
+        turned_pairs(data, turned, descriptors, settings)
+        return
     for template, target, truth in pairs(data):
         if recolour:
             template = np.roll(255 - template, rng.integers(1, 3), axis=2)
-        start = time.process_time()
-        found = detect(template, target, descriptors, settings={"likelihood": {"colour": colour}})
-        seconds.append(time.process_time() - start)
+        found, took = timed(template, target, descriptors, settings=settings)
+        seconds.append(took)
         scores.append(overlaps(truth, found.boxes[:1])[0])
     print(
         f"IoU {np.mean(scores):.3f} on {len(scores)} pairs, {sum(s > 0.5 for s in scores)} over 0.5"

@@ -10,8 +10,9 @@ from scipy.special import softmax
 from napari_composition.execution.job import Job
 from napari_composition.formats.intake import as_collection
 from napari_composition.tasks.detect.boxes import overlaps, suppress_non_maxima
+from napari_composition.tasks.detect.peaks import peaks_of
 from napari_composition.tasks.detect.settings import DetectSettings
-from napari_composition.tasks.detect.sweep import cue_maps, levels_for, peaks_of
+from napari_composition.tasks.detect.sweep import cue_maps, levels_for
 from napari_composition.tasks.detect.template import as_template
 from napari_composition.tasks.detect.weights import WEIGHTS, DetectWeights
 

@@ -4,6 +4,7 @@ import itertools
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 from skimage import data
 
 import napari_composition as nc
@@ -11,6 +12,7 @@ from napari_composition.cli import main
 from napari_composition.images.pixels import resize
 from napari_composition.tasks.detect import cues, ensemble
 from napari_composition.tasks.detect.boxes import overlaps
+from napari_composition.tasks.detect.turning import corners_of, turned_overlaps, wrapped
 
 SCENE = resize(data.astronaut(), (200, 200))
 BOX = np.array([20, 60, 76, 116])
@@ -99,6 +101,42 @@ def test_the_empty_planes_of_a_z_stack_get_no_boxes(tmp_path):
     result.save(tmp_path / "run")
     assert "Find objects" in nc.detect(stack[2, 8:40, 8:40], stack[1:3], axes="ZYX").notes[0]
     assert not any(nc.detect(stack[2, 8:40, 8:40], stack[1:3], axes="TYX").notes)
+
+
+def test_turned_copies_are_found_with_their_angles_and_score_as_upright_ones():
+    tile = np.pad(FACE[:, 8:48], ((17, 17), (25, 25), (0, 0)), constant_values=128)
+    angles = np.array([0, 52, -113])
+    scene = np.hstack([ndimage.rotate(tile, at, reshape=False, order=1, cval=128) for at in angles])
+    sizes = {"likelihood": {"smallest": 0.8, "largest": 1.2}}
+    result = nc.detect(FACE[:, 8:48], scene, rotation=True, settings=sizes)
+    order = np.argsort(result.boxes[:, 1])
+    assert np.abs(wrapped(result.angles[order] - angles)).max() < 4
+    truths = corners_of(np.add([17, 25, 73, 65], np.outer([0, 90, 180], [0, 1, 0, 1])), angles)
+    np.testing.assert_allclose(result.corners[order], truths, atol=5)
+    inside = np.argwhere((scene[:, 90:180] != 128).any(2))
+    np.testing.assert_allclose(
+        result.boxes[order[1]], np.r_[inside.min(0), inside.max(0)] + [0, 90, 0, 90], atol=5
+    )
+    upright = nc.detect(FACE[:, 8:48], scene, settings=sizes)
+    assert result.scores.min() > upright.scores[0] - 0.05
+    assert not upright.angles.any() and "angle" not in upright.table()
+
+
+def test_slanted_neighbours_overlap_only_where_their_turned_boxes_do():
+    boxes = np.array([[0, 0, 4, 40], [5, 5, 9, 45], [0, 0, 4, 40]])
+    corners = corners_of(boxes, [45, 45, 135])
+    np.testing.assert_allclose(turned_overlaps(corners[0], corners), [1, 0, 16 / 304], atol=1e-4)
+
+
+def test_the_command_saves_turned_boxes_of_a_template_that_only_fits_sideways(tmp_path):
+    Image.fromarray(FACE[:, 8:48]).save(template := tmp_path / "face.png")
+    Image.fromarray(np.rot90(SCENE[:, 62:114])).save(scene := tmp_path / "scene.png")
+    arguments = ["detect", scene, "--template", template, "--rotation", "--out", tmp_path / "out"]
+    assert main(list(map(str, arguments))) == 0
+    with (tmp_path / "out" / "boxes.csv").open(encoding="utf-8-sig") as file:
+        best = next(csv.DictReader(file))
+    found = [float(best[name]) for name in ("angle", "row 1", "column 1", "bottom", "right")]
+    np.testing.assert_allclose(found, [90, 46, 20, 46, 76], atol=4)
 
 
 def test_the_command_saves_the_boxes(tmp_path):

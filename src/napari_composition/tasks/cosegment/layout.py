@@ -51,7 +51,7 @@ def find_empty(job: Job, _: None, images: Collection, hints: Hints) -> NDArray[n
 
 
 def look_like_fields(job: Job, copies: Copies, leniency: float = 0.0) -> bool:
-    """Whether a sample of the images votes for fields. `leniency` is added to each one's log odds."""
+    """Whether a sample of the images votes for fields. `leniency` adds to each one's log odds."""
 
     def poll() -> bool:
         total = 0.0

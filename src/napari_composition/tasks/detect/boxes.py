@@ -1,7 +1,7 @@
 """From overlapping peaks to one box for each object."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,13 +11,15 @@ from ...descriptors.protocol import Describe, descriptor_for
 from ...execution.job import Job
 from ...images.item import Collection, Item
 from ...images.pixels import resize, shape_with_area
+from .peaks import Peaks
 from .settings import Boxes, Candidates, TemplateDescriptors
-from .sweep import Peaks
 from .template import Template
+from .turning import corners_of, turned, turned_overlaps, wrapped
 from .weights import WEIGHTS
 
 _PEAKS_PER_BOX = 20
 _SAME_OBJECT, _VOTE_WIDTH = 0.5, 0.05  # the overlap and the gap in score of a close rival
+_SAME_ANGLE = 30  # degrees
 _CROP_SIDE, _CROP_AREA = 14, 3060  # whole patches, and about 36 descriptors
 
 
@@ -25,11 +27,16 @@ _CROP_SIDE, _CROP_AREA = 14, 3060  # whole patches, and about 36 descriptors
 class Found:
     """Best first. A box is its first corner, then its last: (top, left, bottom, right)."""
 
-    boxes: NDArray[np.float64]
+    boxes: NDArray[np.float64]  # before they are turned about their centres
     scores: NDArray[np.float32]
+    angles: NDArray[np.float64]
+
+    @property
+    def corners(self) -> NDArray[np.float64]:
+        return corners_of(self.boxes, self.angles)
 
     def __getitem__(self, which: NDArray) -> "Found":
-        return Found(self.boxes[which], self.scores[which])
+        return Found(self.boxes[which], self.scores[which], self.angles[which])
 
 
 def overlaps(box: NDArray, others: NDArray) -> NDArray:
@@ -40,21 +47,39 @@ def overlaps(box: NDArray, others: NDArray) -> NDArray:
 
 
 def suppress_non_maxima(
-    job: Job, boxes: NDArray, scores: NDArray, overlap: float, most: int
+    job: Job,
+    boxes: NDArray,
+    scores: NDArray,
+    overlap: float,
+    most: int,
+    angles: NDArray | None = None,
 ) -> Found:
     """Each box that is kept becomes the mean of its close rivals, which refines its size."""
     order = np.argsort(-scores, kind="stable")[: max(most, 100) * _PEAKS_PER_BOX]
-    boxes, scores = boxes[order], scores[order]
+    left = Found(boxes, scores, np.zeros(len(scores)) if angles is None else angles)[order]
+    corners = left.corners if left.angles.any() else None
     chosen: list[NDArray] = []
-    merits = []
-    while len(boxes) and len(chosen) < most:
+    merits, turns = [], []
+    while len(left.scores) and len(chosen) < most:
         job.check()
-        shared = overlaps(boxes[0], boxes)
-        votes = np.exp((scores - scores[0]) / _VOTE_WIDTH) * (shared > _SAME_OBJECT)
-        chosen.append(votes @ boxes / votes.sum(dtype=float))
-        merits.append(scores[0])
-        boxes, scores = boxes[shared <= overlap], scores[shared <= overlap]
-    return Found(np.reshape(chosen, (-1, boxes.shape[1])), np.array(merits, scores.dtype))
+        shared = (
+            overlaps(left.boxes[0], left.boxes)
+            if corners is None
+            else turned_overlaps(corners[0], corners)
+        )
+        apart = wrapped(left.angles - left.angles[0])
+        votes = np.exp((left.scores - left.scores[0]) / _VOTE_WIDTH)
+        votes *= (shared > _SAME_OBJECT) & (np.abs(apart) < _SAME_ANGLE)
+        votes[0], shared[0] = 1, 1
+        chosen.append(votes @ left.boxes / votes.sum(dtype=float))
+        merits.append(left.scores[0])
+        turns.append(left.angles[0] + votes @ apart / votes.sum())
+        left, corners = (
+            left[shared <= overlap],
+            None if corners is None else corners[shared <= overlap],
+        )
+    kept = np.reshape(chosen, (-1, boxes.shape[1]))
+    return Found(kept, np.array(merits, scores.dtype), wrapped(turns))
 
 
 def choose(
@@ -70,8 +95,8 @@ def choose(
 
     def best(index: int) -> Found:
         own = peaks[index]
-        kept = suppress_non_maxima(job, own.boxes, own.scores, settings.overlap, most)
-        return Found(kept.boxes, as_likelihood(kept.scores))
+        kept = suppress_non_maxima(job, own.boxes, own.scores, settings.overlap, most, own.angles)
+        return replace(kept, scores=as_likelihood(kept.scores))
 
     found = job.map(best, len(images), share=0.1)
     if not share:
@@ -104,8 +129,10 @@ def _rescore(
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     wanted, likeness = vectors_of(small), []
-    for top, left, bottom, right in np.rint(found.boxes).astype(int):
-        products = wanted @ vectors_of(large[top:bottom, left:right]).T
+    for box, angle in zip(np.rint(found.boxes).astype(int), found.angles, strict=True):
+        first, last = np.split(box, 2)
+        crop = turned(large, -angle, np.maximum(last - first, 1), centre=(first + last) / 2)
+        products = wanted @ vectors_of(crop).T
         likeness.append((products.max(0).mean() + products.max(1).mean()) / 2)
     scores = (1 - share) * found.scores + share * np.square(likeness)
-    return Found(found.boxes, scores)[np.argsort(-scores, kind="stable")]
+    return replace(found, scores=scores)[np.argsort(-scores, kind="stable")]

@@ -12,16 +12,34 @@ from ...formats.tables import Columns
 from ...images.pixels import resize
 from ...runs.result import Result
 from .boxes import as_likelihood
+from .settings import DetectSettings
 from .stages import BOXES, CANDIDATES, LIKELIHOOD
+from .turning import enclosing
 
 
 class Detections(Result):
     """The boxes in all images together, best first."""
 
+    settings: DetectSettings
+
     @property
     def boxes(self) -> NDArray[np.float64]:
-        """(n, 4): top, left, bottom and right, as in `image[top:bottom, left:right]`."""
-        return np.concatenate([one.boxes for one in self.values[BOXES]])[self._order]
+        """(n, 4): top, left, bottom and right, as in `image[top:bottom, left:right]`.
+
+        With `rotation`, each is the upright box round the turned one, within its image.
+        """
+        shapes = np.array([item.shape for item in self.images])[self.indices]
+        return enclosing(self.corners).clip(0, np.tile(shapes, 2))
+
+    @property
+    def angles(self) -> NDArray[np.float64]:
+        """From -180 to 180 degrees: how far the template is turned anticlockwise in each box."""
+        return np.concatenate([one.angles for one in self.values[BOXES]])[self._order]
+
+    @property
+    def corners(self) -> NDArray[np.float64]:
+        """(n, 4, 2): the (row, column) of the template's top left corner, and on clockwise."""
+        return np.concatenate([one.corners for one in self.values[BOXES]])[self._order]
 
     @property
     def scores(self) -> NDArray[np.float32]:
@@ -54,7 +72,12 @@ class Detections(Result):
         """A row for each box, in pixels, as columns that `pandas.DataFrame` takes."""
         sides = dict(zip(("top", "left", "bottom", "right"), self.boxes.round(1).T, strict=True))
         names = np.array(self.names, object)[self.indices]
-        return {"image": names, "score": self.scores.astype(float).round(3), **sides}
+        table = {"image": names, "score": self.scores.astype(float).round(3), **sides}
+        if self.settings.likelihood.rotation:
+            titles = [f"{axis} {corner}" for corner in range(1, 5) for axis in ("row", "column")]
+            table["angle"] = self.angles.round(1)
+            table |= dict(zip(titles, self.corners.reshape(-1, 8).round(1).T, strict=True))
+        return table
 
     def _counts(self) -> Columns:
         return {"image": self.names, "boxes": np.bincount(self.indices, minlength=len(self.images))}

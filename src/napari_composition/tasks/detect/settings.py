@@ -29,6 +29,10 @@ class TemplateDescriptors(DescriptorSettings):
 class Matching(Settings):
     smallest: float = setting(0.5, "The least size, against the template's.", ge=0.1, le=1)
     largest: float = setting(2.0, "The greatest size, against the template's.", ge=1, le=8)
+    rotation: bool = setting(
+        False,
+        "Also find objects that are turned, by any angle. It takes two to three times as long.",
+    )
     colour: float = setting(
         1.0, "How much it helps to have the template's colours. It is never required.", ge=0, le=3
     )
@@ -58,6 +62,7 @@ class DetectSettings(TaskSettings):
 
     task: ClassVar[str] = "detect"
     inputs: ClassVar = (IMAGES, TEMPLATE)
+    shortcuts: ClassVar = {"rotation": "likelihood.rotation"}
 
     descriptors: TemplateDescriptors = TemplateDescriptors()
     likelihood: Matching = Matching()

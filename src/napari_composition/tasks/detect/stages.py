@@ -53,17 +53,19 @@ def _show_candidates(values: Values) -> list[View]:
     def draw(index: int) -> NDArray:
         shape, found = values[IMAGES][index].shape, values[CANDIDATES][index]
         canvas = np.zeros(shape_with_area(shape, _CANVAS_AREA), np.float32)
-        return _with_boxes(canvas, shape, found.boxes[::-1], found.scores[::-1].tolist())
+        return _with_boxes(canvas, shape, found.corners[::-1], found.scores[::-1].tolist())
 
     tip = "All boxes before the threshold. The brighter a box, the higher its score."
     return [Planes("candidates", "image", draw, HEAT, tip=tip)]
 
 
-def _with_boxes(canvas: NDArray, shape: tuple[int, int], boxes: NDArray, inks: Iterable) -> NDArray:
-    """`boxes` are in the pixels of an image of that shape, which the canvas covers."""
-    corners = np.rint(boxes * np.tile(np.divide(canvas.shape[:2], shape), 2)).astype(int).tolist()
-    for (top, left, bottom, right), ink in zip(corners, inks, strict=False):
-        cv2.rectangle(canvas, (left, top), (right, bottom), ink, 2)
+def _with_boxes(
+    canvas: NDArray, shape: tuple[int, int], corners: NDArray, inks: Iterable
+) -> NDArray:
+    """`corners` are in the pixels of an image of that shape, which the canvas covers."""
+    points = np.rint(corners * np.divide(canvas.shape[:2], shape))[..., ::-1].astype(np.int32)
+    for outline, ink in zip(points, inks, strict=False):
+        cv2.polylines(canvas, [outline], True, ink, 2)
     return canvas
 
 
@@ -71,13 +73,14 @@ def _show_boxes(values: Values) -> list[View]:
     found = values[BOXES]
 
     def sides(index: int) -> tuple[NDArray, Mapping[str, NDArray]]:
-        corners = found[index].boxes[:, [[0, 1], [0, 3], [2, 3], [2, 1]]] - 0.5
+        corners = found[index].corners - 0.5
         lines = np.stack([corners, np.roll(corners, -1, 1) - corners], 2).reshape(-1, 2, 2)
         return lines, {"score": found[index].scores.repeat(4)}
 
     def captions(index: int) -> tuple[NDArray, Mapping[str, NDArray]]:
-        top, left, _, right = found[index].boxes.T
-        return np.c_[top, (left + right) / 2], {"score": found[index].scores}
+        """Each is on the side that the template has at its top, and so shows which way it faces."""
+        own = found[index]
+        return own.corners[:, :2].mean(1), {"score": own.scores, "angle": own.angles}
 
     width = max(0.5, np.sqrt(np.prod(values[TEMPLATE].shape)) / 40)
     lines = {"edge_color": _COLOUR, "edge_width": width, "vector_style": "line", "opacity": 1}
@@ -96,7 +99,7 @@ def overview(values: Values) -> NDArray[np.uint8]:
     def draw(index: int) -> NDArray[np.uint8]:
         shape = images[index].shape
         rgb = resize(read_rgb(images[index]), shape_with_area(shape, _TILE_AREA))
-        return _with_boxes(rgb, shape, found[index].boxes, repeat(OBJECT_COLOUR))
+        return _with_boxes(rgb, shape, found[index].corners, repeat(OBJECT_COLOUR))
 
     return contact_sheet(draw, [item.shape for item in images], [item.name for item in images])
 

@@ -3,6 +3,7 @@
 from typing import Any, Literal, Unpack
 
 from ...actions.clips import video_inputs
+from ...common.errors import InputError
 from ...formats.video_lists import is_video
 from ...pipeline.inputs import IMAGES
 from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
@@ -38,6 +39,8 @@ def detect(
     template: Any,
     target: Any,
     descriptors: StructureKind | Literal["avi"] | None = None,
+    *,
+    rotation: bool | None = None,
     **options: Unpack[Options],
 ) -> Detections | ActionDetections:
     """Find every instance of a template, across changes of colour, texture and size.
@@ -52,11 +55,16 @@ def detect(
     descriptors
         "self-similarity+hog" (the default), "self-similarity", "hog" or "dinov2". "avi" takes
         each stack or folder as a video.
+    rotation
+        Also find instances that are turned, and give their `angles`. Not for actions.
     **options
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
     axes, kind = options.get("axes"), {"kind": descriptors}
     if is_video(template, axes) or descriptors == "avi":
+        if rotation:
+            raise InputError("rotation is for pictures. An action is only searched for upright.")
         given = video_inputs([template, target], axes)
         return call(DETECT_ACTION, given, options, descriptors=kind)
-    return call(DETECT, {IMAGES: target, TEMPLATE: template}, options, descriptors=kind)
+    given = {IMAGES: target, TEMPLATE: template}
+    return call(DETECT, given, options, descriptors=kind, likelihood={"rotation": rotation})
