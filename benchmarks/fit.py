@@ -8,8 +8,8 @@
 - `fit(groups)` gives the content of `weights.json` for a list of those;
 - `score(weights, group)` gives one number.
 
-A task whose stages are fitted in turn has `cross_validate(data, path)` instead. So has `layout`,
-which is a part of Co-segment, and names its own file as `PATH`.
+A task whose stages are fitted in turn has `cross_validate(data, path)` instead. So have `layout`,
+a part of Co-segment, and `clicks`, the correcting click. Each names its own file as `PATH`.
 """
 
 import json

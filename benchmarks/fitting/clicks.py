@@ -1,22 +1,18 @@
-"""The network of the correcting click. It needs PyTorch. In benchmarks/, run
-
-    python -m fitting.clicks DATA FOLDER [--write-shipped]
+"""The network of the correcting click. It needs PyTorch.
 
 A first network learns from first clicks, and then plays on, which gives the later clicks. That is
-done for each half of the classes apart. FOLDER gets, for each class, the weights that never saw it,
-which `review.py --held-out FOLDER` takes. The shipped weights are fitted on both halves.
+done for each half of the classes apart, and each half scores the weights of the other. The shipped
+weights are fitted on both.
 """
 
 import json
 from dataclasses import dataclass, fields, replace
 from importlib.resources import files
-from pathlib import Path
 
 import cv2
 import numpy as np
 import objects_data
 import torch
-import tyro
 from cosegment_data import classes, jaccards
 from reviewer import next_click
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
@@ -29,10 +25,11 @@ from napari_composition.segmentation.clicks.closeup import ClickedMask, CloseUp,
 from napari_composition.segmentation.clicks.cues import ClickCues, click_cues
 from napari_composition.segmentation.clicks.region import mask_from
 
+PATH = files(network.__package__) / "weights.json"
 SETS = ("msrc", "pascal_voc")
 _WIDTH, _BATCH, _RATE, _DECAY = 24, 8, 0.01, 0.1
-_FIRST_EPOCHS, _EPOCHS = 3, 6
-_GOOD_ENOUGH, _JACCARD_STEP = 0.97, 0.07
+_FIRST_EPOCHS, _EPOCHS = 2, 5
+_GOOD_ENOUGH, _JACCARD_STEP = 0.92, 0.07
 _OBJECTS_A_SET, _SHAPES = 25, 120
 
 
@@ -48,6 +45,7 @@ class Game:
     likelihood: np.ndarray | None = None
     object_width: float | None = None
     earlier: tuple = ()
+    guessed: np.ndarray | None = None
 
 
 @dataclass
@@ -121,19 +119,23 @@ def ask(game, rng):
     """The lesson of the game's next click, and a function that plays it with given weights."""
     click = next_click(game.mask, game.truth, rng if rng.random() < game.sloppiness else None)
     view = CloseUp.of(ClickedMask(
-        game.rgb, game.mask, click, game.earlier, None, game.likelihood, game.object_width
+        game.rgb, game.mask, click, game.earlier, None, game.likelihood, game.object_width,
+        game.guessed,
     ))  # fmt: skip
     cues, graph, rows = click_cues(view)
     wrong = view.free & (shrunk(game.truth[view.box], view.free.shape) == click.is_inside)
     shares = graph.pool(wrong)[rows] / graph.pool(view.free)[rows]
-    mask, truth = game.mask[view.box], game.truth[view.box]
-    lesson = Lesson(cues, shares, (mask & truth).mean(), (mask | truth).mean(), click.is_inside)
+    shared, union = game.mask & game.truth, game.mask | game.truth
+    pixels = game.mask[view.box].size
+    lesson = Lesson(cues, shares, shared.sum() / pixels, union.sum() / pixels, click.is_inside)
 
     def play(weights):
         odds = np.zeros(len(graph), np.float32)
         odds[rows] = network.judge(weights, cues)[0]
         mask, earlier = mask_from(view, odds.take(graph.labels)), (*game.earlier, click)
-        return replace(game, mask=mask, earlier=earlier, clicks_left=game.clicks_left - 1)
+        guessed = (mask != game.mask) | (False if game.guessed is None else game.guessed)
+        left = game.clicks_left - 1
+        return replace(game, mask=mask, earlier=earlier, guessed=guessed, clicks_left=left)
 
     return lesson, play
 
@@ -173,6 +175,17 @@ class _Sparse:
         return _Diffusion.apply(self.matrix, values)
 
 
+def gain_of(lesson, moved):
+    """In the Jaccard index, if this share of each superpixel moves to the click's side."""
+    areas, wrong = lesson.cues.areas, lesson.wrong
+    mended, spoilt = moved @ (areas * wrong), moved @ (areas * (1 - wrong))
+    if lesson.is_inside:
+        after = (lesson.shared + mended) / (lesson.union + spoilt + 1e-4)
+    else:
+        after = (lesson.shared - spoilt).clip(min=0) / ((lesson.union - mended).clip(min=0) + 1e-3)
+    return after.clip(max=1) - lesson.shared / lesson.union
+
+
 def loss_of(weights, lesson):
     """The superpixels' labels, the choice of candidate, and the Jaccard index that results."""
     arrays = {each.name: getattr(lesson.cues, each.name) for each in fields(ClickCues)}
@@ -181,12 +194,6 @@ def loss_of(weights, lesson):
     odds, scores = network.judge(weights, cues, torch)
     wrong, areas = torch.from_numpy(lesson.wrong), cues.areas
 
-    def jaccard(moved):
-        mended, spoilt = moved @ (areas * wrong), moved @ (areas * (1 - wrong))
-        if lesson.is_inside:
-            return (lesson.shared + mended) / (lesson.union + spoilt + 1e-4)
-        return (lesson.shared - spoilt).clip(min=0) / ((lesson.union - mended).clip(min=0) + 1e-3)
-
     error = areas @ wrong + 1e-3
     held = cues.members @ (areas * wrong)
     overlaps = held / (cues.members @ areas + error - held)
@@ -194,7 +201,8 @@ def loss_of(weights, lesson):
     labels = (
         cross_entropy(odds, wrong, areas, reduction="sum") / (error * lesson.union + 1e-4) ** 0.5
     )
-    return labels + 0.1 * choice - 2 * jaccard(torch.sigmoid(2 * odds)).clip(max=1)
+    gain = gain_of(replace(lesson, cues=cues, wrong=wrong), torch.sigmoid(2 * odds))
+    return labels + 0.1 * choice - 2 * gain
 
 
 def fit(lessons, epochs):
@@ -240,18 +248,29 @@ def half_games(by_class, data, half, rng):
     return games
 
 
-def main(data: Path, folder: Path, /, write_shipped: bool = False) -> None:
-    by_class, rng, lessons = photographs(data), np.random.default_rng(0), []
-    folder.mkdir(exist_ok=True)
-    for half in range(2):
-        own = lessons_of(half_games(by_class, data, half, rng), rng)
-        weights = fit(own, _EPOCHS)
-        for label in sorted(by_class)[1 - half :: 2]:
-            write(weights, folder / f"{label}.json")
-        lessons += own
-    if write_shipped:
-        write(fit(lessons, _EPOCHS), Path(str(files(network.__package__) / "weights.json")))
+def halves(data):
+    """For each half of the classes, their names and their lessons."""
+    by_class, rng = photographs(data), np.random.default_rng(0)
+    return [
+        (sorted(by_class)[half::2], lessons_of(half_games(by_class, data, half, rng), rng))
+        for half in range(2)
+    ]
 
 
-if __name__ == "__main__":
-    tyro.cli(main)
+def held_out_weights(parts):
+    """For each class, weights that never saw it."""
+    fits = [fit(lessons, _EPOCHS) for _, lessons in parts]
+    return {name: fits[1 - half] for half, (names, _) in enumerate(parts) for name in names}
+
+
+def cross_validate(data, path):
+    parts = halves(data)
+    unseen = held_out_weights(parts)
+    print("The Jaccard index that a click gains, on superpixels: held out, shipped")
+    for names, lessons in parts:
+        for weights in (unseen[names[0]], network.shipped_weights()):
+            gains = [gain_of(each, network.judge(weights, each.cues)[0] > 0) for each in lessons]
+            print(f"{np.mean(gains):.3f}", end=" ")
+        print(", ".join(names))
+    if path:
+        write(fit([each for _, lessons in parts for each in lessons], _EPOCHS), path)

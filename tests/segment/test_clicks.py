@@ -2,15 +2,18 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from PIL import Image
 from skimage import draw
 
 import napari_composition as nc
+from napari_composition.cli import main
 from napari_composition.images.corrections import Click
 from napari_composition.segmentation.clicks.closeup import ClickedMask
 from napari_composition.segmentation.clicks.region import after_click
 
 SHAPE, LEFT, RIGHT = (120, 160), (60, 50), (60, 104)
 QUICK = {"copies": {"size": 96}, "regions": {"searches": 4}, "soup": {"levels": 0}}
+SMALLER = {"likelihood": {"alternative": -1}}
 
 
 def disc(centre, radius, shape=SHAPE):
@@ -36,9 +39,7 @@ BLUE = disc(RIGHT, 28) & ~RED
 
 @pytest.fixture(scope="module")
 def computed():
-    return nc.segment_at(
-        picture(RED, BLUE), LEFT, settings=QUICK | {"likelihood": {"alternative": -1}}
-    )
+    return nc.segment_at(picture(RED, BLUE), LEFT, settings=QUICK | SMALLER)
 
 
 @pytest.fixture
@@ -61,6 +62,8 @@ def test_a_click_that_agrees_changes_nothing(result):
     result.click(0, LEFT)
     result.click(0, (5, 5), inside=False)
     assert np.array_equal(result.mask, before)
+    other = nc.segment_at(picture(RED, BLUE), RIGHT, corrections=result, settings=QUICK | SMALLER)
+    assert other.mask[LEFT]  # but it holds, whatever is computed later
 
 
 def test_every_click_stays_on_its_side(result):
@@ -81,6 +84,48 @@ def test_paint_stays_unless_it_is_clicked_on(result):
     assert result.mask[BLUE].mean() > 0.8 and not result.mask[near | far].any()
     result.click(0, (48, 108))
     assert result.mask[near].mean() > 0.8 and not result.mask[far].any()
+
+
+def test_the_command_takes_clicks_in_their_order(tmp_path):
+    Image.fromarray(picture(RED, BLUE)).save(file := tmp_path / "discs.png")
+    options = "--point 60 50 --soup.levels 0 --regions.searches 4 --copies.size 96"
+    options += " --outside 60 104 --inside 60 104 --outside 60 50"
+    assert main(["segment-at", str(file), "--out", str(tmp_path / "run"), *options.split()]) == 0
+    assert jaccard(np.array(Image.open(tmp_path / "run/masks/discs.png")) > 0, BLUE) > 0.9
+    given = nc.load(tmp_path / "run").values.by_name["clicks"]
+    assert given == ((RIGHT, False), (RIGHT, True), (LEFT, False))
+
+
+@pytest.mark.parametrize("clicks", [[(60, 104)], [((60, 160), True)], 3, [((1, 2, 3), True)]])
+def test_impossible_clicks_are_refused(clicks):
+    with pytest.raises(nc.InputError, match=r"clicks must be|outside"):
+        nc.segment_at(picture(RED), LEFT, clicks=clicks)
+
+
+@pytest.fixture(scope="module")
+def collection():
+    hints = [2 * disc((48, 108), 5).astype(np.uint8), None, None]
+    images = [np.roll(picture(RED, BLUE), shift, 0) for shift in range(3)]
+    result = nc.cosegment(images, hints=hints, settings={"copies": {"size": 96}})
+    for index in range(3):
+        result.click(index, LEFT)
+        result.click(index, RIGHT, inside=False)
+    return result
+
+
+def test_hints_outlast_a_click(collection):
+    result = collection.with_corrections(collection.corrections)
+    result.click(0, RIGHT)
+    assert result.mask(0)[BLUE].mean() > 0.8 and not result.mask(0)[result.hints[0] == 2].any()
+
+
+def test_review_returns_first_to_the_image_that_a_click_changed_most(collection):
+    result = collection.with_corrections((None, *collection.corrections[1:]))
+    result.click(1, (5, 150), inside=False)
+    result.click(2, RIGHT)
+    assert result.review_order() == [0, 2, 1]
+    result.accept(0)
+    assert result.review_order() == [2, 1]
 
 
 @pytest.mark.parametrize("is_inside", [True, False])

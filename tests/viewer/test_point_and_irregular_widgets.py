@@ -24,6 +24,9 @@ def test_clicks_reuse_the_prepared_image_and_are_kept(model, open_widget, settle
         model.layers["kept segments"].data, results[0].mask + 2 * results[1].mask
     )
     assert scripted(widget)[0] == results[1].inputs
+    widget.step_buttons[1].click()
+    larger = settle(widget).mask
+    assert (larger >= results[1].mask).all() and larger.sum() > 1.3 * results[1].mask.sum()
     model.layers["kept segments"].data[0, 0] = 2**16 - 1
     model.layers["point"].add((186, 347))
     settle(widget)

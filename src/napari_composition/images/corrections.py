@@ -83,10 +83,19 @@ def revised(
 ) -> Correction:
     """The correction of an image that now has these outlines, `changed` by a brush or a click."""
     owners = np.zeros(item.shape, np.uint8) if old is None else old.owners()
-    owners[changed] = PAINTED if click is None else CLICKED
+    if click is None:
+        owners[changed] = PAINTED
+    else:
+        if old is not None and (painted := owners == PAINTED).any():
+            # Paint stays the user's, though the click may have given its object another number.
+            changed = changed & ~(painted & (old.planes()[1] == outlines.mask))
+        owners[changed] = CLICKED
+        owners[click.point] = max(owners[click.point], CLICKED)  # even if it was right already
     clicks = [*(old.clicks if old else ()), *([click] if click else ())]
     image, is_accepted = (old.image, old.is_accepted) if old else (pixel_checksum(item), False)
-    return Correction.of(np.stack([owners, *outlines]), image, item.name, clicks, is_accepted)
+    dtype = np.min_scalar_type(int(outlines.labels.max()))
+    planes = np.stack([owners, *outlines], dtype=dtype, casting="unsafe")
+    return Correction.of(planes, image, item.name, clicks, is_accepted)
 
 
 def with_acceptance(correction: Correction, is_accepted: bool) -> Correction | None:
@@ -120,7 +129,7 @@ def corrected_labels(computed: NDArray, correction: Correction | None) -> NDArra
     if correction is None:
         return computed
     owners, _, kept = correction.planes()
-    if correction.is_accepted:
+    if correction.is_accepted or not ((computed != kept) & (owners == FREE)).any():
         return kept.astype(np.int32)
     is_fixed, count, base = owners > 0, int(computed.max()) + 1, int(kept.max()) + 1
     shared = ~is_fixed & (computed > 0) & (kept > 0)

@@ -1,5 +1,6 @@
 """What painting on a mask does to its objects, and what painting on objects does to the mask."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -41,17 +42,20 @@ def with_mask(before: Outlines, mask: NDArray[np.uint8], *, may_touch: bool) -> 
 
 def _add(labels: NDArray, added: NDArray, plain: NDArray, fresh: int, may_touch: bool) -> int:
     if not may_touch:
-        parts = label(added | plain)
+        parts = _connected(added | plain)
         for part in np.unique(parts[added]).tolist():
-            if (areas := np.bincount(labels[parts == part])[1:]).any():
-                labels[parts == part] = areas.argmax() + 1
+            own = parts == part
+            if (areas := np.bincount(labels[own & plain])).any():
+                labels[own] = areas.argmax()
     else:
         flat, seeds = np.zeros(labels.shape, np.uint8), labels * plain
         grown = watershed(flat, seeds, connectivity=labels.ndim, mask=added | plain)
         labels[added] = grown[added]
-    alone, count = label(added & (labels == 0), return_num=True)
-    labels[alone > 0] = alone[alone > 0] + fresh - 1
-    return fresh + count
+    if not (alone := added & (labels == 0)).any():
+        return fresh
+    numbers = _connected(alone)[alone]
+    labels[alone] = numbers + (fresh - 1)
+    return fresh + int(numbers.max())
 
 
 def _part(labels: NDArray, before: NDArray, numbers: NDArray, fresh: int) -> None:
@@ -59,10 +63,18 @@ def _part(labels: NDArray, before: NDArray, numbers: NDArray, fresh: int) -> Non
     boxes = ndimage.find_objects(before)
     for number in numbers.tolist():
         box = boxes[number - 1]
-        wholes = label(before[box] == number)
-        pieces, seen = label((labels[box] == number) & (wholes > 0)), set()
+        whole_object = before[box] == number
+        pieces, seen = _connected((labels[box] == number) & whole_object), set()
+        if pieces.max() < 2:
+            continue
+        wholes = _connected(whole_object)
         areas = np.bincount(pieces.ravel())[1:]
         for piece in (np.argsort(-areas, kind="stable") + 1).tolist():
             if (whole := int(wholes[pieces == piece][0])) in seen:
                 labels[box][pieces == piece], fresh = fresh, fresh + 1
             seen.add(whole)
+
+
+def _connected(mask: NDArray[np.bool_]) -> NDArray:
+    """Its parts, numbered from 1. OpenCV is several times quicker, but takes no volumes."""
+    return cv2.connectedComponents(mask.view(np.uint8))[1] if mask.ndim == 2 else label(mask)

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..descriptors.stages import read_rgb
-from ..images.corrections import PAINTED, Click, Outlines
+from ..images.corrections import CLICKED, PAINTED, Click, Correction, Outlines
+from ..images.hints import BACKGROUND, OBJECT
+from ..pipeline.inputs import HINTS
 from ..runs.correctable import Correctable
 from .clicks.closeup import ClickedMask, part_at
 from .clicks.region import after_click
@@ -15,29 +17,46 @@ _latest_rgb = lru_cache(maxsize=1)(read_rgb)  # the next click is mostly on the 
 
 
 class Segmentation(Correctable):
+    def review_order(self) -> list[int]:
+        """The images that are not accepted yet, the most doubtful first.
+
+        Those that have had a click come last, in the order of how much their clicks changed.
+        """
+        left = {
+            index: correction
+            for index, correction in enumerate(self.corrections)
+            if not (correction and correction.is_accepted)
+        }
+        doubts = {index: _doubt(each) for index, each in left.items() if each and each.clicks}
+        unseen = super().review_order() if len(doubts) < len(left) else []
+        unseen = [index for index in unseen if index not in doubts]
+        return unseen + sorted(doubts, key=lambda index: -doubts[index])
+
     def _after_click(self, index: int, before: Outlines, click: Click) -> tuple[str, NDArray]:
         mask, correction = before.mask > 0, self.corrections[index]
         if mask[click.point] == click.is_inside:
             return "mask", mask
-        fixed = None
-        if correction and (painted := correction.owners() == PAINTED).any():
-            fixed = painted & (mask != click.is_inside)
-            if fixed[click.point]:
-                fixed &= ~part_at(fixed, click.point)
-        # An earlier click that the user has since overruled no longer counts.
-        earlier = [each for each in self._clicks(index) if mask[each.point] == each.is_inside]
-        earlier = [each for each in earlier if each.point != click.point]
+        owners = correction.owners() if correction else np.zeros(mask.shape, np.uint8)
+        fixed = ((owners == PAINTED) & (mask != click.is_inside)) | self._hinted(index, click)
+        if fixed[click.point]:  # the user has changed their mind about this stroke
+            fixed &= ~part_at(fixed, click.point)
 
-        width = _usual_width(before.labels) if self._is_field else None
+        width = self._object_width(before)
         if width and (number := before.labels[click.point]):
-            own = before.labels == number
-            return "labels", np.where(own if fixed is None else own & ~fixed, 0, before.labels)
-        likelihood = None if width else self._click_likelihood(index)
+            return "labels", np.where((before.labels == number) & ~fixed, 0, before.labels)
         rgb = _latest_rgb(self.images[index])
-        after = after_click(ClickedMask(rgb, mask, click, earlier, fixed, likelihood, width))
+        likelihood = None if width else self._click_likelihood(index)
+        after = after_click(ClickedMask(
+            rgb, mask, click, self._clicks(index), fixed, likelihood, width, owners == CLICKED
+        ))  # fmt: skip
         if width and click.is_inside:  # an object of its own, though it may touch others
             return "labels", np.where(after & ~mask, before.labels.max() + 1, before.labels)
         return "mask", after
+
+    def _hinted(self, index: int, click: Click) -> NDArray[np.bool_] | bool:
+        """The pixels under hints of the other side than the click's."""
+        strokes = self.values[HINTS][index] if HINTS in self.task.inputs else None
+        return strokes is not None and strokes.labels == (BACKGROUND if click.is_inside else OBJECT)
 
     # What a task's result may say otherwise.
 
@@ -49,12 +68,23 @@ class Segmentation(Correctable):
         """What the collection says of each pixel, from 0 to 1."""
         return self.likelihood(index) if hasattr(self, "likelihood") else None
 
-    @property
-    def _is_field(self) -> bool:
-        """Whether the images hold many small objects, so that a click means just one."""
-        return any(stage.name == "field" and self.values[stage] for stage in self.task.stages)
+    def _object_width(self, before: Outlines) -> float | None:
+        """The usual one in pixels, if there are many small objects and a click means just one."""
+        if not any(stage.name == "field" and self.values[stage] for stage in self.task.stages):
+            return None
+        areas = np.bincount(before.labels[before.labels > 0])
+        return float(np.sqrt(np.median(areas[areas > 0]))) if areas.any() else None
 
 
-def _usual_width(labels: NDArray[np.int32]) -> float | None:
-    areas = np.bincount(labels[labels > 0])
-    return float(np.sqrt(np.median(areas[areas > 0]))) if areas.any() else None
+@lru_cache(maxsize=4096)
+def _doubt(correction: Correction) -> float:
+    """Users click on the largest error. So if that was a small share of the mask, little is left.
+
+    Each click counts against it, or one hopeless image would take them all.
+    """
+    (owners, mask, _), (point, is_inside) = correction.planes(), correction.clicks[-1]
+    moved = (owners == CLICKED) & ((mask > 0) == is_inside)
+    if not moved[point]:
+        return 0.0
+    part = part_at(moved, point)
+    return np.count_nonzero(part) / np.count_nonzero(part | (mask > 0)) / len(correction.clicks)

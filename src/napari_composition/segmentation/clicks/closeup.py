@@ -20,7 +20,7 @@ _REMOVING_REACH = 0.75  # in lengths of the part that was clicked on
 
 @dataclass(frozen=True)
 class ClickedMask:
-    """A click on a pixel that is on the wrong side. The pictures have the image's size."""
+    """A click, and the mask that it corrects. The pictures have the image's size."""
 
     rgb: NDArray[np.uint8]
     mask: NDArray[np.bool_]
@@ -29,6 +29,7 @@ class ClickedMask:
     fixed: NDArray[np.bool_] | None = None  # pixels that must not change
     likelihood: NDArray | None = None  # from 0 to 1
     object_width: float | None = None  # in a field, where a click means one object
+    guessed: NDArray[np.bool_] | None = None  # pixels that earlier clicks have moved
 
     def box(self) -> Box:
         """Small objects get a closer look."""
@@ -98,12 +99,12 @@ def pixel_in(box: Box, shape: tuple[int, ...], point: tuple[int, ...]) -> tuple[
 def scaled(picture: NDArray, shape: tuple[int, ...]) -> NDArray:
     """Like `resize`, but it skips pixels of a large picture, to take no longer than a small one."""
     if len(picture) > 3 * shape[0]:
-        picture = cv2.resize(picture, (3 * shape[1], 3 * shape[0]), interpolation=cv2.INTER_LINEAR)
-    return resize(picture, shape)
+        picture = resize(picture, (2 * shape[0], 2 * shape[1]), nearest=True)
+    return resize(picture * np.uint8(255) if picture.dtype == bool else picture, shape)
 
 
 def shrunk(mask: NDArray[np.bool_], shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    return scaled(mask.view(np.uint8) * np.uint8(255), shape) > 127
+    return scaled(mask, shape) > 127
 
 
 def part_at(mask: NDArray[np.bool_], point: tuple[int, ...]) -> NDArray[np.bool_]:

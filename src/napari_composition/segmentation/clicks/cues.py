@@ -15,11 +15,10 @@ from ..colour_model import colour_bins, count_colours, log_ratio
 from ..evidence import log_odds_of
 from ..hierarchy import MergeRule, leaf_starts, merge_tree, subtree_sums
 from ..superpixels import Superpixels
-from .closeup import CloseUp, depths, scaled
+from .candidates import candidate_cues, nested_regions
+from .closeup import CloseUp, depths, scaled, shrunk
 
 _STEP = 7  # pixels, the width of a superpixel
-_SHARES = np.geomspace(0.004, 1, 16)  # of the free area, at which candidates are cut
-_TINY = 1e-4  # of the close-up's area
 
 
 @dataclass(frozen=True)
@@ -75,8 +74,8 @@ def click_cues(view: CloseUp) -> tuple[ClickCues, Superpixels, NDArray[np.intp]]
     own |= {f"distance {k}": np.log(each + 0.02) / 2 for k, each in enumerate(distances)}
     table = np.stack(np.broadcast_arrays(*own.values()), 1)[rows].astype(np.float32)
 
-    members, kinds = _candidates([each[rows] for each in distances], areas)
-    candidates = np.hstack([_candidate_cues(view, graph, rows, members, areas), kinds])
+    members, kinds = nested_regions([each[rows] for each in distances], areas)
+    candidates = np.hstack([candidate_cues(view, graph, rows, members, areas), kinds])
     diffusion = picture.diffusion[rows][:, rows]
     palette = _palette(picture)
     settled = (graph.pool(view.settled) * graph.areas) @ palette
@@ -92,6 +91,9 @@ def _superpixel_cues(view: CloseUp, picture: _Picture) -> dict[str, Any]:
     odds = np.zeros(len(graph), np.float32)
     if source.likelihood is not None:
         odds = sign * log_odds_of(graph.pool(scaled(source.likelihood[view.box], shape))) / 3
+    guessed = np.zeros(len(graph), np.float32)
+    if source.guessed is not None:
+        guessed = graph.pool(shrunk(source.guessed[view.box], shape))
     # An error is seldom much narrower than the room that the click has.
     disc = np.zeros(shape, np.uint8)
     cv2.circle(disc, view.point[::-1], int(min(0.6 * reach + 2, 20)), 1, -1)
@@ -109,8 +111,8 @@ def _superpixel_cues(view: CloseUp, picture: _Picture) -> dict[str, Any]:
         "within reach": np.tanh(2 * np.log(away / reach)),
         "depth": np.log((graph.pool(depth) + 1) / reach),
         "settled nearby": picture.diffusion @ graph.pool(view.settled),
+        "guessed": guessed,
         "odds": odds,
-        "odds at click": odds[clicked],
         "colour": np.log1p(np.linalg.norm(graph.colours - graph.colours[clicked], axis=1)) - 3,
         "chroma": np.log1p(np.linalg.norm((graph.colours - graph.colours[clicked])[:, 1:], axis=1)),
         "own": np.linalg.norm(picture.own - picture.own[clicked], axis=1),
@@ -123,7 +125,7 @@ def _superpixel_cues(view: CloseUp, picture: _Picture) -> dict[str, Any]:
         "frame": sign * graph.frame.any(1),
         "lower": (places[:, 0] - view.point[0]) / shape[0] * 2,
     }
-    for name in ("settled colours", "enclosure", "clutter"):
+    for name in ("guessed", "odds", "settled colours", "enclosure", "clutter"):
         cues[f"{name} at click"] = cues[name][clicked]
     for agreeing in (True, False):
         nearness, likeness = np.zeros((2, len(graph)))
@@ -148,6 +150,10 @@ def _paths(view: CloseUp, picture: _Picture, cues: dict, rows: NDArray) -> list[
     costs = [np.square(step / (step.mean() + 1e-3)) + 0.02 for step in steps]
     for merit in (cues["clicked colours"], cues["odds"] + cues["settled colours"] / 2):
         costs.append(np.exp(-(merit[first] + merit[second]).clip(-4, 4)) * np.sqrt(costs[0]))
+    # Where no edge shows, an error is compact, or it ends where the free pixels narrow.
+    lengths = np.linalg.norm(graph.centres[first] - graph.centres[second], axis=1) * 30
+    narrowness = np.exp(-(cues["depth"][first] + cues["depth"][second]).clip(max=0))
+    costs += [lengths * (0.5 + np.sqrt(costs[0]) / 4), lengths * narrowness * np.sqrt(costs[1]) / 2]
     found = []
     for cost in costs:
         links = sparse.csr_array((cost[kept], (first[kept], second[kept])), (len(graph),) * 2)
@@ -176,55 +182,6 @@ def _levels(view: CloseUp, picture: _Picture, cues: dict) -> list[NDArray]:
         offsets = starts[: len(graph), None] - starts[around]
         found.append(10 * areas[around][((offsets >= 0) & (offsets < leaves[around])).argmax(1)])
     return found
-
-
-def _candidates(distances: list[NDArray], areas: NDArray) -> tuple[NDArray, NDArray]:
-    """All that lies within some distance of the click, and which distances give just that."""
-    kinds: dict[bytes, NDArray] = {}
-    for kind, distance in enumerate(distances):
-        order = np.argsort(distance)
-        shares = areas[order].cumsum()
-        limits = distance[order[np.searchsorted(shares[:-1], _SHARES * shares[-1])]]
-        for members in distance <= np.unique(limits)[:, None]:
-            kinds.setdefault(members.tobytes(), np.zeros(len(distances), np.float32))[kind] = 1
-    members = np.frombuffer(b"".join(kinds), bool).reshape(len(kinds), -1)
-    return members.astype(np.float32), np.array(list(kinds.values()))
-
-
-def _candidate_cues(
-    view: CloseUp, graph: Superpixels, rows: NDArray, members: NDArray, areas: NDArray
-) -> NDArray[np.float32]:
-    whole = np.zeros((len(graph) + 1, len(members)), bool)
-    whole[rows] = members.T
-    area, is_free = members @ areas + _TINY, np.isin(graph.pairs, rows).all(1)
-    cut = (whole[graph.pairs[:, 0]] != whole[graph.pairs[:, 1]]).astype(np.float32)
-    lengths, contrasts = graph.borders[:, 0], graph.contrasts()
-    strengths = graph.borders[:, 1] / lengths / (graph.mean_edge_strength() + 1e-3)
-    measures = lengths * np.stack([
-        np.ones_like(lengths), np.log(strengths + 0.1), np.minimum(strengths, 3),
-        np.log(contrasts / (contrasts.mean() + 1e-3) + 0.1),
-    ])  # fmt: skip
-    cues = [np.log(area) / 2 + 2, area / (areas.sum() + _TINY)]
-    for among in (is_free, ~is_free):  # the outline that it would draw, and that it would remove
-        length, *sums = (measures * among) @ cut
-        cues += [np.log1p(length / np.sqrt(area * view.free.size)), *(sums / (length + 1))]
-    cues.append(np.sqrt(graph.frame[rows].sum(1) @ members.T / np.sqrt(area)))
-    in_mask = view.settled if view.source.click.is_inside else ~view.settled
-    cues.append(np.tanh(np.log(area / (in_mask.mean() + _TINY)) / 2))
-    opposed = [graph.labels[point] for point in view.earlier(agreeing=False)]
-    cues.append(whole[opposed].any(0))
-
-    # Users click near the middle of an error, which tells much about its extent.
-    row, column = view.point
-    labels = np.where(view.free, graph.labels, len(graph))[row % 2 :: 2, column % 2 :: 2]
-    labels, point = labels.astype(np.intp), (row // 2, column // 2)
-    maps = (depths(each.take(labels)) for each in np.ascontiguousarray(whole.T))
-    own, deepest = np.array([(each[point], each.max()) for each in maps]).T + 0.5
-    cues += [
-        2 * np.log(own / deepest), np.exp(own - deepest), np.log(own / 8),
-        own / own.max(), 2 * own / np.sqrt(area * labels.size),
-    ]  # fmt: skip
-    return np.stack(cues, 1).astype(np.float32)
 
 
 def _palette(picture: _Picture, most: int = 64) -> NDArray[np.float32]:

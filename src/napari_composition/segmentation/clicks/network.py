@@ -1,15 +1,13 @@
 """A small fitted network, from a click's cues to the log odds that each superpixel is wrong."""
 
-import json
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from ...common.weights import read_weights
 from .cues import ClickCues
 
 Weights = Mapping[str, Any]  # a matrix for each layer, whose last row is the bias
@@ -18,11 +16,7 @@ ROUNDS = 2
 
 @cache
 def shipped_weights() -> Weights:
-    return read_layers(files(__package__) / "weights.json")
-
-
-def read_layers(file: Traversable) -> Weights:
-    layers = json.loads(file.read_bytes())
+    layers = read_weights(dict[str, list[list[float]]], __package__)
     return {name: np.array(rows, np.float32) for name, rows in layers.items()}
 
 

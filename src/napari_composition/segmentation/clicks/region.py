@@ -1,30 +1,40 @@
 """The pixels that a click moves to its side."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ...common.threads import one_blas_thread
 from ...descriptors.colour import to_lab
 from ...images.pixels import resize, stretch_mask
 from .. import graphcut
 from ..colour_model import colour_bins, count_colours, log_ratio
 from .closeup import ClickedMask, CloseUp, part_at, pixel_in
 from .cues import click_cues
-from .network import Weights, judge, shipped_weights
+from .network import judge, shipped_weights
 
-_COLOUR_WEIGHT, _COLOUR_LIMIT, _CERTAIN = 0.5, 4.0, 50.0  # in log odds
-_SMOOTHNESS, _BAND, _FINE_BAND = 2.0, 5, 3
+_COLOUR_WEIGHT, _COLOUR_LIMIT, _CERTAIN = 0.7, 4.0, 50.0  # in log odds
+_CAUTION = 0.3  # also in log odds: a further click mends too little more easily than too much
+_SMOOTHNESS, _BAND, _FINE_BAND = 5.0, 12, 3
 _FINE_AREA = 640**2  # the outline in a larger box is interpolated from a cut of this size
 _SPOT = 2  # pixels of the close-up round a click, which are surely on its side
 
 
-def after_click(source: ClickedMask, weights: Weights | None = None) -> NDArray[np.bool_]:
+def after_click(source: ClickedMask) -> NDArray[np.bool_]:
     """The corrected mask. What changes is one piece, which holds the click."""
-    view = CloseUp.of(source)
-    cues, graph, rows = click_cues(view)
-    odds = np.full(len(graph), np.nan, np.float32)
-    odds[rows] = judge(weights or shipped_weights(), cues)[0]
+    if source.mask[source.click.point] == source.click.is_inside:
+        return source.mask
+    # An earlier click that the user has overruled no longer counts.
+    earlier = [each for each in source.earlier if source.mask[each.point] == each.is_inside]
+    earlier = [each for each in earlier if each.point != source.click.point]
+    view = CloseUp.of(replace(source, earlier=earlier))
+    with one_blas_thread():
+        cues, graph, rows = click_cues(view)
+        odds = np.zeros(len(graph), np.float32)
+        odds[rows] = judge(shipped_weights(), cues)[0]
     return mask_from(view, odds.take(graph.labels))
 
 
@@ -59,7 +69,7 @@ def _cut(view: CloseUp, odds: NDArray) -> NDArray[np.bool_]:
     for point in view.earlier(agreeing=False):
         cv2.circle(pins, point[::-1], 2 * _SPOT, -_CERTAIN, -1)
     cv2.circle(pins, view.point[::-1], _SPOT, _CERTAIN, -1)
-    odds += pins
+    odds += pins - _CAUTION
 
     def refined(at: CloseUp, moved: NDArray, band: int) -> NDArray[np.bool_]:
         shape = at.free.shape

@@ -8,7 +8,7 @@ from scipy.special import expit, logit, logsumexp, softmax
 
 from ...execution.job import Job
 from ...segmentation.cues import NamedCues, weighted
-from .settings import Choice
+from .settings import MOST_STEPS, Choice
 from .windows import Window
 
 _CLIP = 0.02  # leaves the graph cut free to overrule the blend
@@ -36,6 +36,7 @@ class Nest:
 
     steps: list[BestWindow]
     is_growing: bool
+    goes_on: bool  # whether there is yet another in that direction
 
 
 @dataclass(frozen=True)
@@ -68,15 +69,17 @@ def choose(job: Job, settings: Choice, windows: list[Window]) -> Nest:
         return BestWindow(windows[best], ranking, composition, log_odds)
 
     steps, is_growing = [blend(scores)], settings.alternative > 0
-    for _ in range(abs(settings.alternative)):
+    while settings.alternative and len(steps) <= MOST_STEPS:
         scores = [
             np.where(_is_nested(steps[-1], window, segments, is_growing), own, -np.inf)
             for window, segments, own in zip(windows, found, scores, strict=True)
         ]
         if not any(np.isfinite(each).any() for each in scores):
             break
+        if len(steps) > abs(settings.alternative):
+            return Nest(steps, is_growing, True)
         steps.append(blend(scores))
-    return Nest(steps, is_growing)
+    return Nest(steps, is_growing, not settings.alternative)
 
 
 def _is_nested(

@@ -1,6 +1,6 @@
 """The point that the user clicks on."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -53,6 +53,41 @@ class Click(Input[tuple[int, int, int]]):
         return self.coerce((run.entries["index"], *run.entries["point"]), known)
 
 
+class _AddClick(Action):
+    """Both options fill one list, since the order of clicks matters."""
+
+    def __call__(self, _: Any, options: Namespace, point: Any, option: str | None = None) -> None:
+        setattr(options, self.dest, [*(getattr(options, self.dest) or ()), (point, self.const)])
+
+
+@dataclass(frozen=True, eq=False)
+class FurtherClicks(Input[tuple[tuple[tuple[int, int], bool], ...] | None]):
+    """On the point's image, in their order: each a (row, column), and whether that is inside."""
+
+    def coerce(self, given: Any, known: Values) -> Any:
+        clicks = []
+        try:
+            for point, is_inside in () if given is None else given:
+                row, column = point
+                clicks.append(((row, column), bool(is_inside)))
+        except (TypeError, ValueError):
+            raise InputError(
+                f"Each of the clicks must be ((row, column), is inside), unlike in {given!r}."
+            ) from None
+        index = known[INDEX]
+        return tuple((CLICK.coerce((index, *at), known)[1:], side) for at, side in clicks) or None
+
+    def declare(self, parser: ArgumentParser) -> None:
+        for option, is_inside, text in (
+            ("--inside", True, "A further click, on something to add to the mask."),
+            ("--outside", False, "A further click, on something to take away."),
+        ):
+            parser.add_argument(
+                option, action=_AddClick, const=is_inside, dest=self.keyword, type=int, nargs=2,
+                metavar=("ROW", "COLUMN"), help=f"{text} It may be repeated.",
+            )  # fmt: skip
+
+
 CLICK = Click(
     "click", "ROW COLUMN of the point. Among several images, IMAGE ROW COLUMN, all from 0.", "point"
 )
@@ -60,3 +95,4 @@ CLICK = Click(
 INDEX = Derived("index", derive=lambda known: known[CLICK][0])
 IMAGE = Derived("image", derive=lambda known: known[IMAGES][known[INDEX]])
 POINT = Derived("point", derive=lambda known: known[CLICK][1:])
+FURTHER = FurtherClicks("clicks")

@@ -1,5 +1,7 @@
 """The mask at a point."""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 
 import cv2
@@ -8,21 +10,56 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from ...execution.job import Job
+from ...images.corrections import Click
 from ...images.pixels import resize
-from ...segmentation.clicks.closeup import part_at
+from ...segmentation.clicks.closeup import ClickedMask, part_at
+from ...segmentation.clicks.region import after_click
 from ...segmentation.outline import outline
 from ...segmentation.settings import GraphCut
-from .choice import BestWindow, Nest
-from .settings import Outline
-from .windows import ClickedImage
+from .choice import BestWindow, Nest, choose
+from .settings import MOST_STEPS, Choice, Outline
+from .windows import ClickedImage, Window
 
 _CLICKED = 6.0  # log odds of the superpixel under the point
 
 
 def cut(
-    job: Job, settings: Outline, point: tuple[int, int], image: ClickedImage, nest: Nest
+    job: Job,
+    settings: Outline,
+    point: tuple[int, int],
+    further: Sequence[tuple] | None,
+    image: ClickedImage,
+    nest: Nest,
 ) -> NDArray[np.bool_]:
-    return nested_masks(job, settings, point, image, nest)[-1]
+    mask = nested_masks(job, settings, point, image, nest)[-1]
+    clicks, guessed = all_clicks(point, further), np.zeros_like(mask)
+    for count, click in enumerate(clicks[1:], 1):
+        before = ClickedMask(image.full, mask, click, clicks[:count], guessed=guessed)
+        mask = job.call(partial(after_click, before))
+        guessed = guessed | (mask != before.mask)
+    return mask
+
+
+def all_clicks(point: tuple[int, int], further: Sequence[tuple] | None) -> list[Click]:
+    return [Click(point, True), *map(Click._make, further or ())]
+
+
+def alternatives(
+    settings: Outline,
+    choice: Choice,
+    point: tuple[int, int],
+    image: ClickedImage,
+    windows: list[Window],
+) -> dict[int, NDArray[np.bool_]]:
+    """The distinct nested masks by their step from the best, the smallest first."""
+    job, found = Job(), {}
+    for sign in (-1, 1):
+        nest = choose(job, choice.model_copy(update={"alternative": sign * MOST_STEPS}), windows)
+        masks = nested_masks(job, settings, point, image, nest)
+        for step, mask in enumerate(masks):
+            if not (step and np.array_equal(mask, masks[step - 1])):
+                found[sign * step] = mask
+    return dict(sorted(found.items()))
 
 
 def nested_masks(

@@ -3,24 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...execution.job import Job
 from ...formats.tables import Columns
 from ...images.corrections import Click
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import outlined
 from ...segmentation.objects import measure
 from ...segmentation.result import Segmentation
-from .choice import choose
-from .inputs import IMAGE, INDEX, POINT
-from .outline import nested_masks
-from .settings import MOST_STEPS, SegmentAtSettings
-from .stages import COPIES, LIKELIHOOD, SOUP
+from .inputs import FURTHER, IMAGE, INDEX, POINT
+from .outline import all_clicks
+from .stages import COPIES, LIKELIHOOD, alternatives_of
 
 
 class Segment(Segmentation):
     """The segment at a point, at the size of the point's image."""
-
-    settings: SegmentAtSettings
 
     @property
     def mask(self) -> NDArray[np.bool_]:
@@ -34,19 +29,11 @@ class Segment(Segmentation):
 
     def alternatives(self) -> dict[int, NDArray[np.bool_]]:
         """Nested masks round the point, the smallest first, by their `likelihood.alternative`."""
-        job, settings, values, found = Job(), self.settings, self.values, {}
-        for sign in (-1, 1):
-            choice = settings.likelihood.model_copy(update={"alternative": sign * MOST_STEPS})
-            nest = choose(job, choice, values[SOUP])
-            masks = nested_masks(job, settings.masks, values[POINT], values[COPIES], nest)
-            for step, mask in enumerate(masks):
-                if not (step and np.array_equal(mask, masks[step - 1])):
-                    found[sign * step] = mask
-        return dict(sorted(found.items()))
+        return alternatives_of(self.values)
 
     def _clicks(self, index: int) -> tuple[Click, ...]:
-        first = (Click(self.values[POINT], True),) if index == self.values[INDEX] else ()
-        return (*first, *super()._clicks(index))
+        given = all_clicks(self.values[POINT], self.values[FURTHER])
+        return (*(given if index == self.values[INDEX] else ()), *super()._clicks(index))
 
     def _click_likelihood(self, index: int) -> None:
         """Its likelihood says no more than its mask."""

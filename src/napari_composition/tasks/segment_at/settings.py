@@ -7,7 +7,7 @@ from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 from ...segmentation.settings import GraphCut
-from .inputs import CLICK, IMAGE, INDEX, POINT
+from .inputs import CLICK, FURTHER, IMAGE, INDEX, POINT
 
 SAMPLE_POINT = (0, 216, 336)  # on the first cup of the Cups sample
 MOST_STEPS = 3  # from the best segment to another
@@ -50,7 +50,7 @@ class SegmentAtSettings(TaskSettings):
     """Segment the object under one point."""
 
     task: ClassVar[str] = "segment_at"
-    inputs: ClassVar = (IMAGES, CLICK, INDEX, IMAGE, POINT, CORRECTIONS)
+    inputs: ClassVar = (IMAGES, CLICK, INDEX, IMAGE, POINT, FURTHER, CORRECTIONS)
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: Descriptors = Descriptors()

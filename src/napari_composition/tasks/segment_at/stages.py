@@ -18,8 +18,8 @@ from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Planes, View
 from ...segmentation.layers import mask_layer
 from .choice import choose
-from .inputs import IMAGE, INDEX, POINT
-from .outline import cut
+from .inputs import FURTHER, IMAGE, INDEX, POINT
+from .outline import alternatives, cut
 from .self_search import SelfComposition, compose
 from .settings import SelfSearch
 from .windows import ClickedImage, look_closer
@@ -98,13 +98,24 @@ def _show_likelihood(values: Values) -> list[View]:
     )
 
 
+def alternatives_of(values: Values) -> dict[int, NDArray[np.bool_]]:
+    settings = values[SettingsOf("masks")], values[SettingsOf("likelihood")]
+    return alternatives(*settings, values[POINT], values[COPIES], values[SOUP])
+
+
 def _show_mask(values: Values) -> list[View]:
     def draw(index: int) -> NDArray:
         return (
             values[MASKS] if index == values[INDEX] else np.zeros(values[IMAGES][index].shape, bool)
         )
 
-    return [mask_layer(draw)]
+    def nested(_: int) -> NDArray:
+        masks = alternatives_of(values).values()
+        return reduce(np.add, (mask.view(np.uint8) for mask in masks))
+
+    tip = "The smaller and larger segments round the point, each in a colour of its own."
+    others = Planes("alternatives", "labels", nested, {"opacity": 0.5}, tip=tip)
+    return [*_only_clicked(values, others), mask_layer(draw)]
 
 
 # The first three stages do not depend on the point, so further clicks reuse them.
@@ -119,4 +130,4 @@ SOUP = Stage(
     _show_windows,
 )
 LIKELIHOOD = Stage("likelihood", "Likelihood", choose, (SOUP,), _show_likelihood, 0.2)
-MASKS = Stage("masks", "Mask", cut, (POINT, COPIES, LIKELIHOOD), _show_mask)
+MASKS = Stage("masks", "Mask", cut, (POINT, FURTHER, COPIES, LIKELIHOOD), _show_mask)

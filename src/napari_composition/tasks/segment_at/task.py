@@ -9,7 +9,7 @@ from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
 from ...pipeline.values import Key
-from .inputs import CLICK
+from .inputs import CLICK, FURTHER
 from .result import Segment
 from .settings import SAMPLE_POINT, SegmentAtSettings
 from .stages import COPIES, DESCRIPTORS, LIKELIHOOD, MASKS, REGIONS, SOUP
@@ -34,6 +34,7 @@ def segment_at(
     point: Any,
     descriptors: DescriptorKind | None = None,
     *,
+    clicks: Any = None,
     corrections: Any = None,
     **options: Unpack[Options],
 ) -> Segment:
@@ -47,10 +48,13 @@ def segment_at(
         (row, column), best near the object's middle. Among several images, (image, row, column).
     descriptors
         One of the kinds that `cosegment` takes.
+    clicks
+        Further clicks on that image, each as ((row, column), True) to add something to the mask,
+        or with False to take it away.
     corrections
         As `cosegment` takes them.
     **options
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
-    given: dict[Key, Any] = {IMAGES: image, CLICK: point, CORRECTIONS: corrections}
+    given: dict[Key, Any] = {IMAGES: image, CLICK: point, FURTHER: clicks, CORRECTIONS: corrections}
     return call(SEGMENT_AT, given, options, descriptors={"kind": descriptors})

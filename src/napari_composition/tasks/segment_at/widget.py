@@ -1,6 +1,7 @@
 """What the Segment at a point widget adds: the click, and a layer of kept segments."""
 
-from typing import ClassVar, cast
+from functools import partial
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from napari.layers import Labels
@@ -11,13 +12,17 @@ from ...pipeline.values import Values
 from ...viewer.inputs.marker import Mark, MarkPicker
 from ...viewer.layers import arrange
 from ...viewer.layers.sparse import paintable, put, used_planes
-from ...viewer.qt.parts import button
+from ...viewer.qt.parts import button, row
 from ...viewer.running.script import Argument, Arguments
 from ...viewer.sources.frame import Frame
 from ...viewer.widgets.page import TaskPage
-from .inputs import CLICK, INDEX, Click
+from .inputs import CLICK, FURTHER, INDEX, Click
 from .result import Segment
+from .settings import MOST_STEPS
+from .stages import LIKELIHOOD
 from .task import SEGMENT_AT
+
+_STEP = "likelihood.alternative"
 
 
 class ClickPicker(MarkPicker):
@@ -32,14 +37,28 @@ class ClickPicker(MarkPicker):
         point = inputs[CLICK] if len(inputs[IMAGES]) > 1 else inputs[CLICK][1:]
         return {"point": Argument(f"point = {point!r}")}
 
+    def _changed(self, event: Any) -> None:
+        if event.action in ("added", "changed"):  # what suited the last object means nothing here
+            page = cast(TaskPage, self.host)
+            page.pickers[FURTHER].taken = (), None
+            page.form.controls[_STEP].value = 0
+        super()._changed(event)
+
 
 class SegmentAtPage(TaskPage):
     task = SEGMENT_AT
     own_pickers: ClassVar = {Click: ClickPicker}
     opened = ("likelihood", "masks")
-    advice = "Only a part, or too much? Move the size. Keep the segment before the next click."
+    advice = "Only a part, or too much? Try Larger or Smaller, or click on the error under Review."
 
     def add_controls(self) -> None:
+        self.step_buttons = {
+            sign: button(text, f"The next {text.lower()} segment.", partial(self._step, sign))
+            for sign, text in ((-1, "Smaller"), (1, "Larger"))
+        }
+        self.tools.addLayout(row(*self.step_buttons.values()))
+        self.session.finished.connect(self._offer_steps)
+        self._offer_steps()
         tip = "Add the mask to a layer of kept segments, under a label of its own."
         self.keep_button = button("Keep this segment", tip, self._keep)
         self.keep_button.setEnabled(False)
@@ -47,6 +66,16 @@ class SegmentAtPage(TaskPage):
         self.session.finished.connect(lambda: self.keep_button.setEnabled(True))
         self.editor.subject = lambda values: values[CLICK]  # another click means another object
         self._kept: tuple[Frame, Labels] | None = None
+
+    def _step(self, sign: int) -> None:
+        control = self.form.controls[_STEP]
+        control.value = int(np.clip(control.value + sign, -MOST_STEPS, MOST_STEPS))
+
+    def _offer_steps(self) -> None:
+        result, step = self.session.result, self.form.controls[_STEP].value
+        is_last = result is not None and not result.values[LIKELIHOOD].goes_on
+        for sign, each in self.step_buttons.items():
+            each.setEnabled(result is not None and not (is_last and sign * step > 0))
 
     def _keep(self) -> None:
         try:
