@@ -58,7 +58,9 @@ def groups(data):
             if name != "microscopy" or label.startswith("blood"):  # the others are fields
                 inputs, truths = {IMAGES: images[:_MOST_IMAGES]}, truths[:_MOST_IMAGES]
                 values = run_stages(
-                    (EMPTY, *stages), SETTINGS, COSEGMENT.prepare(inputs) | {FIELD: None}
+                    (EMPTY, *stages),
+                    SETTINGS,
+                    COSEGMENT.prepare(inputs) | {LAYOUT: None, FIELD: None},
                 )
                 pairs = zip(values[SOUP], truths, strict=True)
                 inside = [scene.superpixels.pool(truth) for scene, truth in pairs]

@@ -165,7 +165,7 @@ def test_painting_on_a_fields_mask_removes_and_adds_objects(scenes):
     free = np.unravel_index(ndimage.distance_transform_cdt(~mask).argmax(), mask.shape)
     mask[(before == 1) | (before == 2)], mask[free] = False, True
     after = result.objects(0)
-    assert after.max() == before.max() - 1 and after[free] == after.max()
+    assert np.unique(after).tolist() == [0, *range(3, 22)] and after[free] == 21
 
 
 def test_a_field_that_is_taken_for_one_object_is_not_trusted(scenes):

@@ -41,6 +41,11 @@ class Segments:
         cues = _objectness_cues(superpixels, sums, growth)
         return cls(line, runs, parents, cues["area"], cues, count)
 
+    @property
+    def hierarchies(self) -> NDArray[np.int32]:
+        """The number of the hierarchy that each segment is from."""
+        return self.runs[:, 0] // self.superpixel_count
+
     def members(self, segment: int) -> NDArray[np.uint16]:
         return self.line[slice(*self.runs[segment])]
 

@@ -1,6 +1,7 @@
 """How far each mask can be trusted."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,29 +11,47 @@ from ...descriptors.stages import Copies
 from ...execution.job import Job
 from ...images.masks import as_bytes
 from ...images.pixels import resize
+from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
 from .layout import look_like_fields
-from .voting import ConsensusRounds
+from .voting import ConsensusRounds, with_votes
 
+_NUDGE, _COLOUR = 1.5, 0.6  # in log odds
 _LENIENCY, _FIELD_CONFIDENCE = 1.5, 0.3
 
 
 def confidences(consensus: ConsensusRounds, masks: Sequence[NDArray]) -> NDArray[np.float64]:
-    """For each image, from 0 to 1: how well its mask agrees with its likelihood and with the
-    other images' votes. An image that was left empty for lack of the object gets 0."""
+    """For each image, from 0 to 1: how little its mask moves with the threshold and the soup.
+
+    It is lowered where the image may lack the object, and is 0 where the mask is empty.
+    """
+    steadiness = Job().map(lambda at: _steadiness(consensus, at, masks[at]), len(masks))
+    return np.clip(steadiness * consensus.presence.chances, 0, 1)
+
+
+def _steadiness(consensus: ConsensusRounds, index: int, mask: NDArray) -> float:
     guess = consensus.guess
+    evidence = with_votes(
+        guess.evidence[index], consensus.polls[index], guess.weights, guess.vote_share
+    )
+    superpixels, hierarchies = evidence.superpixels, evidence.segments.hierarchies
+    inside = superpixels.pool(resize(as_bytes(mask), superpixels.labels.shape)) / 255
 
-    def share_of_superpixels(index: int) -> NDArray:
-        superpixels = guess.evidence[index].superpixels
-        return superpixels.pool(resize(as_bytes(masks[index]), superpixels.labels.shape)) / 255
+    def overlap(first: NDArray, second: NDArray) -> float:
+        shared, joint = np.minimum(first, second), np.maximum(first, second)
+        return float(superpixels.areas @ shared / (superpixels.areas @ joint + 1e-6))
 
-    inside = Job().map(share_of_superpixels, len(masks))
-    scores = []
-    for index, (own, share) in enumerate(zip(guess.evidence, inside, strict=True)):
-        areas, likelihood = own.superpixels.areas, expit(consensus.rounds[-1][index])
-        overlap = areas @ np.minimum(share, likelihood) / (areas @ np.maximum(share, likelihood))
-        agreement = own.superpixels.correlation(share, consensus.polls[index])
-        scores.append(np.sqrt(overlap * max(agreement, 0)))
-    return np.clip(np.array(scores, float), 0, 1)
+    log_odds = consensus.rounds[-1][index] + guess.weights.growth
+    bins, likely = colour_bins(guess.copies[index]), expit(2 * log_odds).take(superpixels.labels)
+    ratio = log_ratio(count_colours(bins, likely, 1 - likely)).clip(-4, 4)
+    coloured = log_odds + _COLOUR * superpixels.pool(ratio.take(bins))
+    by_threshold = overlap(expit(2 * (coloured - _NUDGE)), expit(2 * (coloured + _NUDGE)))
+
+    rest, by_soup = log_odds - evidence.log_odds(), []
+    for number in np.unique(hierarchies):
+        scores = np.where(hierarchies == number, evidence.for_segments, -np.inf)
+        alone = rest + replace(evidence, for_segments=scores).log_odds()
+        by_soup.append(overlap(inside, expit(2 * alone)))
+    return float(np.sqrt(by_threshold * np.mean(by_soup or [0])))
 
 
 def most_confidence(copies: Copies) -> float:

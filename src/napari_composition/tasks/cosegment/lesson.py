@@ -34,7 +34,6 @@ class Example(NamedTuple):
     place: Place
     log_odds: NDArray  # as the collection has them
     inside: NDArray  # as the user has them, from 0 to 1
-    authority: float
 
 
 @dataclass(frozen=True)
@@ -65,13 +64,11 @@ def regress(examples: Sequence[Example], rng: np.random.Generator) -> Lesson:
     colours = [each.place.scene.superpixels.colours / _COLOUR_UNITS for each in examples]
     palette = codebook.learn(colours, _PALETTE, rng)
     rows, masses = [], []
-    for own, (place, log_odds, inside, authority) in zip(
-        np.eye(len(examples)), examples, strict=True
-    ):
+    for own, (place, log_odds, inside) in zip(np.eye(len(examples)), examples, strict=True):
         areas, offset = place.scene.superpixels.areas, log_odds.clip(-6, 6) / 2
         columns = _traits(place, palette), np.tile(own, (len(areas), 1)), offset, inside
         rows.append(np.column_stack(columns)[::2].astype(np.float32))
-        masses.append(0.6 * authority * areas[::2] / (areas @ inside + 0.1))
+        masses.append(0.6 * areas[::2] / (areas @ inside + 0.1))
     table, mass = np.concatenate(rows), np.concatenate(masses).astype(np.float32)
     table, offset, inside = table[:, :-1], table[:, -2], table[:, -1]
 

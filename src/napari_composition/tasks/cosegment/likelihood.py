@@ -25,6 +25,9 @@ from .voters import MatchCosts, VoteGraph, find_voters
 from .weights import WEIGHTS, CosegmentWeights
 
 _FULL_TRUST, _ALIGNED_TRUST = 0.2, (0.6, 0.72)
+_FEW, _COPY_PEAKS = (2, 9), (1.5, 2.0)
+# What each loses with the fewest partners. The measured trust gives way to the usual one.
+_SCARCE_RECURRENCE, _SCARCE_VOTES, _SCARCE_TRUST, _USUAL_TRUST = 0.3, 0.7, 0.6, 0.35
 _PLACE_CUES = ("centrality", "radius", "row")  # they count only as far as they are trusted
 
 
@@ -43,6 +46,7 @@ class FirstGuess:
     recurrences: list[Recurrence]
     trust: float  # in the centre prior
     peak: float  # the usual one of the recurrences
+    vote_share: float  # how far votes count, given the number of voters
     weights: CosegmentWeights
     copies: Copies
     pyramids: Sequence[Pyramid]
@@ -98,11 +102,15 @@ def estimate(
         trust, streams = _centre_trust(scenes, graphs, order), order.ranks.tolist()
         peak = float(np.median([one.peak for one in order.pick(recurrences)]))
     threshold = gain_threshold(peak)
+    scarcity = _scarcity(len(exemplars) if learnt else len(copies.distinct) - 1, peak)
+    recurrence = settings.recurrence * (1 - _SCARCE_RECURRENCE * scarcity)
+    settings = settings.model_copy(update={"recurrence": recurrence})
+    steadied = trust + _SCARCE_TRUST * scarcity * (_USUAL_TRUST - trust)
 
     def guess(index: int) -> tuple[SoupEvidence, NDArray]:
         scene, densities = scenes[index], recurrences[index].densities
         affinity = settings.recurrence * recurrences[index].log_odds(weights.affinity, threshold)
-        evidence = soup_evidence(settings, weights, scene, affinity, densities, trust)
+        evidence = soup_evidence(settings, weights, scene, affinity, densities, steadied)
         if settings.density_only:
             soup = scene.segments.likelihood(np.maximum(densities, 0), settings.best_segments)
             return evidence, log_odds_of(soup)
@@ -112,7 +120,7 @@ def estimate(
     evidence, log_odds = [one for one, _ in guesses], [odds for _, odds in guesses]
     everyone = chained(pyramids, [each.pyramid for each in exemplars])
     return FirstGuess(
-        evidence, log_odds, graphs, starts, costs, recurrences, trust, peak, weights, copies,
+        evidence, log_odds, graphs, starts, costs, recurrences, trust, peak, 1 - _SCARCE_VOTES * scarcity, weights, copies,
         everyone, scenes, labels, streams, learnt,
     )  # fmt: skip
 
@@ -137,6 +145,13 @@ def soup_evidence(
         objectness + settings.recurrence * float(density) * densities,
         weights.blend,
         settings.best_segments,
+    )
+
+
+def _scarcity(partners: int, peak: float) -> float:
+    """From 0 to 1. The matches in a few partners are mostly chance, unless they show copies."""
+    return float(np.interp(partners, _FEW, (1, 0)) * np.interp(peak, _COPY_PEAKS, (1, 0))) * bool(
+        partners
     )
 
 

@@ -20,15 +20,17 @@ from .recurrence import holds_a_copy
 _OWN_WEIGHT, _SUPPORT_WEIGHT = 0.5, 0.6
 _DEVIATIONS = 3.0
 _FAINT_PEAK = 1.0  # half of what objects of one kind reach
+_MIXED_QUANTILE, _MIXED, _SLOPES = 0.83, (0.5, 1.0), (0.1, 1.2)
 _VISITORS = 6  # of a new image, from the applied run
 
 
 @dataclass(frozen=True)
 class Presence:
-    lack: NDArray  # how far each image stands out
+    chances: NDArray  # that each image has the object, roughly
+    lack: NDArray
     odd: NDArray[np.bool_]  # it may lack the object
     sure: NDArray[np.bool_]  # it does
-    norms: NDArray  # the medians that it was measured against
+    norms: NDArray  # the quantiles that it was measured against
 
 
 def find_presence(job: Job, guess: FirstGuess, log_odds: Sequence[NDArray]) -> Presence:
@@ -56,23 +58,30 @@ def find_presence(job: Job, guess: FirstGuess, log_odds: Sequence[NDArray]) -> P
 
     norms: list[float] = []
 
-    def median(values: NDArray) -> float:
+    def usual(values: NDArray, quantile: float = 0.5) -> float:
         """An applied run has its own, in the order in which they are asked for."""
-        norms.append(learnt.norms[len(norms)] if learnt else np.median(values[order.indices]))
+        norms.append(
+            learnt.norms[len(norms)] if learnt else np.quantile(values[order.indices], quantile)
+        )
         return norms[-1]
 
-    as_source -= median(as_source)
-    own = np.maximum(own - median(own), 0)  # bare background composes well, which is no merit
-    lack = as_source + _OWN_WEIGHT * own - _SUPPORT_WEIGHT * support / (median(support) + 1e-30)
-    lack -= median(lack)
-    limit = guess.weights.doubt + _DEVIATIONS * median(np.abs(lack))
+    as_source -= usual(as_source)
+    own = np.maximum(own - usual(own), 0)  # bare background composes well, which is no merit
+    lack = as_source + _OWN_WEIGHT * own - _SUPPORT_WEIGHT * support / (usual(support) + 1e-30)
+    lack -= usual(lack)
+    limit = guess.weights.doubt + _DEVIATIONS * usual(np.abs(lack))
     odd = (lack >= limit) & ~holds_a_copy(peaks, guess.peak)
 
     # A black cow among brown ones stands out too. It is decisive only if the image is of next to
     # no use to the others, and no part of it recurs either.
     is_useless = as_source >= guess.weights.absence
     sure = odd & is_useless & (peaks < min(guess.peak, _FAINT_PEAK))
-    return Presence(lack, odd, sure, np.array(norms))
+
+    # Where all images have the object, those that stand out have masks as good as any. So it counts
+    # against an image only as far as many stand out, which suggests a mixed collection.
+    excess = lack / guess.weights.doubt
+    slope = np.interp(usual(excess, _MIXED_QUANTILE), _MIXED, _SLOPES)
+    return Presence(np.exp(-slope * excess.clip(0)), lack, odd, sure, np.array(norms))
 
 
 def visiting_level(pyramid: Pyramid) -> int:

@@ -23,8 +23,9 @@ from .likelihood import FirstGuess
 from .recurrence import gain_threshold
 
 _SURE = 4.0  # in log odds
-_MOVED, _REPLACED = 0.05, 0.5  # one less the Jaccard index of a mask with and without its strokes
-_COLOUR, _TELLING_COLOURS = 2.3, 0.65  # the second is a correlation with the other images' masks
+# How far strokes must move their own mask, as one less the Jaccard index of the two.
+_AMONG_COPIES, _FOR_COLOURS, _FOR_VOTES = 0.05, 0.2, 0.4
+_COLOUR, _TELLING_COLOURS = 2.3, 0.75  # the second is a correlation with the other images' masks
 _OUTSKIRTS, _MOST_BACKGROUNDS = 0.75, 30
 _LABEL, _CHANCE_REGION = 3.0, 10  # the second counts the cells that may agree by accident
 _SEARCHES, _SAMPLES, _MOST_SEARCHED = 6, 80, 4
@@ -77,10 +78,10 @@ def hinted_teachers(
         old, new, areas = before[index] > 0, log_odds > 0, superpixels.areas
         change = areas @ (old != new) / (areas @ (old | new) + 1e-9)
         # Among copies of one thing a match is never chance, so any change may be passed on.
-        is_meant = gain_threshold(guess.peak) > 0 and change > _MOVED
-        if is_meant or (change > _REPLACED and _contradict(strokes, old[superpixels.labels])):
+        is_meant = gain_threshold(guess.peak) > 0 and change > _AMONG_COPIES
+        if is_meant or (change > _FOR_VOTES and _contradict(strokes, old[superpixels.labels])):
             teachers[index] = Teacher(new.astype(np.float32), strength)
-        if change > _MOVED:
+        if change > _FOR_COLOURS:
             sides = (side[superpixels.labels] for side in (new, old & ~new))
             counts[index] = count_colours(colour_bins(guess.copies[index]), *sides)
     colours = _telling_colours(guess, before, counts) if counts else None

@@ -130,7 +130,8 @@ def _teach(
         fixed = {at: by_digest[own] for at, own in enumerate(order.digests) if own in by_digest}
         return _tally(job, settings, teaching.with_copied_labels(job, guess, teachers), fixed)
 
-    teachers, colours = teaching.accepted_teachers(job, guess, accepted), None
+    teachers = finished = teaching.accepted_teachers(job, guess, accepted)
+    colours = None
     tally = tally_with(teachers)
     if strength and (hinted := [at for at in teaching.in_order(order, hints) if not accepted[at]]):
         before = [own + growth for own in tally.rounds[-1]]
@@ -144,9 +145,10 @@ def _teach(
         if more:
             tally = tally_with(teachers := teachers | more)
 
+    # Masks that strokes have shaped are too rough to regress on.
     examples = [
-        Example(tally.place(at), tally.rounds[-1][at] + growth, each.inside, each.authority)
-        for at, each in list(teachers.items())[:: len(teachers) // (_MOST_EXAMPLES + 1) + 1]
+        Example(tally.place(at), tally.rounds[-1][at] + growth, each.inside)
+        for at, each in list(finished.items())[:: len(finished) // (_MOST_EXAMPLES + 1) + 1]
     ]
     lesson = job.call(lambda: regress(examples, job.rng()))
     return tally, teachers, replace(lesson, colours=colours)
@@ -157,6 +159,7 @@ def _tally(
 ) -> _Tally:
     """`fixed` holds the log odds of the images whose votes never change."""
     weights, count = guess.weights, len(guess.log_odds)
+    strength = settings.strength * guess.vote_share * (settings.rescore and settings.rounds > 0)
 
     def sharpened(log_odds: NDArray) -> NDArray:
         return expit(weights.inverse_temperature * log_odds)
@@ -166,7 +169,7 @@ def _tally(
 
     def rescore(votes: NDArray, index: int) -> NDArray:
         evidence, poll = guess.evidence[index], guess.graphs[index].poll(votes)
-        return with_votes(evidence, poll, weights, settings.strength).log_odds()
+        return with_votes(evidence, poll, weights, strength).log_odds()
 
     def average(votes: NDArray, index: int) -> NDArray:
         """Eq. 7: the geometric mean of the likelihoods of the neighbours and the matches."""
@@ -180,6 +183,5 @@ def _tally(
     rounds = vote_in_rounds(job, guess.log_odds, guess.starts, cast, recount, steps, 0.8, fixed)
     votes = all_votes(rounds[max(steps - 1, 0)], guess.starts, sharpened, fixed)
     polls = Lazy(lambda index: guess.graphs[index].poll(votes), count)
-    strength = settings.strength if steps and settings.rescore else 0
     evidence = Lazy(lambda at: with_votes(guess.evidence[at], polls[at], weights, strength), count)
     return _Tally(guess, rounds, polls, evidence)
