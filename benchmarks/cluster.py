@@ -42,6 +42,26 @@ def accuracy(folder: Path, /, descriptors: str = "hog", seed: int = 0):
         print(f"{changes}: {labels.max() + 1} clusters, purity {purity(labels, classes):.3f}")
 
 
+def applied(folder: Path, /, descriptors: str = "hog", seed: int = 0):
+    """A run on three quarters is applied to the rest. Its clusters go by their majority there."""
+    images, classes = shuffled(folder, seed)
+    count, first = int(classes.max() + 1), 3 * len(images) // 4
+    nc.cluster(images[:4], 2, descriptors)
+
+    def report(label, labels, known, start, size):
+        votes = np.eye(count)[known].T @ np.eye(count)[classes[: len(known)]]
+        right, spent = votes.argmax(1)[labels] == classes[first:], process_time() - start
+        print(f"{label}: {right.mean():.3f} right, purity {purity(labels, classes[first:]):.3f}, ",
+              f"{1e3 * spent / size:.0f} ms of CPU an image", flush=True)  # fmt: skip
+
+    start, labels = process_time(), nc.cluster(images, count, descriptors, seed=seed).labels
+    report("all together", labels[first:], labels, start, len(images))
+    run = nc.cluster(images[:first], count, descriptors, seed=seed)
+    print(f"the three quarters: purity {purity(run.labels, classes[:first]):.3f}")
+    start = process_time()
+    report("applied", run.apply(images[first:]).labels, run.labels, start, len(images) - first)
+
+
 def speed(folder: Path, /):
     """A tenth of the images, then all. The peer, DINOv2 + k-means, is timed on the tenth."""
     images, classes = shuffled(folder)
@@ -82,4 +102,5 @@ def ranking(folder: Path, /, descriptors: str = "hog", queries: int = 40):
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict({run.__name__: run for run in (accuracy, speed, ranking)})
+    commands = (accuracy, applied, speed, ranking)
+    tyro.extras.subcommand_cli_from_dict({run.__name__: run for run in commands})

@@ -28,7 +28,7 @@ def test_objects_are_sorted_whatever_their_backgrounds_and_their_count_is_found(
 
 def test_composition_sorts_them_even_if_their_signatures_say_nothing(assortment, monkeypatch):
     monkeypatch.setattr(
-        signatures, "_embed", lambda job, describe, each, share: np.ones((len(each), 1))
+        signatures, "_embed", lambda job, vlad, each, *_: (np.ones((len(each), 1)), None)
     )
     images, kinds = assortment
     assert adjusted_rand_score(kinds, nc.cluster(images, 4).labels) == 1

@@ -45,21 +45,55 @@ def test_impossible_requests_are_refused(assortment, count, clusters, cause):
         nc.cluster(assortment[0][:count], clusters)
 
 
-def test_the_command_sorts_a_folder_into_masked_objects(assortment, tmp_path):
-    (tmp_path / "in").mkdir()
+@pytest.fixture(scope="module")
+def sorted_run(assortment, tmp_path_factory):
+    """The command's input and output for cups and cats, and one of each that it has not seen."""
+    source, out, unseen = tmp_path_factory.mktemp("in"), tmp_path_factory.mktemp("run") / "out", {}
     for number, (image, kind) in enumerate(zip(*assortment, strict=True)):
-        if kind in ("cup", "cat"):
-            Image.fromarray(image).save(tmp_path / "in" / f"{kind}{number}.png")
+        if kind in ("cup", "cat") and unseen.setdefault(kind, image) is not image:
+            Image.fromarray(image).save(source / f"{kind}{number}.png")
     options = ["--clusters", "2", "--masks.cosegment", "--export.sorted-copies"]
-    assert not main(["cluster", str(tmp_path / "in"), "--out", str(tmp_path / "out"), *options])
-    with (tmp_path / "out" / "clusters.csv").open(encoding="utf-8-sig") as file:
+    assert not main(["cluster", str(source), "--out", str(out), *options])
+    return source, out, list(unseen.values())
+
+
+def test_the_command_sorts_a_folder_into_masked_objects(sorted_run):
+    source, out, _ = sorted_run
+    with (out / "clusters.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
-    assert len(rows) == 10 and len({(row["image"][:3], row["cluster"]) for row in rows}) == 2
+    assert len(rows) == 8 and len({(row["image"][:3], row["cluster"]) for row in rows}) == 2
     for row in rows:
-        folder = tmp_path / "out" / f"cluster_{row['cluster']}"
-        assert (folder / row["image"]).read_bytes() == (tmp_path / "in" / row["image"]).read_bytes()
+        folder = out / f"cluster_{row['cluster']}"
+        assert (folder / row["image"]).read_bytes() == (source / row["image"]).read_bytes()
         mask = np.array(Image.open(folder / "masks" / row["image"])) > 0
         assert mask[120, 150] and 0.1 < mask.mean() < 0.4
+
+
+def test_a_saved_run_sorts_new_images_into_its_clusters_whatever_their_batch(assortment, tmp_path):
+    images, kinds = assortment
+    new = [kinds.index(kind) for kind in dict.fromkeys(kinds)]
+    old = sorted(set(range(len(images))) - set(new))
+    run = nc.cluster([images[at] for at in old], 4)
+    numbers = {kinds[at]: label for at, label in zip(old, run.labels, strict=True)}
+    saved = nc.load(run.save(tmp_path / "old", copy_arrays=False))
+    applied = saved.apply([images[at] for at in [*new, new[0]]])
+    assert list(applied.labels[:4]) == [numbers[kinds[at]] for at in new]
+    assert applied.affinity[0].argmax() == 4
+    alone = run.apply(images[new[2]])
+    for column in ("cluster", "belonging"):
+        assert alone.table()[column][0] == applied.table()[column][2]
+    assert nc.load(alone.save(tmp_path / "new")).layer("partners").std() > 10
+    with pytest.raises(nc.InputError, match="has no masks"):
+        run.apply(images[0], settings=run.settings.coerce(run.settings, masks={"cosegment": True}))
+
+
+def test_an_applied_run_masks_each_image_as_its_cluster_was_masked(sorted_run):
+    _, out, new = sorted_run
+    applied = nc.load(out).apply(new)
+    assert sorted(applied.labels) == [0, 1]
+    for mask in applied.masks:
+        assert mask[120, 150] and 0.1 < mask.mean() < 0.4
+    assert np.array_equal(nc.load(out).apply(new[1]).masks[0], applied.masks[1])
 
 
 def test_sorted_copies_of_a_videos_frames_are_those_frames(cups, tmp_path):

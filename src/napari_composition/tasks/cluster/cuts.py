@@ -22,12 +22,16 @@ _EIGENGAP_WEIGHT = 0.15  # beside modularity, when the number of clusters is est
 
 
 @dataclass(frozen=True)
-class Clustering:
+class Sorting:
     labels: NDArray[np.intp]  # from 0, the largest cluster first
-    links: sparse.csr_array
-    neighbours: int
     belonging: NDArray[np.float64]  # the share of each image's affinity that stays in its cluster
     order: NDArray[np.intp]  # the images by cluster, and within it the most typical first
+
+
+@dataclass(frozen=True)
+class Clustering(Sorting):
+    links: sparse.csr_array
+    neighbours: int
 
 
 def cut(job: Job, settings: Clusters, graph: Graph) -> Clustering:
@@ -53,7 +57,7 @@ def cut(job: Job, settings: Clusters, graph: Graph) -> Clustering:
     members = np.eye(len(by_size))[labels]
     belonging = ((links @ members) * members).sum(1) / links.sum(1)
     listing = graph.order.indices[np.lexsort((-belonging, labels))]
-    return Clustering(labels[ranks], links[ranks][:, ranks], neighbours, belonging[ranks], listing)
+    return Clustering(labels[ranks], belonging[ranks], listing, links[ranks][:, ranks], neighbours)
 
 
 def _neighbours(images: int, clusters: int) -> int:
@@ -143,11 +147,16 @@ def _agree(trials: NDArray, count: int) -> NDArray[np.intp]:
     return hierarchy.cut_tree(tree, count).ravel()[np.cumsum(copies) - 1][which]
 
 
-def _settle(labels: NDArray, signatures: NDArray, links: sparse.csr_array) -> NDArray[np.intp]:
-    """Relabel each image by its links and a leave-one-out ridge regression on signatures."""
+def ridge_solution(signatures: NDArray) -> NDArray[np.float64]:
+    """(values, images). Times the images' targets, it gives the weights of a ridge regression."""
     moments = signatures.T @ signatures
     ridge = (0.3 * moments.trace() / max(len(moments), 1) + 1e-6) * np.eye(len(moments))
-    solved = np.linalg.solve(moments + ridge, signatures.T)
+    return np.linalg.solve(moments + ridge, signatures.T)
+
+
+def _settle(labels: NDArray, signatures: NDArray, links: sparse.csr_array) -> NDArray[np.intp]:
+    """Relabel each image by its links and a leave-one-out ridge regression on signatures."""
+    solved = ridge_solution(signatures)
     own = np.einsum("ij,ji->i", signatures, solved)[:, None]
     for _ in range(6):
         members = np.eye(labels.max() + 1)[labels]

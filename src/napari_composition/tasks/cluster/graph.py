@@ -13,7 +13,6 @@ from ...compose.gain import gain, log_cost
 from ...compose.regions import NearestNeighbourField
 from ...descriptors.pyramid import Pyramid
 from ...descriptors.settings import Family
-from ...descriptors.stages import Copies
 from ...execution.job import Job
 from ...images.order import Order
 from .settings import Linking
@@ -68,23 +67,26 @@ class Graph:
         order = np.lexsort((-(np.concatenate(likeness) + savings), first))
         ranks = np.arange(len(order)) - starts[first]
         kept = order[ranks < neighbours]
-        weights = np.exp(-2 * ranks[ranks < neighbours] / neighbours)
+        weights = link_weights(neighbours)[ranks[ranks < neighbours]]
         chosen = sparse.csr_array((weights, (first[kept], second[kept])), (count, count))
         return ((chosen + chosen.T) / 2 + (chosen * chosen.T).sqrt()) / 2
 
 
-def weigh(
+def link_weights(neighbours: int) -> NDArray[np.float64]:
+    """Of an image's best partners, the best first."""
+    return np.exp(-2 * np.arange(neighbours) / neighbours)
+
+
+def all_savings(
     job: Job,
     settings: Linking,
-    copies: Copies,
     pyramids: Sequence[Pyramid],
     rarity: list[NDArray],
-    signatures: NDArray,
     fields: Sequence[list[NearestNeighbourField]],
-) -> Graph:
-    order = copies.order
-    savings = np.array(job.spread(_savings, pyramids, rarity, fields), np.float32)[order.indices]
-    return Graph(order, signatures, partners_by_rank(order, fields), settings.composition * savings)
+) -> NDArray[np.float32]:
+    """(images, searches)."""
+    savings = np.array(job.spread(_savings, pyramids, rarity, fields), np.float32)
+    return settings.composition * savings
 
 
 def partners_by_rank(order: Order, fields: Sequence[list[NearestNeighbourField]]) -> NDArray:

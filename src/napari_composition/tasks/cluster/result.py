@@ -3,7 +3,7 @@
 import shutil
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,16 @@ from scipy import sparse
 
 from ...common.errors import InputError
 from ...common.lazy import Lazy
+from ...descriptors.stages import COPIES, DESCRIPTORS
 from ...execution.memory import listed
 from ...formats.files import write_image
 from ...formats.names import file_stems
 from ...runs.result import Result
 from ...segmentation.result import Segmentation
+from .cuts import Clustering
+from .learnt import embeddings_as_arrays, members_as_arrays
 from .settings import ClusterSettings
-from .stages import CLUSTERS, MASKS
+from .stages import CLUSTERS, MASKS, RARITY, SIGNATURES
 
 
 class Partition(Result):
@@ -44,7 +47,7 @@ class Partition(Result):
 
 
 class Clustered(Partition, Segmentation):
-    """Clusters are numbered from 0, the largest first."""
+    """Clusters are numbered from 0, the largest first. An applied run keeps its numbers."""
 
     settings: ClusterSettings
     listed_as: ClassVar = {"masks": "mask"}
@@ -62,7 +65,19 @@ class Clustered(Partition, Segmentation):
         return self._picture("mask", index) > 0
 
     def _sureness(self) -> NDArray:
-        return self.values[CLUSTERS].belonging
+        """A mask is doubtful if Co-segment says so, or if its image may belong elsewhere."""
+        belonging, found = self.values[CLUSTERS].belonging, self.values[MASKS]
+        return found.confidences * (1 + belonging) / 2 if found else belonging
+
+    def _learn(self) -> dict[str, NDArray]:
+        values, signed = self.values, self.values[SIGNATURES]
+        clustering = cast(Clustering, values[CLUSTERS])
+        return {
+            "words": values[RARITY].words,
+            **embeddings_as_arrays(signed.embeddings),
+            **members_as_arrays(clustering, signed, values[COPIES], values[DESCRIPTORS]),
+            **(found.learnt if (found := values[MASKS]) else {}),
+        }
 
     def _folder(self, index: int) -> str:
         return f"cluster_{self.labels[index]}"

@@ -7,6 +7,7 @@ from ...compose.settings import Rarity, Regions
 from ...descriptors.settings import ShapeDescriptors, WorkingCopies
 from ...pipeline.corrections import ACCEPTED, CORRECTIONS
 from ...pipeline.inputs import IMAGES, LENGTHS, Videos
+from ...pipeline.model import MODEL
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
 
 
@@ -45,7 +46,7 @@ class ClusterSettings(TaskSettings):
     """Sort images into groups that can be composed from each other."""
 
     task: ClassVar[str] = "cluster"
-    inputs: ClassVar = (IMAGES, CORRECTIONS, ACCEPTED)
+    inputs: ClassVar = (IMAGES, CORRECTIONS, ACCEPTED, MODEL)
     shortcuts: ClassVar = {"clusters": "clusters.count"}
 
     copies: SmallCopies = SmallCopies()

@@ -3,7 +3,7 @@
 It sums up how the image's descriptors depart from a codebook, part by part of the frame (VLAD).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -24,6 +24,8 @@ from .settings import Signatures
 
 _LANDMARKS = 1500  # images that define the axes, so that time stays linear in the rest
 _AXES, _DAMPING = 200, 0.15  # a damping of 0.5 would be whitening
+_TINY = (64, 64)
+_colours = partial(dense.describe, kind="colour")
 
 
 @dataclass(frozen=True)
@@ -59,20 +61,51 @@ class Vlad:
         return (np.sign(total) * np.sqrt(np.abs(total))).ravel()
 
 
-def sign(job: Job, settings: Signatures, copies: Copies, pyramids: Sequence[Pyramid]) -> NDArray:
-    """(ranks, values). The product of two rows is the images' likeness, in standard deviations."""
+@dataclass(frozen=True)
+class Embedding:
+    """Gives a further image one part of its signature. Without `vlad`, it takes a summary."""
+
+    vlad: Vlad | None
+    pca: Pca
+    length: float
+
+    def __call__(self, source: Any) -> NDArray[np.float32]:
+        return self.length * _unit(self.pca.transform(_direction(self.vlad, source)))
+
+
+@dataclass(frozen=True)
+class Signed:
+    rows: NDArray[np.float32]  # by rank. A product is two images' likeness, in standard deviations
+    embeddings: Sequence[Embedding]  # of the descriptors, then of the colours if they count
+
+
+def sign(job: Job, settings: Signatures, copies: Copies, pyramids: Sequence[Pyramid]) -> Signed:
     pyramids = copies.order.pick(pyramids)
     if pyramids[0].summary is not None:
-        return _embed(job, np.asarray, [pyramid.summary for pyramid in pyramids], 1)
+        parts = [_embed(job, None, [pyramid.summary for pyramid in pyramids], 1, 1)]
+    else:
+        vlad = job.call(lambda: Vlad.learn(pyramids, 48, 3, job.rng(0)))
+        parts = [_embed(job, vlad, pyramids, 1, 0.7)]
+        if settings.colour:
+            tiny = [resize(rgb, _TINY) for rgb in copies.order.pick(copies)]
+            colours = job.spread(_colours, tiny, share=0.2)
+            tints = job.call(lambda: Vlad.learn(colours, 16, 2, job.rng(1)))
+            parts.append(_embed(job, tints, colours, settings.colour, 0.1))
+    rows, embeddings = zip(*parts, strict=True)
+    return Signed(np.hstack(rows).astype(np.float32), embeddings)
 
-    vlad = job.call(lambda: Vlad.learn(pyramids, 48, 3, job.rng(0)))
-    parts = [_embed(job, vlad, pyramids, 0.7)]
-    if settings.colour:
-        tiny = [resize(rgb, (64, 64)) for rgb in copies.order.pick(copies)]
-        colours = job.spread(partial(dense.describe, kind="colour"), tiny, share=0.2)
-        tints = job.call(lambda: Vlad.learn(colours, 16, 2, job.rng(1)))
-        parts.append(_embed(job, tints, colours, 0.1) * np.sqrt(settings.colour))
-    return np.hstack(parts).astype(np.float32)
+
+def sign_with(
+    job: Job, embeddings: Sequence[Embedding], copies: Copies, pyramids: Sequence[Pyramid]
+) -> Signed:
+    """The signatures of new images, in the space of a finished run."""
+
+    def work(rank: int) -> NDArray:
+        (first, *others), index = embeddings, copies.order.indices[rank]
+        own = first(pyramids[index] if first.vlad else pyramids[index].summary)
+        return np.hstack([own, *(at(_colours(resize(copies[index], _TINY))) for at in others)])
+
+    return Signed(np.array(job.map(work, len(copies)), np.float32), embeddings)
 
 
 def most_alike(job: Job, signatures: NDArray, count: int) -> NDArray[np.intp]:
@@ -88,11 +121,13 @@ def most_alike(job: Job, signatures: NDArray, count: int) -> NDArray[np.intp]:
     return np.concatenate(job.map(work, -(-len(signatures) // block), share=0))
 
 
-def _embed(job: Job, describe: Callable, sources: Sequence, share: float) -> NDArray[np.float32]:
+def _embed(
+    job: Job, vlad: Vlad | None, sources: Sequence, weight: float, share: float
+) -> tuple[NDArray[np.float32], Embedding]:
     """Long vectors, on their principal axes. The first are damped, so that the others count."""
     count = len(sources)
     chosen = np.sort(job.rng(2).permutation(count)[:_LANDMARKS])
-    work = partial(_direction, describe)
+    work = partial(_direction, vlad)
     known = job.spread(work, picked(sources, chosen), share=share * len(chosen) / count)
     landmarks = np.array(known, np.float32)
     pca = job.call(lambda: Pca.fit(landmarks, _AXES))
@@ -108,11 +143,12 @@ def _embed(job: Job, describe: Callable, sources: Sequence, share: float) -> NDA
         )
     short = _unit(short)
     spread = np.sqrt(np.square(short.T @ short).sum()) / count
-    return short / np.sqrt(spread + 1e-9)
+    length = float(np.sqrt(weight / (spread + 1e-9)))
+    return length * short, Embedding(vlad, pca, length)
 
 
-def _direction(describe: Callable, source: Any) -> NDArray:
-    return _unit(describe(source))
+def _direction(vlad: Vlad | None, source: Any) -> NDArray:
+    return _unit(vlad(source) if vlad else source)
 
 
 def _unit(vectors: NDArray) -> NDArray:

@@ -4,19 +4,20 @@ from typing import Any, Literal, Unpack
 
 from ...actions.clips import video_inputs
 from ...common.errors import InputError
-from ...compose.stages import RARITY
 from ...descriptors.settings import DescriptorKind
 from ...descriptors.stages import COPIES, DESCRIPTORS
 from ...formats.video_lists import listed_videos
 from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
+from ...pipeline.model import MODEL
 from ...pipeline.outputs import ImageFiles, OtherFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
 from ...pipeline.values import Values
+from .masks import has_masks
 from .result import Clustered
 from .settings import ClusterSettings
-from .stages import AFFINITIES, CLUSTERS, MASKS, REGIONS, SIGNATURES, sheet
+from .stages import AFFINITIES, CLUSTERS, MASKS, RARITY, REGIONS, SIGNATURES, sheet
 from .video import CLUSTER_VIDEOS, ClusteredVideos
 
 MAX_IMAGES = 20_000
@@ -24,10 +25,17 @@ MAX_IMAGES = 20_000
 
 def _check(inputs: Values, settings: Any) -> None:
     images = len(inputs[IMAGES])
-    if images < 2:
-        raise InputError("Clustering needs at least two images.")
     if images > MAX_IMAGES:
         raise InputError(f"{images:,} images are over clustering's limit of {MAX_IMAGES:,}.")
+    if model := inputs[MODEL]:
+        if settings.masks.cosegment and not has_masks(model):
+            raise InputError(
+                "The applied run has no masks, so it can give none. Run it again on its own "
+                "images with masks.cosegment on."
+            )
+        return
+    if images < 2:
+        raise InputError("Clustering needs at least two images.")
     if (count := settings.clusters.count) > images:
         raise InputError(f"{count} clusters were asked for, but there are only {images} images.")
 
@@ -51,8 +59,12 @@ CLUSTER = Task(
         OtherFiles(".", Clustered._write_sorted_copies),
     ),
     check=_check,
+    learn=Clustered._learn,
+    learnt_under=(
+        "copies", "descriptors.kind", "descriptors.model", "rarity", "signatures", "clusters",
+    ),
     sample="assortment",
-)
+)  # fmt: skip
 
 
 def cluster(

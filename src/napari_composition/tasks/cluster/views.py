@@ -9,14 +9,14 @@ from skimage.color import hsv2rgb
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import contact_sheet
 from ...pipeline.views import Figure
-from .cuts import Clustering
+from .cuts import Clustering, Sorting
 from .graph import Graph
 
 _MATRIX_SIDE = 600
 
 
 def sheet(
-    clustering: Clustering,
+    clustering: Sorting,
     picture_of: Callable[[int], NDArray],
     shapes: Sequence[tuple[int, int]],
     names: Sequence[str],
