@@ -1,23 +1,29 @@
 """The descriptors that faults are sought with. Each cue is composed by itself."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.lazy import picked
 from ...descriptors import colour, hog
 from ...descriptors.dense import CELL
 from ...descriptors.protocol import descriptor_for
 from ...descriptors.pyramid import Pyramid
+from ...descriptors.stages import Copies
 from ...execution.job import Job
 from ...images.item import Collection
 from ...images.pixels import resize
+from ...pipeline.model import Model
+from . import surface
+from .learnt import MOST_REFERENCES, whitenings_in
 from .settings import FaultDescriptors
 from .weights import WEIGHTS, CueWeights
 
 DEFAULT_CUES = ("contrast", "edges", "wide_edges")
+SURFACE_CUES = ("marks", "grain")  # beside those, where there are two references or more
 _WIDTHS = (1, 2, 4)  # of the contrast filters, in pixels
 _FAINTEST = 0.7  # Lab units
 _CONTRAST_GAIN, _HOG_GAIN = 40, 250
@@ -35,6 +41,7 @@ class Cue:
     weights: CueWeights
     is_relative: bool = False  # to how well the matched places can be composed themselves
     tries: int = 1400  # for each cell, shared among the searches
+    whitening: NDArray | None = None
 
 
 def describe(
@@ -42,19 +49,39 @@ def describe(
     settings: FaultDescriptors,
     images: Collection,
     references: Collection,
-    copies: Sequence[NDArray],
+    copies: Copies,
+    model: Model | None,
 ) -> list[Cue]:
     weights, is_default, cues = WEIGHTS[settings.family], settings.kind == "contrast+hog", []
     if is_default or weights.keeps_defaults:
-        grids = zip(*job.spread(_grids, copies, share=is_default), strict=True)
+        grids = zip(*job.spread(_grids, copies, share=is_default / 2), strict=True)
         for name, own in zip(DEFAULT_CUES, grids, strict=True):
             cues.append(Cue(own, weights.cues[name], is_relative=name != "contrast"))
+    if is_default and (len(references) > 1 or whitenings_in(model)):
+        cues += _surface_cues(job, copies, len(images), whitenings_in(model))
     if is_default:
         return cues
     pyramids = descriptor_for(settings).describe(job, (images + references)[: len(copies)], copies)
     if look := weights.overall_look:
         pyramids = [Pyramid.of([one.grid() - look * one.vectors.mean(0)]) for one in pyramids]
     return [*cues, Cue(pyramids, weights.cues["chosen"], tries=weights.tries)]
+
+
+def _surface_cues(job: Job, copies: Copies, count: int, known: list[NDArray]) -> Iterator[Cue]:
+    """The references follow `count` images. Their whitening may be `known` from a model."""
+    order = copies.order
+    ranked = order.indices[order.indices >= count]
+    surveyed = ranked[:: 1 + len(ranked) // MOST_REFERENCES]
+    found = zip(*job.spread(_surface, copies, share=0.5), strict=True)
+    for number, (name, grids) in enumerate(zip(SURFACE_CUES, found, strict=True)):
+        mirror = surface.MIRRORS[number]
+        table = known[number] if known else surface.whitening(picked(grids, surveyed), mirror)
+        pyramids = [surface.whitened(grid, table, mirror) for grid in grids]
+        yield Cue(pyramids, WEIGHTS["handcrafted"].cues[name], tries=700, whitening=table)
+
+
+def _surface(rgb: NDArray) -> tuple[NDArray, NDArray]:
+    return surface.describe(colour.to_lab(rgb))
 
 
 def _grids(rgb: NDArray) -> list[Pyramid]:
@@ -72,12 +99,9 @@ def _contrast(lab: NDArray[np.float32]) -> Pyramid:
     grid = (2 * len(lab) // CELL, 2 * lab.shape[1] // CELL)
     parts = []
     for width in _WIDTHS:
-        smooth = cv2.GaussianBlur(lab, (0, 0), width)
-        spots = smooth - cv2.GaussianBlur(lab, (0, 0), 2 * width)
-        light, hue = spots[..., 0], np.hypot(spots[..., 1], spots[..., 2])
-        across, down = (cv2.Sobel(smooth[..., 0], -1, *way) * width / 8 for way in ((1, 0), (0, 1)))
-        diagonals = 0.7 * (across + down), 0.7 * (across - down)
-        for response in (*diagonals, across, down, 2 * light.clip(0), 2 * light.clip(max=0), hue):
+        spots = cv2.GaussianBlur(lab, (0, 0), width) - cv2.GaussianBlur(lab, (0, 0), 2 * width)
+        hue = np.hypot(spots[..., 1], spots[..., 2])
+        for response in (*surface.filtered(lab[..., 0], width), hue):
             energy = resize(cv2.GaussianBlur(response * response, (0, 0), 2), grid)
             parts.append(np.log(np.sqrt(energy) + _FAINTEST))
     tone = (resize(lab, grid) - (50, 0, 0)) * _TONE

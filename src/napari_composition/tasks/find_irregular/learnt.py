@@ -31,8 +31,11 @@ class Reference:
     costs: Sequence[NDArray[np.float32]]
 
 
-def as_arrays(references: Sequence[Reference]) -> dict[str, NDArray]:
-    arrays = {"standings": np.array([each.standing for each in references], np.uint8)}
+def as_arrays(references: Sequence[Reference], whitenings: Sequence[NDArray]) -> dict[str, NDArray]:
+    arrays: dict[str, NDArray] = {
+        "standings": np.array([each.standing for each in references], np.uint8)
+    }
+    arrays |= {f"whitening/{number}": table for number, table in enumerate(whitenings)}
     for number, each in enumerate(references):
         arrays[f"{number}/copy"] = resize(each.copy, tuple(side // 2 for side in each.copy.shape))
         arrays[f"{number}/digest"] = np.frombuffer(each.digest, np.uint8)
@@ -42,6 +45,11 @@ def as_arrays(references: Sequence[Reference]) -> dict[str, NDArray]:
             arrays[f"{number}/costs/{cue}"] = np.stack([each.least_costs[cue], each.costs[cue]])
             arrays[f"mirror/{cue}"] = pyramid.mirror
     return arrays
+
+
+def whitenings_in(model: Model | None) -> list[NDArray]:
+    arrays = model.arrays if model else {}
+    return [arrays[name] for name in sorted(arrays) if name.startswith("whitening/")]
 
 
 def references_in(model: Model | None) -> list[Reference]:

@@ -39,7 +39,9 @@ def calibrate(job: Job, settings: Maps, costs: list[Costs]) -> Irregularity:
         regular = regular[~(is_examined & (scores > _ODD * np.median(scores)))]
     draw = job.call(lambda: _drawer(settings, costs, regular, np.mean))
     grids = job.map(draw, len(roster.sources))
-    return Irregularity(grids[: roster.count], np.array([grids[at].max() for at in regular], float))
+    scores = np.array([grids[at].max() for at in regular], float)
+    usual = max(float(np.sort(scores).mean()), 1) if len(scores) > 1 else 1  # the worst of all cues
+    return Irregularity([grid / usual for grid in grids[: roster.count]], scores / usual)
 
 
 def _drawer(
@@ -60,7 +62,7 @@ def _drawer(
         # Coarse cues say how bad a fault is, but spill far beyond it. The fine one says where.
         guide = cv2.GaussianBlur(fine, (0, 0), 1) + 0.3
         for grid in coarser:
-            sharp = grid * grid * guide
+            sharp = (grid * guide) ** 2
             fine = np.maximum(fine, sharp * (grid.max() / max(sharp.max(), 1e-9)))
         return fine
 

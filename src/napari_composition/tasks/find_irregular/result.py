@@ -76,7 +76,9 @@ class Irregularities(Segmentation):
                 [each.grids[index] for each in costs],
             )
 
-        return as_arrays([reference(index) for index in ranked[np.rint(places).astype(int)]])
+        tables = [each.composer.cue.whitening for each in costs]
+        kept = [reference(index) for index in ranked[np.rint(places).astype(int)]]
+        return as_arrays(kept, [table for table in tables if table is not None])
 
     def _overview(self) -> NDArray[np.uint8]:
         return contact_sheet(

@@ -87,7 +87,7 @@ DESCRIPTORS = Stage(
     "descriptors",
     shared.DESCRIPTORS.title,
     cues.describe,
-    (IMAGES, REFERENCES, COPIES),
+    (IMAGES, REFERENCES, COPIES, MODEL),
     _show_descriptors,
     0.3,
     seeded=False,

@@ -15,7 +15,7 @@ class CueWeights:
 
 @dataclass(frozen=True)
 class IrregularityWeights:
-    cues: dict[str, CueWeights]  # the three default ones, and a kind that is "chosen" instead
+    cues: dict[str, CueWeights]  # the default ones, and a kind that is "chosen" instead
     # For a chosen kind:
     tries: int
     overall_look: float  # the share of the image's mean descriptor that is taken off each one
