@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import tyro
 from cosegment_accuracy import strokes
+from hard_videos import HARDER
 from scipy.stats import spearmanr
 
 import napari_composition as nc
@@ -84,6 +85,18 @@ def table(data: Path, /, descriptors: str = "hog+colour", parts: bool = True):
     print(f"CPU time a frame: {own:.0f} ms; DIS flow {peer:.1f} ms; ratio {own / peer:.2f}")
 
 
+def harder(data: Path, /, length: int = 24):
+    """Jaccard on the start of some sequences, with the object camouflaged or in spray."""
+    known = {folder.name: (folder, truths[:length]) for folder, truths in sequences(data)}
+    for kind, (change, names) in HARDER.items():
+        scores = []
+        for folder, truths in map(known.get, names):
+            frames = [item.read() for item in as_video(folder / "frames")[:length]]
+            frames = np.array(list(change(frames, truths, np.random.default_rng(0))))
+            scores.append(jaccard(nc.segment_video(frames).masks, truths))
+        print(f"{kind:12} {np.mean(scores):.3f}, from {np.round(scores, 2)}", flush=True)
+
+
 def correct_stroke(truth, mask, kind, rng):
     """On the object, on the background beside it, or through the largest error of either kind."""
     label, side = (2, ~truth) if kind % 2 else (1, truth)
@@ -147,4 +160,5 @@ def long(data: Path, /, count: int = 2000):
 
 if __name__ == "__main__":
     cv2.setNumThreads(thread_count())
-    tyro.extras.subcommand_cli_from_dict({run.__name__: run for run in (table, harm, long)})
+    commands = (table, harder, harm, long)
+    tyro.extras.subcommand_cli_from_dict({run.__name__: run for run in commands})

@@ -12,20 +12,19 @@ from ...descriptors.dense import CELL
 from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...segmentation import priors
-from ...segmentation.cues import NamedCues, weighted
 from ...segmentation.superpixels import Superpixels
 from .frames import VideoGraph
 from .motion import Motion
 from .settings import Saliency
-from .weights import WEIGHTS
 
 LOWEST = -5.0  # in log odds
-_AT_REST = -2.0
+_AT_REST, _AT_PEAK = -2.0, 2.0
 _INVERSE_TEMPERATURE = 2.0
 _NEAR = np.ones((11, 11), np.uint8)  # in cells
 _CLEAR = 7.0  # a peak this far over the background is an object, however fast others move
 _FAINT_RANGE = 4.0
 _LEAST_ACTIVITY = 0.7
+_ENCLOSURE = 1.5  # the weight of colour, beside 1 for each cue of motion
 _AMPLE_CONTRAST = 25  # in Lab: more makes an object no likelier
 _CONTRASTS = (6, 12)  # in Lab, from a texture to an object that stands out
 
@@ -53,31 +52,39 @@ def guess(
     def work(index: int) -> NDArray[np.float32]:
         superpixels = video.superpixels[index]
         barrier = priors.geodesic(superpixels)
-        cues = saliency_cues(motion[index], barrier)
+        contrast = np.minimum(barrier / np.clip(barrier.max(), 1e-6, _AMPLE_CONTRAST), 1)
+        enclosure = np.log(np.sqrt(contrast) + 0.2)
         if cue == "motion":
-            scores = weighted(WEIGHTS.saliency, cues)
+            scores = _motion_cues(motion[index]) + _ENCLOSURE * enclosure
         else:
-            scores = 6 * cues["enclosure"]
+            scores = 6 * enclosure
             weights[index] = np.interp(_novelty(superpixels, barrier), _CONTRASTS, (0, 1))
-        odds = _under_peak(superpixels, scores, clear) + WEIGHTS.at_peak
-        odds = np.maximum(odds - WEIGHTS.off_centre * priors.radius(superpixels) ** 2, LOWEST)
+        scores -= priors.radius(superpixels) ** 2 / 2
+        odds = np.maximum(_under_peak(superpixels, scores, clear) + _AT_PEAK, 2 * LOWEST)
         return (_AT_REST + weights[index] * (odds - _AT_REST)).astype(np.float32)
 
     return SaliencyMaps(SpooledList.of(job, work, count, share=0.9), weights, cue)
 
 
-def saliency_cues(motion: Motion, barrier: NDArray) -> NamedCues:
-    """They are logarithms, so that each cue can veto the others."""
-    # In a flat, noisy background the flow is random. Motion below that level tells nothing.
-    jitter = 1.5 * np.median(motion.speed)
+def lifted(log_odds: NDArray, activity: NDArray, lift: NDArray | float) -> NDArray[np.float32]:
+    """A bolder or a fainter guess, as far as anything moves."""
+    return np.maximum(log_odds + activity * lift, LOWEST, dtype=np.float32)
+
+
+def _motion_cues(motion: Motion) -> NDArray[np.float32]:
+    """They are logarithms, so that each cue can veto the others, and they count equally."""
     gain = motion.warp_gain - 2 * np.percentile(motion.warp_gain, 30)
-    contrast = np.minimum(barrier / np.clip(barrier.max(), 1e-6, _AMPLE_CONTRAST), 1)
-    return {
-        "speed": np.log(motion.speed + 0.1 + jitter),
-        "motion_enclosure": np.log(motion.enclosure + 0.1 * motion.enclosure.max() + 0.05 + jitter),
-        "warp_gain": np.log(np.maximum(gain, 0) + 0.05),
-        "enclosure": np.log(np.sqrt(contrast) + 0.2),
-    }
+    speed = np.log(motion.speed + 0.1 + _jitter(motion))
+    return speed + enclosure_cue(motion) + np.log(np.maximum(gain, 0) + 0.05)
+
+
+def enclosure_cue(motion: Motion) -> NDArray[np.float32]:
+    return np.log(motion.enclosure + 0.1 * motion.enclosure.max() + 0.05 + _jitter(motion))
+
+
+def _jitter(motion: Motion) -> float:
+    """In a flat, noisy background the flow is random. Motion below that level tells nothing."""
+    return 1.5 * float(np.median(motion.speed))
 
 
 def _novelty(superpixels: Superpixels, barrier: NDArray) -> float:

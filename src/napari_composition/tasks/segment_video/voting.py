@@ -6,24 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ...common.lazy import Lazy
 from ...compose.consensus import vote_in_rounds
 from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...images.corrections import Corrections
 from ...images.hints import Hints
-from ...segmentation.cues import NamedCues, weighted
 from .appearance import with_appearance_model
 from .features import FrameFeatures
 from .frames import VideoGraph
+from .levels import Excerpt
 from .motion import Motion
-from .saliency import SaliencyMaps, as_votes
+from .saliency import SaliencyMaps, as_votes, lifted
 from .settings import Voting
 from .teaching import teach
+from .votes import LEAST_WEIGHT, counted
 from .weights import WEIGHTS
-
-_LEAST_WEIGHT = 0.02  # of a frame's votes, where one with motion has 1
-_CLIP = 0.05  # keeps a unanimous vote from being infinitely sure
-_OWN_WEIGHT = 0.05  # decides for a superpixel that the flow does not follow
 
 Rounds = list[Sequence[NDArray[np.float32]]]  # log odds by round, frame and superpixel
 
@@ -41,16 +39,22 @@ def vote(
 ) -> Rounds:
     """What the user teaches is one more round. Further votes would carry it beyond any limit."""
     # The settings are named after the votes that they scale.
-    cue_weights = {name: getattr(settings, name) * at for name, at in WEIGHTS.votes.items()}
-    weights = np.repeat(saliency.weights + _LEAST_WEIGHT, np.diff(video.starts)).astype(np.float32)
-    first: Sequence[NDArray] = saliency.log_odds
+    strengths = {name: getattr(settings, name, 1) * at for name, at in WEIGHTS.votes.items()}
+    weights = np.repeat(saliency.weights + LEAST_WEIGHT, np.diff(video.starts)).astype(np.float32)
+    guess: Sequence[NDArray] = saliency.log_odds
     if settings.rounds and (strength := settings.distant * features.weights.appearance):
-        first = with_appearance_model(job, saliency, features, strength)
+        guess = with_appearance_model(job, saliency, features, strength)
+
+    def measured_lift() -> float:
+        excerpt = Excerpt.of(video, motion, features, matches, guess, saliency.weights)
+        return excerpt.best(job, strengths, settings.rounds)[0]
+
+    lift = job.call(measured_lift) if settings.rounds and saliency.cue == "motion" else 0.0
+    first = Lazy(lambda at: lifted(guess[at], saliency.weights[at], lift), len(video))
 
     def count(votes: NDArray, index: int) -> NDArray:
-        own = votes[video.span(index)]
-        cues = vote_cues(matches[index], motion[index].landing, own, votes, weights)
-        return weighted(cue_weights, cues | {"saliency": first[index]}) + WEIGHTS.vote_bias
+        voters, own = (matches[index], motion[index].landing), votes[video.span(index)]
+        return counted(strengths, first[index], *voters, own, votes, weights)
 
     rounds = vote_in_rounds(job, first, video.starts, as_votes, count, settings.rounds)
     if any(hints) or any(accepted):
@@ -78,21 +82,3 @@ def agree(
         return float(np.mean(shared / union))
 
     return np.array(job.map(work, len(video)))
-
-
-def vote_cues(
-    distant: sparse.csr_array,
-    adjacent: sparse.csr_array,
-    own: NDArray,
-    votes: NDArray,
-    weights: NDArray,
-) -> NamedCues:
-    """The log odds of the mean vote of each kind. `votes` and `weights` span the whole video."""
-
-    def log_odds(voters: sparse.csr_array, own_weight: float) -> NDArray:
-        entries = voters.data * weights.take(voters.indices), voters.indices, voters.indptr
-        matrix = sparse.csr_array(entries, voters.shape)
-        mean = (matrix @ votes + own_weight * own) / (matrix.sum(1) + own_weight)
-        return np.log((mean + _CLIP) / (1 - mean + _CLIP))
-
-    return {"distant": log_odds(distant, 1e-4), "adjacent": log_odds(adjacent, _OWN_WEIGHT)}

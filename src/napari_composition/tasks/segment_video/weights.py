@@ -15,11 +15,7 @@ class FamilyWeights:
 
 @dataclass(frozen=True)
 class VideoWeights:
-    saliency: dict[str, float]
-    at_peak: float  # the first guess at a peak of saliency
-    off_centre: float
-    votes: dict[str, float]
-    vote_bias: float
+    votes: dict[str, float]  # of the first guess and of each kind of voter, and a bias
     families: dict[str, FamilyWeights]  # by family of descriptors
     objectness: dict[str, float]  # these two complete the strokes on a frame, as in Co-segment
     blend: BlendWeights
