@@ -57,7 +57,7 @@ def describe(
         grids = zip(*job.spread(_grids, copies, share=is_default / 2), strict=True)
         for name, own in zip(DEFAULT_CUES, grids, strict=True):
             cues.append(Cue(own, weights.cues[name], is_relative=name != "contrast"))
-    if is_default and (len(references) > 1 or whitenings_in(model)):
+    if is_default and (whitenings_in(model) if model else len(references) > 1):
         cues += _surface_cues(job, copies, len(images), whitenings_in(model))
     if is_default:
         return cues
