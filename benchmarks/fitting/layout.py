@@ -16,9 +16,8 @@ from napari_composition.descriptors.settings import WorkingCopies
 from napari_composition.descriptors.stages import read_rgb, working_copy
 from napari_composition.formats.intake import as_collection
 from napari_composition.images.pixels import resize, to_rgb8
-from napari_composition.segmentation.cues import weighted
 from napari_composition.tasks.cosegment.confidence import _LENIENCY
-from napari_composition.tasks.cosegment.layout import WEIGHTS_FILE
+from napari_composition.tasks.cosegment.layout import WEIGHTS_FILE, field_odds
 from napari_composition.tasks.cosegment.looks import looks
 
 from . import generated_objects
@@ -51,11 +50,14 @@ def dyed(rgb, number, rng):
 
 
 def lone_objects(call):
-    """The largest object of each image, with a margin, if it has enough pixels."""
+    """The largest object of each image, with a margin, if it is large and nearly alone there."""
     for image, truth in zip(call.images, call.truths, strict=True):
-        box = ndimage.find_objects(truth.astype(int))[np.bincount(truth.ravel())[1:].argmax()]
-        if (margin := max(side.stop - side.start for side in box) // 2) >= 14:
-            yield image[tuple(slice(max(at.start - margin, 0), at.stop + margin) for at in box)]
+        areas = np.bincount(truth.ravel())[1:]
+        box = ndimage.find_objects(truth.astype(int))[areas.argmax()]
+        margin = max(side.stop - side.start for side in box) // 2
+        crop = tuple(slice(max(at.start - margin, 0), at.stop + margin) for at in box)
+        if margin >= 14 and np.count_nonzero(truth[crop]) < 1.5 * areas.max():
+            yield image[crop]
 
 
 def well(kind, rng):
@@ -146,14 +148,14 @@ def cross_validate(data, path):
     folds, held_out = np.array([fold_of[label] for label in labels]), np.zeros(len(rows))
 
     def fit(seen):
-        own = {name: values[seen] for name, values in cues.items()}
+        own = {name: values[seen] for name, values in cues.items() if name != "one outline"}
         return rounded(logistic([own], [is_field[seen]], [mass[seen]]))
 
     for fold in range(len(FOLDS)):
-        held_out[folds == fold] = weighted(fit(folds != fold), cues)[folds == fold]
+        held_out[folds == fold] = field_odds(fit(folds != fold), cues)[folds == fold]
     if path:
         path.write_text(json.dumps(fit(folds >= 0), indent=2) + "\n")
-    shipped = weighted(json.loads(PATH.read_text()), cues)
+    shipped = field_odds(json.loads(PATH.read_text()), cues)
 
     print("Pictures alone: how many get the wrong layout; how many get large objects, capped")
     print(f"{'':40} count    held out     shipped")

@@ -37,6 +37,7 @@ PICTURES = {
     "crowded stained nuclei": (True, lambda: stained(ovals(30, (22, 11)))),
     "large particles": (True, lambda: -ovals(14, (20, 20))),
     "a well of worms": (True, lambda: well(ovals(20, (26, 3)))),
+    "green worms": (True, lambda: ovals(12, (26, 3)).clip(0)[..., None] * [0, 1, 0]),
     "one stained cell": (False, lambda: stained(ovals(1, (60, 50)))),
     "one bright cell": (False, lambda: ovals(1, (70, 55))),
     "astronaut": (False, data.astronaut),
@@ -65,7 +66,7 @@ def test_dense_texture_is_no_noise():
 
 @pytest.mark.parametrize("layout", ["large objects", "bright spots"])
 def test_the_empty_planes_of_a_z_stack_get_no_masks(layout):
-    nuclei = 300.0 * (np.hypot(*np.indices((96, 96)) % 48 - 24) < 12)
+    nuclei = 300.0 * (np.hypot(*np.indices((96, 96)) % 24 - 12) < 6)
     stack = np.random.default_rng(0).poisson(100 + np.multiply.outer([0, 0.5, 1, 0], nuclei))
     result = nc.cosegment(stack, axes="ZYX", settings={"likelihood": {"layout": layout}})
     assert [mask.any() for mask in result.masks] == [False, True, True, False]

@@ -1,8 +1,10 @@
 """Decides whether the images show large objects or fields of small ones."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,7 @@ _WEIGHTS = json.loads(WEIGHTS_FILE.read_text())
 _SURVEYED = 15
 # Votes: the strongest, an empty well's, and a lead that ends the poll.
 _MOST_SAY, _BLANK, _SETTLED = 4.0, 0.1, 12.0
+_ONE_OBJECT, _STEEPNESS = 0.8, 20
 _CONTRADICTED, _CONFIRMED = 0.4, 0.8
 
 
@@ -65,11 +68,16 @@ def look_like_fields(job: Job, copies: Copies, leniency: float = 0.0) -> bool:
     return job.call(poll, share=1)
 
 
+def field_odds(weights: Mapping[str, float], cues: Mapping[str, Any]) -> Any:
+    """The log odds of a field. One plain outline overrules the other looks."""
+    return np.minimum(weighted(weights, cues), _STEEPNESS * (_ONE_OBJECT - cues["one outline"]))
+
+
 def _vote(rgb: NDArray[np.uint8], leniency: float) -> float:
     """An empty well may as well be a field."""
     if is_noise(reduced(rgb)):
         return _BLANK
-    return float(np.clip(weighted(_WEIGHTS, looks(rgb)) + leniency, -_MOST_SAY, _MOST_SAY))
+    return float(np.clip(field_odds(_WEIGHTS, looks(rgb)) + leniency, -_MOST_SAY, _MOST_SAY))
 
 
 def _is_field(job: Job, copies: Copies, hints: Hints) -> bool:

@@ -13,36 +13,47 @@ _FAINT, _LEAST_DETAILS = 0.5, 4
 _MOST_SKEW, _MOST_CALM = 1.5, 2.0
 _LEVELS, _LEAST_AREA, _LARGEST_BLOB = 7, 5, 0.35  # the last is a share of the side
 _PATCH, _PATCHES, _FAR = 7, 48, 0.25  # likewise
+_STRONG, _LONGEST_STRAND = 0.4, 0.45  # shares of the usual contrast, and of the side
+_LEAST_OBJECT = 0.02  # of the picture
+_ONE_HUE = 6.5
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def looks(rgb: NDArray[np.uint8]) -> dict[str, float]:
-    """A field has many blobs of one dye, which recur at any angle, anywhere on a calm ground."""
+    """A field has many thin things of one dye, which recur at any angle on a calm ground."""
     small = reduced(rgb)
     grey, colours = _grey(small), small.reshape(-1, 3).astype(np.float32)
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8)
-    energy = cv2.Scharr(smooth, -1, 1, 0) ** 2 + cv2.Scharr(smooth, -1, 0, 1) ** 2
-    cells = resize(np.sqrt(energy), (8, 8)) + 1
-    centred = np.log(cells[2:6, 2:6].mean() / cells.mean())
+    slope = cv2.Scharr(smooth, -1, 1, 0) + 1j * cv2.Scharr(smooth, -1, 0, 1)
+    strength = np.abs(slope) + 1e-3
+    cells = resize(strength, (8, 8)) + 1
     # The usual stains absorb green most. The shades of one dye lie on a line, of two on a plane.
     variances = np.linalg.eigvalsh(np.cov(colours.T)).clip(1e-3)
     flatness, linearity = -np.log(variances[:2] / variances[2] + 1e-3)
-    stained = np.mean(colours[:, ::2].min(1) - colours[:, 1] > 3) * np.clip(flatness - 3, 0, 1)
-    dyed = max(np.clip(linearity / 2 - 2, 0, 1), stained**4)
-    plainness, is_grey = _plainness(grey), np.ptp(colours, axis=1).mean() < 1
-    return {
+    purple = np.mean(colours[:, ::2].min(1) - colours[:, 1] > 3)
+    stained = (purple * np.clip(flatness - 3, 0, 1)) ** 4
+    figure, strands = _figure(grey), _strands(smooth)
+    thickness = np.log(cv2.distanceTransform(figure, cv2.DIST_L2, 5).max().clip(1, _SIDE / 2))
+    cues = {
         "bias": 1.0,
-        "blobs": _blobs(smooth, energy),
-        "dyed blobs": dyed * _blobs(smooth - cv2.GaussianBlur(smooth, (0, 0), 5), energy),
+        "blobs": _blobs(smooth, strength**2),
         "specks": _specks(_grey(reduced(rgb, _SPECKLED_SIDE))),
         "composition error": _composition_error(reduced(grey, _PATCHED_SIDE).astype(np.float32)),
-        "plainness": plainness,
-        # Grey alone says nothing, since photographs come in grey too.
-        "plain grey": is_grey * np.clip(plainness - 1, 0, 1),
-        "centred": centred,
+        "centred": np.log(cells[2:6, 2:6].mean() / cells.mean()),
         "stained": stained,
-        "stained and centred": stained * centred,
-        "paper": float(np.mean(cv2.erode(small.min(2), _NEIGHBOURS) > 250)),  # as in drawings
+        "dyed thickness": max(np.clip(linearity / 2 - 2, 0, 1), stained) * thickness,
+        "paper": np.mean(cv2.erode(small.min(2), _NEIGHBOURS) > 250),  # as in drawings
+        "one outline": _one_outline(figure, strength**2) * max(1 - strands, 0),  # and no well
+    }
+    # Grey alone says nothing, since photographs come in grey too.
+    chroma = np.ptp(colours, axis=1).mean()
+    is_tinted = linearity > _ONE_HUE and chroma > colours.mean()  # one channel, shown in green, say
+    if chroma >= 1 and not is_tinted:
+        return cues | dict.fromkeys(("plain grey", "grey strands", "grey right angles"), 0.0)
+    return cues | {
+        "plain grey": np.clip(_plainness(grey) - 1, 0, 1),
+        "grey strands": strands,
+        "grey right angles": abs(np.sum(strength * (slope / strength) ** 4)) / strength.sum(),
     }
 
 
@@ -104,17 +115,52 @@ def _specks(grey: NDArray[np.uint8]) -> float:
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8)
     detail, found = smooth - cv2.medianBlur(grey, _SPECK_WINDOW), []
     for side in (detail, -detail):
-        energy = np.maximum(side, 0) ** 2
-        strong = side > 0.4 * np.sqrt(np.square(energy).sum() / (energy.sum() + 1e-6))
-        count, parts, stats, _ = cv2.connectedComponentsWithStats(
-            strong.view(np.uint8), connectivity=4
-        )
-        width, height, area = stats[1:, 2:].T
-        is_dot = (area >= 4) & (np.maximum(width, height) < 2.2 * np.sqrt(area))
-        found.append(np.bincount(parts.ravel(), energy.ravel(), count)[1:] * is_dot)
+        _, _, stats, held = _strong_parts(np.maximum(side, 0) ** 2)
+        width, height, area = stats.T
+        found.append(held * (area >= 4) * (np.maximum(width, height) < 2.2 * np.sqrt(area)))
     fewer, more = sorted(found, key=np.sum)
     share = (more.sum() - fewer.sum()) / (np.square(detail) + 0.1).sum()
     return float(share * np.log(_count(more)))
+
+
+def _strands(smooth: NDArray[np.float32]) -> float:
+    """As `_blobs`, for thin things such as worms, on a clean ground. A well's rim is none."""
+    disc, best = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_SPECK_WINDOW,) * 2), 0.0
+    grain = np.abs(smooth - cv2.GaussianBlur(smooth, (0, 0), 1.5))
+    for hat in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT):
+        energy = cv2.morphologyEx(smooth, hat, disc) ** 2
+        level, parts, stats, held = _strong_parts(energy)
+        held *= (stats[:, 2] >= 8) & (stats[:, :2].max(1) < _LONGEST_STRAND * _SIDE)
+        is_ground = cv2.dilate(parts, _NEIGHBOURS, iterations=2) == 0
+        noise = np.percentile(grain[is_ground], 75) if is_ground.any() else grain.mean()
+        cleanness = np.clip(np.log((level + 1) / (noise + 0.3)) - 2.5, 0, 2)
+        best = max(best, cleanness * held.sum() / (energy.sum() + 1e-3) * np.log(_count(held)))
+    return float(min(best, 2))
+
+
+def _strong_parts(energy: NDArray) -> tuple[float, NDArray[np.uint8], NDArray, NDArray]:
+    """The details' usual contrast; their mask; each one's width, height and area; its energy."""
+    level = float(np.sqrt(np.square(energy).sum() / (energy.sum() + 1e-6)))
+    strong = (energy > (_STRONG * level) ** 2).view(np.uint8)
+    count, parts, stats, _ = cv2.connectedComponentsWithStats(strong, connectivity=4)
+    return level, strong, stats[1:, 2:], np.bincount(parts.ravel(), energy.ravel(), count)[1:]
+
+
+def _figure(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The brighter or the darker part, whichever has less of the border."""
+    mask = cv2.threshold(cv2.GaussianBlur(grey, (0, 0), 1.5), 0, 1, cv2.THRESH_OTSU)[1]
+    return 1 - mask if np.r_[mask[0], mask[-1], mask[:, 0], mask[:, -1]].mean() > 0.5 else mask
+
+
+def _one_outline(figure: NDArray[np.uint8], energy: NDArray) -> float:
+    """The share of the edges that lie along the convex hull of the largest part, if it is large."""
+    outlines = cv2.findContours(figure, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    hulls = [cv2.convexHull(each) for each in outlines]
+    hull = max(hulls, key=cv2.contourArea, default=None)
+    if hull is None or cv2.contourArea(hull) < _LEAST_OBJECT * figure.size:
+        return 0.0
+    band = cv2.polylines(np.zeros_like(figure), [hull], True, 1, 7)
+    return float(energy[band > 0].sum() / (energy.sum() + 1))
 
 
 def _composition_error(grey: NDArray[np.float32]) -> float:
