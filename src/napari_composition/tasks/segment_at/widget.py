@@ -63,7 +63,8 @@ class SegmentAtPage(TaskPage):
         self.keep_button = button("Keep this segment", tip, self._keep)
         self.keep_button.setEnabled(False)
         self.tools.addWidget(self.keep_button)
-        self.session.finished.connect(lambda: self.keep_button.setEnabled(True))
+        for signal in (self.session.finished, self.session.revised):
+            signal.connect(lambda: self.keep_button.setEnabled(True))
         self.editor.subject = lambda values: values[CLICK]  # another click means another object
         self._kept: tuple[Frame, Labels] | None = None
 
