@@ -127,6 +127,30 @@ def absent(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour"):
     print(f"Of {len(emptied)} strangers, {sum(emptied)} got an empty mask and {doubtful} a flag")
 
 
+def mixed(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour"):
+    """With 10 strangers among 20 of a class: how often one ranks below an image of the class."""
+    collections, below = {label: images for label, images, _ in classes(data, name)}, []
+    for label, images in collections.items():
+        # People are in photographs of everything.
+        others = [at for other, at in collections.items() if other not in (label, "person")]
+        own = list(images)[:20]
+        strangers = [others[at % len(others)][at] for at in range(len(own) // 2)]
+        places = np.argsort(nc.cosegment([*own, *strangers], descriptors).review_order())
+        below.append(np.mean(places[: len(own), None] > places[len(own) :]))
+    print(f"A stranger is reviewed first in {np.mean(below):.2f} of the pairs")
+
+
+def groups(data: Path, /, size: int = 3, sets: tuple[str, ...] = SETS[:3]):
+    """Jaccard when each class is cut into groups. What is left over is left out."""
+    for name in sets:
+        scores = []
+        for _, images, truths in classes(data, name):
+            starts = range(0, len(images) - size + 1, size)
+            masks = [mask for at in starts for mask in nc.cosegment(images[at : at + size]).masks]
+            scores.append(jaccards(masks, truths[: len(masks)]).mean())
+        print(f"{name}: {np.mean(scores):.3f}", flush=True)
+
+
 def few(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour", trials: int = 6):
     """Empty masks and flags in random sets of 3 to 8 images, all of which have the object."""
     rng, emptied, doubtful = np.random.default_rng(1), [], 0
@@ -141,5 +165,8 @@ def few(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour", tria
 
 if __name__ == "__main__":
     tyro.extras.subcommand_cli_from_dict(
-        {run.__name__: run for run in (table, hints, singly, objects, layouts, absent, few)}
+        {
+            run.__name__: run
+            for run in (table, hints, singly, objects, layouts, absent, mixed, groups, few)
+        }
     )

@@ -44,9 +44,9 @@ def quarters(data: Path, /, descriptors: str = "hog+colour", sets: tuple[str, ..
             rows.append([*map(np.mean, scores), seconds / len(images), new_seconds / len(held)])
             print(f"  {label:20}", np.round(rows[-1], 3), flush=True)
         print(
-            "{}: {:.3f}. The quarter: {:.3f} together, {:.3f} applied. The rest: {:.3f}, and {:.3f} "
-            "once the quarter is accepted. CPU seconds an image: {:.3f} together, {:.3f} "
-            "applied".format(name, *np.mean(rows, 0))
+            "{}: {:.3f}. The quarter: {:.3f} together, {:.3f} applied. The rest: {:.3f}, and "
+            "{:.3f} once the quarter is accepted. CPU seconds an image: {:.3f} together, "
+            "{:.3f} applied".format(name, *np.mean(rows, 0))
         )
 
 

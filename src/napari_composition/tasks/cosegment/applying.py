@@ -20,6 +20,7 @@ from ...images.pixels import resize
 from ...pipeline.model import MODEL, Model
 from ...pipeline.values import Values
 from ...segmentation.scene import guiding_axes
+from ...segmentation.settings import GraphCut
 from .confidence import most_confidence
 from .learnt import Exemplar, Learnt, learnt_in
 from .likelihood import own_streams
@@ -32,7 +33,7 @@ Fields = Sequence[list[NearestNeighbourField]]
 
 
 def learn(
-    consensus: ConsensusRounds, rarity: shared.Rarities, fields: Fields, threshold: float
+    consensus: ConsensusRounds, rarity: shared.Rarities, fields: Fields, cut: GraphCut
 ) -> Learnt:
     """The teachers and an even sample of the other images stand for the run."""
     guess, teachers, order = consensus.guess, consensus.teachers, consensus.guess.order
@@ -53,6 +54,7 @@ def learn(
             float(teacher.authority if teacher else 0), float(np.mean(costs)),
         )  # fmt: skip
 
+    is_joint = cut.colour_models == "joint"
     return Learnt(
         list(map(exemplar, chosen)),
         consensus.lesson,
@@ -61,9 +63,9 @@ def learn(
         guess.trust,
         guess.peak,
         consensus.presence.norms,
-        joint_colours(Job(), consensus, threshold, chosen),
         most_confidence(guess.copies),
         guiding_axes(guess.copies, guess.pyramids, guess.weights.scene),
+        joint_colours(Job(), consensus, cut.threshold, chosen) if is_joint else None,
     )
 
 

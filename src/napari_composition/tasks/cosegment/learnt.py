@@ -38,9 +38,9 @@ class Learnt:
     trust: float  # in the centre prior
     peak: float  # the usual one of the images' gains
     norms: NDArray  # the usual signs that an image has the object
-    colours: NDArray[np.float32]  # the joint colour model
     most_confidence: float
     axes: NDArray | None = None  # that guide the soup
+    colours: NDArray[np.float32] | None = None  # the joint colour model
 
     def arrays(self) -> dict[str, NDArray]:
         arrays = _arrays_of(self, "") | _arrays_of(self.lesson, "lesson/")

@@ -120,8 +120,8 @@ def estimate(
     evidence, log_odds = [one for one, _ in guesses], [odds for _, odds in guesses]
     everyone = chained(pyramids, [each.pyramid for each in exemplars])
     return FirstGuess(
-        evidence, log_odds, graphs, starts, costs, recurrences, trust, peak, 1 - _SCARCE_VOTES * scarcity, weights, copies,
-        everyone, scenes, labels, streams, learnt,
+        evidence, log_odds, graphs, starts, costs, recurrences, trust, peak,
+        1 - _SCARCE_VOTES * scarcity, weights, copies, everyone, scenes, labels, streams, learnt,
     )  # fmt: skip
 
 

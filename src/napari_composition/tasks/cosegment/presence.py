@@ -20,14 +20,13 @@ from .recurrence import holds_a_copy
 _OWN_WEIGHT, _SUPPORT_WEIGHT = 0.5, 0.6
 _DEVIATIONS = 3.0
 _FAINT_PEAK = 1.0  # half of what objects of one kind reach
-_MIXED_QUANTILE, _MIXED, _SLOPES = 0.83, (0.5, 1.0), (0.1, 1.2)
+_MIXED_QUANTILE, _MIXED, _SLOPES = 0.83, (0.5, 1.0), (0.04, 1.2)
 _VISITORS = 6  # of a new image, from the applied run
 
 
 @dataclass(frozen=True)
 class Presence:
     chances: NDArray  # that each image has the object, roughly
-    lack: NDArray
     odd: NDArray[np.bool_]  # it may lack the object
     sure: NDArray[np.bool_]  # it does
     norms: NDArray  # the quantiles that it was measured against
@@ -81,7 +80,7 @@ def find_presence(job: Job, guess: FirstGuess, log_odds: Sequence[NDArray]) -> P
     # against an image only as far as many stand out, which suggests a mixed collection.
     excess = lack / guess.weights.doubt
     slope = np.interp(usual(excess, _MIXED_QUANTILE), _MIXED, _SLOPES)
-    return Presence(np.exp(-slope * excess.clip(0)), lack, odd, sure, np.array(norms))
+    return Presence(np.exp(-slope * excess.clip(0)), odd, sure, np.array(norms))
 
 
 def visiting_level(pyramid: Pyramid) -> int:

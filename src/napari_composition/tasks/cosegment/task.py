@@ -46,8 +46,7 @@ def _learn(result: Cosegmentation) -> dict[str, NDArray]:
     if field := values[FIELD]:
         arrays = {FIELD_PREFIX + name: at for name, at in field.result.model().arrays.items()}
         return arrays | {"polarity": np.array(field.result.settings.size.polarity)}
-    threshold = result.settings.masks.threshold
-    return learn(values[CONSENSUS], values[RARITY], values[REGIONS], threshold).arrays()
+    return learn(values[CONSENSUS], values[RARITY], values[REGIONS], result.settings.masks).arrays()
 
 
 COSEGMENT = Task(
@@ -75,7 +74,7 @@ COSEGMENT = Task(
     learn=_learn,
     learnt_under=(
         "copies", "descriptors.kind", "descriptors.model", "rarity", "affinities",
-        "likelihood.layout",
+        "likelihood.layout", "masks.colour_models",
     ),
     sample="cups",
 )  # fmt: skip
