@@ -8,7 +8,9 @@ from skimage import data
 import napari_composition as nc
 from napari_composition.descriptors.settings import WorkingCopies
 from napari_composition.descriptors.stages import working_copy
-from napari_composition.execution.empty_planes import is_noise
+from napari_composition.execution.empty_planes import empty_planes, is_noise
+from napari_composition.execution.job import Job
+from napari_composition.formats.intake import as_collection
 from napari_composition.images.pixels import to_rgb8
 from napari_composition.tasks.cosegment.layout import _vote
 
@@ -58,6 +60,19 @@ def test_noise_is_told_from_one_faint_object(light):
     pixels[40, 50] = 60_000
     assert is_noise(pixels)
     assert not is_noise(pixels + 3 * np.sqrt(light) * (np.hypot(ROWS, COLUMNS) < 0.05))
+
+
+def test_glow_along_z_is_empty_but_dim_objects_are_not():
+    rng, spot = np.random.default_rng(0), 1000.0 * (np.hypot(ROWS, COLUMNS) < 0.1)
+
+    def emptied(planes, axes):
+        return empty_planes(Job(), as_collection(rng.poisson(np.add(planes, 100)), axes)).tolist()
+
+    glow = cv2.GaussianBlur(spot, (0, 0), 12) / 6
+    assert not is_noise(rng.poisson(glow + 100))
+    assert emptied([glow, spot, spot, glow], "ZYX") == [True, False, False, True]
+    assert not any(emptied([glow, spot, spot, glow], "TYX"))
+    assert not any(emptied([spot, spot / 2, spot / 4], "ZYX"))
 
 
 def test_dense_texture_is_no_noise():

@@ -14,7 +14,7 @@ from ...images.pixels import resize, shape_with_area
 from .peaks import Peaks
 from .settings import Boxes, Candidates, TemplateDescriptors
 from .template import Template
-from .turning import corners_of, turned, turned_overlaps, wrapped
+from .turning import areas_of, corners_of, turned, turned_overlaps, wrapped
 from .weights import WEIGHTS
 
 _PEAKS_PER_BOX = 20
@@ -57,27 +57,27 @@ def suppress_non_maxima(
     """Each box that is kept becomes the mean of its close rivals, which refines its size."""
     order = np.argsort(-scores, kind="stable")[: max(most, 100) * _PEAKS_PER_BOX]
     left = Found(boxes, scores, np.zeros(len(scores)) if angles is None else angles)[order]
-    corners = left.corners if left.angles.any() else None
+    corners, is_turned = left.corners, left.angles.any()
     chosen: list[NDArray] = []
     merits, turns = [], []
     while len(left.scores) and len(chosen) < most:
         job.check()
-        shared = (
-            overlaps(left.boxes[0], left.boxes)
-            if corners is None
-            else turned_overlaps(corners[0], corners)
-        )
+        if is_turned:
+            shared, areas = turned_overlaps(corners[0], corners), areas_of(corners)
+            # At some angle, a mere part of an object often resembles the whole.
+            covered = shared / (1 + shared) * (areas[0] / areas + 1)
+            stays = (shared <= overlap) & (covered <= 2 * overlap)
+        else:
+            shared = overlaps(left.boxes[0], left.boxes)
+            stays = shared <= overlap
         apart = wrapped(left.angles - left.angles[0])
         votes = np.exp((left.scores - left.scores[0]) / _VOTE_WIDTH)
         votes *= (shared > _SAME_OBJECT) & (np.abs(apart) < _SAME_ANGLE)
-        votes[0], shared[0] = 1, 1
+        votes[0], stays[0] = 1, False
         chosen.append(votes @ left.boxes / votes.sum(dtype=float))
         merits.append(left.scores[0])
         turns.append(left.angles[0] + votes @ apart / votes.sum())
-        left, corners = (
-            left[shared <= overlap],
-            None if corners is None else corners[shared <= overlap],
-        )
+        left, corners = left[stays], corners[stays]
     kept = np.reshape(chosen, (-1, boxes.shape[1]))
     return Found(kept, np.array(merits, scores.dtype), wrapped(turns))
 

@@ -128,6 +128,8 @@ class TurnedSearch:
     ) -> Iterator[tuple[float, NDArray, float, float]]:
         """From a coarse peak to the best size and turn: score, centre, size and angle."""
         fit = cache(lambda size, turn: self._fit(place, size, turn % _TURNS))
+        # The coarse grid cannot tell the angle of a round thing, and upright is the likeliest.
+        turn = max(turn, 0, key=lambda start: fit(size, start).score)
         if fit(size, turn).score < _PROMISING * wanted:
             return
         while True:

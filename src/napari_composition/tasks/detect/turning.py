@@ -19,6 +19,10 @@ def enclosing(corners: NDArray) -> NDArray[np.float64]:
     return np.hstack([corners.min(1), corners.max(1)])
 
 
+def areas_of(corners: NDArray) -> NDArray[np.float64]:
+    return np.linalg.norm(corners[:, [1, 3]] - corners[:, :1], axis=2).prod(1)
+
+
 def turned_overlaps(corners: NDArray, others: NDArray) -> NDArray[np.float64]:
     """The intersection over union of one turned box with each of the others."""
     shared = np.zeros(len(others))
@@ -26,8 +30,7 @@ def turned_overlaps(corners: NDArray, others: NDArray) -> NDArray[np.float64]:
     own, theirs = (np.asarray(each - corners[0], np.float32) for each in (corners, others))
     for index in np.flatnonzero(is_near):
         shared[index] = cv2.intersectConvexConvex(own, theirs[index])[0]
-    areas = np.linalg.norm(others[:, [1, 3]] - others[:, :1], axis=2).prod(1)
-    return shared / (cv2.contourArea(own) + areas - shared)
+    return shared / (areas_of(corners[None]) + areas_of(others) - shared)
 
 
 def wrapped(angles: ArrayLike) -> NDArray[np.float64]:
