@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..descriptors.stages import read_rgb
-from ..images.corrections import CLICKED, PAINTED, Click, Correction, Outlines
+from ..images.corrections import CLICKED, PAINTED, Click, Correction, Outlines, pixel_checksum
 from ..images.hints import BACKGROUND, OBJECT
 from ..pipeline.inputs import HINTS
 from ..runs.correctable import Correctable
 from .clicks.closeup import ClickedMask, part_at
-from .clicks.region import after_click
+from .clicks.region import after_click, warm_up
 
 _latest_rgb = lru_cache(maxsize=1)(read_rgb)  # the next click is mostly on the same image
 
@@ -31,6 +31,12 @@ class Segmentation(Correctable):
         unseen = super().review_order() if len(doubts) < len(left) else []
         unseen = [index for index in unseen if index not in doubts]
         return unseen + sorted(doubts, key=lambda index: -doubts[index])
+
+    def expect_click(self, index: int) -> None:
+        """Do ahead of time what would slow the first click on this image. Any thread may."""
+        warm_up()
+        _latest_rgb(self.images[index])
+        pixel_checksum(self.images[index])
 
     def _after_click(self, index: int, before: Outlines, click: Click) -> tuple[str, NDArray]:
         mask, correction = before.mask > 0, self.corrections[index]

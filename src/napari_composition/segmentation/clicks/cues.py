@@ -88,7 +88,7 @@ def _superpixel_cues(view: CloseUp, picture: _Picture) -> dict[str, Any]:
     clicked, sign = graph.labels[view.point], 1 if source.click.is_inside else -1
     places, depth = graph.centres[:, 1:] * shape, depths(view.free)
     reach, away = depth[view.point] + 1, np.hypot(*(places - view.point).T) + 2
-    odds = np.zeros(len(graph), np.float32)
+    odds: NDArray = np.zeros(len(graph), np.float32)
     if source.likelihood is not None:
         odds = sign * log_odds_of(graph.pool(scaled(source.likelihood[view.box], shape))) / 3
     guessed = np.zeros(len(graph), np.float32)

@@ -1,6 +1,7 @@
 """The pixels that a click moves to its side."""
 
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import expit
 
 from ...common.threads import one_blas_thread
 from ...descriptors.colour import to_lab
+from ...images.corrections import Click
 from ...images.pixels import resize, stretch_mask
 from .. import graphcut
 from ..colour_model import colour_bins, count_colours, log_ratio
@@ -36,6 +38,13 @@ def after_click(source: ClickedMask) -> NDArray[np.bool_]:
         odds = np.zeros(len(graph), np.float32)
         odds[rows] = judge(shipped_weights(), cues)[0]
     return mask_from(view, odds.take(graph.labels))
+
+
+@cache
+def warm_up() -> None:
+    """Load the weights and the kernels, which a task may not have needed so far."""
+    rgb = np.zeros((32, 32, 3), np.uint8)
+    after_click(ClickedMask(rgb, rgb.any(2), Click((16, 16), True)))
 
 
 def mask_from(view: CloseUp, odds: NDArray) -> NDArray[np.bool_]:

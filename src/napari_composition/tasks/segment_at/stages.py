@@ -21,7 +21,7 @@ from .choice import choose
 from .inputs import FURTHER, IMAGE, INDEX, POINT
 from .outline import alternatives, cut
 from .self_search import SelfComposition, compose
-from .settings import SelfSearch
+from .settings import Choice, Outline, SelfSearch
 from .windows import ClickedImage, look_closer
 
 _SHOWN_SEGMENTS = 12
@@ -99,8 +99,9 @@ def _show_likelihood(values: Values) -> list[View]:
 
 
 def alternatives_of(values: Values) -> dict[int, NDArray[np.bool_]]:
-    settings = values[SettingsOf("masks")], values[SettingsOf("likelihood")]
-    return alternatives(*settings, values[POINT], values[COPIES], values[SOUP])
+    outline: Outline = values[SettingsOf("masks")]
+    choice: Choice = values[SettingsOf("likelihood")]
+    return alternatives(outline, choice, values[POINT], values[COPIES], values[SOUP])
 
 
 def _show_mask(values: Values) -> list[View]:

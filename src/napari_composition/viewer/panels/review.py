@@ -30,6 +30,7 @@ class ReviewPanel(ClickPanel):
         self.columns: Callable[[Any], Columns] = lambda _: {}
         self.table, self.left = TablePanel(host, _ADVICE, self._tabulate), Note()
         self._order: list[int] = []
+        self._on_view = 0
         actions = {
             "A": ("Accept", "Lock this image, let it teach the others, and go on.", self.accept),
             "N": ("No object", "Accept this image as empty, and go on.", self.mark_empty),
@@ -116,6 +117,7 @@ class ReviewPanel(ClickPanel):
             self._host.rerun_soon()  # the order and the clicks need the stages
         if (layer := self._editor.layer()) is not None:
             self._host.viewer.layers.selection.active = layer  # for Undo
+        self._follow()
 
     def _follow(self) -> None:
         run, frame = self._editor.run, self._host.session.frame
@@ -123,12 +125,20 @@ class ReviewPanel(ClickPanel):
             for each in self.buttons.values():
                 each.setEnabled(False)
             return
-        own = run.corrections[frame.on_view(self._host.viewer)]
+        self._on_view = frame.on_view(self._host.viewer)
+        if self._host.tabs.currentWidget() is self and hasattr(run, "expect_click"):
+            work = partial(self._expect_click, run, self._on_view)
+            self._host.session.background.submit(work, lambda _: None, self._host.status.complain)
+        own = run.corrections[self._on_view]
         usable = {"U": bool(own and own.is_accepted), "": own is not None}
         for key, each in self.buttons.items():
             each.setEnabled(usable.get(key, True))
         left = np.count_nonzero(~run.accepted)
         self.left.setText(f"{left} of {len(run.images)} left" if left else "All are accepted.")
+
+    def _expect_click(self, run: Any, index: int) -> None:
+        if index == self._on_view:  # else the user has moved on meanwhile
+            run.expect_click(index)
 
     def _tabulate(self, result: Correctable) -> tuple[Columns, NDArray]:
         order = np.array([*result.review_order(), *np.flatnonzero(result.accepted)], int)
