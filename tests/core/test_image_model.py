@@ -95,8 +95,8 @@ def test_only_a_z_of_several_planes_makes_a_volume():
     assert shapes(TZCYX[:, :1], "TZCYX") == shapes(TZCYX[:, 0, 0], None) == [(67, 80)] * 2
     with pytest.raises(InputError, match="is a volume"):
         as_collection(as_collection(TZCYX[0], "ZCYX", volumes=True))
-    with pytest.raises(InputError, match="2000 x 1000 x 1000 pixels: over the limit"):
-        shapes(np.broadcast_to(np.uint8(0), (2000, 1000, 1000)), "ZYX")
+    with pytest.raises(InputError, match="21000 x 1000 x 1000 pixels: over the limit"):
+        shapes(np.broadcast_to(np.uint8(0), (21000, 1000, 1000)), "ZYX")
 
 
 def test_a_volume_is_constant_only_if_all_its_planes_are_alike():

@@ -44,9 +44,12 @@ def _limit_files() -> Iterator[Path]:
 
 def at_once(images: Collection, bytes_a_pixel: float) -> int:
     """How many of the images may be in work together, however many cores there are."""
-    largest = max(math.prod(item.shape) for item in images)
-    room = min(_WORKING_BYTES, _WORKING_SHARE * memory_limit())
-    return max(1, int(room / (largest * bytes_a_pixel)))
+    return fitting(max(math.prod(item.shape) for item in images) * bytes_a_pixel)
+
+
+def fitting(size: float) -> int:
+    """How many pieces of so many bytes may be in work together."""
+    return max(1, int(min(_WORKING_BYTES, _WORKING_SHARE * memory_limit()) / size))
 
 
 def check_room(size: float, what: str, advice: str) -> None:
@@ -61,6 +64,6 @@ def listed(
     pictures: Sequence[Value], images: Collection, bytes_a_pixel: float, one: str
 ) -> list[Value]:
     """All pictures at once, if they fit. `one` names the result's method for a single one."""
-    size = bytes_a_pixel * sum(math.prod(item.shape) for item in images)
+    size = bytes_a_pixel * sum(math.prod(item.shape) for item in images if not item.is_large)
     check_room(size, "This list", f"Take one at a time with .{one}(index), or save the result.")
     return Job().map(pictures.__getitem__, len(pictures), at_once=at_once(images, _LISTING_BYTES))

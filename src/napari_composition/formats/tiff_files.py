@@ -16,7 +16,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..common.errors import InputError
 from ..images.axes import MAX_GUESSED_CHANNELS, RGB, Index, fitted, guess_axes, own_letters
-from ..images.limits import check_piece
+from ..images.limits import TILED_PIXELS, check_piece
 from ..images.orientation import TAG, of_tag
 from ..images.stack import Stack
 from .ome_sets import own_part
@@ -90,7 +90,7 @@ class _SeriesArray:
         check_piece(page.chunks)
         self._offset = None if series.is_multifile else series.dataoffset
         if self._offset is None:
-            check_piece(page.shape)
+            check_piece(page.chunks if page.is_tiled else page.shape)
         elif self._offset + series.nbytes > series.parent.filehandle.size:
             raise InputError("it is cut short")
         # The axes before this one count pages.
@@ -113,7 +113,7 @@ class _SeriesArray:
         with self._lock, series.parent as tiff:
             tiff.filehandle.open()
             (series[int(pages.flat[0])] or series).parent.filehandle.open()
-            if is_window and series.keyframe.is_tiled:
+            if is_window and (series.keyframe.is_tiled or series.size > TILED_PIXELS):
                 import zarr
 
                 return np.asarray(zarr.open_array(series.aszarr(level=0), mode="r")[index])

@@ -30,7 +30,8 @@ def merge_channels(items: Sequence[Item], names: Sequence[str] | None = None) ->
                 f"pixels and {part.name} is {part.shape}."
             )
     stem, own = _shared_and_own_words([part.stem for part in parts])
-    checked_size((len(parts), *first.shape), "CZYX" if first.is_volume else "CYX", stem, 1, True)
+    axes = "CZYX" if first.is_volume else "CYX"
+    checked_size((len(parts), *first.shape), axes, stem, 1, True, first.is_tiled)
     if names is None:
         choices = ([part.channels[0] for part in parts], own, [part.stem for part in parts])
         numbers = [str(index) for index in range(len(parts))]
@@ -55,6 +56,7 @@ def merge_channels(items: Sequence[Item], names: Sequence[str] | None = None) ->
         channels=tuple(names),
         stored_levels=first.stored_levels if share_levels else (),
         parts=parts,
+        is_tiled=first.is_tiled,
     )
 
 

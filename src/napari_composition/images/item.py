@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..common.errors import InputError
 from .axes import Window, lead_shape
 from .levels import Shape, block_means, enlarged, with_halvings
+from .limits import checked_size, is_large, needs_tiles
 from .units import Placement
 
 
@@ -83,10 +84,24 @@ class Item:
     channels: tuple[str, ...] = ("0",)  # their names, without alpha
     stored_levels: tuple[Shape, ...] = field(default=(), compare=False)  # after the first
     parts: tuple["Item", ...] = field(default=(), compare=False, repr=False)  # if it was merged
+    is_tiled: bool = False  # it is too large to work on whole, and its task can use tiles
 
     @property
     def is_volume(self) -> bool:
         return len(self.shape) == 3
+
+    @property
+    def is_large(self) -> bool:
+        """Whether even its labels are too large to hold, and so are drawn on demand."""
+        return self.is_tiled and is_large(self.shape)
+
+    def for_task(self, takes_tiles: bool) -> "Item":
+        """As a task gets it. One that cannot use tiles has narrower limits."""
+        if self.is_tiled and not takes_tiles:
+            axes = "CZYX" if self.is_volume else "CYX"
+            checked_size((len(self.channels), *self.shape), axes, self.name, volumes=True)
+        is_tiled = takes_tiles and needs_tiles(self.shape)
+        return self if is_tiled == self.is_tiled else replace(self, is_tiled=is_tiled)
 
     @property
     def about(self) -> tuple[tuple[str, str], ...]:

@@ -1,5 +1,7 @@
-"""The levels of an image's pyramid that its source does not store."""
+"""Windows of an image, and the levels of its pyramid that its source does not store."""
 
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,24 @@ from .axes import Window
 from .limits import MIN_SIDE
 
 Shape = tuple[Any, ...]  # as NumPy types it, so that a plane's passes for a pair
+
+
+def window_of(start: Sequence[int] | NDArray, stop: Sequence[int] | NDArray) -> Window:
+    return tuple(slice(int(first), int(last)) for first, last in zip(start, stop, strict=True))
+
+
+def ends_of(window: Window) -> NDArray[np.int64]:
+    """Its start and its stop, as two rows."""
+    return np.array([(side.start, side.stop) for side in window], np.int64).T
+
+
+def blocks(shape: Shape, sides: Shape) -> list[Window]:
+    """Windows of at most these sides, which cover the shape once."""
+    spans = (
+        [slice(start, min(start + side, length)) for start in range(0, length, side)]
+        for length, side in zip(shape, sides, strict=True)
+    )
+    return list(product(*spans))
 
 
 def with_halvings(stored: tuple[Shape, ...]) -> tuple[Shape, ...]:

@@ -22,6 +22,7 @@ from ..images.corrections import (
     revised,
 )
 from ..images.item import Item
+from ..images.lazy_pictures import UNCORRECTABLE
 from ..images.masks import Masks
 from .inputs import IMAGES, LEFT_OUT, Derived, Input, Recorded, Recorder
 from .values import Values
@@ -109,8 +110,14 @@ def _read(path: Path) -> dict[str, Correction]:
         raise InputError(f"{path} holds no corrections, or damaged ones.") from None
 
 
+def check_correctable(item: Item) -> None:
+    if item.is_large:
+        raise InputError(UNCORRECTABLE.format(item.name))
+
+
 def checked_picture(given: Any, item: Item) -> NDArray:
     """A mask or labels that the user gave for an image."""
+    check_correctable(item)
     values = np.asarray(given)
     if values.squeeze().shape != tuple(side for side in item.shape if side > 1):
         raise InputError(f"The labels for {item.name} have shape {values.shape}, not {item.shape}.")

@@ -21,6 +21,7 @@ class Planes:
     `draw(index)` may return any resolution: the viewer stretches it over the image, at `zoom`
     layer pixels to one input pixel. With `steps`, it returns that many pictures on a leading
     axis, which gets a slider. Pictures are (H, W), or (H, W, 3) with `rgb=True` in `style`.
+    That of an image that `is_tiled` may be a `LazyPicture`, and that of a large one must be.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Planes:
     is_composite: bool = False  # in RGB, for pictures that one layer cannot hold as they are
     tip: str = ""  # how to read the layer
     role: Role = ""  # a result that the user may correct
+    largest: int = 0  # of its labels, if it may be over 65,535
     # The result sets these two: `draw` as it was, and the corrections that it now lays over that.
     computed: Callable[[int], NDArray] | None = None
     corrections: tuple = ()

@@ -17,6 +17,7 @@ from ..pipeline.corrections import (
     ACCEPTED,
     CORRECTIONS,
     NUMBERED,
+    check_correctable,
     checked_picture,
     correctable,
     corrected_views,
@@ -151,7 +152,7 @@ class Correctable(Result):
     def _drawn(self, index: int) -> Outlines:
         if not (views := correctable(self.views)):
             raise InputError(f"This run of {self.task.title} has no masks or objects.")
-        index = range(len(self.images))[index]
+        check_correctable(self.images[index := range(len(self.images))[index]])
         pictures = {role: view.draw(index) for role, view in views.items()}
         mask = pictures["mask"] if "mask" in views else (pictures["labels"] > 0).view(np.uint8)
         return Outlines(mask, pictures.get("labels", mask).astype(np.int32))

@@ -83,6 +83,6 @@ def _size(path: Path) -> int | None:
 
 def _readable(path: Path, axes: str | None, volumes: bool) -> Collection:
     try:
-        return as_collection(path, axes, volumes=volumes)
+        return as_collection(path, axes, volumes=volumes, tiles=True)
     except InputError:
         return ()

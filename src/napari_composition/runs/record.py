@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..execution.job import Job
 from ..formats.archives import new_archive, store
 from ..formats.files import write_image
 from ..formats.names import file_stems
+from ..formats.zarr_labels import SUFFIX, write_zarr_labels
 from ..images.item import Collection, Item
+from ..images.lazy_pictures import LazyPicture
 from ..pipeline.inputs import IMAGES, Input
 from ..pipeline.views import Figure, Marks, Planes, View
 from .places import remember, shareable_path
@@ -82,7 +85,9 @@ class _Recorder:
 
     def store_labels(self, name: str, labels: Sequence[NDArray | None]) -> None:
         for own, item, stem in zip(labels, self.images, file_stems(self.images), strict=True):
-            if own is not None:
+            if isinstance(own, LazyPicture):
+                write_zarr_labels(self.scratch / name / (stem + SUFFIX), own, item, Job().map)
+            elif own is not None:
                 suffix = ".png" if own.dtype == np.uint8 and own.ndim == 2 else ".tif"
                 write_image(self.scratch / name / (stem + suffix), own, item)
 

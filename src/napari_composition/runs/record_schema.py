@@ -42,6 +42,7 @@ class LayerRecord(BaseModel):
     steps: PositiveInt | None = None
     zoom: PositiveInt = 1
     is_composite: bool = False
+    largest: int = 0
     height: float = 0.35
     tip: str = ""
 

@@ -1,6 +1,7 @@
 """Opens a saved run again."""
 
 import json
+import logging
 import shutil
 import zipfile
 import zlib
@@ -19,14 +20,15 @@ from pydantic import ValidationError
 from ..common.checksums import checksum
 from ..common.errors import InputError, some_of
 from ..common.lazy import Lazy
-from ..formats.files import read_labels, read_pixels
+from ..formats.files import read_pixels
+from ..formats.label_files import open_labels
 from ..images.axes import channel_names
 from ..images.corrections import Corrections
 from ..images.hints import labels_of
 from ..images.item import Collection, Item, Load, load_from, refuse
 from ..images.pixels import to_rgb8
 from ..pipeline import model
-from ..pipeline.inputs import HINTS
+from ..pipeline.inputs import HINTS, IMAGES
 from ..pipeline.model import Model
 from ..pipeline.outputs import ImageFiles
 from ..pipeline.runner import run_once
@@ -40,11 +42,15 @@ from .finding import ImageFinder
 from .outside_edits import with_outside_edits
 from .record import ARRAYS, RECORD, collection_record, entry_name, write_json
 from .record_schema import ImageRecord, LayerRecord, RunRecord
-from .replacing import SETTINGS, files_of_run
+from .replacing import SETTINGS, files_in, files_of_run
 from .result import Result
-from .summary import by_stem
+from .summary import by_stem, stores_by_stem
 
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
+_EDITED = (
+    "%s was changed by another program. It is shown as it is, but the table and any new run are "
+    "without those changes."
+)
 
 
 @dataclass(repr=False, eq=False)
@@ -170,6 +176,7 @@ class _Opener:
         self._entries = {entry.filename.removesuffix(".npy"): entry.CRC for entry in listed}
         self.entries = _hashable(record.inputs)
         self.missing: list[str] = []
+        self._images: Collection = ()
         self.stems = [image.saved_as for image in record.collections["images"]]
 
     def open(self, content: Mapping[str, Any]) -> SavedRun:
@@ -177,6 +184,7 @@ class _Opener:
         values = Values()
         for each in self.task.inputs:
             values |= {each: each.restore(self, values)}
+            self._images = values.get(IMAGES) or ()
         stages = [stage.name for stage in self.task.stages]
         stages += [layer.stage for layer in self.record.layers]
         views: dict[str, list[View]] = {stage: [] for stage in stages}
@@ -189,6 +197,7 @@ class _Opener:
                 views[layer.stage].append(replace(view, tip=layer.tip))
         run.states_corrections = "painted" in content
         run.views = views
+        self._note_edited_stores(content.get("checksums", {}))
         run._lay_over(run.corrections)
         if not run.missing:
             checksums = {
@@ -200,14 +209,27 @@ class _Opener:
     def images(self, name: str) -> Collection:
         records = self.record.collections.get(name, [])
         pairs = enumerate(zip(records, self.finder.find(records), strict=True))
-        return tuple(item or self._copy(name, at, record) for at, (record, item) in pairs)
+        items = (item or self._copy(name, at, record) for at, (record, item) in pairs)
+        return tuple(item.for_task(self.task.takes_volumes) for item in items)
 
     def array(self, name: str) -> NDArray:
         return self._array(entry_name(f"inputs/{name}"))
 
     def labels(self, name: str) -> list[NDArray | None]:
-        files = by_stem(self.files, name)
-        return [read_labels(self.folder / files[at]) if at in files else None for at in self.stems]
+        files, images = self._by_stem(name), self._images
+        paths = (self.folder / files[at] if at in files else None for at in self.stems)
+        return [path and open_labels(path, images) for path in paths]
+
+    def _by_stem(self, kind: str) -> dict[str, str]:
+        return by_stem(self.files, kind) | stores_by_stem(self.files, kind)
+
+    def _note_edited_stores(self, checksums: Mapping[str, str]) -> None:
+        """Labels that are too large for corrections, and that another program has changed."""
+        for store in stores_by_stem(self.files, "labels").values():
+            names = {f"{store}/{name}" for name in files_in(self.folder / store)}
+            stated = {name: at for name, at in checksums.items() if name.startswith(f"{store}/")}
+            if stated != {name: checksum(self.folder / name) for name in names}:
+                logging.getLogger(__name__).warning(_EDITED, store)
 
     def _copy(self, collection: str, index: int, record: ImageRecord) -> Item:
         """An image that has no file: the run's own copy of it, or else a stand-in."""
@@ -241,14 +263,14 @@ class _Opener:
             return Figure(name, draw, style, layer.visible, layer.height)
         planes = Planes(
             name, layer.kind, lambda index: self._array(entry_name(name, index)), style,
-            layer.visible, layer.steps, layer.zoom, layer.is_composite,
+            layer.visible, layer.steps, layer.zoom, layer.is_composite, largest=layer.largest,
         )  # fmt: skip
         if files:
             pictures = (each for each in self.task.outputs if isinstance(each, ImageFiles))
             output = next((each for each in pictures if each.layer == name), None)
             planes = replace(planes, role=output.role) if output else planes
             is_mask = planes.kind == "labels" and not (output and output.is_labels)
-            return self._exported(planes, by_stem(self.files, files), run.images, is_mask)
+            return self._exported(planes, self._by_stem(files), run.images, is_mask)
         if planes.visible:
             return planes if entry_name(name) in self._entries else None
         return None if self.missing else replace(planes, draw=partial(_recomputed, run, planes))
@@ -262,7 +284,9 @@ class _Opener:
             shape = tuple(side * view.zoom for side in images[index].shape)
             if (file := files.get(self.stems[index])) is None:
                 return np.zeros(shape, np.uint8)
-            if (pixels := self._read(file)).shape[: len(shape)] != shape:
+            path, is_lazy = self.folder / file, images[index].is_large
+            pixels = open_labels(path, images) if is_lazy else read_pixels(path)
+            if pixels.shape[: len(shape)] != shape:
                 raise InputError(f"{file} is {pixels.shape} pixels, not {shape} as saved.")
             return _painted(pixels) if is_mask else pixels
 

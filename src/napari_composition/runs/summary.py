@@ -12,6 +12,7 @@ from ..common.checksums import checksum
 from ..formats.files import read_pixels
 from ..formats.names import file_stems
 from ..formats.tables import Columns, write_table
+from ..formats.zarr_labels import SUFFIX
 from ..images.item import Collection
 from ..pipeline.corrections import CORRECTIONS
 from ..pipeline.inputs import IMAGES, LEFT_OUT
@@ -28,6 +29,12 @@ def by_stem(files: Iterable[str], kind: str) -> dict[str, str]:
     """The files in the folders named `kind`, which hold one for each image."""
     paths = (PurePosixPath(name) for name in sorted(files))
     return {p.stem: str(p) for p in paths if p.parent.name == kind and p.parts[0] != "stacks"}
+
+
+def stores_by_stem(files: Iterable[str], kind: str) -> dict[str, str]:
+    """As `by_stem`, for the Zarr folders that large images have in place of a file."""
+    paths = (PurePosixPath(name) for name in files if name.endswith(f"{SUFFIX}/.zgroup"))
+    return by_stem((str(path.parent) for path in paths), kind)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from ..execution.memory import at_once
 from ..formats.files import TIFF_SUFFIXES, read_metadata, write_image
 from ..formats.names import file_stems
 from ..formats.tables import Columns, joined
+from ..formats.zarr_labels import SUFFIX, write_zarr_labels
 from ..images.item import Collection, Item
+from ..images.lazy_pictures import LazyPicture
 from ..images.masks import as_bytes
 from ..pipeline.outputs import ImageFiles, OtherFiles, Output, PictureFile, TableFile
 
@@ -58,7 +60,9 @@ def joined_tables(parts: Sequence[Mapping[str, Columns]]) -> dict[str, Columns]:
 def _write_picture(
     output: ImageFiles, folder: Path, stem: str, pixels: NDArray, item: Item
 ) -> None:
-    if output.is_photograph:
+    if isinstance(pixels, LazyPicture):
+        write_zarr_labels(folder / (stem + SUFFIX), pixels, item, Job().map)
+    elif output.is_photograph:
         was_tiff = item.path is not None and item.path.suffix.lower() in TIFF_SUFFIXES
         fits_png = pixels.dtype in (np.uint8, np.uint16) and (item.is_rgb or pixels.ndim == 2)
         suffix = ".png" if fits_png and not was_tiff else ".tif"

@@ -1,5 +1,6 @@
 """A result as every format sees it: planes with numbered objects, each of one class."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -15,6 +16,8 @@ from ...execution.job import Job
 from ...execution.memory import at_once
 from ...formats.names import file_stems
 from ...images.item import Item
+from ...images.limits import MAX_PIXELS
+from ...pipeline.corrections import correctable
 from .tables import CLUSTERS, MEASUREMENTS, has_table, rows_of
 
 Value = TypeVar("Value")
@@ -62,9 +65,18 @@ class Dataset:
 
     def planes(self, image: Image) -> NDArray:
         """(planes, H, W) labels. Where no table numbers the objects, each connected part is one."""
+        if (item := image.item).is_large:
+            if math.prod(item.shape) > MAX_PIXELS:
+                raise InputError(
+                    f"{item.name} is too large for this format. Try geojson or imagej."
+                )
+            return np.asarray(self.large_labels(image)).reshape(-1, *item.shape[-2:])
         labels = self.result.outlines(image.index).labels
         labels = labels if has_table(self.result, MEASUREMENTS) else label(labels)
         return labels.reshape(-1, *labels.shape[-2:])
+
+    def large_labels(self, image: Image) -> Any:
+        return correctable(self.result.views)["labels"].draw(image.index)
 
     def map(self, work: Callable[[Image], Value]) -> list[Value]:
         most = at_once(self.result.images, _WORKING_BYTES)

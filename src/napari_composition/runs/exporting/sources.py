@@ -10,6 +10,7 @@ import numpy as np
 from ...images.axes import IN_IMAGE
 from ...images.item import Item
 from ...images.orientation import as_stored
+from ...images.sparse_labels import pieces_in
 from .dataset import Dataset, Image, Region, regions, safe_names
 
 Place = list[tuple[str, int, int]]  # each axis that has several planes: letter, index and length
@@ -32,6 +33,14 @@ def by_source(dataset: Dataset) -> dict[str, list[Image]]:
 
 def placed_regions(dataset: Dataset, image: Image) -> Iterator[tuple[Place, Region]]:
     """As the file stores its pixels, since ImageJ and QuPath do not turn a picture by its EXIF."""
+    if image.item.is_large and image.item.origin.orientation == 1:
+        for number, box, mask in pieces_in(dataset.large_labels(image)):
+            planes = mask.reshape(-1, *mask.shape[-2:]).view(np.uint8)
+            for z, plane in enumerate(planes, box[0].start * image.item.is_volume):
+                place = [axis for axis in _place(image.item, z) if axis[0] != "P"]
+                for _, top, left, own in regions(plane):
+                    yield place, Region(number, top + box[-2].start, left + box[-1].start, own)
+        return
     for z, labels in enumerate(dataset.planes(image)):
         place = [axis for axis in _place(image.item, z) if axis[0] != "P"]
         for region in regions(as_stored(labels, image.item.origin.orientation)):

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import cycle, zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,7 +13,9 @@ from numpy.typing import NDArray
 
 from ...common.checksums import checksum
 from ...common.errors import InputError
+from ...images.axes import Window
 from ...images.item import Collection, Item
+from ...images.levels import window_of
 from ...images.series import series_in
 from ...pipeline.inputs import (
     IMAGES,
@@ -33,10 +36,11 @@ class MarkedLabels:
     """A private copy of one image's marks. Copies are equal when their pixels are."""
 
     key: str
-    labels: NDArray[np.int32] = field(compare=False, repr=False)
+    labels: Any = field(compare=False, repr=False)  # `SparseLabels` if the image `is_tiled`
 
 
 ImageMarks = tuple[MarkedLabels | None, ...]
+Region = tuple[int, ...] | None  # a start and a stop for each spatial axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +97,9 @@ class LabelImages(Input[ImageMarks]):
             return (None,) * len(images)
         if hasattr(given, "shape"):  # one image's, or a stack of them
             is_stack = tuple(given.shape[-len(images[0].shape) :]) == images[0].shape
-            given = [*np.reshape(given, (-1, *images[0].shape))] if is_stack else [given]
+            is_stack &= len(given.shape) > len(images[0].shape)
+            lead = given.shape[: -len(images[0].shape)]
+            given = [given[at] for at in np.ndindex(lead)] if is_stack else [given]
         if not isinstance(given, list | tuple) or len(given) != len(images):
             raise InputError(
                 f"{self.keyword} needs one entry, None or an array, for each of the "
@@ -118,15 +124,75 @@ class LabelImages(Input[ImageMarks]):
     def _checked(self, given: Any, item: Item) -> MarkedLabels | None:
         if given is None or isinstance(given, MarkedLabels):
             return given
-        values, what = np.asarray(given), f"The {self.keyword} for {item.name}"
+        what = f"The {self.keyword} for {item.name}"
+        if item.is_tiled:
+            return _sparse_marks(given, item, what)
+        values = np.asarray(given)
         if values.squeeze().shape != tuple(side for side in item.shape if side > 1):
             raise InputError(f"{what} have shape {values.shape}, not {item.shape}.")
-        if values.dtype.kind not in "buif" or not ((values >= 0) & (values % 1 == 0)).all():
-            raise InputError(f"{what} must be whole numbers, with 0 where nothing is known.")
+        _check_numbers(values, what)
         if not values.any():
             return None
         labels = _numbered(values.reshape(item.shape))
         return MarkedLabels(checksum(labels.tobytes()), labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Box(Numbers):
+    """A part of every image."""
+
+    kind: type = int
+
+    def coerce(self, given: Any, known: Values) -> Region:
+        images = known[IMAGES]
+        if isinstance(given, tuple | list) and all(isinstance(at, slice) for at in given):
+            sides = zip(given, cycle(images[0].shape))
+            given = [end for at, side in sides for end in at.indices(side)[:2]]
+        if (numbers := super().coerce(given, known)) is None:
+            return None
+        if len(numbers) != 2 * len(images[0].shape):
+            raise InputError(f"region needs a start and a stop for each of {images[0].shape}.")
+        for item in images:
+            if any(side.start >= side.stop for side in region_of(item, numbers)):
+                raise InputError(f"The region {numbers} holds no pixel of {item.name}.")
+        return numbers
+
+
+def region_of(item: Item, region: Region) -> Window:
+    """The part of an image that is searched."""
+    ends = np.reshape(region, (-1, 2)).T if region else np.outer((0, 1), item.shape)
+    return window_of(*ends.clip(0, item.shape))
+
+
+def _check_numbers(values: NDArray, what: str) -> None:
+    if values.dtype.kind not in "buif" or not ((values >= 0) & (values % 1 == 0)).all():
+        raise InputError(f"{what} must be whole numbers, with 0 where nothing is known.")
+
+
+def _sparse_marks(given: Any, item: Item, what: str) -> MarkedLabels | None:
+    """Each connected part of a label is a mark. An array is read a part at a time."""
+    from ...images.sparse_labels import SparseLabels, labelled_pixels
+
+    labels = given if hasattr(given, "shape") else np.asarray(given)
+    if tuple(labels.shape) != item.shape:
+        raise InputError(f"{what} have shape {labels.shape}, not {item.shape}.")
+    if not isinstance(labels, SparseLabels):
+        pixels, numbers = labelled_pixels(labels)
+        _check_numbers(numbers, what)
+        labels = SparseLabels.of_pixels(item.shape, pixels, numbers)
+    arrays = labels.starts, labels.stops, labels.offsets, labels.bits
+    key = checksum(b"".join(own.tobytes() for own in arrays))
+    return MarkedLabels(key, labels) if labels.count else None
+
+
+def _marked(known: Values) -> tuple[tuple, ...]:
+    """The first of each kind come first, since only so many can teach."""
+
+    def centres(item: Item, *marks: MarkedLabels | None) -> tuple:
+        kinds = (own.labels.centres.tolist() for own in marks if own and item.is_tiled)
+        return tuple(tuple(at) for row in zip_longest(*kinds) for at in row if at)
+
+    return tuple(map(centres, known[IMAGES], known[EXAMPLES], known[NEGATIVES]))
 
 
 def _numbered(values: NDArray) -> NDArray[np.int32]:
@@ -157,3 +223,6 @@ EXAMPLES = LabelImages(
     "run. Each label outlines an object, or is a dot on one.",
 )
 NEGATIVES = LabelImages("negatives", "Like --examples, with a dot on each false object.")
+# Where the marks lie in images that go through tiles, so that the sample includes those places.
+MARKED = Derived("marked", derive=_marked)
+REGION = Box("region", "Search only here: a start and a stop, in pixels, along each spatial axis.")

@@ -1,7 +1,6 @@
 """What `find_objects` returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 from typing import ClassVar
@@ -19,43 +18,16 @@ from ...images.corrections import Click, Correction, Outlines
 from ...images.item import Item
 from ...pipeline.contact_sheet import contact_sheet
 from ...runs.correctable import Correctable
-from .engine.filters import nearest
-from .engine.grid import MARGIN, unframed
-from .pictures import outlined_objects
-from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, final_pools
+from .comparing import final_pools
+from .inputs import REGION, region_of
+from .pictures import close_up, outlined_objects
+from .reasons import Like, Pixel, Reasons, rivals_at
+from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE
 from .table import Table, measure_objects, values_of
 from .tracking.lineage import Lineage, parents_of, spots_on_view, track_table, twins
 
 _MEASURING_BYTES = 24  # a pixel
 _MOST_RIVALS, _MOST_TAKEN = 24, 0.3  # for a click; the latter is a share of a rival
-Pixel = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Like:
-    """An object that resembles another. The smaller its `distance`, the more it does."""
-
-    image: int
-    label: int
-    distance: float
-
-
-@dataclass(frozen=True)
-class Rival:
-    """A candidate of the soup. `mask` covers the `box`, which has a slice for each spatial axis."""
-
-    chance: float
-    box: tuple[slice, ...]
-    mask: NDArray[np.bool_] = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Reasons:
-    """The `label` at a point (0 for none), its likes, and the candidates there, best first."""
-
-    label: int
-    likes: list[Like]
-    rivals: list[Rival]
 
 
 class ObjectsFound(Correctable):
@@ -65,11 +37,16 @@ class ObjectsFound(Correctable):
 
     @cached_property
     def labels(self) -> list[NDArray[np.int32]]:
-        """At each image's size: its objects, numbered from 1, and 0 elsewhere."""
+        """At each image's size: its objects, numbered from 1, and 0 elsewhere.
+
+        Those of an image of over 64 megapixels are drawn on demand: slice them, as an array.
+        """
         return listed(Lazy(self.objects, len(self.images)), self.images, 4, "objects")
 
     def objects(self, index: int) -> NDArray[np.int32]:
         """One of `labels`, without the memory that all of them take."""
+        if self.images[index].is_large:
+            return self.values[OBJECTS].picture(range(len(self.images))[index])
         return self._picture("labels", index)
 
     @property
@@ -102,6 +79,7 @@ class ObjectsFound(Correctable):
     def summary(self) -> str:
         counts, unit = self.counts, self.images[0].placement.stated_unit
         where = f" in {len(counts)} images" * (len(counts) > 1)
+        where += f" in the region {self._region(0)}" * bool(self.values[REGION])
         if not any(counts):
             return f"No objects{where}."
         most = int(np.argmax(counts))
@@ -123,10 +101,14 @@ class ObjectsFound(Correctable):
     def measurements_of(self, index: int, labels: NDArray | None = None) -> Table:
         """The rows of one image. `labels` spares drawing its objects again."""
         item, found = self.images[index], self.values[OBJECTS][index]
-        labels = self.objects(index) if labels is None else labels
-        table = measure_objects(labels, values_of(item), item)
-        chances = found.chances
-        if correction := self._correction(index):
+        chances, correction = found.chances, self._correction(index)
+        if correction or not found.table:
+            labels = self.objects(index) if labels is None else labels
+            table = measure_objects(labels, values_of(item), item)
+        else:
+            order = np.argsort(numbers := self._numbers(index)[1:])
+            table = {name: at[order] for name, at in (found.table | {"label": numbers}).items()}
+        if correction and labels is not None:
             # The numbers are the user's, and what they drew is as certain as an example.
             chances = np.r_[1, chances][twins(labels, found.labels)]
             chances[labels[(correction.owners() > 0) | correction.is_accepted]] = 1
@@ -168,7 +150,9 @@ class ObjectsFound(Correctable):
             "polarity": self.polarities,
             "channels": [", ".join(names) for names in self.channels],
             "accepted": self.accepted,
-        }
+        } | (
+            {"region": [*map(self._region, range(len(self.images)))]} if self.values[REGION] else {}
+        )
 
     def explain(self, index: int, point: Sequence[float], most: int = 6) -> Reasons:
         """Why there is an object at a ([depth,] row, column) of one image, or why there is none."""
@@ -176,7 +160,20 @@ class ObjectsFound(Correctable):
         if len(pixel) != len(shape) or min(pixel) < 0 or not np.less(pixel, shape).all():
             raise InputError(f"The point {point} lies outside the image, whose shape is {shape}.")
         label = int(self.objects(index)[pixel])
-        return Reasons(label, self._likes(index, label, most), self._rivals(index, pixel, most))
+        rivals = rivals_at(self.values, index, pixel, most)
+        return Reasons(label, self._likes(index, label, most), rivals)
+
+    def accept(self, index: int, accepted: bool = True) -> None:
+        if accepted and self.values[REGION] and not self.images[index].is_large:
+            raise InputError("Only a region was searched. Run on everything before you accept it.")
+        super().accept(index, accepted)
+
+    def _region(self, index: int) -> str:
+        window = region_of(self.images[index], self.values[REGION])
+        return f"[{', '.join(f'{side.start}:{side.stop}' for side in window)}]"
+
+    def _edit_in_place(self, index: int) -> Correction | None:
+        return None if self.images[index].is_large else super()._edit_in_place(index)
 
     @cached_property
     def _counts(self) -> list[int]:
@@ -227,7 +224,7 @@ class ObjectsFound(Correctable):
         """The best outline at a pixel that is mostly free, or else a ball of the usual size."""
         found = self.values[OBJECTS][index].labels
         choices = [((), found == found[pixel])] if found[pixel] else []
-        choices += [(rival.box, rival.mask) for rival in self._rivals(index, pixel, _MOST_RIVALS)]
+        choices += [(at.box, at.mask) for at in rivals_at(self.values, index, pixel, _MOST_RIVALS)]
         for box, mask in choices:
             if mask.any() and np.mean(labels[box][mask] > 0) < _MOST_TAKEN:
                 return box, mask  # type: ignore[return-value]
@@ -260,27 +257,13 @@ class ObjectsFound(Correctable):
             ]
         return sorted(likes, key=attrgetter("distance", "image", "label"))[:most]
 
-    def _rivals(self, index: int, pixel: Pixel, most: int) -> list[Rival]:
-        grid, shape = self.values[SOUP][index].grid, self.images[index].shape
-        pool = final_pools(self.values[AFFINITIES], self.values[CONSENSUS])[index]
-        zoom = np.divide(unframed(grid.signal).shape, shape)
-        held = pool.regions.holding(((np.add(pixel, 0.5) * zoom).astype(int) + MARGIN) @ grid.steps)
-        rivals = []
-        for at in held[np.argsort(-pool.odds[held])][:most]:
-            places = np.array(np.unravel_index(pool.regions[at], grid.shape)) - MARGIN
-            start, stop = places.min(1), places.max(1) + 1
-            mask = np.zeros(stop - start, bool)
-            mask[tuple(places - start[:, None])] = True
-            low, high = np.floor(start / zoom).astype(int), np.ceil(stop / zoom).astype(int)
-            box = tuple(map(slice, low.tolist(), np.minimum(high, shape).tolist()))
-            mask = nearest(mask, tuple(side.stop - side.start for side in box))
-            rivals.append(Rival(float(pool.chances[at]), box, mask))
-        return rivals
-
     def _overview(self) -> NDArray[np.uint8]:
         def draw(index: int) -> NDArray[np.uint8]:
-            item = self.images[index]
-            return outlined_objects(item, values_of(item), self.objects(index))
+            item, labels = self.images[index], self.objects(index)
+            if not item.is_tiled:
+                return outlined_objects(item, values_of(item), labels)
+            window = close_up(item, self.values[OBJECTS][index].table, self.diameters[index])
+            return outlined_objects(item, values_of(item, window), labels[window])
 
         captions = [f"{count}: {name}" for count, name in zip(self.counts, self.names, strict=True)]
         return contact_sheet(draw, [item.shape[-2:] for item in self.images], captions)

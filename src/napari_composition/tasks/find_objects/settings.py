@@ -6,7 +6,17 @@ from ...images.series import Series
 from ...pipeline.corrections import ACCEPTED, CORRECTIONS, NUMBERED
 from ...pipeline.model import MODEL
 from ...pipeline.settings import Settings, TaskSettings, setting
-from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, SERIES, SPACING, SPACINGS, Micrographs
+from .inputs import (
+    CHANNEL_FILES,
+    EXAMPLES,
+    MARKED,
+    NEGATIVES,
+    REGION,
+    SERIES,
+    SPACING,
+    SPACINGS,
+    Micrographs,
+)
 
 
 class ChannelChoice(Settings):
@@ -46,6 +56,16 @@ class PixelVotes(Settings):
     )
 
 
+class TileSize(Settings):
+    megapixels: float = setting(
+        0.0,
+        "The size of a tile. 0 chooses it, and uses tiles only for images of over 25 megapixels. "
+        "Smaller tiles need less memory, and more time.",
+        ge=0,
+        advanced=True,
+    )
+
+
 class Selection(Settings):
     keep: str = setting(
         "",
@@ -78,7 +98,7 @@ class FindObjectsSettings(TaskSettings):
     task: ClassVar[str] = "find_objects"
     inputs: ClassVar = (
         CHANNEL_FILES, SPACING, Micrographs(), SPACINGS, EXAMPLES, NEGATIVES, CORRECTIONS, ACCEPTED,
-        MODEL, SERIES, NUMBERED,
+        MODEL, SERIES, NUMBERED, MARKED, REGION,
     )  # fmt: skip
     shortcuts: ClassVar = {
         "channels": "channels.use",
@@ -92,5 +112,6 @@ class FindObjectsSettings(TaskSettings):
     size: ObjectSize = ObjectSize()
     affinities: Likeness = Likeness()
     consensus: PixelVotes = PixelVotes()
+    tiles: TileSize = TileSize()
     objects: Selection = Selection()
     tracks: Linking = Linking()

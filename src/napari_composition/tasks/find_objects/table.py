@@ -3,19 +3,23 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from skimage.measure import regionprops_table
 
 from ...common.errors import InputError
+from ...images.axes import Window
 from ...images.item import Item
+from ...images.levels import Shape
+from ...images.sparse_labels import in_full
+from ...images.units import Placement
 
 Table = dict[str, NDArray]
 Condition = tuple[str, Callable[[Any, Any], Any], float]
 _AXES = ("depth", "row", "column")
-_STATISTICS = {"mean": "intensity_mean", "max": "intensity_max", "std": "intensity_std"}
 _COMPARISONS = {
     "<=": operator.le, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
     "<": operator.lt, ">": operator.gt, "=": operator.eq,
@@ -23,37 +27,87 @@ _COMPARISONS = {
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
-def values_of(item: Item) -> NDArray:
+def values_of(item: Item, window: Window | None = None, level: int = 0) -> NDArray:
     """The original values, as (*spatial, channels). An empty well is an image like any other."""
-    return item.without_alpha(item.read(may_be_constant=True)).reshape(*item.shape, -1)
+    pixels = item.without_alpha(item.read(window=window, level=level, may_be_constant=True))
+    return pixels.reshape(*pixels.shape[: len(item.shape)], -1)
 
 
 def measure_objects(labels: NDArray, values: NDArray, item: Item) -> Table:
     """A row for each label. Lengths are in the image's own units, and boxes in pixels."""
-    axes, scale = _AXES[-labels.ndim :], np.array(item.placement.scale)
-    shape = ["equivalent_diameter_area", "axis_major_length", "axis_minor_length"]
-    shape += [] if item.is_volume else ["eccentricity"]
-    # The deviation of narrow floats would overflow.
-    values = values.astype(float) if values.dtype.kind in "bf" else values
-    wanted = ["label", "num_pixels", "area", "centroid", "bbox", *shape, *_STATISTICS.values()]
-    found = regionprops_table(labels, values, wanted, spacing=abs(scale))
+    return Ruler.of(item, labels.shape).measure(labels, values, np.zeros(labels.ndim, int))
 
-    table = {"label": found["label"], "volume" if item.is_volume else "area": found["area"]}
-    table |= {name.removesuffix("_area"): found[name] for name in shape}
-    for at, axis in enumerate(axes):
-        offset = found[f"centroid-{at}"] * np.sign(scale[at])
-        table[f"centroid_{axis}"] = offset + item.placement.translate[at]
-    border = np.zeros(len(found["label"]), bool)
-    for at, axis in enumerate(axes):
-        start, stop = found[f"bbox-{at}"], found[f"bbox-{at + labels.ndim}"]
-        table |= {f"start_{axis}": start, f"stop_{axis}": stop}
-        border |= (start == 0) | (stop == labels.shape[at])
-    table["border"] = border
-    for at, channel in enumerate(item.channels):
-        suffix = "intensity" if item.channels == ("0",) else channel
-        table |= {f"{short}_{suffix}": found[f"{name}-{at}"] for short, name in _STATISTICS.items()}
-        table[f"sum_{suffix}"] = table[f"mean_{suffix}"] * found["num_pixels"]
-    return table
+
+@dataclass(frozen=True)
+class Ruler:
+    """Measures on any window of one level of an image, as if that were enlarged to its `shape`."""
+
+    shape: Shape
+    held: Shape  # of the level
+    placement: Placement
+    channels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, item: Item, held: Shape) -> Self:
+        return cls(item.shape, held, item.placement, item.channels)
+
+    def measure(self, labels: NDArray, values: NDArray, corner: NDArray) -> Table:
+        """As scikit-image's `regionprops`, which takes longer than finding the objects does."""
+        axes, scale = _AXES[-labels.ndim :], np.array(self.placement.scale)
+        pixels, zoom = np.flatnonzero(labels != 0), np.divide(self.shape, self.held)
+        owners = labels.reshape(-1)[pixels].astype(np.intp)
+        numbers = np.flatnonzero(areas := np.bincount(owners))
+        rows, counts = (np.cumsum(areas > 0) - 1)[owners], areas[numbers]
+
+        def mean(of: NDArray) -> NDArray:
+            return np.bincount(rows, of, len(numbers)) / counts
+
+        def extreme(how: np.ufunc, of: NDArray) -> NDArray:
+            found = np.zeros(len(numbers), of.dtype)
+            found[rows] = of
+            how.at(found, rows, of)
+            return found
+
+        places = np.unravel_index(pixels, labels.shape)
+        centres = [mean(at) for at in places]
+        offsets = [at - centre[rows] for at, centre in zip(places, centres, strict=True)]
+        spread = np.zeros((len(numbers), labels.ndim, labels.ndim))
+        for one, other in combinations_with_replacement(range(labels.ndim), 2):
+            spread[:, other, one] = mean(offsets[one] * offsets[other]) * zoom[one] * zoom[other]
+        spread = (spread + np.diag(zoom**2 - 1) / 12) * np.outer(scale, scale)
+        table = {"label": numbers} | _shapes(counts * abs(zoom * scale).prod(), spread)
+        for at, axis in enumerate(axes):
+            centre = (centres[at] + corner[at]) * zoom[at] + (zoom[at] - 1) / 2
+            table[f"centroid_{axis}"] = centre * scale[at] + self.placement.translate[at]
+        starts, stops = (
+            in_full(np.column_stack([extreme(how, at) for at in places]) + corner + past, self)
+            for how, past in ((np.minimum, 0), (np.maximum, 1))
+        )
+        for at, axis in enumerate(axes):
+            table |= {f"start_{axis}": starts[:, at], f"stop_{axis}": stops[:, at]}
+        table["border"] = ((starts == 0) | (stops == self.shape)).any(1)
+        for at, channel in enumerate(self.channels):
+            suffix = "intensity" if self.channels == ("0",) else channel
+            own = values[..., at][places].astype(float)
+            table[f"mean_{suffix}"] = means = mean(own)
+            table[f"max_{suffix}"] = extreme(np.maximum, own)
+            table[f"std_{suffix}"] = np.sqrt(mean(np.square(own - means[rows])))
+            table[f"sum_{suffix}"] = means * counts * zoom.prod()
+        return table
+
+
+def _shapes(sizes: NDArray, spread: NDArray) -> Table:
+    """From each object's size and the lower half of its covariance."""
+    ndim, variances = spread.shape[1], np.linalg.eigvalsh(spread).clip(0)
+    least, most = variances[:, 0], variances[:, -1]
+    table = {
+        "volume" if ndim == 3 else "area": sizes,
+        "equivalent_diameter": (2 * ndim * sizes / np.pi) ** (1 / ndim),
+        "axis_major_length": 2 * np.sqrt((ndim + 2) * most),
+        "axis_minor_length": 2 * np.sqrt((ndim + 2) * least),
+    }
+    ratio = np.divide(least, most, out=np.ones(len(most)), where=most > 0)
+    return table if ndim == 3 else table | {"eccentricity": np.sqrt(1 - ratio)}
 
 
 def conditions_in(text: str) -> list[Condition]:

@@ -7,24 +7,28 @@ from typing import Any, Literal, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.corrections import CORRECTIONS
+from ...pipeline.corrections import CORRECTIONS, check_correctable
 from ...pipeline.inputs import IMAGES
 from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
 from ...pipeline.values import Key, Values
-from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, SPACING
+from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, REGION, SPACING
 from .learnt import Learnt
 from .packing import packed
 from .result import ObjectsFound
 from .settings import FindObjectsSettings
-from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, TRACKS, chosen_channels
+from .sizes import chosen_channels
+from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, TILES, TRACKS
 from .table import conditions_in, measure_objects, meeting
 
 
 def _check(inputs: Values, settings: FindObjectsSettings) -> None:
     """A slip in the settings is no fault of an image, so it must not make a command skip any."""
     conditions = conditions_in(settings.objects.keep)
+    for item, correction in zip(inputs[IMAGES], inputs[CORRECTIONS], strict=True):
+        if correction:
+            check_correctable(item)
     for item in {each.channels: each for each in inputs[IMAGES]}.values():
         chosen_channels(settings.channels.use, item)
         if conditions:
@@ -54,7 +58,7 @@ def _learn(result: ObjectsFound) -> dict[str, NDArray]:
 FIND_OBJECTS = Task(
     "Find objects",
     FindObjectsSettings,
-    (CHANNELS, SIZE, SOUP, AFFINITIES, CONSENSUS, OBJECTS, TRACKS),
+    (CHANNELS, SIZE, SOUP, AFFINITIES, CONSENSUS, TILES, OBJECTS, TRACKS),
     ObjectsFound,
     outputs=(
         ImageFiles(
@@ -86,6 +90,7 @@ def find_objects(
     polarity: Literal["bright", "dark"] | None = None,
     track: bool | None = None,
     negatives: Any = None,
+    region: Sequence[slice] | Sequence[int] | None = None,
     channel_files: Sequence[str] | None = None,
     corrections: Any = None,
     **options: Unpack[Options],
@@ -113,6 +118,9 @@ def find_objects(
         out, those along an axis T are.
     negatives
         Like `examples`, with a mark on each false object. It is removed, and so are its likes.
+    region
+        Search only this part of each image, such as `np.s_[2000:3000, 500:1500]`. What is looked
+        for still comes from the whole image, so this previews the result of a large one.
     channel_files
         For one file a channel: the words in their names that tell the channels apart.
     corrections
@@ -123,6 +131,7 @@ def find_objects(
     """
     given: dict[Key, Any] = {IMAGES: images, EXAMPLES: examples, NEGATIVES: negatives}
     given |= {SPACING: spacing, CHANNEL_FILES: channel_files, CORRECTIONS: corrections}
+    given[REGION] = region
     use = None if channels is None else _spelled(channels)
     size = {"diameter": diameter, "polarity": polarity}
     tracks = {"link": None if track is None else "on" if track else "off"}

@@ -27,7 +27,7 @@ from .filtering import range_in, with_range
 from .inputs import CHANNEL_FILES, EXAMPLES, SPACING, LabelImages
 from .pickers import MarksPicker, SpacingPicker
 from .result import ObjectsFound, count_of, named_rows
-from .stages import chosen_channels
+from .sizes import chosen_channels
 from .table import measure_objects, values_of
 from .task import FIND_OBJECTS
 
