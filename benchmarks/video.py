@@ -85,16 +85,23 @@ def table(data: Path, /, descriptors: str = "hog+colour", parts: bool = True):
     print(f"CPU time a frame: {own:.0f} ms; DIS flow {peer:.1f} ms; ratio {own / peer:.2f}")
 
 
-def harder(data: Path, /, length: int = 24):
-    """Jaccard on the start of some sequences, with the object camouflaged or in spray."""
-    known = {folder.name: (folder, truths[:length]) for folder, truths in sequences(data)}
+def harder_forms(folder, truths, length=24):
+    """The start of a sequence, with its object camouflaged or in spray."""
     for kind, (change, names) in HARDER.items():
-        scores = []
-        for folder, truths in map(known.get, names):
+        if folder.name in names:
             frames = [item.read() for item in as_video(folder / "frames")[:length]]
-            frames = np.array(list(change(frames, truths, np.random.default_rng(0))))
-            scores.append(jaccard(nc.segment_video(frames).masks, truths))
-        print(f"{kind:12} {np.mean(scores):.3f}, from {np.round(scores, 2)}", flush=True)
+            changed = change(frames, truths[:length], np.random.default_rng(0))
+            yield kind, np.array(list(changed)), truths[:length]
+
+
+def harder(data: Path, /):
+    """Jaccard on the harder forms of some sequences."""
+    scores = {}
+    for sequence in sequences(data):
+        for kind, frames, truths in harder_forms(*sequence):
+            scores.setdefault(kind, []).append(jaccard(nc.segment_video(frames).masks, truths))
+    for kind, each in scores.items():
+        print(f"{kind:12} {np.mean(each):.3f}, from {np.round(each, 2)}")
 
 
 def correct_stroke(truth, mask, kind, rng):

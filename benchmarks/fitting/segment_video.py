@@ -1,7 +1,7 @@
 """The four weights of Segment video's votes. A group is a sequence of DAVIS.
 
-They come from a compass search that starts from round numbers. The weights for hints and for each
-family of descriptors stay as they are.
+They come from a compass search that starts from round numbers. It also sees the harder forms of its
+own sequences, which are not scored. The weights for hints and for descriptors stay as they are.
 """
 
 from dataclasses import asdict, replace
@@ -9,7 +9,7 @@ from functools import cache
 from unittest.mock import patch
 
 import numpy as np
-from video import jaccard, sequences
+from video import harder_forms, jaccard, sequences
 
 import napari_composition as nc
 from napari_composition.execution.job import Job
@@ -28,10 +28,15 @@ _STEPS = (0.3, 0.15)
 
 
 def groups(data):
-    found, cached = {}, (SUPERPIXELS, MOTION, SALIENCY, stages.DESCRIPTORS, MATCHES)
+    def prepared(frames):
+        cached = (SUPERPIXELS, MOTION, SALIENCY, stages.DESCRIPTORS, MATCHES)
+        return run_stages(cached, SETTINGS, SEGMENT_VIDEO.prepare({IMAGES: frames}))
+
+    found = {}
     for folder, truths in sequences(data):
-        values = run_stages(cached, SETTINGS, SEGMENT_VIDEO.prepare({IMAGES: folder / "frames"}))
-        found[folder.name] = values, truths, _proxy(values, truths)
+        values = prepared(folder / "frames")
+        harder = [_proxy(prepared(frames), own) for _, frames, own in harder_forms(folder, truths)]
+        found[folder.name] = values, truths, [_proxy(values, truths), *harder]
     return found
 
 
@@ -44,7 +49,7 @@ def score(weights, group):
 
 def fit(groups):
     def quality(point):
-        return np.mean([proxy(**point) for _, _, proxy in groups])
+        return np.mean([proxy(**point) for _, _, proxies in groups for proxy in proxies])
 
     best = _START
     for step in _STEPS:
