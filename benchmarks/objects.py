@@ -5,6 +5,7 @@ python benchmarks/objects.py score|ablate|speed|volumes DATA
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,17 +18,14 @@ from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.find_objects.inputs import EXAMPLES
 from napari_composition.tasks.find_objects.task import FIND_OBJECTS
 
-CONTOURS_ALONE = {
-    "size": {"together": False},
-    "affinities": {"recurrence": False},
-    "consensus": {"vote": False},
-}
+CONTOURS_ALONE = {"affinities": {"recurrence": False}, "consensus": {"vote": False}}
 
 
 def finder(guided: bool = False, **options: object) -> Callable[[Call], list[np.ndarray]]:
     def find(call: Call) -> list[np.ndarray]:
         images = [image.squeeze() for image in call.images]
-        return nc.find_objects(images, call.examples if guided else None, **options).labels
+        deep = {"axes": "ZYX", "spacing": call.spacing} if call.spacing else {}
+        return nc.find_objects(images, call.examples if guided else None, **deep, **options).labels
 
     return find
 
@@ -39,24 +37,37 @@ def score_sets(data: Path, /) -> None:
     report("Otsu + watershed", otsu)
     report("without examples", {name: score(sets[name], finder()) for name in PLAIN})
     report("with examples", {name: score(sets[name], finder(True), True) for name in GUIDED})
+    report("clicks", {n: score(redrawn(sets[n], clicked), finder(True), True) for n in GUIDED})
 
 
 def ablate(data: Path, /) -> None:
     """With recurrence and consensus switched off."""
     sets = {name: load(data / "objects" / name) for name in PLAIN}
-    trials = {"contours alone": CONTOURS_ALONE, "with recurrence": {"consensus": {"vote": False}}}
+    trials = {
+        "each image alone": CONTOURS_ALONE | {"size": {"together": False}},
+        "contours alone": CONTOURS_ALONE,
+        "with recurrence": {"consensus": {"vote": False}},
+    }
     for title, settings in trials.items():
         report(title, {name: score(sets[name], finder(settings=settings)) for name in PLAIN})
 
 
+def seconds(work: Callable[[], object]) -> np.ndarray:
+    """By the clock, and of all threads."""
+    start = time.perf_counter(), time.process_time()
+    work()
+    return np.subtract((time.perf_counter(), time.process_time()), start)
+
+
+def race(ours: Callable[[], object], theirs: Callable[[], object]) -> None:
+    """The best of three."""
+    times = np.min([[seconds(ours), seconds(theirs)] for _ in range(3)], 0)
+    for kind, (own, other) in zip(("clock", "CPU"), times.T, strict=True):
+        print(f"{kind}: {own:.2f} s, Otsu + watershed {other:.2f} s, ratio {own / other:.2f}")
+
+
 def speed(data: Path, /) -> None:
-    """The twelve fields of nuclei_many as one image. Times are the best of three, by the clock."""
-
-    def seconds(work: Callable[[], object]) -> float:
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
+    """The twelve fields of nuclei_many as one image."""
     [call] = load(data / "objects" / "nuclei_many")
 
     def joined(fields: list[np.ndarray]) -> np.ndarray:
@@ -70,30 +81,59 @@ def speed(data: Path, /) -> None:
     # Crowded fields weigh more in the score of a whole than in a mean of fields.
     pooled = matched(joined(numbered(apart)), truth)
     print(f"as a whole: one by one {pooled:.3f}, joined {matched(found, truth):.3f}")
+    # An object counts in the field that holds most of it, or its sliver in the next would be false.
     tiles = [tile for row in np.split(found, 3) for tile in np.split(row, 4, 1)]
+    areas = np.bincount(found.ravel())
+    tiles = [t * (2 * np.bincount(t.ravel(), minlength=len(areas)) > areas)[t] for t in tiles]
     means = (np.mean([*map(matched, each, call.truths)]) for each in (apart, tiles))
     print("mean of the fields: one by one {:.3f}, joined {:.3f}".format(*means))
-
-    ours = min(seconds(lambda: nc.find_objects(image.squeeze()).labels) for _ in range(3))
-    theirs = min(seconds(lambda: baseline(image)) for _ in range(3))
-    print(
-        f"{truth.shape}: {ours:.2f} s, Otsu + watershed {theirs:.2f} s, ratio {ours / theirs:.2f}"
-    )
+    race(lambda: nc.find_objects(image.squeeze()).labels, lambda: baseline(image))
 
     runner, shown = Runner(FIND_OBJECTS), np.unique(truth)[1:][50:56]
     for count in range(3, len(shown) + 1):
         given = {AXES: None, IMAGES: image.squeeze()}
         inputs = FIND_OBJECTS.prepare(given | {EXAMPLES: truth * np.isin(truth, shown[:count])})
         taken = seconds(lambda at=inputs: runner.run(at, nc.FindObjectsSettings()))
-        print(f"with {count} examples: {taken:.2f} s")
+        print(f"with {count} examples: {taken[0]:.2f} s by the clock, {taken[1]:.2f} s of CPU")
+
+
+def on_one_plane(examples: np.ndarray) -> np.ndarray:
+    marks = np.zeros_like(examples)
+    for number in np.unique(examples)[1:]:
+        plane = (examples == number).sum((1, 2)).argmax()
+        marks[plane][examples[plane] == number] = number
+    return marks
+
+
+def clicked(examples: np.ndarray) -> np.ndarray:
+    marks = np.zeros_like(examples)
+    for number in np.unique(examples)[1:]:
+        places = np.argwhere(examples == number)
+        marks[tuple(places[np.square(places - places.mean(0)).sum(1).argmin()])] = number
+    return marks
+
+
+def redrawn(calls: list[Call], how: Callable[[np.ndarray], np.ndarray]) -> list[Call]:
+    return [replace(c, examples=[e if e is None else how(e) for e in c.examples]) for c in calls]
 
 
 def volumes(data: Path, /) -> None:
-    """`matched` in three dimensions."""
-    for name, spacing in VOLUMES.items():
-        calls = load(data / "volumes" / name, 3)
-        scores = [score(calls, finder(g, axes="ZYX", spacing=spacing), g) for g in (False, True)]
-        print("{}: {:.2f}, with examples {:.2f}".format(name, *scores))
+    """`matched` in three dimensions, and the time. No weights were fitted on these sets."""
+    sets = {name: load(data / "volumes" / name) for name in VOLUMES}
+
+    def otsu(call: Call) -> list[np.ndarray]:
+        return [baseline(image, call.spacing) for image in call.images]
+
+    report("Otsu + watershed", {name: score(calls, otsu) for name, calls in sets.items()})
+    report("without examples", {name: score(calls, finder()) for name, calls in sets.items()})
+    for title, how in (
+        ("with examples", np.copy),
+        ("one plane", on_one_plane),
+        ("clicks", clicked),
+    ):
+        report(title, {n: score(redrawn(own, how), finder(True), True) for n, own in sets.items()})
+    calls = [call for own in sets.values() for call in own]
+    race(lambda: [*map(finder(), calls)], lambda: [*map(otsu, calls)])
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from scipy import ndimage
 from skimage import feature, filters, segmentation
 
 from napari_composition.tasks.find_objects.engine import regions
+from napari_composition.tasks.find_objects.engine.grid import ball_radius
 
 PLAIN = (
     "nuclei_clustered", "nuclei_dim", "nuclei_many", "nuclei_mixed", "nuclei_round", "particles",
@@ -26,13 +27,14 @@ class Call:
     images: list[np.ndarray]
     truths: list[np.ndarray]
     examples: list[np.ndarray | None]
+    spacing: tuple[float, ...] | None = None
 
 
-def load(folder: Path, ndim: int = 2) -> list[Call]:
-    rows = []
+def load(folder: Path) -> list[Call]:
+    rows, spacing = [], VOLUMES.get(folder.name)
     for path in sorted((folder / "images").iterdir()):
         image, shown = iio.imread(path), folder / "examples" / path.name
-        image = image[..., None] if image.ndim == ndim else image[..., :3]
+        image = image[..., None] if spacing or image.ndim == 2 else image[..., :3]
         if (folder / "labels").exists():
             truth = iio.imread(folder / "labels" / path.name)
         else:
@@ -40,7 +42,7 @@ def load(folder: Path, ndim: int = 2) -> list[Call]:
             truth = ndimage.label(mask[..., 0])[0]
         rows.append((image, truth, iio.imread(shown) if shown.exists() else None))
     groups = [[row] for row in rows] if folder.name == "particles" else [rows]
-    return [Call(*map(list, zip(*group, strict=True))) for group in groups]
+    return [Call(*map(list, zip(*group, strict=True)), spacing) for group in groups]
 
 
 def matched(found: np.ndarray, truth: np.ndarray, examples: np.ndarray | None = None) -> float:
@@ -50,13 +52,13 @@ def matched(found: np.ndarray, truth: np.ndarray, examples: np.ndarray | None = 
     return max(hits - shown, 0) / max(union - shown, 1)
 
 
-def baseline(image: np.ndarray) -> np.ndarray:
+def baseline(image: np.ndarray, spacing: tuple[float, ...] | None = None) -> np.ndarray:
     """Otsu's threshold and a watershed on the distance map."""
     grey = ndimage.gaussian_filter(image.mean(-1), 1)
     mask = grey > filters.threshold_otsu(grey)
     mask = ndimage.binary_fill_holes(~mask if mask.mean() > 0.5 else mask)
-    parts, depth = ndimage.label(mask)[0], ndimage.distance_transform_edt(mask)
-    radius = np.sqrt(np.median(np.bincount(parts.ravel())[1:]) / np.pi)
+    parts, depth = ndimage.label(mask)[0], ndimage.distance_transform_edt(mask, spacing)
+    radius = ball_radius(np.median(np.bincount(parts.ravel())[1:]), mask.ndim)
     peaks = feature.peak_local_max(depth, max(int(radius), 1), labels=parts, exclude_border=False)
     seeds = np.zeros_like(parts)
     seeds[tuple(peaks.T)] = np.arange(len(peaks)) + 1

@@ -5,12 +5,13 @@ A stage's training data comes from the stages before it, so this does its own cr
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
 from objects_data import GUIDED, PLAIN, Call, load, matched, report
-from scipy import ndimage
 from scipy.special import expit
 
 from napari_composition.common.threads import one_blas_thread
@@ -32,11 +33,11 @@ from napari_composition.tasks.find_objects.engine.rungs import rungs
 from napari_composition.tasks.find_objects.engine.scorer import log_odds
 from napari_composition.tasks.find_objects.engine.voters import gather_voters
 
-from . import generated_objects
+from . import generated_objects, generated_volumes
 
 ROWS = 4000  # candidates that stand for each set
 KNOTS = (0.003, 0.3, 0.7, 0.93, 0.997)  # quantiles of each cue
-RIDGE = 10.0
+RIDGE = 1.0
 KEPT = ("border", "cut", "neck")  # of the contour's cues, those that later stages weigh again
 Table = tuple[Cues, np.ndarray, np.ndarray]  # cues, targets and weights
 
@@ -104,14 +105,6 @@ class Trial:
         return self.call.examples if self.guided else [None] * len(self.call.images)
 
 
-def true_sizing(image: np.ndarray, truth: np.ndarray) -> sizing.Sizing:
-    framed, inside = np.pad(truth, 1), truth > 0
-    radius = np.median(regions.of_labels(framed).radii(framed.shape))
-    around = ndimage.binary_dilation(inside, iterations=3) & ~inside
-    polarity = "bright" if image[inside].mean() > image[around].mean() else "dark"
-    return sizing.Sizing(2 * radius, polarity, 0, (0,), (1, 1))
-
-
 def judged(grid: soup.Grid, found: regions.PixelRegions, cues: Cues, truth: np.ndarray) -> tuple:
     labels = np.pad(nearest(truth, unframed(grid.signal).shape), MARGIN)
     return cues, regions.overlaps(found, labels)[1], len(np.unique(labels))
@@ -126,8 +119,8 @@ def survey_rows(image: np.ndarray, truth: np.ndarray) -> Iterable[tuple]:
     return [(rung.cues, iou, count) for rung, iou in zip(ladder, ious, strict=True)]
 
 
-def contour_rows(image: np.ndarray, truth: np.ndarray) -> tuple:
-    grid = soup.working_grid(image, true_sizing(image, truth))
+def contour_rows(image: np.ndarray, size: sizing.Sizing, truth: np.ndarray) -> tuple:
+    grid = soup.working_grid(image, size)
     found = candidates.cut(grid.shape, candidates.reliefs(grid))
     return judged(grid, found.regions, contour_cues(grid, found), truth)
 
@@ -166,11 +159,24 @@ class Refit:
         self.keep("survey", tables, contour_names(tables, "size"))
 
     def contour(self) -> None:
-        names = (*self.plain, "smear")
-        tables = {
-            name: table(contour_rows(*pair) for pair in pairs(self.sets[name])) for name in names
-        }
+        rows: dict[str, list] = {}
+        for t in self.trials:
+            if not t.guided or t.name == "smear":
+                images = zip(t.call.images, t.sizings, t.call.truths, strict=True)
+                rows.setdefault(t.name, []).extend(images)
+        tables = {name: table(starmap(contour_rows, images)) for name, images in rows.items()}
         self.keep("contour", tables, contour_names(tables))
+
+    def volumes(self) -> None:
+        """There are too few real sets to fit on any."""
+
+        def rows(image: np.ndarray, truth: np.ndarray, spacing: tuple) -> tuple:
+            [size] = sizing.decide([sizing.survey(image, spacing, self.weights[None])])
+            return contour_rows(image, size, truth)
+
+        kinds = generated_volumes.OPTICS
+        tables = {kind: table(starmap(rows, generated_volumes.volumes(kind))) for kind in kinds}
+        self.keep("volume contour", tables, contour_names(tables))
 
     def sizes(self) -> None:
         self.trials = []
@@ -183,7 +189,9 @@ class Refit:
                 ):
                     trial = Trial(name, call, guided)
                     rows = zip(call.images, surveys, trial.examples, strict=True)
-                    trial.sizings = sizing.decide(surveys, [sizing.hints(*row) for row in rows])
+                    trial.sizings = sizing.decide(
+                        surveys, [sizing.hints(*row, weights) for row in rows]
+                    )
                     self.trials.append(trial)
 
     def soups(self) -> None:
@@ -236,14 +244,12 @@ class Refit:
                     )
             own = trials[0].soups[0].pool.cues
             names = [name for name in trials[0].pools[0].cues if name not in own or name in KEPT]
-            # Too few sets have poor contours for a fit of their effect to carry over.
-            names = [name for name in names if name != "distrust"]
             self.keep(title, {name: table(images) for name, images in rows.items()}, names)
             for trial in trials:
                 scorer = self.weights[trial.name][title]
-                trial.pools = [
-                    soup.Pool(p.regions, p.cues, log_odds(scorer, p.cues)) for p in trial.pools
-                ]
+                final = partial(consensus.consensus_odds, trust=trial.likes.trust, ndim=2)
+                weigh = final if stage == "consensus" else log_odds
+                trial.pools = [replace(p, odds=weigh(scorer, p.cues)) for p in trial.pools]
         self.report(stage)
 
     def report(self, stage: str) -> None:
@@ -283,7 +289,7 @@ def contour_names(tables: dict[str, Table], *without: str) -> list[str]:
 def cross_validate(data: Path, path: Path | None) -> None:
     """Print the scores of sets that were left out, and write a fit on all sets to any `path`."""
     refit = Refit(data)
-    for step in "survey", "contour", "sizes", "soups", "recurrence", "consensus":
+    for step in "survey", "sizes", "contour", "volumes", "soups", "recurrence", "consensus":
         getattr(refit, step)()
     if path:
         refit.save(path)

@@ -190,3 +190,60 @@ def test_a_negative_removes_its_likes():
     (image, truth), (other, _) = (scene(seed, gains=[1] * 8 + [0.35] * 4) for seed in range(2))
     assert counts([image, other]) == [12, 12]
     assert counts([image, other], None, [click(truth, 12), None]) == [8, 8]
+
+
+def stack(step=2, haze=0.0):
+    """Eight balls in planes that are `step` apart, between empty planes, and their labels."""
+    rng, shape = np.random.default_rng(0), (80 // step, 56, 56)
+    places, labels = np.moveaxis(np.indices(shape), 0, -1) * (step, 1, 1), np.zeros(shape, int)
+    for number, corner in enumerate(np.ndindex(2, 2, 2), 1):
+        centre = np.multiply(corner, (20, 24, 24)) + np.array([30, 16, 16]) + rng.uniform(-2, 2, 3)
+        labels[np.linalg.norm(places - centre, axis=-1) < 7] = number
+    light = ndimage.gaussian_filter(600.0 * (labels > 0), (1.5 / step, 1, 1))
+    light += haze * ndimage.gaussian_filter(light, (20 / step, 2, 2))
+    return (300 + light + rng.normal(0, 25, shape)).astype("u2"), labels
+
+
+def find_in_depth(image, examples=None, step=2):
+    return nc.find_objects(image, examples, axes="ZYX", spacing=(step, 1, 1)).labels[0]
+
+
+def overlap(found, truth, number):
+    own, true = found == np.bincount(found[truth == number]).argmax(), truth == number
+    return (own & true).sum() / (own | true).sum()
+
+
+@pytest.mark.parametrize(("step", "stated", "haze"), [(2, 2, 0), (4, 1, 0), (2, 2, 3)])
+def test_volumes(step, stated, haze):
+    image, truth = stack(step, haze)
+    found = find_in_depth(image, step=stated)
+    assert found.max() == 8
+    assert min(overlap(found, truth, number) for number in range(1, 9)) > 0.55
+    assert not found[: 16 // step].any()
+
+
+def test_a_stack_of_noise_has_no_objects():
+    assert not find_in_depth(stack()[0][:8]).any()
+
+
+def test_marks_on_single_planes_grow():
+    image, truth = stack()
+    examples = 9 * click(truth, 3)
+    for number, axis in (1, 0), (2, 2):
+        plane = (slice(None),) * axis + (round(np.nonzero(truth == number)[axis].mean()),)
+        examples[plane][truth[plane] == number] = number
+    examples[5, 22:34, 22:34] = 4  # nothing is to be seen there
+    found = find_in_depth(image, examples)
+    assert found.max() == 9
+    assert min(overlap(found, truth, number) for number in (1, 2, 3)) > 0.6
+    assert found[4:7, 28, 28].all()
+    for number in 1, 2, 4:
+        assert np.ptp(found[examples == number]) == 0
+
+
+def test_examples_say_where_objects_end_in_depth():
+    image, truth = stack()
+    longer = ndimage.maximum_filter1d(truth, 7, 0)
+    plain, taught = find_in_depth(image), find_in_depth(image, longer * (longer <= 3))
+    assert taught.max() == 8
+    assert overlap(taught, longer, 8) > overlap(plain, longer, 8) + 0.1

@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 from napari_composition.tasks.find_objects.engine import filters, regions, rivals, watershed
+from napari_composition.tasks.find_objects.engine.consensus import _aims
 from napari_composition.tasks.find_objects.engine.grid import Grid
 from napari_composition.tasks.find_objects.engine.measures import measure
 from napari_composition.tasks.find_objects.engine.soup import Pool
@@ -82,6 +83,18 @@ def test_regions_match_their_masks(plane):
     assert np.allclose(found.centres(wide.shape), [np.argwhere(m).mean(0) for m in masks])
 
 
+def test_votes_are_compared_with_the_ways_to_the_centre(plane):
+    found, masks = nested(plane)
+    shape = masks[0].shape
+    votes = np.random.default_rng(1).normal(size=(*shape, plane.ndim)).astype("f4")
+    steps, table = regions.axis_steps(shape), votes.reshape(-1, plane.ndim)
+    sums = _aims(found.pixels, found.starts, found.centres(shape), steps, table)
+    for mask, row in zip(masks, sums, strict=True):
+        true, voted = np.argwhere(mask).mean(0) - np.argwhere(mask), votes[mask]
+        means = [(a * b).sum(1).mean() for a, b in ((true, true), (voted, voted), (true, voted))]
+        assert np.allclose(row, [*means, np.square(voted.mean(0)).sum()], atol=1e-4)
+
+
 def test_the_choice_is_greedy(plane):
     found, masks = nested(plane)
     scores, taken, wanted = np.random.default_rng(1).random(len(masks)), np.zeros_like(masks[0]), []
@@ -110,7 +123,7 @@ def test_measures_of_an_ellipsoid(ndim):
     places[..., 0] += 0.5 * places[..., 1]
     reach = np.linalg.norm(places / [12, 7, 9][:ndim], axis=-1)
     mask, plane = reach < 1, (1 - np.tanh(8 * (reach - 1))).astype("f4")
-    grid = Grid(plane, plane, np.ones_like(mask), 0.0, 0.0, 1.0)
+    grid = Grid(plane, plane, np.ones_like(mask), 0.0, 0.0, 1.0, plane)
     m = measure(grid, regions.of_labels(mask.astype(int)), plane)
     axes = np.linalg.eigvalsh(np.cov(np.argwhere(mask).T, bias=True)) + 1 / 12
     assert m["elongation"] == pytest.approx(np.log(axes.mean()) - np.log(axes).mean(), abs=1e-3)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
 from . import filters
 from .cues import Cues
+from .depth import overhang
 from .examples import Marked, given, under
-from .grid import RADIUS
 from .regions import choose, overlaps
 from .rivals import rival_cues
 from .scorer import Weights, fitted, log_odds
@@ -24,6 +25,8 @@ TRAITS = (
 KINDS = ("bulk", "boldness", "elongation", "core", "colour")  # traits that may part two kinds
 REFERENCES = 256  # likely objects, and as many chance candidates, that stand for a collection
 NEIGHBOURS = 5
+TRUSTED = 0.5  # with less trust, the contours fail and only the examples teach
+TWIN = {2: 0.65, 3: 0.4}  # by axes, the overlap from which a candidate is the same as an example
 LIKELY = -1.5  # the log odds from which a candidate stands for the objects
 
 
@@ -40,6 +43,12 @@ class Likes:
     example_odds: np.ndarray
     negatives: np.ndarray
     bounds: np.ndarray  # the least and the most that each trait may be
+    overhang: int = 0  # in a volume: the planes by which the examples outreach their candidates
+
+    @property
+    def trust(self) -> float:
+        """How well contours alone show the examples, from 0 to 1; 1 without examples."""
+        return min(2 * float(expit(np.median(self.example_odds))), 1) if len(self.examples) else 1
 
 
 def traits(pool: Pool) -> np.ndarray:
@@ -50,6 +59,7 @@ def gather_likes(soups: Sequence[CandidateSoup], marks: Sequence[Marked], seed: 
     """Draw the likely objects of a collection, and candidates at random to compare them with."""
     rng = np.random.default_rng(seed)
     likely, weights, chance, examples, odds, negatives = [], [], [], [], [], []
+    overhangs: list[float] = []
     for soup, marked in sorted(zip(soups, marks, strict=True), key=lambda pair: pair[0].key):
         rows, best = traits(soup.pool), choose(soup.pool.regions, soup.pool.odds, LIKELY)
         likely.append(rows[best])
@@ -58,6 +68,7 @@ def gather_likes(soups: Sequence[CandidateSoup], marks: Sequence[Marked], seed: 
         shown = _as_found(soup, given(soup, marked))
         examples.append(traits(shown))
         odds.append(shown.odds)
+        overhangs += _overhangs(soup, marked.outlined)
         negatives.append(rows[under(soup.pool, marked.negatives)])
     rows, weight, others = map(np.concatenate, (likely, weights, chance))
     scale = others.std(0) + 0.02 if len(others) else np.ones(len(TRAITS), np.float32)
@@ -78,6 +89,7 @@ def gather_likes(soups: Sequence[CandidateSoup], marks: Sequence[Marked], seed: 
         np.concatenate(odds),
         false,
         _bounds(rows[drawn], true),
+        round(np.median(overhangs)) if len(overhangs) > 1 else 0,
     )
 
 
@@ -105,10 +117,20 @@ def _as_found(soup: CandidateSoup, examples: Pool) -> Pool:
         return examples
     labels, ious = overlaps(soup.pool.regions, examples.regions.paint(soup.grid.shape))
     picks = np.arange(len(examples)) + len(soup.pool)
-    twins = np.flatnonzero(ious > 0.65)
+    twins = np.flatnonzero(ious > TWIN[len(soup.grid.shape)])
     twins = twins[np.argsort(soup.pool.odds[twins], kind="stable")]
     picks[labels[twins] - 1] = twins
     return pooled([soup.pool, examples]).take(picks)
+
+
+def _overhangs(soup: CandidateSoup, outlined: Pool) -> list[float]:
+    """Of each example in a volume, against the candidate that would stand for it."""
+    if len(soup.grid.shape) == 2 or not len(outlined):
+        return []
+    found = soup.pool.regions.take(choose(soup.pool.regions, soup.pool.odds, LIKELY))
+    twins, ious = overlaps(outlined.regions, found.paint(soup.grid.shape))
+    pairs = np.flatnonzero(ious > TWIN[3]).tolist()
+    return [overhang(outlined.regions[at], found[twins[at] - 1], soup.grid) for at in pairs]
 
 
 def affinities(
@@ -186,7 +208,7 @@ def _distance(
 
 def _neighbours_mean(soup: CandidateSoup, pool: Pool, likes: Likes) -> np.ndarray:
     """The likely objects' traits around each candidate; where they are few, the collection's."""
-    shape, side = soup.grid.shape, 4 * RADIUS
+    shape, side = soup.grid.shape, 4 * soup.grid.radius
     best = soup.pool.take(choose(soup.pool.regions, soup.pool.odds, LIKELY))
     cells = tuple(int(length / side) + 1 for length in shape)
     rows = np.column_stack([traits(best) / likes.scale, np.ones(len(best))])

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from . import filters, watershed
-from .grid import RADIUS, Grid, ball_area
+from .grid import Grid, ball_area, grid_radius
 from .regions import PixelRegions, axis_steps, gather, join, neighbourhood
 from .sharing import Map, in_turn
 
-SMALLEST, LARGEST = 0.3, 3.5  # radii, in typical radii
+SMALLEST = 0.3  # in typical radii
+LARGEST = 12.25  # in typical areas
 Relief = Callable[[], np.ndarray]  # made only when it is cut, on the thread that cuts it
 
 
@@ -45,7 +46,7 @@ def relief(
     """The depth inside the parts above a level. It leans on the plane, to cut along valleys."""
     mask = ((plane > level) & grid.seen).reshape(-1)
     if fill:
-        mask = watershed.fill_holes(mask, grid.steps, ball_area(RADIUS, plane.ndim))
+        mask = watershed.fill_holes(mask, grid.steps, ball_area(grid.radius, plane.ndim))
     height = watershed.depth(mask, grid.steps)
     height *= np.maximum(plane.reshape(-1) * lean + (1 - lean), 0.1)
     return height
@@ -53,15 +54,26 @@ def relief(
 
 def reliefs(grid: Grid) -> Iterator[Relief]:
     """Every relief whose basins go into the soup, the most fruitful first."""
-    near = levelled(grid.signal, round(0.7 * RADIUS), grid.noise)
+    near = levelled(grid.signal, round(0.7 * grid.radius), grid.noise)
     yield partial(relief, grid, near, 0.5, fill=True)
     yield partial(relief, grid, near, 0.3, fill=False, lean=0.9)
-    wide = levelled(grid.signal, round(2 * RADIUS), grid.noise)
+    wide = levelled(grid.signal, round(2 * grid.radius), grid.noise)
     for level in (0.35, 0.6, 0.17):
         yield partial(relief, grid, wide, level, fill=True)
-    yield lambda: relief(grid, band(grid, 1, RADIUS), 0.2, fill=True)
+    yield lambda: relief(grid, band(grid, 1, grid.radius), 0.2, fill=True)
     yield lambda: relief(grid, band(grid, 0.6, 1.7), 0, fill=False)
-    yield from enclosures(grid)
+    if grid.signal.ndim == 2:
+        yield from enclosures(grid)
+    else:  # edges are too blurred along the depth to enclose anything
+        yield lambda: deepened(grid, relief(grid, band(grid, 0.6, 1.7), 0, fill=False))
+        yield lambda: deepened(grid, relief(grid, near, 0.5, fill=False, lean=0.9))
+
+
+def deepened(grid: Grid, height: np.ndarray) -> np.ndarray:
+    """The same basins with a fringe, for objects that are meant to include their blur."""
+    height = height.reshape(grid.shape)
+    fringe = filters.blur((height > 0).astype(np.float32), 0.7) > 0.12
+    return np.maximum(height, 0.01 * filters.blur(height, 0.7) * (fringe & grid.seen))
 
 
 def band(grid: Grid, fine: float, coarse: float) -> np.ndarray:
@@ -89,13 +101,14 @@ def enclosures(grid: Grid) -> list[Relief]:
 def cut(shape: tuple[int, ...], heights: Iterable[Relief], each: Map = in_turn) -> Basins:
     """The pieces of all reliefs. Of those with the same place and size, the first is kept."""
     ndim, steps = len(shape), axis_steps(shape)
-    least, most = ball_area(SMALLEST * RADIUS, ndim), ball_area(LARGEST * RADIUS, ndim)
+    typical = ball_area(grid_radius(ndim), ndim)
+    least, most = SMALLEST**ndim * typical, LARGEST * typical
     around = neighbourhood(ndim) @ steps
 
     def pieces(height: Relief) -> tuple[PixelRegions, np.ndarray]:
         pixels, firsts, areas, cuts = watershed.pieces(height().reshape(-1), steps, around, least)
         # A row of objects with clear necks between them is not worth measuring.
-        kept = (areas >= least) & (areas <= most) & ((cuts[:, 1] > 0.55) | (cuts[:, 0] == 0))
+        kept = (areas >= least / 3) & (areas <= most) & ((cuts[:, 1] > 0.55) | (cuts[:, 0] == 0))
         return gather(pixels, firsts[kept], (firsts + areas)[kept]), cuts[kept]
 
     parts, necks = zip(*each(pieces, list(heights)), strict=True)

@@ -82,7 +82,7 @@ def _content(plane: np.ndarray, seen: np.ndarray, grey_level: float) -> Content:
     rounding = ROUNDING * float(np.diff(np.unique(filters.sample(plane))).min(initial=1))
     deviations, surprise = [], 0.0
     for detail, valid in _details(plane, seen):
-        rounding /= 2 ** (plane.ndim / 2)
+        rounding /= 2
         size, floor = np.abs(detail), max(rounding, TERRACE * grey_level, 1e-5)
         deviation = max(1.48 * float(np.median(filters.sample(size[valid]))), floor)
         # Noise follows the light, so it is measured nearby too.
@@ -98,22 +98,25 @@ def _content(plane: np.ndarray, seen: np.ndarray, grey_level: float) -> Content:
 
 
 def _details(plane: np.ndarray, seen: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The detail of each octave, and the mask of where neither border nor padding affects it."""
-    weight = seen.astype(np.float32)
-    while max(plane.shape) >= 16:
-        shape = [max(length // 2, 1) for length in plane.shape]
-        if max(shape) <= 14 < 0.25 * max(seen.shape):
+    """The detail of each octave, and the mask of where neither border nor padding affects it.
+
+    A volume's detail is that within its planes, since its objects may be only a few planes deep.
+    """
+    weight, depth = seen.astype(np.float32), [(length + 1) // 2 for length in plane.shape[:-2]]
+    while max(plane.shape[-2:]) >= 16:
+        sides = [max(length // 2, 1) for length in plane.shape[-2:]]
+        if max(sides) <= 14 < 0.25 * max(seen.shape[-2:]):
             return  # only the border is left
-        plane, weight = filters.resize(plane, shape), filters.resize(weight, shape)
-        inner = tuple(slice(5, -5) if length > 14 else slice(None) for length in shape)
-        valid = np.zeros(shape, bool)
+        plane, weight = filters.resize(plane, depth + sides), filters.resize(weight, depth + sides)
+        inner = (..., *(slice(5, -5) if length > 14 else slice(None) for length in sides))
+        valid = np.zeros(plane.shape, bool)
         valid[inner] = filters.erode((weight > 0.99).view(np.uint8), 4)[inner]
         if np.count_nonzero(valid) < 30:
             return
-        smooth = filters.blur(plane, 0.8)
-        detail = smooth - filters.blur(smooth, 1.2)
+        smooth = filters.blur(plane, 0.8, planar=True)
+        detail = smooth - filters.blur(smooth, 1.2, planar=True)
         # Uneven light curves too gently to survive this.
-        yield detail - filters.blur(detail, 1.5), valid
+        yield detail - filters.blur(detail, 1.5, planar=True), valid
 
 
 def _surprise(detail: np.ndarray, valid: np.ndarray) -> float:

@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from .affinities import Likes, recurrence_cues
+from ....common.threads import kernel
+from .affinities import TRUSTED, Likes, recurrence_cues
 from .candidates import Relief, cut, relief
 from .cues import Cues
-from .grid import RADIUS, Grid
+from .grid import Grid
 from .measures import measure
 from .regions import PixelRegions
-from .scorer import Weights, fitted, log_odds
+from .scorer import Scorer, Weights, fitted, log_odds
 from .sharing import Map, in_turn
 from .soup import CandidateSoup, Pool, appraise, pooled
 from .voters import Voters, vote, voted_relief
@@ -43,7 +44,7 @@ def take_consensus(
         The soup's candidates with their affinities.
     """
     grid = soup.grid
-    inside, middle = vote(grid, voters, each)
+    inside, middle, *ways = vote(grid, voters, each)
     kept = soup.pool.take(np.flatnonzero((pool.odds > -2.7) | (pool.regions.means(inside) > 0.6)))
     outlined = cut(grid.shape, _reliefs(grid, inside, middle), each)
     both = pooled([kept, appraise(grid, outlined, weights, each)])
@@ -51,16 +52,23 @@ def take_consensus(
         both.cues
         | recurrence_cues(soup, both, likes, each)
         | _vote_cues(grid, both.regions, inside, middle, each)
+        | _aim_cues(grid, both.regions, ways)
     )
     cues["voted"] = (np.arange(len(both)) >= len(kept)).astype(np.float32)
     weights, kind = weights or fitted(), "guided " if len(likes.examples) else ""
     cues["recurrence"] = log_odds(weights[f"{kind}recurrence"], cues)
-    if kind:
-        cues["distrust"] = np.full(len(both), 1 - voters.trust, np.float32)
-    odds = log_odds(weights[f"{kind}consensus"], cues)
+    odds = consensus_odds(weights[f"{kind}consensus"], cues, voters.trust, len(grid.shape))
     return PixelConsensus(
         inside.astype(np.float16), middle.astype(np.float16), Pool(both.regions, cues, odds)
     )
+
+
+def consensus_odds(scorer: Scorer, cues: Cues, trust: float, ndim: int) -> np.ndarray:
+    odds = log_odds(scorer, cues)
+    if trust < TRUSTED:  # where the examples' own contours fail, so do those of their likes
+        return odds + np.where(cues["voted"], 1 - trust, -10).astype(np.float32)
+    # Only the contours' scorer was fitted on volumes.
+    return odds if ndim == 2 else (odds + cues["contour"]) / 2
 
 
 def _reliefs(grid: Grid, inside: np.ndarray, middle: np.ndarray) -> Iterator[Relief]:
@@ -83,6 +91,43 @@ def _vote_cues(
         "middle outside": m["outer"] / top,
         "middle's unevenness": m["edge_deviation"] / top,
         "middle's alignment": m["alignment"],
-        "middle's flux": m["flux"] * RADIUS / top,
+        "middle's flux": m["flux"] * grid.radius / top,
         "middle's weak share": m["weak"],
     }
+
+
+def _aim_cues(grid: Grid, regions: PixelRegions, ways: list[np.ndarray]) -> Cues:
+    """Whether a candidate's pixels point to its own centre. Those of a pair point to two."""
+    table = np.stack(ways, -1).reshape(-1, len(ways)) * np.float32(grid.radius)
+    centres = regions.centres(grid.shape)
+    own, voted, shared, drift = _aims(regions.pixels, regions.starts, centres, grid.steps, table).T
+    own, voted = own + 0.5, voted + 0.1
+    return {
+        "aim": shared / np.sqrt(own * voted),
+        "scatter": np.log((own + voted - 2 * shared) / own),
+        "reach": shared / own,
+        "drift": np.sqrt(drift / voted),
+    }
+
+
+@kernel
+def _aims(
+    pixels: np.ndarray, starts: np.ndarray, centres: np.ndarray, steps: np.ndarray, ways: np.ndarray
+) -> np.ndarray:
+    """The true and the voted ways' mean squares and mean product, and the mean vote's square."""
+    sums = np.zeros((len(centres), 4), np.float32)
+    for region, centre in enumerate(centres):
+        own = pixels[starts[region] : starts[region + 1]]
+        trues = votes = products = drifts = 0.0
+        for axis, step in enumerate(steps):
+            above = steps[axis - 1] if axis else len(ways)
+            drift, per_step, per_above = 0.0, 1 / step, 1 / above
+            for pixel in own:
+                rest = pixel + 0.5 - above * int((pixel + 0.5) * per_above)
+                true, voted = centre[axis] - int(rest * per_step), ways[pixel, axis]
+                trues, votes = trues + true * true, votes + voted * voted
+                products, drift = products + true * voted, drift + voted
+            drifts += drift * drift / len(own)
+        for column, total in enumerate((trues, votes, products, drifts)):
+            sums[region, column] = total / len(own)
+    return sums

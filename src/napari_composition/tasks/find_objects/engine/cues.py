@@ -4,7 +4,7 @@ import numpy as np
 
 from . import filters
 from .candidates import Basins, local_range
-from .grid import RADIUS, Grid, ball_radius
+from .grid import Grid, ball_radius
 from .measures import measure
 from .sharing import Map, in_turn
 
@@ -19,12 +19,12 @@ def contour_cues(grid: Grid, found: Basins, each: Map = in_turn) -> Cues:
     strength = m["strength"] + grid.noise / 4
     contrast = m["mean"] - m["outer"]
     scale = np.abs(contrast) + strength
-    low, span = local_range(grid.signal, round(2 * RADIUS))
+    low, span = local_range(grid.signal, round(2 * grid.radius))
     low, span = regions.means(low), regions.means(span) + grid.noise
     # Objects make a few strong peaks of detail; the gaps between objects make many weak ones.
-    detail = grid.signal - filters.box_mean(grid.signal, round(RADIUS))
+    detail = grid.signal - filters.box_mean(grid.signal, round(grid.radius))
     power = detail * detail
-    reach = round(3 * RADIUS)
+    reach = round(3 * grid.radius)
     skew = filters.box_mean(power * detail, reach).take(regions.anchors)
     skew /= (
         np.maximum(filters.box_mean(power, reach).take(regions.anchors), 0) + grid.noise**2
@@ -32,8 +32,8 @@ def contour_cues(grid: Grid, found: Basins, each: Map = in_turn) -> Cues:
     cues = {
         "skew": np.arcsinh(skew),
         "standing": regions.means(detail) / scale,
-        "size at the border": np.minimum(m["border"], 0.3) * np.log(width / RADIUS),
-        "size": np.log(width / RADIUS),
+        "size at the border": np.minimum(m["border"], 0.3) * np.log(width / grid.radius),
+        "size": np.log(width / grid.radius),
         "misfit": np.sqrt(1 - m["ellipse"]),
         "elongation": np.sqrt(np.maximum(m["elongation"], 0)),
         "roughness": np.log(radius / width) - m["elongation"] / 2,
@@ -60,9 +60,11 @@ def contour_cues(grid: Grid, found: Basins, each: Map = in_turn) -> Cues:
         "footing": (m["outer"] - low) / span,
         "prominence": np.log(strength / span),
         "brightness": (m["mean"] - grid.middle) / grid.span,
-        "bulk": np.log(radius / RADIUS),
+        "bulk": np.log(radius / grid.radius),
         "colour": regions.means(grid.counterstain) / grid.span,
         "boldness": np.log(strength / grid.span),
         **{name: m[name] for name in ("alignment", "squareness", "weak", "open", "leak", "ridge")},
     }
+    if ndim == 3:
+        cues["stretch"] = m["stretch"]
     return {name: cue.astype(np.float32) for name, cue in cues.items()}

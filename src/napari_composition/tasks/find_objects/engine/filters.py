@@ -10,16 +10,17 @@ Pass = Callable[[np.ndarray, bool], np.ndarray]
 
 
 def along(array: np.ndarray, axis: int, apply: Pass) -> np.ndarray:
-    before, length, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
-    array = np.ascontiguousarray(array)
-    if not after:
-        return apply(array.reshape(-1, length), True).reshape(*before, -1)
-    slabs = [apply(slab, False) for slab in array.reshape(-1, length, int(np.prod(after)))]
-    return (slabs[0] if len(slabs) == 1 else np.stack(slabs)).reshape(*before, -1, *after)
+    if axis == array.ndim - 1:
+        rows = np.ascontiguousarray(array).reshape(-1, array.shape[-1])
+        return apply(rows, True).reshape(*array.shape[:-1], -1)
+    columns = np.ascontiguousarray(array.swapaxes(0, axis))
+    filtered = apply(columns.reshape(len(columns), -1), False).reshape(-1, *columns.shape[1:])
+    return np.ascontiguousarray(filtered.swapaxes(0, axis))
 
 
-def every_axis(array: np.ndarray, apply: Pass) -> np.ndarray:
-    for axis in range(array.ndim):
+def every_axis(array: np.ndarray, apply: Pass, planar: bool = False) -> np.ndarray:
+    """With `planar`, each plane of a volume is filtered alone."""
+    for axis in range(array.ndim - 2 if planar else 0, array.ndim):
         array = along(array, axis, apply)
     return array
 
@@ -30,9 +31,13 @@ def correlation(taps: np.ndarray) -> Pass:
     )
 
 
-def blur(array: np.ndarray, sigma: float) -> np.ndarray:
-    taps = cv2.getGaussianKernel(2 * int(np.ceil(2.5 * sigma)) + 1, sigma, cv2.CV_32F).ravel()
-    return every_axis(array, correlation(taps))
+def gaussian(sigma: float) -> Pass:
+    length = 2 * int(np.ceil(2.5 * sigma)) + 1
+    return correlation(cv2.getGaussianKernel(length, sigma, cv2.CV_32F).ravel())
+
+
+def blur(array: np.ndarray, sigma: float, planar: bool = False) -> np.ndarray:
+    return every_axis(array, gaussian(sigma), planar)
 
 
 def box_mean(array: np.ndarray, reach: int) -> np.ndarray:

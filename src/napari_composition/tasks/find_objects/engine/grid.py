@@ -9,8 +9,10 @@ from . import filters
 from .regions import axis_steps
 
 RADIUS = 5.5  # of a typical object, in pixels of the grid
+VOLUME_RADIUS = 3.7  # a ball of this radius has thrice the pixels of that disc already
 MARGIN = 3  # pixels around the grid, so that kernels can look past an outline without a check
-SMOOTHING = 0.6
+SMOOTHING = 0.4
+MOST_NOISE = 0.035  # of the range. Where detail is everywhere, the calmest part is no noise
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Grid:
         The signal's deviation where it is calmest.
     middle, span
         The signal's median and its range.
+    grain
+        The deviation of the image's values within each pixel of the grid.
     """
 
     signal: np.ndarray
@@ -37,6 +41,7 @@ class Grid:
     noise: float
     middle: float
     span: float
+    grain: np.ndarray
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -46,31 +51,38 @@ class Grid:
     def steps(self) -> np.ndarray:
         return axis_steps(self.shape)
 
+    @property
+    def radius(self) -> float:
+        return grid_radius(self.signal.ndim)
+
+
+def grid_radius(ndim: int) -> float:
+    return RADIUS if ndim == 2 else VOLUME_RADIUS
+
 
 def grid_shape(shape: tuple[int, ...], spacing: np.ndarray, radius: float) -> tuple[int, ...]:
     """The shape, without the margin, at which objects of this radius have the standard one."""
-    return tuple(max(round(n), 1) for n in np.array(shape) * spacing * RADIUS / radius)
+    lengths = np.array(shape) * spacing * grid_radius(len(shape)) / radius
+    return tuple(max(round(length), 1) for length in lengths)
 
 
-def resample(
-    signal: np.ndarray, counterstain: np.ndarray | None, seen: np.ndarray, shape: tuple[int, ...]
-) -> Grid:
-    zoom = max(np.divide(shape, signal.shape))
+def resample(signal: np.ndarray, seen: np.ndarray, shape: tuple[int, ...], haze: float = 0) -> Grid:
+    """A grid without counterstain or grain. `seen` has the shape at which the noise arose."""
+    zoom = max(np.divide(shape, seen.shape))
     seen = filters.nearest(seen, shape)
     signal = filters.resize(signal, shape)
     if seen.any() and not seen.all():  # continue the picture, so that padding has no edge
         sure = filters.erode(seen.view(np.uint8), 1) == 0
         signal = signal[tuple(ndimage.distance_transform_edt(sure, None, False, True))]
     signal = filters.blur(signal, SMOOTHING)
-    if counterstain is None:
-        other = np.broadcast_to(np.float32(0), np.add(shape, 2 * MARGIN))
-    else:
-        other = framed(filters.blur(filters.resize(counterstain, shape), SMOOTHING))
     noise = _noise(signal, seen, max(zoom, 1))
+    if haze:  # each plane also holds light from those around it, out of focus
+        signal -= haze * filters.along(signal, 0, filters.gaussian(VOLUME_RADIUS))
     floor, middle, ceiling = np.quantile(filters.sample(signal), [0.02, 0.5, 0.998]).tolist()
-    return Grid(
-        framed(signal), other, np.pad(seen, MARGIN), noise, middle, ceiling - floor + 10 * noise
-    )
+    noise = min(noise, MOST_NOISE * (ceiling - floor)) if ceiling > floor else noise
+    blank = np.broadcast_to(np.float32(0), np.add(shape, 2 * MARGIN))
+    span = ceiling - floor + 10 * noise
+    return Grid(framed(signal), blank, np.pad(seen, MARGIN), noise, middle, span, blank)
 
 
 def framed(plane: np.ndarray) -> np.ndarray:
@@ -89,10 +101,10 @@ def ball_radius(area: np.ndarray, ndim: int) -> np.ndarray:
     return (area / ball_area(1, ndim)) ** (1 / ndim)
 
 
-def _noise(signal: np.ndarray, seen: np.ndarray, grain: float) -> float:
+def _noise(signal: np.ndarray, seen: np.ndarray, zoom: float) -> float:
     """The calm parts' deviation, but at least a small share of the objects' contrast."""
     if not seen.any():
         return 1.0
-    energy = filters.box_mean(np.square(signal - filters.blur(signal, 1.5 * grain)), 5)
+    energy = filters.box_mean(np.square(signal - filters.blur(signal, 1.5 * zoom)), 5)
     calm, busy = np.quantile(filters.sample(energy)[filters.sample(seen)], [0.15, 0.99])
     return float(max(1.6 * np.sqrt(max(calm, 0)), 0.02 * np.sqrt(max(busy, 0)), 1e-6))

@@ -8,7 +8,7 @@ from .grid import Grid
 from .regions import PixelRegions, neighbourhood
 from .sharing import Map, in_turn
 
-SHAPE = ("ellipse", "elongation", "perimeter", "border", "dents")
+SHAPE = ("ellipse", "elongation", "perimeter", "border", "dents", "stretch")
 INSIDE = ("mean", "deviation", "slope", "core", "top")
 OUTLINE = (
     "edge", "outer", "outer_deviation", "flux", "flux_deviation", "strength", "alignment",
@@ -40,8 +40,9 @@ def measure(
 @inlined
 def _ellipse(
     own: np.ndarray, steps: tuple[int, ...], places: np.ndarray, reach: np.ndarray
-) -> tuple[float, float]:
-    """The share of a region inside the ellipse of its moments and area, and its elongation.
+) -> tuple[float, float, float]:
+    """The share of a region inside the ellipse of its moments and area, its elongation, and the
+    share of its spread that is along the first axis.
 
     Each pixel's squared distance from the centre, where the ellipse is at 1, goes into `reach`.
     """
@@ -53,7 +54,7 @@ def _ellipse(
             places[axis, at], rest = place, rest - place * steps[axis]
         reach[at] = 0
     # Gram-Schmidt whitens the coordinates, and gives the determinant of their covariance.
-    trace, determinant = 0.0, 1.0
+    trace, determinant, first = 0.0, 1.0, 0.0
     for axis in range(ndim):
         row, total, spread = places[axis], 0.0, 0.0
         for at in range(area):
@@ -62,6 +63,7 @@ def _ellipse(
             row[at] -= total / area
             spread += row[at] * row[at]
         trace += spread / area + 1 / 12
+        first = first or trace
         for earlier in range(axis):
             shared = 0.0
             for at in range(area):
@@ -81,7 +83,7 @@ def _ellipse(
     for at in range(area):
         reach[at] *= limit
         within += reach[at] <= 1
-    return within / area, np.log(trace / ndim / determinant ** (1 / ndim))
+    return within / area, np.log(trace / ndim / determinant ** (1 / ndim)), first / trace
 
 
 @kernel
@@ -102,7 +104,7 @@ def _measure(
     normal, rim = np.empty(ndim, np.float32), np.empty((most, 8), np.float32)
     for region in range(count):
         own, row = pixels[starts[region] : starts[region + 1]], rows[region]
-        row[0], row[1] = _ellipse(own, steps, places, reach)
+        row[0], row[1], row[5] = _ellipse(own, steps, places, reach)
         for pixel in own:
             member[pixel] = 1
         total = squares = slope = core = 0.0
@@ -124,7 +126,8 @@ def _measure(
                 border += 1
                 continue
             dents, outline = dents + (reach[at] < 0.5), outline + 1
-            if len(own) > 40 and outline % 4 in (2, 3):  # half of a long outline says as much
+            # A part of a long outline says as much.
+            if len(own) > 40 and (outline % 4 > 1 if ndim == 2 else outline % 5):
                 continue
             norm = np.float32(1e-6)
             for axis in range(ndim):
@@ -156,8 +159,8 @@ def _measure(
             border / (outline + border),
             dents / max(outline, 1),
         )
-        row[5], row[6] = mean, np.sqrt(max(squares / len(own) - mean * mean, 0))
-        row[7], row[8], row[9] = slope / max(inner, 1), core / cores if cores else mean, top
+        row[6], row[7] = mean, np.sqrt(max(squares / len(own) - mean * mean, 0))
+        row[8], row[9], row[10] = slope / max(inner, 1), core / cores if cores else mean, top
         _outline(rim[:length], mean, row[len(SHAPE) + len(INSIDE) :])
     return rows
 

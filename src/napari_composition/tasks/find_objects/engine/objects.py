@@ -1,39 +1,46 @@
 """Stage 5: choose among the candidates, and draw them at the image's own resolution."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit
 
 from . import filters
-from .affinities import Likes, squared_distances, traits
+from .affinities import TRUSTED, Likes, squared_distances, traits
 from .channels import ALL
 from .cues import Cues
+from .depth import lengthened
 from .dirt import rescaled
 from .enlarge import enlarge
 from .examples import Marked, under
 from .grid import unframed
-from .marks import split_marks
+from .marks import sections, split_marks
 from .regions import choose
 from .sizing import Sizing
-from .soup import CandidateSoup, Pool
-from .voters import TRUSTED
+from .soup import CandidateSoup, Pool, pooled
 
 GLARE = 7  # a speck's contrast, in typical contrasts; dividing nuclei stay below it
 ENOUGH = -0.8  # the log odds from which a candidate adds more matches than mistakes
 BAR = -0.4  # log odds, beside the logarithm of the objects' mean chance
-ECHO = 0.7  # log odds: the votes overrate the candidates that they outlined themselves
+CROWDING = 0.8  # the power of its width by which a candidate's gain is divided
 
 
 def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Pool:
     """The candidates that become objects, beside the outlined examples. The best come first."""
-    odds = _guided_odds(pool) if "distrust" in pool.cues else pool.odds.copy()
-    odds[pool.regions.means(marked.outlined.regions.paint(soup.grid.shape) > 0) > 0.2] = -np.inf
+    odds = pool.odds.copy()
+    for taken in filter(None, (marked.outlined, marked.grown)):
+        odds[pool.regions.means(taken.regions.paint(soup.grid.shape) > 0) > 0.2] = -np.inf
     clicked = under(Pool(pool.regions, {}, odds), marked.clicks)
     odds[clicked] += 100
+    chances = expit(odds)
     chosen = choose(pool.regions, odds, ENOUGH)
     # The better the other objects are, the likelier one must be to add more than it costs.
-    chosen = chosen[
-        odds[chosen] > np.log(expit(odds[chosen]).sum() / (len(chosen) + 1) + 1e-9) + BAR
-    ]
+    cost = expit(max(np.log(chances[chosen].sum() / (len(chosen) + 1) + 1e-9) + BAR, ENOUGH))
+    # A large candidate takes the place of several small ones, so it must promise more.
+    crowding = CROWDING if likes.trust >= TRUSTED else 0  # or ragged objects fall to pieces
+    gains = (chances - cost) / pool.regions.areas ** (crowding / len(soup.grid.shape))
+    gains[clicked] += 1
+    chosen = choose(pool.regions, gains, 0)
     # False objects are dropped after the choice, or their rivals would take their place.
     rows = traits(pool)[chosen] / likes.scale
     other_kind = ((rows < likes.bounds[0]) | (rows > likes.bounds[1])).any(1)
@@ -41,18 +48,10 @@ def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Poo
     false &= ~np.isin(chosen, clicked)
     for pixel in marked.negatives:
         false |= np.isin(chosen, pool.regions.holding(pixel))
-    return pool.take(chosen[~false])
-
-
-def _guided_odds(pool: Pool) -> np.ndarray:
-    """The consensus's odds, given how well contours alone show the examples."""
-    distrust = pool.cues["distrust"]
-    # The poorer the contours, the more false objects have taught the voters.
-    taught_by_contours = (
-        (1 - distrust) * pool.odds + distrust * pool.cues["recurrence"] - ECHO * pool.cues["voted"]
-    )
-    # Where the examples' own contours fail, so do those of their likes.
-    return np.where(1 - distrust >= TRUSTED, taught_by_contours, pool.odds + distrust)
+    found = pooled([pool.take(chosen[~false]), *filter(None, [marked.grown])])
+    if likes.overhang:
+        return replace(found, regions=lengthened(found.regions, soup.grid, likes.overhang))
+    return found
 
 
 def foreground(labels: np.ndarray, inside: np.ndarray) -> np.ndarray:
@@ -62,7 +61,7 @@ def foreground(labels: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
 def _specks(cues: Cues) -> np.ndarray:
     """Whether each object is no larger than the others, and glares as they do not."""
-    bold, bulk = cues["boldness"], cues["bulk"]
+    bold, bulk = cues["boldness"] + np.log1p(np.abs(cues["contrast"])), cues["bulk"]
     if not len(bold):
         return np.zeros(0, bool)
     return (bold > np.quantile(bold, 0.75) + np.log(GLARE)) & (bulk < np.median(bulk) + 0.4)
@@ -96,6 +95,9 @@ def draw_objects(
     values = np.nan_to_num(values, posinf=0, neginf=0)
     values = rescaled(values, float(values.min()), float(values.max()))
     labels = enlarge(unframed(chosen.regions.paint(soup.grid.shape)), values)
+    for _, drawn in sections(examples):
+        numbers = np.bincount(labels.flat[drawn], minlength=2)[1:]
+        labels.flat[drawn] = (numbers.argmax() + 1) * numbers.any()
     outlined = split_marks(examples, labels.ndim)[0]
     numbers = np.repeat(np.arange(len(outlined)) + len(chosen) + 1, outlined.areas)
     labels.reshape(-1)[outlined.pixels] = numbers

@@ -35,7 +35,8 @@ def fit(
 ) -> Regression:
     """Lower the cross-entropy to targets between 0 and 1, by Adam.
 
-    Rows whose target of zero is only `guessed` stop counting once the model doubts it.
+    Rows whose target of zero is only `guessed` stop counting once the model doubts it. Targets
+    after the second only count where the first is one.
     """
     sizes = list(pairwise((rows.shape[1], *WIDTHS, targets.shape[1])))
     values, slopes, first, second = np.zeros((4, sum((a + 1) * b for a, b in sizes)), np.float32)
@@ -45,6 +46,7 @@ def fit(
     for step, batch in enumerate(rng.integers(len(rows), size=(STEPS, BATCH))):
         *inputs, output = model.activations(rows[batch])
         error = output - targets[batch]
+        error[:, 2:] *= 2 * targets[batch, :1]
         if step > STEPS // 4:
             error[guessed[batch] & (output[:, 0] > DOUBT)] = 0
         for index in reversed(range(len(sizes))):

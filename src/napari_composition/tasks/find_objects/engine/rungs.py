@@ -13,7 +13,7 @@ from .grid import MARGIN, RADIUS, Grid, grid_shape, resample, unframed
 from .regions import PixelRegions, axis_steps
 from .sharing import Map, in_turn
 
-TILE = {2: 64, 3: 30}  # the side of the windows that stand for a large grid
+TILE = 64  # the side of the windows that stand for a large grid
 TILES = 4
 SHARE = 0.008  # of a large image, the least that its finest windows cover
 
@@ -46,7 +46,7 @@ def rungs(
     """One rung an octave and polarity. The windows lie on the `points`, or on the most detail."""
     full, finest = signal.shape, RADIUS * float(spacing.min())
     # Every octave has as many windows, or the finest would outvote the others.
-    tiles = np.prod(grid_shape(full, spacing, finest)) / TILE[len(full)] ** len(full)
+    tiles = np.prod(grid_shape(full, spacing, finest)) / TILE ** len(full)
     count = max(TILES, round(SHARE * tiles))
     octaves = [(finest, signal, seen)]
     while np.prod(shape := grid_shape(full, spacing, octaves[-1][0])) >= (9 * RADIUS) ** len(full):
@@ -56,21 +56,20 @@ def rungs(
     def both_polarities(octave: tuple[float, np.ndarray, np.ndarray]) -> list[Rung]:
         radius, signal, seen = octave
         shape, pair = grid_shape(full, spacing, radius), []
-        whole = resample(signal, None, seen, shape)
+        whole = resample(signal, seen, shape)
         centres = _busy(whole, count) if points is None else (points + 0.5) * np.divide(shape, full)
         windows = _windows(shape, centres)
         row = _row(whole.signal, windows, "edge")
         blank, visible = np.zeros_like(row), _row(whole.seen, windows, "constant")
         at = np.empty(0, int) if points is None else _locate(centres, windows, row.shape)
         for polarity in (1, -1):
-            grid = Grid(
-                polarity * row, blank, visible, whole.noise, polarity * whole.middle, whole.span
-            )
+            middle = polarity * whole.middle
+            grid = Grid(polarity * row, blank, visible, whole.noise, middle, whole.span, blank)
             found = cut(grid.shape, islice(reliefs(grid), 4))
             # Other sizes are another rung's, and the finest rung has none below it.
             sizes = found.regions.radii(grid.shape) / RADIUS
             found = found.take(
-                np.flatnonzero((sizes < 1.8) & ((radius == finest) | (sizes > 0.55)))
+                np.flatnonzero((sizes < 1.8) & (sizes > (0.3 if radius == finest else 0.55)))
             )
             cues = contour_cues(grid, found)
             pair.append(Rung(radius, polarity, grid, windows, shape, found.regions, cues, at))
@@ -85,7 +84,7 @@ def _busy(grid: Grid, count: int) -> np.ndarray:
     The very busiest would all lie on the smallest and most crowded objects, so the windows are
     spread over the busiest cells that together hold half of the detail's energy.
     """
-    signal, side = unframed(grid.signal), TILE[len(grid.shape)]
+    signal, side = unframed(grid.signal), TILE
     if signal.size <= 1.5 * count * side**signal.ndim:
         return np.empty((0, signal.ndim))
     small = filters.resize(signal, [max(length // 3, 1) for length in signal.shape])
@@ -99,7 +98,7 @@ def _busy(grid: Grid, count: int) -> np.ndarray:
 
 
 def _windows(shape: tuple[int, ...], centres: np.ndarray) -> list[tuple[slice, ...]]:
-    sides = np.minimum(shape, TILE[len(shape)]) if len(centres) else np.array(shape)
+    sides = np.minimum(shape, TILE) if len(centres) else np.array(shape)
     if (sides == shape).all():
         centres = sides[None] / 2
     corners = np.clip(np.round(centres - sides / 2), 0, shape - sides).astype(int) + MARGIN

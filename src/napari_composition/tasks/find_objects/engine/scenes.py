@@ -20,18 +20,16 @@ def crowd(
     grid: Grid, labels: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[Grid, np.ndarray]:
     """The grid with up to `count` more objects, and its labels."""
-    signal, stain, composed = grid.signal.copy(), grid.counterstain.copy(), labels.copy()
+    originals = labels, grid.signal, grid.counterstain, grid.grain
+    composed, signal, stain, grain = (plane.copy() for plane in originals)
     boxes = ndimage.find_objects(labels)
     whole = _whole(labels, grid.seen)
     last, ndim = int(labels.max()), labels.ndim
     for anchor, donor in rng.choice(whole, (count, 2)) if len(whole) else ():
         home, source = boxes[anchor - 1], _with_halo(boxes[donor - 1])
-        axes = rng.permutation(ndim)
+        axes = (*range(ndim - 2), *rng.permutation(2) + ndim - 2)  # depth stays depth
         flips = tuple(slice(None, None, -1 if toss < 0.5 else 1) for toss in rng.random(ndim))
-        owners, values, colours = (
-            plane[source].transpose(axes)[flips]
-            for plane in (labels, grid.signal, grid.counterstain)
-        )
+        owners, values, colours, grains = (own[source].transpose(axes)[flips] for own in originals)
         mask, way = owners == donor, rng.normal(size=ndim)
         way /= np.linalg.norm(way)
         held = np.array((labels[home] == anchor).nonzero()).T + [side.start for side in home]
@@ -46,13 +44,14 @@ def crowd(
             continue
         floor = min(values.min(), signal[box].min())
         fade = np.minimum(2.5 * filters.blur(mask.astype(np.float32), 1), 1)
-        light = floor + (values - floor) * fade * rng.uniform(*GAINS)
+        gain = rng.uniform(*GAINS)
+        light = floor + (values - floor) * fade * gain
         if np.mean(light[free] > signal[box][free]) < 0.7:
             continue  # it would not show there
-        stain[box][free] = colours[free]
+        stain[box][free], grain[box][free] = colours[free], gain * grains[free]
         np.maximum(signal[box], light, out=signal[box])
         composed[box][free] = last = last + 1
-    return replace(grid, signal=signal, counterstain=stain), composed
+    return replace(grid, signal=signal, counterstain=stain, grain=grain), composed
 
 
 def _with_halo(box: tuple[slice, ...]) -> tuple[slice, ...]:

@@ -10,11 +10,13 @@ from scipy.special import expit
 
 from . import filters
 from .channels import ALL, Content, cleaned, informative
+from .depth import optics
 from .grid import RADIUS
 from .marks import split_marks
 from .regions import choose, of_labels
 from .rungs import rungs
 from .scorer import Weights, fitted, log_odds
+from .sections import busy_planes, joined, widest_sections
 from .sharing import Map, in_turn
 
 Polarity = Literal["bright", "dark"]
@@ -40,12 +42,15 @@ class SizeVotes:
         The size of a pixel along each spatial axis.
     structured
         False if it could all be smoothed noise. Then only examples show that there are objects.
+    optics
+        Of a volume: for each of `LOG_RADII`, the objects' stretch along the depth, and the haze.
     """
 
     used: tuple[int, ...]
     votes: dict[int, np.ndarray]
     spacing: np.ndarray
     structured: bool
+    optics: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,10 @@ class Sizing:
         The channel that is segmented, or `ALL` for the mean of those in `used`.
     used
         The channels that hold more than noise. With none, the image has no objects.
+    spacing
+        The size of a pixel. A volume's planes are as far apart as makes its objects round.
+    haze
+        The share of a volume's light that is out of focus.
     """
 
     diameter: float
@@ -76,6 +85,7 @@ class Sizing:
     channel: int
     used: tuple[int, ...]
     spacing: tuple[float, ...]
+    haze: float = 0.0
 
 
 def survey(
@@ -99,14 +109,20 @@ def survey(
     used = tuple(held)
     for channel in _mixtures(used):
         votes[channel] = np.zeros((2, len(LOG_RADII)))
-        for rung in rungs(channels.signal(channel, used), channels.seen, steps, each=each):
+        signal, seen = channels.signal(channel, used), channels.seen
+        if signal.ndim == 3:
+            planes = busy_planes(signal)
+            signal, seen = joined(signal, planes), joined(seen, planes)
+        for rung in rungs(signal, seen, steps[-2:], each=each):
             odds = log_odds(scorer, rung.cues)
             best = choose(rung.regions, odds, -3)
             log_radii = rung.cues["size"][best] + np.log(rung.radius / steps.min())
             # The grain inside large objects is far more numerous than they are.
             weight = expit(odds[best]) ** 1.5 * rung.regions.areas[best] * np.exp(0.3 * log_radii)
             votes[channel][int(rung.polarity < 0)] += weight @ _bells(log_radii, SIZE_TOLERANCE)
-    return SizeVotes(used, votes, steps, Content.STRUCTURE in held.values())
+    radii, deep = steps.min() * np.exp(LOG_RADII), used and len(steps) == 3
+    smear = optics(channels.signal(ALL, used), steps, radii) if deep else None
+    return SizeVotes(used, votes, steps, Content.STRUCTURE in held.values(), smear)
 
 
 def hints(
@@ -119,11 +135,16 @@ def hints(
     """Read the size and polarity from outlined examples, and from what lies under clicks."""
     if examples is None or not examples.any():
         return None
-    outlined, clicks = split_marks(examples, examples.ndim)
-    channels, steps = cleaned(image), found.spacing / found.spacing.min()
+    channels, steps = cleaned(image), found.spacing[-2:] / found.spacing.min()
+    signals = {channel: channels.signal(channel, found.used) for channel in found.votes}
+    seen = channels.seen
+    if examples.ndim == 3:
+        planes, examples = widest_sections(examples)
+        signals = {channel: joined(signal, planes) for channel, signal in signals.items()}
+        seen = joined(seen, planes)
+    outlined, clicks = split_marks(examples, 2)
     labels = outlined.paint(examples.shape)
     log_radii, contrasts, votes = [], {c: np.zeros(len(outlined)) for c in found.votes}, {}
-    signals = {channel: channels.signal(channel, found.used) for channel in found.votes}
     for index, tight in enumerate(ndimage.find_objects(labels)):
         box = tuple(slice(max(side.start - 4, 0), side.stop + 4) for side in tight)
         inside = (labels[box] == index + 1).view(np.uint8)
@@ -136,7 +157,7 @@ def hints(
                 contrasts[channel][index] = step / (signal[box].std() + 1e-9)
     for channel, signal in signals.items() if len(clicks) else ():
         best = np.zeros((len(clicks), 2, len(LOG_RADII)))
-        for rung in rungs(signal, channels.seen, found.spacing, clicks, each):
+        for rung in rungs(signal, seen, found.spacing[-2:], clicks, each):
             chance = expit(log_odds((weights or fitted())["survey"], rung.cues))
             log_radius = rung.cues["size"] + np.log(rung.radius / found.spacing.min())
             bells = chance[:, None] * _bells(log_radius, SIZE_TOLERANCE)
@@ -183,13 +204,18 @@ def decide(
             evidence = evidence * _bells(wanted, SIZE_TOLERANCE)
         channel, side, size = map(int, np.unravel_index(evidence.argmax(), evidence.shape))
         size = _steadied(size, int(plain[channel, side].argmax()))
+        width = diameter or 2 * unit * float(np.exp(LOG_RADII[size]))
+        at = np.abs(LOG_RADII - np.log(width / 2 / unit)).argmin()
+        stretch, haze = (1, 0) if found.optics is None else found.optics[at].tolist()
+        first, *others = found.spacing.tolist()
         sizings.append(
             Sizing(
-                diameter or 2 * unit * float(np.exp(LOG_RADII[size])),
+                width,
                 POLARITIES[side],
                 channels[channel] if channels[channel] in found.used else ALL,
                 found.used if found.structured or given else (),
-                tuple(found.spacing.tolist()),
+                (first / stretch, *others),
+                haze,
             )
         )
     return sizings

@@ -1,16 +1,17 @@
 """Stage 2: the soup of candidates, each with the odds that its contour gives it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zlib import crc32
 
 import numpy as np
 from scipy.special import expit
 
+from . import filters
 from .candidates import Basins, cut, reliefs
 from .channels import cleaned
 from .cues import Cues, contour_cues
-from .grid import RADIUS, Grid, grid_shape, resample
+from .grid import RADIUS, Grid, framed, grid_shape, resample
 from .regions import PixelRegions, join
 from .rivals import rival_cues
 from .scorer import Weights, fitted, log_odds
@@ -83,18 +84,21 @@ def working_grid(image: np.ndarray, sizing: Sizing) -> Grid:
     channels, used = cleaned(image), sizing.used or (0,)
     spacing, sign = np.array(sizing.spacing), 1 if sizing.polarity == "bright" else -1
     radius = max(sizing.diameter / 2, RADIUS * spacing.min() / MOST_ZOOM)
-    other = channels.counterstain(sizing.channel, used)
-    return resample(
-        sign * channels.signal(sizing.channel, used),
-        None if other is None else sign * other,
-        channels.seen & bool(sizing.used),
-        grid_shape(image.shape[:-1], spacing, radius),
-    )
+    shape = grid_shape(image.shape[:-1], spacing, radius)
+    signal = channels.signal(sizing.channel, used)
+    small, squares = filters.resize(signal, shape), filters.resize(signal * signal, shape)
+    grid = resample(sign * small, channels.seen & bool(sizing.used), shape, sizing.haze)
+    grid = replace(grid, grain=framed(np.sqrt(np.maximum(squares - small * small, 0))))
+    if (other := channels.counterstain(sizing.channel, used)) is None:
+        return grid
+    return replace(grid, counterstain=framed(sign * filters.resize(other, shape)))
 
 
 def appraise(grid: Grid, found: Basins, weights: Weights | None, each: Map = in_turn) -> Pool:
     cues = contour_cues(grid, found, each)
-    return Pool(found.regions, cues, log_odds((weights or fitted())["contour"], cues))
+    # A volume's outlines are blurred along the depth. All later scorers serve both.
+    scorer = (weights or fitted())["contour" if grid.signal.ndim == 2 else "volume contour"]
+    return Pool(found.regions, cues, log_odds(scorer, cues))
 
 
 def pooled(pools: Sequence[Pool]) -> Pool:

@@ -8,18 +8,27 @@ import numpy as np
 from ....common.threads import kernel
 from . import filters
 from .candidates import local_range
-from .grid import MARGIN, RADIUS, Grid
+from .grid import MARGIN, RADIUS, Grid, grid_radius
 from .regions import axis_steps, neighbourhood
 
-# Planes: the signal, two blurs of it, its edges, and the counterstain.
-SHARP, SOFT, BROAD, EDGES, STAIN = range(5)
-RINGS = ((SHARP, 1.2), (SHARP, 2.5), (SOFT, 4.3), (SOFT, 7), (BROAD, 11), (EDGES, 2.5), (EDGES, 6))
-REACH = 15
+# Planes: the signal, two blurs of it, its edges, its grain, and the counterstain.
+SHARP, SOFT, BROAD, EDGES, GRAIN, STAIN = range(6)
+RINGS = (
+    (SHARP, 1.2),
+    (SHARP, 2.5),
+    (SOFT, 4.3),
+    (SOFT, 7),
+    (BROAD, 11),
+    (EDGES, 2.5),
+    (EDGES, 6),
+    (GRAIN, 3.5),
+)
+ZOOM = 1.25  # the most by which the rings are scaled, to teach other sizes
 
 
 @dataclass(frozen=True)
 class Surroundings:
-    """The planes that rings are read from, widened by `REACH`, with a pixel's values together."""
+    """The planes that rings are read from, widened by `_reach`, with a pixel's values together."""
 
     table: np.ndarray
     shape: tuple[int, ...]
@@ -35,7 +44,9 @@ class Surroundings:
         places, sources = _rings(ndim)
         steps = axis_steps(self.shape)
         offsets = np.round(places @ turns).astype(int) @ steps * planes + sources
-        centres = (np.column_stack(np.unravel_index(pixels, self.grid.shape)) + REACH) @ steps
+        centres = (
+            np.column_stack(np.unravel_index(pixels, self.grid.shape)) + _reach(ndim)
+        ) @ steps
         lows, spans = self.lows[pixels], self.spans[pixels]
         levelled = (sources <= BROAD).astype(np.float32)
         rows = _read(self.table.reshape(-1), centres * planes, offsets, levelled, lows, spans)
@@ -44,12 +55,17 @@ class Surroundings:
         return rows
 
 
+def _reach(ndim: int) -> int:
+    """How far the widest ring can lie beyond the margin."""
+    return round(ZOOM * RINGS[4][1] * grid_radius(ndim) / RADIUS) - MARGIN
+
+
 @cache
 def _rings(ndim: int) -> tuple[np.ndarray, np.ndarray]:
     """Where each sample lies, and its plane. Every plane is also read at the pixel itself."""
     moves = neighbourhood(ndim)
     moves = moves[np.isin(np.abs(moves).sum(1), (1, ndim))]
-    ways = moves / np.linalg.norm(moves, axis=1, keepdims=True)
+    ways = moves / np.linalg.norm(moves, axis=1, keepdims=True) * grid_radius(ndim) / RADIUS
     places = np.vstack([np.zeros((STAIN + 1, ndim)), *(radius * ways for _, radius in RINGS)])
     return places, np.append(np.arange(STAIN + 1), np.repeat([p for p, _ in RINGS], len(ways)))
 
@@ -57,15 +73,16 @@ def _rings(ndim: int) -> tuple[np.ndarray, np.ndarray]:
 def surroundings(grid: Grid) -> Surroundings:
     soft = filters.blur(grid.signal, 1.0)
     edges = 4 * filters.box_mean(filters.magnitude(filters.gradient(grid.signal)), 1)
+    grain = 4 * filters.blur(grid.grain, 1)
     stain = grid.counterstain - np.median(filters.sample(grid.counterstain))
-    planes = np.stack([grid.signal, soft, filters.box_mean(soft, 3), edges, 3 * stain], -1)
+    planes = np.stack([grid.signal, soft, filters.box_mean(soft, 3), edges, grain, 3 * stain], -1)
     wide = np.pad(
         planes[(slice(MARGIN, -MARGIN),) * soft.ndim],
-        [(REACH + MARGIN,) * 2] * soft.ndim + [(0, 0)],
+        [(_reach(soft.ndim) + MARGIN,) * 2] * soft.ndim + [(0, 0)],
         mode="reflect",
     )
-    low, span = local_range(soft, round(1.5 * RADIUS))
-    busy = grid.seen & (span > 4 * grid.noise + 0.01 * grid.span)
+    low, span = local_range(soft, round(1.5 * grid.radius))
+    busy = grid.seen & (span > min(4 * grid.noise + 0.01 * grid.span, 0.1 * grid.span))
     span += 4 * grid.noise + 0.15 * grid.span
     table = wide.reshape(-1, wide.shape[-1])
     return Surroundings(
@@ -80,12 +97,12 @@ def surroundings(grid: Grid) -> Surroundings:
 
 
 def random_turns(rng: np.random.Generator, ndim: int, count: int = 64) -> np.ndarray:
-    """Rotations and mirrorings, with a little zoom."""
-    turns, upper = np.linalg.qr(rng.normal(size=(count, ndim, ndim)))
+    """Rotations within the planes, and mirrorings, with a little zoom."""
+    angles, turns = rng.uniform(0, 2 * np.pi, count), np.tile(np.eye(ndim), (count, 1, 1))
+    turns[:, -2, -2] = turns[:, -1, -1] = np.cos(angles)
+    turns[:, -2, -1], turns[:, -1, -2] = np.sin(angles), -np.sin(angles)
     return (
-        turns
-        * np.sign(np.diagonal(upper, 0, 1, 2))[:, None]
-        * rng.uniform(0.8, 1.25, (count, 1, 1))
+        turns * rng.choice([-1, 1], (count, 1, ndim)) * rng.uniform(1 / ZOOM, ZOOM, (count, 1, 1))
     )
 
 

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from operator import call
+from operator import and_, call
 
 import numpy as np
 from scipy.special import expit
 
 from . import filters, regression, watershed
-from .affinities import Likes
+from .affinities import TRUSTED, Likes
 from .candidates import cut
 from .examples import Marked, given
-from .grid import RADIUS, Grid, ball_area
-from .regions import PixelRegions, choose
+from .grid import Grid, ball_area
+from .regions import PixelRegions, choose, of_labels
 from .scenes import crowd
 from .sharing import Map, in_turn
 from .soup import CandidateSoup, Pool
@@ -23,7 +23,6 @@ SAMPLES = 30_000  # pixels that are learnt from
 PASTES = 400
 MOST_IMAGES = 12
 SURE, DOUBTFUL = -0.3, -1.8  # log odds
-TRUSTED = 0.5  # with less trust, the contours fail and only the examples teach
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def gather_voters(
         if len(examples) or len(found):
             teachers.append(Teacher(soup.grid, examples, found, pool))
     teachers = sorted(teachers, key=lambda one: not len(one.examples))[:MOST_IMAGES]
-    trust = min(2 * float(expit(np.median(likes.example_odds))), 1) if len(likes.examples) else 1
+    trust = likes.trust
     if not teachers:
         return Voters(None, trust)
     if trust >= TRUSTED:
@@ -88,24 +87,26 @@ def gather_voters(
     return Voters(_learn(teachers, 0.6, rng, each), trust)
 
 
-def vote(grid: Grid, voters: Voters, each: Map = in_turn) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's chance of being inside an object, and how near the object's middle it is."""
-    votes = np.zeros((2, grid.signal.size), np.float32)
+def vote(grid: Grid, voters: Voters, each: Map = in_turn) -> list[np.ndarray]:
+    """Each pixel's chance of being inside an object, and how near the object's middle it is.
+
+    One further plane for each axis holds the way to that middle, in radii.
+    """
+    votes = np.zeros((2 + grid.signal.ndim, grid.signal.size), np.float32)
     if (model := voters.model) is not None:
         around, upright = surroundings(grid), np.eye(len(grid.shape))[None]
-        # Only the black squares of a chessboard vote, twice, and the blur fills in the rest.
-        black = reduce(
-            np.bitwise_xor, [index % 2 > 0 for index in np.indices(grid.shape, sparse=True)]
-        )
-        pixels = np.flatnonzero(around.busy & black)
+        # Only the black squares of a chessboard vote, and the blur fills in the rest.
+        first, *others = (index % 2 for index in np.indices(grid.shape, sparse=True))
+        pixels = np.flatnonzero(reduce(and_, [first == at for at in others], around.busy))
 
         def poll(block: np.ndarray) -> None:
-            votes[:, block] = 2 * model(around.describe(block, upright)).T
+            cast = model(around.describe(block, upright))
+            cast[:, 2:] = np.arctanh(1.96 * cast[:, 2:] - 0.98)
+            votes[:, block] = 2 ** len(others) * cast.T
 
         each(poll, np.array_split(pixels, len(pixels) // 4096 + 1))
     smooth = filters.correlation(np.array([0.25, 0.5, 0.25], np.float32))
-    inside, middle = (filters.every_axis(plane.reshape(grid.shape), smooth) for plane in votes)
-    return inside, middle
+    return each(partial(filters.every_axis, apply=smooth), list(votes.reshape(-1, *grid.shape)))
 
 
 def voted_relief(grid: Grid, inside: np.ndarray, middle: np.ndarray, level: float) -> np.ndarray:
@@ -113,10 +114,10 @@ def voted_relief(grid: Grid, inside: np.ndarray, middle: np.ndarray, level: floa
 
 
 def _voted(grid: Grid, voters: Voters) -> PixelRegions:
-    inside, middle = vote(grid, voters)
+    inside, middle, *_ = vote(grid, voters)
     found = cut(grid.shape, [partial(voted_relief, grid, inside, middle, 0.5)])
     whole = (found.necks[:, 0] < 0.7) & (found.necks[:, 1] >= 0.7)
-    large = found.regions.areas > ball_area(0.6 * RADIUS, inside.ndim)
+    large = found.regions.areas > ball_area(0.6 * grid.radius, inside.ndim)
     return found.regions.take(np.flatnonzero(whole & large & (found.regions.means(middle) > 0.3)))
 
 
@@ -167,9 +168,20 @@ def _lesson(
     pixels = np.concatenate([
         _draw(weight, SAMPLES * share, rng) for weight, share in zip(weights, shares, strict=True)
     ])  # fmt: skip
-    targets = np.column_stack([labels.reshape(-1)[pixels] > 0, middles[pixels]])
-    rows = around.describe(pixels, random_turns(rng, len(grid.shape)))
-    return rows, targets, ~near.reshape(-1)[pixels] & (teacher.pool is None)
+    turns = random_turns(rng, labels.ndim)
+    ways = expit(2 * _ways(labels, pixels, turns) / grid.radius)
+    targets = np.column_stack([labels.reshape(-1)[pixels] > 0, middles[pixels], ways])
+    guessed = ~near.reshape(-1)[pixels] & (teacher.pool is None)
+    return around.describe(pixels, turns), targets.astype(np.float32), guessed
+
+
+def _ways(labels: np.ndarray, pixels: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    """From each pixel to the centre of its object, as its turned rings see it."""
+    flat, objects = labels.reshape(-1), of_labels(labels)
+    centres = np.zeros((flat.max() + 1, labels.ndim))
+    centres[flat[objects.anchors]] = objects.centres(labels.shape)
+    ways = centres[flat[pixels]] - np.column_stack(np.unravel_index(pixels, labels.shape))
+    return np.einsum("ni,nij->nj", ways, np.linalg.inv(turns)[np.arange(len(ways)) % len(turns)])
 
 
 def _widen(labels: np.ndarray, reach: int) -> np.ndarray:
