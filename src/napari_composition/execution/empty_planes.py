@@ -83,9 +83,9 @@ def _survey(pixels: NDArray) -> _Survey:
     for channel in np.moveaxis(np.atleast_3d(pixels), 2, 0):
         plane, most = np.ascontiguousarray(channel, np.float32), np.inf
         steps = np.diff(np.unique(_sample(plane)))
-        floor = _ROUNDING * steps.min() if len(steps) else 0
+        floor = _ROUNDING * float(steps.min()) if len(steps) else 0
         for size in _details(plane):
-            deviation, peak = max(1.48 * np.median(size), floor), float(size.max())
+            deviation, peak = max(1.48 * float(np.median(size)), floor), float(size.max())
             verdicts.append(peak <= _OUTLIER * deviation and deviation <= max(most, floor))
             strongest, roughest = max(strongest, peak), max(roughest, deviation)
             most = _FADING * deviation

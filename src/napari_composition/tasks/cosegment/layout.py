@@ -68,7 +68,7 @@ def look_like_fields(job: Job, copies: Copies, leniency: float = 0.0) -> bool:
     return job.call(poll, share=1)
 
 
-def field_odds(weights: Mapping[str, float], cues: Mapping[str, Any]) -> Any:
+def field_odds(weights: Mapping[str, float], cues: dict[str, Any]) -> Any:
     """The log odds of a field. One plain outline overrules the other looks."""
     return np.minimum(weighted(weights, cues), _STEEPNESS * (_ONE_OBJECT - cues["one outline"]))
 

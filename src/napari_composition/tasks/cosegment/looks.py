@@ -90,7 +90,8 @@ def _blobs(picture: NDArray, energy: NDArray) -> float:
 
     They are cut at the level that gives most, whether bright or dark.
     """
-    levels = np.linspace(*np.percentile(picture, [0.2, 99.8]), _LEVELS + 2)[1:-1]
+    low, high = np.percentile(picture, [0.2, 99.8])
+    levels = np.linspace(low, high, _LEVELS + 2)[1:-1]
     rows, columns = np.indices(picture.shape, float).reshape(2, -1)
     products, total, best = (rows**2, columns**2, rows * columns), energy.sum() + 1e-6, 0.0
     for level in levels:

@@ -157,7 +157,7 @@ class TurnedSearch:
             vertex(*line[at - 1 : at + 2]) if 0 < at < len(line) - 1 else 0
             for line, at in ((scores[:, x], y), (scores[y], x))
         ]
-        return _Fit(float(scores[y, x]), first + np.add((y, x), shifts))
+        return _Fit(float(scores[y, x]), first + np.add((y, x), np.array(shifts)))
 
 
 def _window(first: NDArray, count: NDArray, members: Members) -> tuple[slice, ...]:
@@ -166,7 +166,7 @@ def _window(first: NDArray, count: NDArray, members: Members) -> tuple[slice, ..
     return tuple(map(slice, first - half, first + count + half - 1))
 
 
-def _halved(grid: NDArray) -> NDArray[np.float32]:
+def _halved(grid: NDArray) -> NDArray:
     if len(grid) % 2 or grid.shape[1] % 2:
         odd = [(0, side % 2) for side in grid.shape[:2]]
         grid = np.pad(grid, odd + [(0, 0)] * (grid.ndim - 2), "edge")

@@ -10,7 +10,7 @@ def corners_of(boxes: NDArray, angles: ArrayLike) -> NDArray[np.float64]:
     upright = boxes[:, [[0, 1], [0, 3], [2, 3], [2, 1]]]
     radians = np.radians(angles, dtype=float)
     less, sin = np.cos(radians) - 1, np.sin(radians)
-    moves = np.moveaxis([[less, sin], [-sin, less]], 2, 0)
+    moves = np.array([[less, sin], [-sin, less]]).transpose(2, 0, 1)
     return upright + (upright - upright.mean(1, keepdims=True)) @ moves
 
 
