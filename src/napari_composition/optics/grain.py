@@ -1,0 +1,111 @@
+"""How noise is correlated between neighbouring pixels, as demosaicing and resampling leave it."""
+
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+from scipy.optimize import nnls
+
+from .likes import SIDE
+
+_DOWN, _ACROSS = np.indices((SIDE, SIDE)).reshape(2, -1)
+ORDER = _DOWN + _ACROSS  # of each cosine pattern
+_MEASURED = ORDER > 1  # a slope is never taken for noise
+_COARSE = (ORDER > 1) & (ORDER < 4)
+_CORRELATIONS = (0.0, 0.2, 0.35, 0.5, 0.6, 0.7, 0.78, 0.85, 0.9)
+_FALLS = (2, 3, 4)  # of a picture's own power with frequency
+_FLATTEST, _NEXT = 0.12, 0.3
+_FLOOR = 0.01  # of the strongest frequency's noise
+
+
+class Grain(NamedTuple):
+    """The variance of white noise, and that of noise which is smooth from pixel to pixel."""
+
+    white: float
+    smooth: float = 0.0
+    down: float = 0.0  # the smooth part's correlation with the next row
+    across: float = 0.0  # and with the next column
+
+    @property
+    def variance(self) -> float:
+        return self.white + self.smooth
+
+    def powers(self) -> NDArray:
+        """In each cosine pattern of a patch."""
+        return self.white + self.smooth * _smooth_powers(self.down, self.across)
+
+    def whitened(self, planes: NDArray, power: int = 1) -> NDArray:
+        """(..., H, W) filtered to make the noise white, of variance 1. A power of -1 undoes it."""
+        if not self.smooth:
+            return planes * np.float32(self.white ** (-power / 2))
+        height, width = planes.shape[-2:]
+        smooth = np.outer(_spectrum(self.down, height), _spectrum(self.across, width))
+        spectrum = self.white + self.smooth * smooth
+        gain = np.maximum(spectrum, _FLOOR * spectrum[0, 0]).astype(np.float32) ** (-power / 2)
+        return fft.idctn(fft.dctn(planes, axes=(-2, -1)) * gain, axes=(-2, -1))
+
+
+def flat_powers(energies: NDArray) -> tuple[NDArray, NDArray]:
+    """The mean power of each pattern in the flattest patches, and in the next flattest.
+
+    Half of the patterns choose the patches in which the others are measured, or else the noise
+    would seem weaker than it is.
+    """
+    few = min(max(int(_FLATTEST * len(energies)), 60), len(energies))
+    more = max(int(_NEXT * len(energies)), few)
+    powers = np.zeros((2, SIDE**2))
+    for parity in (0, 1):
+        measured = _MEASURED & (parity == ORDER % 2)
+        choosing = (~measured & (ORDER > 0) & (ORDER < 8)).astype(energies.dtype)
+        order = np.argsort(energies @ choosing)
+        for row, chosen in zip(powers, (order[:few], order[more - few : more]), strict=True):
+            row[measured] = energies[chosen].mean(0)[measured]
+    return powers[0], powers[1]
+
+
+def fit_grain(flattest: NDArray, next_flattest: NDArray, is_colour: bool) -> Grain:
+    """Explains the powers as noise and a picture, whose power keeps rising toward coarse patterns.
+
+    Fine texture can pass for smooth noise. But noise is as strong in one flat patch as in the next,
+    so it counts as smooth only then, and only if that explains the powers better. Differences of
+    colour have little fine texture, and cameras leave blotches in them.
+    """
+    powers = np.maximum(flattest, 1e-6 * flattest.max())
+    miss, white, _ = min(_fit(powers, 0.0, 0.0, fall) for fall in _FALLS)
+    unevenness = next_flattest[_COARSE].sum() / powers[_COARSE].sum()
+    if miss < 0.06 or unevenness > (1.7 if is_colour else 1.33):
+        return white
+    # The finest patterns may hold next to nothing, and then say nothing of the shape.
+    powers = powers + (floor := _FLOOR * powers[_COARSE].mean())
+    miss = min(_fit(powers, 0.0, 0.0, fall)[0] for fall in _FALLS)
+    shapes = list(product(_CORRELATIONS, repeat=2))[1:]
+    closer, smooth, share = min(_fit(powers, *shape, _FALLS[0]) for shape in shapes)
+    is_smooth = share > 0.6 and closer < miss * (1 if is_colour else 0.75)
+    return smooth._replace(white=max(smooth.white - floor, floor / 100)) if is_smooth else white
+
+
+def _fit(powers: NDArray, down: float, across: float, fall: int) -> tuple[float, Grain, float]:
+    """The relative error, the noise, and its share of the coarse patterns."""
+    picture = np.maximum(np.hypot(_DOWN, _ACROSS), 1) ** -fall
+    smooth = _smooth_powers(down, across) * bool(down or across)
+    design = np.column_stack([np.ones(SIDE**2), smooth, picture]) / powers[:, None]
+    amounts, miss = nnls(design[_MEASURED], np.ones(_MEASURED.sum()))
+    grain = Grain(max(amounts[0], 0.1 * powers[_MEASURED].min()), amounts[1], down, across)
+    share = grain.powers()[_COARSE].sum() / powers[_COARSE].sum()
+    return miss / np.sqrt(_MEASURED.sum()), grain, share
+
+
+@cache
+def _smooth_powers(down: float, across: float) -> NDArray:
+    line = fft.dct(np.eye(SIDE), norm="ortho", axis=0)
+    lags = np.subtract.outer(np.arange(SIDE), np.arange(SIDE))
+    rows, columns = (np.diag(line @ each ** (lags**2) @ line.T) for each in (down, across))
+    return np.outer(rows, columns).ravel()
+
+
+def _spectrum(correlation: float, size: int) -> NDArray:
+    lags = np.arange(1, SIDE)
+    return 1 + 2 * np.cos(np.outer(np.pi * np.arange(size) / size, lags)) @ correlation ** (lags**2)

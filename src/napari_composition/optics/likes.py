@@ -1,0 +1,99 @@
+"""For each patch, its likes: the most similar patches near it, in its own plane and in others.
+
+Noise makes a tree over the whole image find patches that share the noise, so this search is
+exhaustive, within a window.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..common.threads import kernel
+from .patches import Floats, Indices
+
+SIDE = 8
+WINDOW = 32  # corners each way. One row of them fills whole vector registers
+LEAST_SIDE = WINDOW + SIDE - 1  # of a plane
+_HALVINGS = 24
+
+
+def find_likes(
+    planes: Floats, corners: Indices, others: Indices, count: int
+) -> tuple[Indices, Floats]:
+    """The `count` likes of each patch and their mean squared differences, nearest first.
+
+    Corners are flat indices into `planes` (P, H, W), and all lie in one plane. `others` are the
+    further planes to search. A patch is its own first like.
+    """
+    _, height, width = planes.shape
+    searched = np.array([corners[0] // (height * width), *others], np.int64)
+    return _find(planes.reshape(-1), height, width, corners, searched, count)
+
+
+@kernel
+def _find(
+    pixels: Floats, height: int, width: int, corners: Indices, searched: Indices, count: int
+) -> tuple[Indices, Floats]:
+    found = np.empty((len(corners), count), np.int64)
+    best = np.empty((len(corners), count), np.float32)
+    squares = np.empty(len(searched) * WINDOW**2, np.float32)
+    chosen = np.empty(len(squares) + 1, np.int64)
+    for i in range(len(corners)):
+        row, column = corners[i] // width % height, corners[i] % width
+        top = min(max(row - WINDOW // 2, 0), height - LEAST_SIDE)
+        left = min(max(column - WINDOW // 2, 0), width - LEAST_SIDE)
+        for at in range(len(searched)):
+            start = (searched[at] * height + top) * width + left
+            _compare(pixels, width, corners[i], start, squares[at * WINDOW**2 :])
+        squares[(row - top) * WINDOW + column - left] = -1
+        _least(squares, count, chosen)
+        for rank in range(count):
+            at = chosen[rank]
+            plane, down, across = searched[at // WINDOW**2], at // WINDOW % WINDOW, at % WINDOW
+            found[i, rank] = (plane * height + top + down) * width + left + across
+            best[i, rank] = max(squares[at], 0) / SIDE**2
+    return found, best
+
+
+# Indices are unsigned, which spares Numba its test for negative ones, so that loops vectorise.
+@kernel
+def _compare(pixels: Floats, width: int, corner: int, start: int, squares: Floats) -> None:
+    for down in range(WINDOW):
+        for across in range(WINDOW):
+            squares[np.uint64(down * WINDOW + across)] = 0
+    for row in range(SIDE):
+        own = np.uint64(corner + row * width)
+        a, b, c, d = pixels[own], pixels[own + 1], pixels[own + 2], pixels[own + 3]
+        e, f, g, h = pixels[own + 4], pixels[own + 5], pixels[own + 6], pixels[own + 7]
+        for down in range(WINDOW):
+            line = start + (down + row) * width
+            for across in range(WINDOW):
+                total = np.float32(0)
+                for column, value in enumerate((a, b, c, d, e, f, g, h)):
+                    gap = pixels[np.uint64(line + across + column)] - value
+                    total += gap * gap
+                squares[np.uint64(down * WINDOW + across)] += total
+
+
+@kernel
+def _least(values: Floats, count: int, chosen: NDArray[np.int64]) -> None:
+    """Puts the places of the `count` least values first in `chosen`, in order."""
+    # The bits of positive floats sort as integers do, and counting them vectorises.
+    bits = values.view(np.int32)
+    low, high = 0, 0x7F800000
+    for _ in range(_HALVINGS):
+        middle, below = np.int32((low + high) // 2), np.int32(0)
+        for i in range(len(bits)):
+            below = np.int32(below + np.int32(bits[i] <= middle))
+        low, high = (low, middle) if below >= count else (middle, high)
+        if count <= below <= count + 4:
+            break
+    taken = 0
+    for i in range(len(bits)):
+        chosen[np.uint64(taken)] = i
+        taken += bits[i] <= high
+    for i in range(1, taken):
+        moved, place = chosen[i], min(i, count)
+        while place and bits[np.uint64(chosen[place - 1])] > bits[np.uint64(moved)]:
+            chosen[place] = chosen[place - 1]
+            place -= 1
+        chosen[place] = moved

@@ -1,0 +1,113 @@
+"""Measures an image's noise from the image alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+
+from .grain import ORDER, Grain, fit_grain, flat_powers
+from .groups import COSINES
+from .likes import SIDE
+from .noise_curve import NoiseCurve, fit_curve
+
+_PATCHES = 24_000
+_FINE, _MIDDLE = ORDER >= 7, (ORDER >= 3) & (ORDER < 7)
+_RELATED = 0.5  # the correlation from which two channels are filtered together
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """Channels that show the same things, as red, green and blue do."""
+
+    channels: tuple[int, ...]
+    curves: tuple[NoiseCurve, ...]
+    mixing: NDArray  # a row for each principal component of the channels, the strongest first
+    grains: tuple[Grain, ...]  # of each component, once the curves have evened the noise
+
+
+Noise = tuple[Band, ...]  # a channel that has no noise is in no band
+
+
+class _Sample(NamedTuple):
+    """Patches of one channel, between 0 and 1 so that single precision will do."""
+
+    means: NDArray
+    strengths: NDArray  # of the cosine patterns
+    is_varied: NDArray
+    ends: tuple[float, float]
+    is_clipped: tuple[bool, bool]
+
+
+def measure_noise(planes: Sequence[NDArray]) -> Noise:
+    """The noise that some (H, W, C) planes of one size have in common."""
+    samples = [_sample([plane[..., at] for plane in planes]) for at in range(planes[0].shape[2])]
+    noisy = {at: sample for at, sample in enumerate(samples) if sample is not None}
+    if not noisy:
+        return ()
+    coarse = [sample.strengths[:, (ORDER > 0) & (ORDER < 3)].ravel() for sample in noisy.values()]
+    related = np.abs(np.atleast_2d(np.corrcoef(coarse))) > _RELATED
+    count, labels = connected_components(related)
+    bands = [np.compress(labels == label, [*noisy]).tolist() for label in range(count)]
+    return tuple(_measure({at: noisy[at] for at in band}, _FINE) for band in bands)
+
+
+def _sample(planes: Sequence[NDArray]) -> _Sample | None:
+    """None for a channel without noise."""
+    low, high = min(float(at.min()) for at in planes), max(float(at.max()) for at in planes)
+    if low == high:
+        return None
+    size = len(planes) * planes[0].size
+    step = max(3 if size < 20_000 else 4, round(np.sqrt(size / _PATCHES)))
+    windows = [sliding_window_view(plane, (SIDE, SIDE))[::step, ::step] for plane in planes]
+    patches = np.concatenate([at.reshape(-1, SIDE**2) for at in windows], dtype=np.float64)
+    means = patches.mean(1)
+    is_clipped = [
+        np.count_nonzero(patches == end) > max(8, 2e-4 * patches.size) for end in (low, high)
+    ]
+    strengths = ((patches - means[:, None]) / (high - low)).astype(np.float32) @ COSINES.T
+    is_same = patches[:, 1:] == patches[:, :-1]
+    is_varied = ~is_same.all(1)  # padded and saturated areas hold no noise
+    if is_varied.sum() < 4:
+        return None
+    # A drawing is mostly level and has sharp edges. Sparse photons are as level, but have none.
+    if is_same[is_varied].mean() > 0.6:
+        coarse, fine = (np.square(strengths[:, at]).mean() for at in (ORDER == 1, _FINE))
+        steps = np.abs(np.diff(patches[is_varied])[~is_same[is_varied]])
+        if coarse > 4 * fine and np.median(steps) > 0.02 * (high - low):
+            return None
+    return _Sample(means, strengths, is_varied, (low, high), (is_clipped[0], is_clipped[1]))
+
+
+def _measure(samples: dict[int, _Sample], shown_in: NDArray) -> Band:
+    """`shown_in` marks the patterns that are taken to show the noise."""
+    curves, evened = [], []
+    for means, strengths, is_varied, ends, is_clipped in samples.values():
+        energies, span = np.square(strengths[is_varied]), ends[1] - ends[0]
+        noise = np.maximum(energies[:, shown_in].mean(1), 1e-14, dtype=float) * span**2
+        detail = energies[:, ~shown_in].sum(1)
+        curves.append(fit_curve(means[is_varied], noise, detail, ends, is_clipped))
+        evened.append(strengths * (span / curves[-1].deviation(means))[:, None].astype(np.float32))
+    is_varied = np.all([sample.is_varied for sample in samples.values()], 0)
+    strengths = np.stack(evened)[:, is_varied if is_varied.sum() > 3 else slice(None)]
+    coarse = strengths[..., (ORDER > 0) & (ORDER < 4)].reshape(len(samples), -1).astype(float)
+    mixing = np.linalg.eigh(coarse @ coarse.T)[1].T[::-1].astype(np.float32)
+    powers = [flat_powers(np.square(each)) for each in np.tensordot(mixing, strengths, 1)]
+    # The curves have measured how strong the noise is. Here, only its shares count.
+    total = max(np.mean([flattest[shown_in] for flattest, _ in powers]), 1e-12)
+    grains = [
+        fit_grain(flattest / total + 1e-6, rest / total, is_colour=number > 0)
+        for number, (flattest, rest) in enumerate(powers)
+    ]
+    variance = float(np.mean([grain.variance for grain in grains]))
+    if shown_in is _FINE and grains[0].powers()[_FINE].mean() < 0.2 * grains[0].variance:
+        return _measure(samples, _MIDDLE)  # smooth noise barely shows in the finest patterns
+    return Band(
+        tuple(samples),
+        tuple(curve.scaled(np.sqrt(variance)) for curve in curves),
+        mixing,
+        tuple(at._replace(white=at.white / variance, smooth=at.smooth / variance) for at in grains),
+    )

@@ -1,0 +1,134 @@
+"""How the noise of one channel depends on its brightness, and where it was clipped."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+_BINS = 12  # of equal counts, and as many again of equal widths
+_LEAST_PATCHES = 12
+_FLATTEST = 0.3
+_TOLERANCE = 0.12  # of a log variance: a bin that is nearer to the straight line adds nothing
+_CLEAR = 2.0  # deviations from a clipped end
+_KNOTS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseCurve:
+    """The noise's standard deviation at each of some rising values, in the image's own units."""
+
+    values: NDArray
+    deviations: NDArray
+    ends: tuple[float, float]  # the least and the greatest value in the image
+    cut: tuple[float, float] = (0.0, 0.0)  # the deviation of the noise that each end has clipped
+
+    def deviation(self, values: NDArray) -> NDArray:
+        return np.interp(values, self.values, self.deviations)
+
+    def scaled(self, factor: float) -> "NoiseCurve":
+        low, high = self.cut
+        return replace(self, deviations=self.deviations * factor, cut=(low * factor, high * factor))
+
+    def evened(self, values: NDArray) -> NDArray:
+        """On a scale where the noise is 1 at every brightness, as by Anscombe's transform."""
+        return np.interp(values, self.values, self._evened)
+
+    def restored(self, evened: NDArray) -> NDArray:
+        return np.interp(evened, self._evened, self.values)
+
+    def unclipped(self, means: NDArray) -> NDArray:
+        """Clipping pushes the mean of noisy values away from the end. This takes that back."""
+        for end, sign, deviation in zip(self.ends, (1, -1), self.cut, strict=True):
+            if deviation and (near := sign * (means - end) < 3 * deviation).any():
+                true = np.linspace(-0.5, 3, 36)
+                seen = true * ndtr(true) + np.exp(-(true**2) / 2) / np.sqrt(2 * np.pi)
+                distance = sign * (means[near] - end) / deviation
+                means[near] += sign * deviation * np.interp(distance, seen, true - seen)
+        return means
+
+    @cached_property
+    def _evened(self) -> NDArray:
+        steps = 2 * np.diff(self.values) / (self.deviations[1:] + self.deviations[:-1])
+        total = np.concatenate([[0], steps.cumsum()])
+        return total - np.median(total)
+
+
+def fit_curve(
+    means: NDArray,
+    noise: NDArray,
+    detail: NDArray,
+    ends: tuple[float, float],
+    is_clipped: tuple[bool, bool],
+) -> NoiseCurve:
+    """From each patch's mean, its power in the patterns that show noise, and that in the others.
+
+    The variance is a straight line, as photons and a sensor make it, bent where the image clearly
+    says so, as it does after a tone curve.
+    """
+    levels, variances, counts = _binned(means, noise, detail)
+    errors = np.hypot(0.5 / np.sqrt(counts), 0.03)  # of their logarithms
+    clear = np.ones(len(levels), bool)
+    for end in np.compress(is_clipped, ends):
+        clear &= np.abs(levels - end) > _CLEAR * np.sqrt(variances)
+    fitted = clear if clear.sum() > 2 else np.ones(len(levels), bool)
+    slope, base = _line(levels[fitted] - ends[0], variances[fitted], errors[fitted])
+    least = variances.min() / 2
+
+    def line(values: NDArray) -> NDArray:
+        return np.maximum(base + slope * (values - ends[0]), least)
+
+    excess = np.log(variances / line(levels))
+    bend = np.sign(excess) * np.maximum(np.abs(excess) - _TOLERANCE - 2 * errors, 0)
+    span = ends[1] - ends[0]
+    evenly = ends[0] + span * np.array([-1, *np.linspace(0, 1, _KNOTS) ** 2, 2])
+    values = np.unique([*evenly, *levels])
+    within = values.clip(*ends)
+    # Texture only ever adds to what is measured, so the line is bent down more readily than up.
+    curve = line(within) * np.exp(np.interp(within, levels, bend.clip(max=0.4)))
+    # Among few photons, a single one must not look like a great deal.
+    curve = np.maximum(curve, min(3 / 8 * slope**2, variances.max()))
+    # Counts that stop at zero were not clipped: there, the line has next to no noise left.
+    cut = [
+        float(np.sqrt(at)) if clipped and at > (2 * slope) ** 2 and clear.sum() > 2 else 0.0
+        for at, clipped in zip((base, base + slope * span), is_clipped, strict=True)
+    ]
+    return NoiseCurve(values, np.sqrt(curve), ends, (cut[0], cut[1]))
+
+
+def _binned(means: NDArray, noise: NDArray, detail: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """The brightness, variance and count of the flattest patches in each range of brightness."""
+    order = np.argsort(means)
+    ranked = means[order]
+    by_width = np.searchsorted(ranked, np.linspace(ranked[0], ranked[-1], _BINS + 1)[1:-1])
+    starts = [0]
+    for start in np.union1d(by_width, np.arange(_BINS) * len(means) // _BINS):
+        if min(start - starts[-1], len(means) - start) >= 2 * _LEAST_PATCHES:
+            starts.append(start)
+    rows = []
+    for members in np.split(order, starts[1:]):
+        count = max(_LEAST_PATCHES, int(_FLATTEST * len(members)))
+        flat = members[np.argsort(detail[members])[:count]]
+        powers = np.minimum(noise[flat], 3 * np.median(noise[flat]))
+        rows.append((means[flat].mean(), powers.mean(), len(flat)))
+    levels, variances, counts = np.array(rows).T
+    return levels, variances, counts
+
+
+def _line(levels: NDArray, variances: NDArray, errors: NDArray) -> tuple[float, float]:
+    """The slope and the value at 0. Bins that lie far above the line are taken to be textured."""
+    scale = max(np.abs(levels).max(), 1e-300)
+    design = np.column_stack([levels / scale, np.ones(len(levels))])
+    trust, expected = np.ones(len(levels)), variances
+    for _ in range(6):
+        weights = trust / (errors * expected)
+        weighted = design * weights[:, None]
+        slope, base = np.linalg.lstsq(weighted, variances * weights)[0]
+        slope_error = np.sqrt(np.linalg.pinv(weighted.T @ weighted)[0, 0])
+        if len(levels) < 3 or slope < 3 * slope_error:
+            slope, base = 0.0, np.average(variances, weights=(weights / weights.max()) ** 2)
+        expected = np.maximum(design @ (slope, base), variances.min() / 2)
+        excess = np.log(variances / expected) / (2 * errors + _TOLERANCE)
+        trust = 1 / np.sqrt(1 + np.where(excess > 0, excess, excess / 3) ** 2)
+    return float(slope / scale), float(base)
