@@ -12,7 +12,7 @@ from scipy import ndimage, stats
 
 import napari_composition as nc
 from napari_composition.descriptors.stages import COPIES
-from napari_composition.pipeline.inputs import HINTS, IMAGES
+from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.cosegment.stages import LAYOUT
 from napari_composition.tasks.cosegment.task import COSEGMENT
@@ -67,20 +67,6 @@ def strokes(truth, rng):
             cv2.line(line, *ends, 1, 2)
             hints[(line > 0) & core] = label
     return hints
-
-
-def hints(data: Path, /, name: str = "microscopy", trials: int = 8):
-    """Jaccard of the other images when one image has strokes: a new image and seed each trial."""
-    for label, images, truths in classes(data, name):
-        runner, scores = Runner(COSEGMENT), []
-        for trial in range(trials):
-            given = [None] * len(images)
-            given[trial] = strokes(truths[trial], np.random.default_rng(trial))
-            result = runner.run(
-                COSEGMENT.prepare({IMAGES: images, HINTS: given}), nc.CosegmentSettings()
-            )
-            scores.append(np.delete(jaccards(result.masks, truths), trial).mean())
-        print(f"{label:20} mean {np.mean(scores):.3f}, worst trial {min(scores):.3f}", flush=True)
 
 
 def singly(data: Path, /, name: str = "microscopy"):
@@ -165,8 +151,5 @@ def few(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour", tria
 
 if __name__ == "__main__":
     tyro.extras.subcommand_cli_from_dict(
-        {
-            run.__name__: run
-            for run in (table, hints, singly, objects, layouts, absent, mixed, groups, few)
-        }
+        {run.__name__: run for run in (table, singly, objects, layouts, absent, mixed, groups, few)}
     )

@@ -2,10 +2,17 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import data
 
 import napari_composition as nc
+from napari_composition.descriptors.stages import COPIES
+from napari_composition.execution.job import Job
+from napari_composition.pipeline.inputs import HINTS
 from napari_composition.tasks.cosegment import applying
+from napari_composition.tasks.cosegment.layout import choose_layout
+from napari_composition.tasks.cosegment.looks import details
+from napari_composition.tasks.cosegment.stages import LAYOUT
 
 SMALL = {"copies": {"size": 160}, "regions": {"partners": 12}}
 
@@ -83,3 +90,12 @@ def test_a_run_on_fields_is_applied_by_find_objects(scenes, jaccard, tmp_path):
     alone = nc.load(run.save(tmp_path / "run")).apply(new)
     assert alone.objects(0).max() == 3 and jaccard(alone.masks, [truth]) > 0.8
     assert np.array_equal(run.apply([other, new]).objects(1), alone.objects(0))
+
+
+def test_a_stroke_on_a_bright_detail_does_not_make_fields_of_photographs():
+    images = [data.astronaut()[::4, ::4], data.chelsea()[::2, ::2], data.coffee()[::3, ::3]]
+    strokes = details(images[0], 1) & (ndimage.distance_transform_cdt(details(images[0], 1)) > 2)
+    result = nc.cosegment(images, hints=[strokes.view(np.uint8), None, None], settings=SMALL)
+    assert result.values[LAYOUT] is None
+    given = result.values[COPIES], result.values[HINTS], result.settings.likelihood
+    assert choose_layout(Job(), None, *given), "the strokes alone would have"

@@ -56,4 +56,8 @@ def _steadiness(consensus: ConsensusRounds, index: int, mask: NDArray) -> float:
 
 def most_confidence(copies: Copies) -> float:
     """The limit for masks of large objects. It is low if the images could well be fields."""
-    return _FIELD_CONFIDENCE if look_like_fields(Job(), copies, _LENIENCY) else 1.0
+    return _FIELD_CONFIDENCE if could_be_fields(Job(), copies) else 1.0
+
+
+def could_be_fields(job: Job, copies: Copies) -> bool:
+    return look_like_fields(job, copies, _LENIENCY)

@@ -30,6 +30,7 @@ from ...segmentation.objects import Instances
 from ...segmentation.scene import SceneGraph, analyse
 from ...segmentation.settings import GraphCut, Soup
 from . import applying
+from .confidence import could_be_fields
 from .field import FieldInstances, SearchedField, field_masks, find
 from .layout import FieldLayout, choose_layout, find_empty
 from .learnt import learnt_in
@@ -53,7 +54,10 @@ def _layout(
     job: Job, _: None, copies: Copies, hints: Hints, settings: Likelihood, model: Model | None
 ) -> FieldLayout | None:
     if model is None:
-        return choose_layout(job, None, copies, hints, settings)
+        layout = choose_layout(job, None, copies, hints, settings)
+        # A stroke on a bright detail must not turn a set of photographs into fields.
+        is_swayed = layout and settings.layout == "auto" and any(hints)
+        return None if is_swayed and not could_be_fields(job, copies) else layout
     return (
         None if learnt_in(model) else FieldLayout(str(model.arrays["polarity"]), settings.hints > 0)
     )
