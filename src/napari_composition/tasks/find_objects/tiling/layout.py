@@ -28,7 +28,7 @@ _SAMPLE = {2: (6, 224**2), 3: (4, 60**3)}  # how many windows are learnt from, a
 _MOST_MARKED = {2: 24, 3: 10}  # further windows, on the user's marks
 _MOST_READ = 2**24  # pixels of the level, in a tile without its halo or in all of a sample
 _LEAST_RADIUS = 2 * RADIUS  # in pixels of the level that is read, for smooth outlines
-_BYTES_A_PIXEL, _BYTES_ON_THE_GRID = 35, 130
+_BYTES_A_PIXEL, _BYTES_ON_THE_GRID = 35, {2: 320, 3: 140}
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Tiling:
 
     def working_bytes(self, tile: Tile) -> float:
         pixels = np.diff(ends_of(tile.window), axis=0).prod()
-        return pixels * (_BYTES_A_PIXEL + _BYTES_ON_THE_GRID * self.zoom.prod())
+        return pixels * (_BYTES_A_PIXEL + _BYTES_ON_THE_GRID[len(self.zoom)] * self.zoom.prod())
 
     def depths(self, tile: Tile, labels: SparseLabels) -> NDArray:
         """How far each object's centre lies inside the tile's core, in radii."""

@@ -58,4 +58,8 @@ def overview_of(item: Item, channels: Sequence[int], each: Map) -> Overview:
     # By the golden ratio, so that the first few places are spread as evenly as all of them.
     ranks = ((0.1 + np.arange(_PLACES) * (math.sqrt(5) - 1) / 2) % 1 * busy).astype(int)
     places = tuple(map(tuple, centres[order[ranks]].tolist()))
-    return Overview(places, tuple(lows.min(0).tolist()), tuple(highs.max(0).tolist()))
+    lows, highs = lows.min(0), highs.max(0)
+    if level:  # its means hide the extremes. Padding is 0 at every level
+        spare = (highs - lows) / 2
+        lows, highs = np.where(lows < 0, lows - spare, (lows - spare).clip(0)), highs + spare
+    return Overview(places, tuple(lows.tolist()), tuple(highs.tolist()))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ....common.threads import one_blas_thread
 from ....images.levels import ends_of
 from ....images.sparse_labels import SparseLabels
 from ..engine import affinities, consensus, examples, soup
@@ -46,6 +47,7 @@ class Search:
     voters: Voters | None = None
     peers: Pool | None = None  # some of the sample's objects
 
+    @one_blas_thread()
     def look(self, values: NDArray, each: Map = in_turn) -> Look:
         noise, middle, span = self.contrast
         grid = soup.working_grid(self.tiling.reading.levelled(values), self.tiling.sought)
