@@ -10,6 +10,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeySequence, QShortcut
 
 from ...common.errors import InputError
+from ...images.corrections import Corrections
 from ...pipeline.corrections import ACCEPTED
 from ...runs.correctable import Correctable
 from ..qt.parts import Note, button, column, row
@@ -55,6 +56,10 @@ class ReviewPanel(ClickPanel):
         session = host.session
         for signal in (session.finished, session.reopened, session.revised):
             signal.connect(self._follow)
+        self._accepted: Corrections | None = None  # as the latest run has them, or will
+        session.revised.connect(self._teach)
+        for signal in (session.finished, session.reopened):
+            signal.connect(self._note_taught)
         host.viewer.dims.events.point.connect(self._follow)
         session.moved_on.connect(self._skipped.clear)
         host.tabs.currentChanged.connect(self._open)
@@ -104,11 +109,19 @@ class ReviewPanel(ClickPanel):
         if not (frame := self._host.session.frame):
             return
         index = frame.on_view(self._host.viewer)
-        if self._change(index, lambda run: how(run, index)):
-            if goes_on:
-                self.skip()
-            if ACCEPTED in self._host.pickers:
+        if self._change(index, lambda run: how(run, index)) and goes_on:
+            self.skip()
+
+    def _teach(self) -> None:
+        """What is accepted changes by a key, but also by Undo or a stroke on an accepted image."""
+        if ACCEPTED in self._host.pickers and (run := self._editor.run):
+            before, self._accepted = self._accepted, run.inputs[ACCEPTED]
+            if self._accepted != before:
                 self._host.rerun_soon()
+
+    def _note_taught(self) -> None:
+        if run := self._editor.run:
+            self._accepted = run.values.get(ACCEPTED)
 
     def _open(self) -> None:
         if self._host.tabs.currentWidget() is not self:
