@@ -49,7 +49,7 @@ class Lesson:
         """Log odds for each superpixel: those that choose among segments, and those to add."""
         superpixels = place.scene.superpixels
         by_traits = by_colour = np.zeros(len(superpixels), np.float32)
-        if self.palette is not None:
+        if self.palette is not None and self.weights is not None:
             by_traits = _traits(place, self.palette) @ self.weights
         if self.colours is not None:
             by_colour = superpixels.centred(superpixels.pool(self.colours.take(colour_bins(rgb))))

@@ -90,7 +90,9 @@ class Cosegmentation(Segmentation):
     @property
     def notes(self) -> list[str]:
         consensus = self.values[CONSENSUS]
-        absent = (consensus.absent if consensus else False) & np.equal(self.corrections, None)
+        absent = (consensus.absent if consensus else False) & np.array(
+            [not at for at in self.corrections]
+        )
         empty = self.values[EMPTY]
         texts = np.select([empty, self.doubtful, absent], ["", _DOUBT, _ABSENCE], "").tolist()
         notes = [text and f"{name} {text}" for name, text in zip(self.names, texts, strict=True)]

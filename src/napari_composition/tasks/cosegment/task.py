@@ -43,9 +43,9 @@ def _check(inputs: Values, settings: Any) -> None:
 
 def _learn(result: Cosegmentation) -> dict[str, NDArray]:
     values = result.values
-    if field := values[FIELD]:
+    if (field := values[FIELD]) and (layout := values[LAYOUT]):
         arrays = {FIELD_PREFIX + name: at for name, at in field.result.model().arrays.items()}
-        return arrays | {"polarity": np.array(field.result.settings.size.polarity)}
+        return arrays | {"polarity": np.array(layout.polarity)}
     return learn(values[CONSENSUS], values[RARITY], values[REGIONS], result.settings.masks).arrays()
 
 

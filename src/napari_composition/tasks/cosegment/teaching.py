@@ -106,7 +106,7 @@ def with_copied_labels(job: Job, guess: FirstGuess, teachers: dict[int, Teacher]
                 sizes = found.region_sizes()[found.cells(centres)]
                 certainty = np.log(np.maximum(sizes / _CHANCE_REGION, 1))
                 cues.append(certainty * labels[found.fetch(guess.labels[other][None], centres)])
-        evidence = guess.evidence[index].plus(_LABEL * np.mean(cues, 0, np.float32))
+        evidence = guess.evidence[index].plus(_LABEL * np.array(cues, np.float32).mean(0))
         return evidence, evidence.log_odds()
 
     evidence, log_odds = zip(*job.map(work, len(guess.evidence), share=0), strict=True)

@@ -133,11 +133,13 @@ def _teach(
     teachers = finished = teaching.accepted_teachers(job, guess, accepted)
     colours = None
     tally = tally_with(teachers)
-    if strength and (hinted := [at for at in teaching.in_order(order, hints) if not accepted[at]]):
+    hinted = {at: own for at in teaching.in_order(order, hints) if (own := hints[at])}
+    if strength and hinted:
         before = [own + growth for own in tally.rounds[-1]]
         after = {
-            at: obeyed(tally.evidence[at], tally.rounds[-1][at], hints[at], growth) + growth
-            for at in hinted
+            at: obeyed(tally.evidence[at], tally.rounds[-1][at], strokes, growth) + growth
+            for at, strokes in hinted.items()
+            if not accepted[at]
         }
         more, colours = job.call(
             lambda: teaching.hinted_teachers(guess, hints, before, after, strength)
