@@ -74,8 +74,9 @@ def teach(
             both = np.stack([lesson.changes, _still_due(lesson, theirs, own, unaided[index])], 1)
             wide, objects = np.rint(smoothing @ (smoothing @ both[matches])).T
             odds = np.where(objects, -LOWEST * objects, taught[index])
-            # Where the masks were mostly wrong, there is little to spare.
-            pull, limit = np.where(wide, wide, carried), max(lesson.error**2, _MOST_AMENDED)
+            # An accepted mask changes slivers along its outline, which stand for no region.
+            pull = carried if accepted[teacher] else np.where(wide, wide, carried)
+            limit = max(lesson.error**2, _MOST_AMENDED)  # mostly wrong masks have little to lose
             taught[index] = _amended(odds, pull, superpixels.areas, limit)
 
     for index, lesson in lessons.items():
