@@ -31,6 +31,12 @@ contributions:
     - id: napari-composition.assortment
       title: Open the assortment sample
       python_name: napari_composition.viewer.sample_data:assortment
+    - id: napari-composition.denoise
+      title: Denoise
+      python_name: napari_composition.viewer.widgets:denoise
+    - id: napari-composition.noise
+      title: Open the noise sample
+      python_name: napari_composition.viewer.sample_data:noise
     - id: napari-composition.dehaze
       title: Dehaze
       python_name: napari_composition.viewer.widgets:dehaze
@@ -114,6 +120,9 @@ contributions:
     - command: napari-composition.segment_at
       display_name: Segment at a point
       tabify: true
+    - command: napari-composition.denoise
+      display_name: Denoise
+      tabify: true
     - command: napari-composition.dehaze
       display_name: Dehaze
       tabify: true
@@ -134,6 +143,7 @@ contributions:
       - command: napari-composition.cluster
       - command: napari-composition.similarity
     napari/layers/filter:
+      - command: napari-composition.denoise
       - command: napari-composition.dehaze
       - command: napari-composition.deblur
       - command: napari-composition.upscale
@@ -161,6 +171,9 @@ contributions:
     - command: napari-composition.assortment
       key: assortment
       display_name: Assortment (for Cluster and Similarity)
+    - command: napari-composition.noise
+      key: noise
+      display_name: Dim light (for Denoise)
     - command: napari-composition.fog
       key: fog
       display_name: Fog (for Dehaze)

@@ -14,6 +14,8 @@ from .tasks.deblur.settings import DeblurSettings as DeblurSettings
 from .tasks.deblur.task import deblur as deblur
 from .tasks.dehaze.settings import DehazeSettings as DehazeSettings
 from .tasks.dehaze.task import dehaze as dehaze
+from .tasks.denoise.settings import DenoiseSettings as DenoiseSettings
+from .tasks.denoise.task import denoise as denoise
 from .tasks.describe_video.settings import DescribeVideoSettings as DescribeVideoSettings
 from .tasks.describe_video.task import describe_video as describe_video
 from .tasks.detect.settings import DetectActionSettings as DetectActionSettings

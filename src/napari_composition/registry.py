@@ -20,6 +20,7 @@ FOLDERS = [
     ".cluster",
     ".similarity",
     ".describe_video",
+    ".denoise",
     ".dehaze",
     ".deblur",
     ".upscale",

@@ -69,6 +69,7 @@ def run(task: Task, settings: TaskSettings, options: Namespace) -> int:
         _note_unused_inputs(task, options)
         executor = stack.enter_context(connected(options.scheduler))
         is_batch = task.is_per_image and may_leave_out and len(images) > 1 and not options.view
+        is_batch = is_batch and not task.joins_images(Values({IMAGES: images}), settings)
         with watching(executor, out.journal if out and not is_batch else None) as watcher:
 
             def compute(images: Collection) -> Any:

@@ -8,13 +8,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .groups import TOGETHER, Pass, filter_groups
-from .likes import LEAST_SIDE
+from .groups import LIKES, TOGETHER, Pass, alikeness, filter_groups, roughened
+from .likes import LEAST_SIDE, SIDE
+from .neighbours import Neighbours
 from .noise import Band, Noise, measure_noise
 from .patches import Floats
 
 MARGIN = 16  # round a tile
-_TILE_PIXELS = 6_000_000  # in all planes and channels of a tile
+_TILE_PIXELS = 3_000_000  # in all planes and channels of a tile
 _MEAN_SIDE = 33  # thrice over, the box in which the mean is kept
 
 Box = tuple[slice, slice]
@@ -68,7 +69,7 @@ def _with_margin(span: tuple[int, int]) -> tuple[slice, slice, slice]:
 def denoise_band(
     planes: NDArray,
     band: Band,
-    neighbours: Sequence[Sequence[int]] = ((),),
+    others: Sequence[Sequence[int]] = ((),),
     *,
     strength: float = 1.0,
     passes: Sequence[Pass] = TOGETHER,
@@ -77,18 +78,20 @@ def denoise_band(
 ) -> tuple[NDArray, Floats]:
     """A band's channels, (P, H, W, C), without their noise, and how well each patch recurs.
 
-    `neighbours` lists for each plane the others from which its patches' likes may come.
+    `others` lists for each plane those from which its patches' likes may come.
     """
     height, width = planes.shape[1:3]
-    seen = padded(np.moveaxis(planes, -1, 0)).astype(np.float64)
-    evened = np.array([at.evened(each) for at, each in zip(band.curves, seen, strict=True)])
-    noisy = guide = whitened(evened, band, strength)
-    for each in passes:
+    seen = _padded(planes)
+    noisy = _whitened(_evened(seen, band), band, strength)
+    guide, _ = filter_groups(
+        noisy, noisy, passes[0], Neighbours(noisy[0], [()] * len(planes)), check
+    )
+    if any(np.ptp(curve.deviations) for curve in band.curves):
+        straight = _straightened(seen, _coloured(guide, band, strength), band)
+        noisy = _whitened(straight, band, strength)
+    neighbours = Neighbours(guide[0], others)
+    for each in passes if any(others) else passes[1:]:  # the flow needed a first guide
         guide, recurrence = filter_groups(noisy, guide, each, neighbours, check)
-        if each is passes[0] and any(np.ptp(curve.deviations) for curve in band.curves):
-            noisy = whitened(
-                _straightened(seen, _coloured(guide, band, strength), band), band, strength
-            )
     clean = np.empty(planes.shape)
     for at, (curve, evened) in enumerate(
         zip(band.curves, _coloured(guide, band, strength), strict=True)
@@ -100,13 +103,35 @@ def denoise_band(
     return clean, recurrence[:, :height, :width]
 
 
-def padded(planes: NDArray) -> NDArray:
-    """(..., H, W) mirrored to a size that the search can take."""
-    margins = [(0, max(LEAST_SIDE - side, 0)) for side in planes.shape[-2:]]
-    return np.pad(planes, [(0, 0)] * (planes.ndim - 2) + margins, "symmetric")
+def likes_of(
+    planes: NDArray,
+    clean: NDArray,
+    band: Band,
+    others: Sequence[Sequence[int]],
+    corner: tuple[int, int, int],
+) -> tuple[NDArray, Floats]:
+    """The (plane, row, column) of a patch's likes, as the result has them, and how alike they are."""
+    noisy, guide = (_whitened(_evened(_padded(at), band), band, 1.0)[0] for at in (planes, clean))
+    plane, row, column = corner
+    find = Neighbours(guide, others).search(plane, guide, roughened(guide, noisy))
+    (likes,), (distances,) = find(np.array([row * guide.shape[2] + column]), LIKES)
+    places = np.column_stack(np.unravel_index(likes, guide.shape))
+    order = np.argsort(distances, kind="stable")
+    order = order[(places[order, 1:] + SIDE <= planes.shape[1:3]).all(1)]
+    return places[order], alikeness(distances[order])
 
 
-def whitened(evened: NDArray, band: Band, strength: float = 1.0) -> Floats:
+def _padded(planes: NDArray) -> NDArray:
+    """From (P, H, W, C) to (C, P, H, W), mirrored to a size that the search can take."""
+    margins = [(0, max(LEAST_SIDE - side, 0)) for side in planes.shape[1:3]]
+    return np.pad(np.moveaxis(planes, -1, 0), [(0, 0), (0, 0), *margins], "symmetric").astype(float)
+
+
+def _evened(seen: NDArray, band: Band) -> NDArray:
+    return np.array([curve.evened(each) for curve, each in zip(band.curves, seen, strict=True)])
+
+
+def _whitened(evened: NDArray, band: Band, strength: float) -> Floats:
     """From (C, P, H, W) channels to components with white noise of deviation 1 / `strength`."""
     components = np.tensordot(band.mixing / np.float32(strength), evened.astype(np.float32), 1)
     return np.array([at.whitened(each) for at, each in zip(band.grains, components, strict=True)])

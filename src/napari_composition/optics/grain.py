@@ -1,8 +1,9 @@
 """How noise is correlated between neighbouring pixels, as demosaicing and resampling leave it."""
 
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,11 @@ _FLATTEST, _NEXT = 0.12, 0.3
 _FLOOR = 0.01  # of the strongest frequency's noise
 
 
-class Grain(NamedTuple):
+Kind = Literal["auto", "white", "smooth"]
+
+
+@dataclass(frozen=True, order=True)
+class Grain:
     """The variance of white noise, and that of noise which is smooth from pixel to pixel."""
 
     white: float
@@ -66,7 +71,7 @@ def flat_powers(energies: NDArray) -> tuple[NDArray, NDArray]:
     return powers[0], powers[1]
 
 
-def fit_grain(flattest: NDArray, next_flattest: NDArray, is_colour: bool) -> Grain:
+def fit_grain(flattest: NDArray, next_flattest: NDArray, kind: Kind, is_colour: bool) -> Grain:
     """Explains the powers as noise and a picture, whose power keeps rising toward coarse patterns.
 
     Fine texture can pass for smooth noise. But noise is as strong in one flat patch as in the next,
@@ -76,15 +81,16 @@ def fit_grain(flattest: NDArray, next_flattest: NDArray, is_colour: bool) -> Gra
     powers = np.maximum(flattest, 1e-6 * flattest.max())
     miss, white, _ = min(_fit(powers, 0.0, 0.0, fall) for fall in _FALLS)
     unevenness = next_flattest[_COARSE].sum() / powers[_COARSE].sum()
-    if miss < 0.06 or unevenness > (1.7 if is_colour else 1.33):
+    is_plain = miss < 0.06 or unevenness > (1.7 if is_colour else 1.33)
+    if kind == "white" or (kind == "auto" and is_plain):
         return white
     # The finest patterns may hold next to nothing, and then say nothing of the shape.
     powers = powers + (floor := _FLOOR * powers[_COARSE].mean())
     miss = min(_fit(powers, 0.0, 0.0, fall)[0] for fall in _FALLS)
     shapes = list(product(_CORRELATIONS, repeat=2))[1:]
     closer, smooth, share = min(_fit(powers, *shape, _FALLS[0]) for shape in shapes)
-    is_smooth = share > 0.6 and closer < miss * (1 if is_colour else 0.75)
-    return smooth._replace(white=max(smooth.white - floor, floor / 100)) if is_smooth else white
+    is_smooth = kind == "smooth" or (share > 0.6 and closer < miss * (1 if is_colour else 0.75))
+    return replace(smooth, white=max(smooth.white - floor, floor / 100)) if is_smooth else white
 
 
 def _fit(powers: NDArray, down: float, across: float, fall: int) -> tuple[float, Grain, float]:

@@ -5,7 +5,7 @@ NL-Ridge does (Herbreteau and Kervrann 2022), and the third its pixels, as non-l
 (Lebrun et al. 2013). Each takes the last one's estimate as its guide.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -14,13 +14,14 @@ import numpy as np
 from scipy import fft
 
 from ..common.threads import inlined, kernel
-from .likes import SIDE, find_likes
+from .likes import SIDE
+from .neighbours import Neighbours
 from .patches import Floats, Indices, grid
 
 LIKES = 32
 _PIXELS = SIDE**2
 _THRESHOLD = 2.7
-_ROUGHNESS = 0.25  # of the noisy image in the searched one, for detail that the guide has lost
+_ROUGHNESS = 0.25
 _FLAT = 0.1  # of the ridge: a group that varies less is all noise
 _STEEP = 1e5  # of the ridge: one that varies more is beyond single precision, and gains nothing
 _BATCH = 2048  # groups between two checks for cancelling
@@ -46,30 +47,35 @@ def filter_groups(
     noisy: Floats,
     guide: Floats,
     each: Pass,
-    neighbours: Sequence[Sequence[int]],
+    neighbours: Neighbours,
     check: Callable[[], None],
 ) -> tuple[Floats, Floats]:
     """One pass over (C, P, H, W): channels, of which the first finds the likes, and planes.
 
-    `neighbours` lists for each plane the others in which to search. Also gives the recurrence,
-    (P, H, W): the share of each patch's likes that differ from it by much less than the noise.
+    Also gives the recurrence, (P, H, W): how alike each patch's likes are, from 0 to 1.
     """
     corners = grid(noisy.shape[2:], SIDE, each.step, each.offset)
     sums, weights = np.zeros_like(noisy), np.zeros_like(noisy)
     recurrence, counted = np.zeros_like(noisy[0]), np.zeros_like(noisy[0, 0])
     counted.ravel()[corners] = 1
-    searched = guide[0] + np.float32(_ROUGHNESS) * (noisy[0] - guide[0])
-    for plane, others in enumerate(neighbours):
+    searched = roughened(guide[0], noisy[0]) if each.ridge else noisy[0]
+    for plane in range(len(searched)):
+        find = neighbours.search(plane, guide[0], searched)
         for start in range(0, len(corners), _BATCH):
             check()
-            batch = corners[start : start + _BATCH] + plane * counted.size
-            likes = batch[:, None]
+            batch = corners[start : start + _BATCH]
+            likes = batch[:, None] + plane * counted.size
             if each.likes > 1:
-                likes, distances = find_likes(searched, batch, others, each.likes)
-                recurrence.ravel()[batch] = alikeness(distances[:, 1:]).mean(1)
+                likes, distances = find(batch, each.likes)
+                recurrence[plane].ravel()[batch] = alikeness(distances[:, 1:]).mean(1)
             for arrays in zip(noisy, guide, sums, weights, strict=True):
                 _filter(each, likes, *arrays)
     return sums / _spread(weights), _spread(recurrence) / _spread(counted)
+
+
+def roughened(guide: Floats, noisy: Floats) -> Floats:
+    """What is searched: with some of the noisy image, for detail that the guide has lost."""
+    return guide + np.float32(_ROUGHNESS) * (noisy - guide)
 
 
 def alikeness(distances: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""For each patch, its likes: the most similar patches near it, in its own plane and in others.
+"""For each patch, its likes: the most similar patches near it.
 
 Noise makes a tree over the whole image find patches that share the noise, so this search is
 exhaustive, within a window.
@@ -16,40 +16,29 @@ LEAST_SIDE = WINDOW + SIDE - 1  # of a plane
 _HALVINGS = 24
 
 
-def find_likes(
-    planes: Floats, corners: Indices, others: Indices, count: int
-) -> tuple[Indices, Floats]:
+def find_likes(plane: Floats, corners: Indices, count: int) -> tuple[Indices, Floats]:
     """The `count` likes of each patch and their mean squared differences, nearest first.
 
-    Corners are flat indices into `planes` (P, H, W), and all lie in one plane. `others` are the
-    further planes to search. A patch is its own first like.
+    Patches go by the flat indices of their corners. Each is its own first like.
     """
-    _, height, width = planes.shape
-    searched = np.array([corners[0] // (height * width), *others], np.int64)
-    return _find(planes.reshape(-1), height, width, corners, searched, count)
+    return _find(plane.reshape(-1), plane.shape[1], corners, count)
 
 
 @kernel
-def _find(
-    pixels: Floats, height: int, width: int, corners: Indices, searched: Indices, count: int
-) -> tuple[Indices, Floats]:
+def _find(pixels: Floats, width: int, corners: Indices, count: int) -> tuple[Indices, Floats]:
     found = np.empty((len(corners), count), np.int64)
     best = np.empty((len(corners), count), np.float32)
-    squares = np.empty(len(searched) * WINDOW**2, np.float32)
-    chosen = np.empty(len(squares) + 1, np.int64)
+    squares, chosen = np.empty(WINDOW**2, np.float32), np.empty(WINDOW**2 + 1, np.int64)
     for i in range(len(corners)):
-        row, column = corners[i] // width % height, corners[i] % width
-        top = min(max(row - WINDOW // 2, 0), height - LEAST_SIDE)
+        row, column = corners[i] // width, corners[i] % width
+        top = min(max(row - WINDOW // 2, 0), len(pixels) // width - LEAST_SIDE)
         left = min(max(column - WINDOW // 2, 0), width - LEAST_SIDE)
-        for at in range(len(searched)):
-            start = (searched[at] * height + top) * width + left
-            _compare(pixels, width, corners[i], start, squares[at * WINDOW**2 :])
+        _compare(pixels, width, corners[i], top * width + left, squares)
         squares[(row - top) * WINDOW + column - left] = -1
         _least(squares, count, chosen)
         for rank in range(count):
             at = chosen[rank]
-            plane, down, across = searched[at // WINDOW**2], at // WINDOW % WINDOW, at % WINDOW
-            found[i, rank] = (plane * height + top + down) * width + left + across
+            found[i, rank] = (top + at // WINDOW) * width + left + at % WINDOW
             best[i, rank] = max(squares[at], 0) / SIDE**2
     return found, best
 
@@ -79,7 +68,7 @@ def _least(values: Floats, count: int, chosen: NDArray[np.int64]) -> None:
     """Puts the places of the `count` least values first in `chosen`, in order."""
     # The bits of positive floats sort as integers do, and counting them vectorises.
     bits = values.view(np.int32)
-    low, high = 0, 0x7F800000
+    low, high = 0, 0x7FFFFFFF
     for _ in range(_HALVINGS):
         middle, below = np.int32((low + high) // 2), np.int32(0)
         for i in range(len(bits)):

@@ -1,7 +1,7 @@
 """Measures an image's noise from the image alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from .grain import ORDER, Grain, fit_grain, flat_powers
+from .grain import ORDER, Grain, Kind, fit_grain, flat_powers
 from .groups import COSINES
 from .likes import SIDE
 from .noise_curve import NoiseCurve, fit_curve
@@ -42,7 +42,13 @@ class _Sample(NamedTuple):
     is_clipped: tuple[bool, bool]
 
 
-def measure_noise(planes: Sequence[NDArray]) -> Noise:
+def curves_of(noise: Noise) -> dict[int, NoiseCurve]:
+    """Under the index of each channel that has noise."""
+    pairs = (pair for band in noise for pair in zip(band.channels, band.curves, strict=True))
+    return dict(sorted(pairs))
+
+
+def measure_noise(planes: Sequence[NDArray], kind: Kind = "auto") -> Noise:
     """The noise that some (H, W, C) planes of one size have in common."""
     samples = [_sample([plane[..., at] for plane in planes]) for at in range(planes[0].shape[2])]
     noisy = {at: sample for at, sample in enumerate(samples) if sample is not None}
@@ -52,7 +58,7 @@ def measure_noise(planes: Sequence[NDArray]) -> Noise:
     related = np.abs(np.atleast_2d(np.corrcoef(coarse))) > _RELATED
     count, labels = connected_components(related)
     bands = [np.compress(labels == label, [*noisy]).tolist() for label in range(count)]
-    return tuple(_measure({at: noisy[at] for at in band}, _FINE) for band in bands)
+    return tuple(_measure({at: noisy[at] for at in band}, kind, _FINE) for band in bands)
 
 
 def _sample(planes: Sequence[NDArray]) -> _Sample | None:
@@ -82,7 +88,7 @@ def _sample(planes: Sequence[NDArray]) -> _Sample | None:
     return _Sample(means, strengths, is_varied, (low, high), (is_clipped[0], is_clipped[1]))
 
 
-def _measure(samples: dict[int, _Sample], shown_in: NDArray) -> Band:
+def _measure(samples: dict[int, _Sample], kind: Kind, shown_in: NDArray) -> Band:
     """`shown_in` marks the patterns that are taken to show the noise."""
     curves, evened = [], []
     for means, strengths, is_varied, ends, is_clipped in samples.values():
@@ -99,15 +105,15 @@ def _measure(samples: dict[int, _Sample], shown_in: NDArray) -> Band:
     # The curves have measured how strong the noise is. Here, only its shares count.
     total = max(np.mean([flattest[shown_in] for flattest, _ in powers]), 1e-12)
     grains = [
-        fit_grain(flattest / total + 1e-6, rest / total, is_colour=number > 0)
+        fit_grain(flattest / total + 1e-6, rest / total, kind, is_colour=number > 0)
         for number, (flattest, rest) in enumerate(powers)
     ]
     variance = float(np.mean([grain.variance for grain in grains]))
     if shown_in is _FINE and grains[0].powers()[_FINE].mean() < 0.2 * grains[0].variance:
-        return _measure(samples, _MIDDLE)  # smooth noise barely shows in the finest patterns
+        return _measure(samples, kind, _MIDDLE)  # smooth noise barely shows in the finest patterns
     return Band(
         tuple(samples),
         tuple(curve.scaled(np.sqrt(variance)) for curve in curves),
         mixing,
-        tuple(at._replace(white=at.white / variance, smooth=at.smooth / variance) for at in grains),
+        tuple(replace(at, white=at.white / variance, smooth=at.smooth / variance) for at in grains),
     )

@@ -22,7 +22,12 @@ class NoiseCurve:
     values: NDArray
     deviations: NDArray
     ends: tuple[float, float]  # the least and the greatest value in the image
+    median: float  # of the image
     cut: tuple[float, float] = (0.0, 0.0)  # the deviation of the noise that each end has clipped
+
+    @property
+    def typical(self) -> float:
+        return float(np.interp(self.median, self.values, self.deviations))
 
     def deviation(self, values: NDArray) -> NDArray:
         return np.interp(values, self.values, self.deviations)
@@ -94,7 +99,7 @@ def fit_curve(
         float(np.sqrt(at)) if clipped and at > (2 * slope) ** 2 and clear.sum() > 2 else 0.0
         for at, clipped in zip((base, base + slope * span), is_clipped, strict=True)
     ]
-    return NoiseCurve(values, np.sqrt(curve), ends, (cut[0], cut[1]))
+    return NoiseCurve(values, np.sqrt(curve), ends, float(np.median(means)), (cut[0], cut[1]))
 
 
 def _binned(means: NDArray, noise: NDArray, detail: NDArray) -> tuple[NDArray, NDArray, NDArray]:

@@ -30,6 +30,8 @@ class Task(Generic[Outcome]):
     learn: Callable[[Any], Mapping[str, NDArray]] | None = None
     learnt_under: tuple[str, ...] = ()  # the settings, or their groups, that those depend on
     is_per_image: bool = False  # no image's result depends on another, so a command saves each
+    # Given the inputs and settings, whether some do depend on others this time.
+    joins_images: Callable[[Values, Any], bool] = lambda *_: False
     sample: str = ""  # the key of the sample that `demo` runs on
     sample_inputs: Callable[[], Mapping[Key, Any]] = field(default=dict)
 

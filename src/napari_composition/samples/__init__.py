@@ -93,6 +93,7 @@ SAMPLES: Mapping[str, Callable[[], Mapping[str, NDArray]]] = {
     "search": search,
     "crowd": crowd,
     "walls": lambda: {name: picture for name, (picture, _) in walls().items()},
+    "noise": lambda: {"noise": degraded.dimly_lit(data.astronaut()[:320, 40:440])},
     "fog": lambda: {"fog": degraded.foggy_motorcycle()},
     "shake": lambda: {"shake": degraded.shaken(data.astronaut(), degraded.shake_kernel())},
     "thumbnail": lambda: {"thumbnail": degraded.thumbnail(data.coffee())},

@@ -41,5 +41,12 @@ def thumbnail(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     )
 
 
+def dimly_lit(picture: NDArray[np.uint8], photons: float = 60) -> NDArray[np.uint8]:
+    """With the noise of that many photons at white, and that of a sensor."""
+    rng = np.random.default_rng(0)
+    counted = rng.poisson(picture * (photons / 255)) * (255 / photons)
+    return _bytes(counted + rng.normal(0, 6, picture.shape))
+
+
 def _bytes(values: NDArray) -> NDArray[np.uint8]:
     return np.rint(values).clip(0, 255).astype(np.uint8)

@@ -1,0 +1,1 @@
+"""Blind denoising by patch recurrence."""
