@@ -11,9 +11,10 @@ from napari.utils.interactions import (
 from scipy import ndimage
 
 import napari_composition as nc
+from napari_composition.images import lazy_pictures, limits
 from napari_composition.pipeline.model import MODEL
 from napari_composition.samples.micrographs import dividing_nuclei, nuclei_field
-from napari_composition.tasks.find_objects.inputs import EXAMPLES, NEGATIVES, SPACINGS
+from napari_composition.tasks.find_objects.inputs import EXAMPLES, NEGATIVES, REGION, SPACINGS
 
 FIELDS = [nuclei_field(seed, count, (96, 112), 6)[0] for seed, count in enumerate((14, 9))]
 
@@ -210,3 +211,67 @@ def test_a_run_is_applied_to_other_images(counted, settle, wait, tmp_path):
     assert counted.session.result.inputs[MODEL] == first.model()
     counted.pickers[MODEL].button.click()
     assert settle(counted).inputs[MODEL] is None
+
+
+def test_a_large_image_is_tuned_on_view_and_then_run_whole(
+    widget, model, settle, scripted, tmp_path, monkeypatch
+):
+    for name in ("TILED_PIXELS", "LARGE_PIXELS"):
+        monkeypatch.setattr(limits, name, 20_000)
+    monkeypatch.setattr(lazy_pictures, "_COARSEST_SIDE", 128)
+    image, truth = nuclei_field(0, 40, (200, 240), 7)
+    model.add_image([image, image[::2, ::2]], name="slide", scale=(0.5, 0.5))
+    widget.form.controls["consensus.vote"].value = False
+    model.scene.camera.center, model.scene.camera.zoom = (30, 40), model.canvas.size[0] / 40
+    widget.run()
+    part = settle(widget)
+    assert part.values[REGION][:2] == (20, 100) and part.images[0].stored_levels == ((100, 120),)
+    assert 0 < part.counts[0] < 25 and "region" in model.layers
+    model.scene.camera.center = (80, 40)
+    assert settle(widget).values[REGION][:2] == (120, 200)
+
+    widget.pickers[REGION].everything.click()
+    whole, layer = settle(widget), model.layers["objects"]
+    assert whole.counts[0] > 35 and "region" not in model.layers
+    assert layer.multiscale and not layer.editable
+    np.testing.assert_array_equal(layer.data[1], whole.labels[0][::2, ::2])
+    widget.review.clicked_at(layer.data_to_world(false := centre(truth, 7)))
+    assert "too large to paint on" in widget.status.note.text()
+    widget.explain.explain(layer.data_to_world(false))
+    settle(widget)
+    assert widget.explain.cards.item(0).text() == f"Object {whole.labels[0][*false]}"
+    soup = widget.session.shelf.take_down("soup").data[0]
+    assert soup[...][ndimage.binary_dilation(truth > 0)].mean() > 3 * soup[...][truth == 0].mean()
+
+    widget.marks.tools["negatives"].click()
+    widget.marks.layer("negatives").add(false)
+    widget.marks.tools["outlines"].click()
+    widget.marks.layer("outlines").add_polygons([[(2, 2), (2, 12), (12, 12), (12, 2)]])
+    labels = (result := settle(widget)).labels[0]
+    assert labels[*false] == 0 and (labels[2:13, 2:13] == labels[7, 7]).all() and labels[7, 7]
+    assert scripted(widget)[0][EXAMPLES] == result.inputs[EXAMPLES]
+
+    widget.exports.export(tmp_path / "run")
+    settle(widget)
+    widget.open_saved_run(tmp_path / "run")
+    settle(widget), settle(widget)
+    assert widget.session.saved and widget.census.tally.counts["count"] == result.counts
+    np.testing.assert_array_equal(model.layers["objects"].data[1], labels[::2, ::2])
+    assert len(widget.marks.layer("outlines").data) == 1
+
+
+def test_numbers_above_16_bits_are_shown_picked_and_painted(widget, model, settle):
+    model.add_image(FIELDS[0], name="well")
+    labels = nc.find_objects(FIELDS[0]).labels[0]
+    wide = np.where(labels, labels + 65_530, 0)
+    widget.editor.adopt(nc.find_objects(FIELDS[0], corrections=wide).corrections)
+    widget.run()
+    settle(widget)
+    widget.tabs.setCurrentWidget(widget.table)
+    settle(widget)
+    layer, point = model.layers["objects"], centre(labels, 9)
+    np.testing.assert_array_equal(layer.data, wide)
+    widget.table.clicked_at(tuple(point))
+    assert widget.table.view.currentIndex().row() == 8
+    layer.fill(tuple(point), 65_540)
+    assert settle(widget).labels[0][*point] == 65_540

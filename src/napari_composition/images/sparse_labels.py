@@ -103,6 +103,10 @@ class SparseLabels(LazyPicture):
         bits = bits[: (size := int(sides.prod())) // 8 + 1]
         return np.unpackbits(bits, count=size, bitorder="little").view(bool).reshape(sides)
 
+    def pixels(self) -> list[NDArray]:
+        """The coordinates of each object, on the level that is held."""
+        return [np.argwhere(self.mask(row)) + self.starts[row] for row in range(self.count)]
+
     def touching(self, start: Sequence[int] | NDArray, stop: Sequence[int] | NDArray) -> NDArray:
         """The rows whose boxes meet this one, which is on the level that is held."""
         order, tops, tallest = self._by_top
@@ -133,6 +137,12 @@ class SparseLabels(LazyPicture):
     def _by_top(self) -> tuple[NDArray, NDArray, int]:
         order = np.argsort(tops := self.starts[:, -2], kind="stable")
         return order, tops[order], int((self.stops[:, -2] - tops).max(initial=0))
+
+
+def sparse(labels: NDArray | SparseLabels) -> SparseLabels:
+    if isinstance(labels, SparseLabels):
+        return labels
+    return SparseLabels.of(labels.shape, pieces_in(labels))
 
 
 def in_full(ends: NDArray, like: Any) -> NDArray[np.int64]:

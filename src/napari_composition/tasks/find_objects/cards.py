@@ -1,12 +1,15 @@
 """Why there is an object at a point, as small pictures of its likes and its rivals."""
 
 from functools import cache
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 from skimage.segmentation import find_boundaries
 
+from ...formats.intake import by_windows
+from ...images.levels import ends_of, window_of
 from ...images.pixels import as_plane, resize, to_rgb8, value_ranges
 from ...pipeline.views import OBJECT_COLOUR
 from ...viewer.panels.explain import Card
@@ -23,13 +26,17 @@ def explain(result: ObjectsFound, index: int, point: tuple[float, ...]) -> tuple
     reasons, labels = result.explain(index, point), cache(result.objects)
 
     @cache
-    def pixels(image: int) -> tuple[NDArray, NDArray]:
-        values, is_rgb = values_of(item := result.images[image]), item.is_rgb
+    def pixels(image: int, ends: tuple = ()) -> tuple[NDArray, NDArray]:
+        item, window = result.images[image], window_of(*ends) if ends else None
+        values, is_rgb = values_of(by_windows(item) if ends else item, window), item.is_rgb
         values = values[..., 0] if values.shape[-1] == 1 else values
         return values, value_ranges(as_plane(values, item.is_volume), is_rgb=is_rgb)
 
     def found(image: int, label: int) -> tuple[Spot, NDArray]:
-        box = ndimage.find_objects(labels(image), label)[-1]
+        if result.images[image].is_large:
+            box = (own := cast(Any, labels(image))).box(np.flatnonzero(own.numbers == label)[0])
+        else:
+            box = ndimage.find_objects(labels(image), label)[-1]
         return Spot(image, box), labels(image)[box] == label
 
     shown: list[tuple[Spot, NDArray, tuple[int, ...], str]] = []
@@ -45,8 +52,11 @@ def explain(result: ObjectsFound, index: int, point: tuple[float, ...]) -> tuple
     side = round(_SURROUNDINGS * max((max(each[1].shape[-2:]) for each in shown), default=0)) + 2
     cards: list[Card] = []
     for spot, mask, colour, caption in shown:
-        is_rgb = result.images[spot.image].is_rgb
-        picture, inside = _close_up(*pixels(spot.image), is_rgb, spot.box, mask, side)
+        item, box, ends = result.images[spot.image], spot.box, tuple[Any, ...]()
+        if item.is_tiled:  # only what is round the object is read
+            around = (ends_of(box) + np.array([[-side], [side]])).clip(0, item.shape)
+            box, ends = window_of(*ends_of(box) - around[0]), tuple(map(tuple, around))
+        picture, inside = _close_up(*pixels(spot.image, ends), item.is_rgb, box, mask, side)
         picture[find_boundaries(inside, mode="outer")] = colour
         cards.append((picture, caption, spot))
     return _verdict(reasons.label, len(reasons.likes), len(reasons.rivals)), cards

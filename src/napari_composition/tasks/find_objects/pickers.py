@@ -43,7 +43,9 @@ class MarksPicker(Picker):
 
     def arguments(self, inputs: Values) -> Arguments:
         labels = [
-            None if own is None else own.astype(np.min_scalar_type(cast(int, own.max())))
+            own.astype(np.min_scalar_type(cast(int, own.max())))
+            if isinstance(own, np.ndarray)
+            else own
             for own in labels_of(inputs[self.input])
         ]
         return label_arguments(self.input.keyword, labels, "each object has its own number")

@@ -16,6 +16,7 @@ from ...execution.spool import SpooledList
 from ...images.corrections import Corrections
 from ...images.hints import labels_of
 from ...images.item import Collection, Item
+from ...images.sparse_labels import sparse
 from ...pipeline.model import Model
 from . import teaching
 from .engine import sizing
@@ -25,7 +26,7 @@ from .inputs import ImageMarks
 from .learnt import learnt_in
 from .settings import ChannelChoice, ObjectSize
 from .table import values_of
-from .tiling.excerpts import sparse, survey_excerpt
+from .tiling.excerpts import survey_excerpt
 from .tiling.overview import Overview, overview_of
 
 WORKING_BYTES = 80  # a pixel

@@ -9,6 +9,7 @@ from ...execution.job import Job
 from ...execution.memory import fitting
 from ...execution.spool import SpooledList
 from ...images.item import Collection
+from ...images.sparse_labels import sparse
 from .comparing import Compared, Polled, Soups, final_pools
 from .engine import objects
 from .engine.sharing import in_turn
@@ -17,7 +18,6 @@ from .inputs import ImageMarks, Region, region_of
 from .settings import Likeness, TileSize
 from .sizes import Sizings, Surveyed, idle_threads
 from .table import Ruler
-from .tiling.excerpts import sparse
 from .tiling.layout import Tiling
 from .tiling.overview import overview_of
 from .tiling.search import Search, contrast_of, few_peers, search_tile

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,8 +24,9 @@ from ...viewer.sources.frame import Frame
 from ...viewer.widgets.page import TaskPage
 from .cards import CARD_SIDE, explain
 from .filtering import range_in, with_range
-from .inputs import CHANNEL_FILES, EXAMPLES, SPACING, LabelImages
+from .inputs import CHANNEL_FILES, EXAMPLES, REGION, SPACING, LabelImages
 from .pickers import MarksPicker, SpacingPicker
+from .region_picker import RegionPicker
 from .result import ObjectsFound, count_of, named_rows
 from .sizes import chosen_channels
 from .table import measure_objects, values_of
@@ -40,9 +41,15 @@ class FindObjectsPage(TaskPage):
         LabelImages: MarksPicker,
         CHANNEL_FILES: ChannelFilesPicker,
         SPACING: SpacingPicker,
+        REGION: RegionPicker,
     }
     opened = ("channels", "size", "objects")
-    advice = "Wrong objects? Show a few examples."
+
+    @property
+    def advice(self) -> str:  # type: ignore[override]
+        if (result := self.session.result) and result.values[REGION]:
+            return "Tune it here, then press Everything."
+        return "Wrong objects? Show a few examples."
 
     def add_controls(self) -> None:
         self.marks = self.pickers[EXAMPLES].marks
@@ -71,7 +78,7 @@ class FindObjectsPage(TaskPage):
 
     @property
     def is_busy(self) -> bool:
-        return super().is_busy or self.census.is_busy
+        return super().is_busy or self.census.is_busy or self.pickers[REGION].timer.isActive()
 
     def _add_settings(self) -> None:
         form = self.form
@@ -90,6 +97,10 @@ class FindObjectsPage(TaskPage):
 
     def _describe_input(self, held: Frame | Result) -> None:
         self._item = item = held.images[0]
+        has_region = isinstance(held, Result) and held.values[REGION]
+        self.pickers[REGION].panel.setVisible(
+            bool(has_region) or any(i.is_tiled for i in held.images)
+        )
         unit = item.placement.stated_unit
         unit = symbol(unit) or ("pixels" if unit else "units")
         self.form.labels["size.diameter"].setText(f"diameter ({unit})")
@@ -179,15 +190,32 @@ def _tally(result: Any) -> Tally:
 
 
 def _saved_tally(run: SavedRun) -> Tally:
-    """From its labels alone, since its stages are not computed until they are needed."""
-
+    """From its labels or its table, since its stages are not computed until they are needed."""
     labels = partial(run.layer, "objects")
 
     def rows(index: int) -> tuple[dict[str, NDArray], dict[str, NDArray]]:
-        item = run.images[index]
+        if (item := run.images[index]).is_large:
+            return saved_rows(index), {}
         return named_rows(measure_objects(labels(index), values_of(item), item), item), {}
 
-    counts = np.array([count_of(labels(index)) for index in range(len(run.images))])
+    @lru_cache(1)
+    def saved_rows(index: int) -> dict[str, NDArray]:
+        import pandas as pd  # slow to import
+
+        try:
+            table = pd.read_csv(
+                run.folder / "measurements.csv", converters={"image": str, "unit": str}
+            )
+            table = table[table["image"].str.lstrip("'") == run.names[index].lstrip("'")]
+        except (OSError, ValueError, KeyError):
+            raise InputError("The run's measurements.csv is missing or damaged.") from None
+        return {name: table[name].to_numpy() for name in table}
+
+    def count(index: int) -> int:
+        is_large = run.images[index].is_large
+        return len(saved_rows(index)["image"]) if is_large else count_of(labels(index))
+
+    counts = np.array([*map(count, range(len(run.images)))])
     return Tally(
         f"{_objects(counts.sum())}.", {"image": np.array(run.names), "count": counts}, rows
     )

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from napari.layers import Labels, Points
+from napari.layers import Labels, Points, Shapes
 from numpy.typing import NDArray
 from qtpy.compat import isalive
 from qtpy.QtCore import QObject
 from qtpy.QtWidgets import QLabel
 from scipy import ndimage
 
+from ...images.sparse_labels import SparseLabels
 from ..layers.object_marks import (
     NAMES,
     SHEETS,
@@ -34,6 +35,7 @@ _TOOLS: dict[Role, tuple[str, str]] = {
     "outlines": ("Outline", "Drag once round an object. The line closes and fills by itself."),
     "negatives": ("Reject", "Click on a false object. It goes, and so do its likes."),
 }
+_MODES = {Points: "add", Labels: "paint", Shapes: "add_polygon_lasso"}
 _LEAST_CORNERS = 3
 
 
@@ -111,7 +113,7 @@ class ObjectMarks(QObject):
         blank = [(at, marks_layer(SHEETS[at].role, SHEETS[at].frame).data) for at in layers]
         if layers:
             # A Labels layer forgets its strokes when it is given new data.
-            self._undoing = [step for step in self._undoing if isinstance(step[0], Points)]
+            self._undoing = [step for step in self._undoing if isinstance(step[0], Points | Shapes)]
             self._undoing.append((None, partial(_set_data, before)))
             self._edit(partial(_set_data, blank))
 
@@ -125,7 +127,7 @@ class ObjectMarks(QObject):
 
     def _tool(self) -> Role | None:
         active = self._viewer.layers.selection.active
-        is_drawing = active in SHEETS and active.mode in ("add", "paint") if active else False
+        is_drawing = active in SHEETS and active.mode in _MODES.values() if active else False
         return SHEETS[active].role if is_drawing else None
 
     def _take_tool(self, role: Role) -> None:
@@ -145,7 +147,7 @@ class ObjectMarks(QObject):
         if (layer := self.layer(role)) is None:
             layer = self._add(role, frame, ())
         self._viewer.layers.selection.active = layer
-        layer.visible, layer.mode = True, "paint" if role == "outlines" else "add"
+        layer.visible, layer.mode = True, _MODES[type(layer)]
         self._host.status.say(f"{_TOOLS[role][1]} Hold the space bar to pan.")
         self._follow()
 
@@ -188,8 +190,8 @@ class ObjectMarks(QObject):
 
     def _listen(self, layer: Any) -> None:
         layer.events.mode.connect(self._follow)
-        self._last[layer] = layer.data.copy() if isinstance(layer, Points) else None
-        if isinstance(layer, Points):
+        self._last[layer] = None if isinstance(layer, Labels) else layer.data.copy()
+        if not isinstance(layer, Labels):
             layer.events.data.connect(self._clicked)
             return
         announce_undoing(layer)
@@ -274,10 +276,12 @@ def _fill_outline(layer: Labels, event: Any) -> Iterator[None]:
         layer.paint_polygon(inside, layer.selected_label)
 
 
-def _centres(labels: NDArray | None) -> Marks:
+def _centres(labels: Marks) -> Marks:
     """Of each separate mark."""
     if labels is None:
         return None
+    if isinstance(labels, SparseLabels):
+        return labels.centres.astype(int)
     parts, count = ndimage.label(labels)
     return np.rint(ndimage.center_of_mass(parts > 0, parts, range(1, count + 1))).astype(int)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 from uuid import uuid4
 
@@ -12,14 +12,19 @@ from napari.utils.colormaps import Colormap, CyclicLabelColormap
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
+from ...formats.intake import by_windows
 from ...images.item import Item
-from ...images.pixels import as_plane, resize, to_rgb8
+from ...images.lazy_pictures import Drawn, Places, sampled
+from ...images.pixels import as_plane, resize, to_rgb8, value_ranges
 from ...pipeline.views import Figure, Marks, Planes, View
 from ..sources.frame import Frame
 from .content import checksums
+from .pyramids import Pyramid, pyramid
 from .sparse import paintable
 
-_LARGEST_LABEL = 2**16 - 1  # napari compiles kernels of its own for wider labels
+# napari compiles kernels of its own for labels of over 16 bits. The rest is room to paint more.
+_LARGEST_NARROW = 60_000
+_RANGED_SIDE = 512  # of the copy of a large image that sets its contrast
 _SIDE_FIGURE_GAP = 0.03  # of the images' width
 
 
@@ -32,9 +37,9 @@ class Drawing:
     checksums: list[int] = field(default_factory=list)  # of labels that may be painted on
 
 
-def is_editable(view: View) -> bool:
+def is_editable(view: View, frame: Frame) -> bool:
     """Users may paint on a task's main result, and on any view with a role."""
-    is_plain = isinstance(view, Planes) and not view.steps and view.zoom == 1
+    is_plain = isinstance(view, Planes) and not view.steps and view.zoom == 1 and not frame.is_large
     return is_plain and getattr(view, "kind", "") == "labels" and (view.visible or has_role(view))
 
 
@@ -52,7 +57,7 @@ def draw(view: View, frame: Frame, focus: int = 0) -> Drawing:
         return _figure(view, frame, view.draw())
     if isinstance(view, Marks):
         return _marks(view, frame)
-    if is_editable(view):
+    if is_editable(view, frame):
         return _editable(view, frame, focus)
     geometry = frame.geometry.with_slider("round") if view.steps else frame.geometry
     return Drawing(view.kind, _lazy(view, frame, focus), geometry.keywords(view.zoom))
@@ -74,8 +79,9 @@ def sketch(view: View, frame: Frame, focus: int = 0) -> Drawing:
 def stack_view(frame: Frame) -> Planes:
     """The input images themselves, in one dtype however they are mixed."""
 
-    def picture(index: int) -> NDArray[np.uint8]:
-        item = frame.images[index]
+    def picture(index: int) -> Any:
+        if (item := frame.images[index]).is_tiled:
+            return _rgb8_on_demand(item)
         return _as_rgb8(item, frame.colormaps.get(item)).reshape(*item.shape, -1)
 
     tip = "The images that the task reads, each in the top left corner of its plane."
@@ -102,13 +108,14 @@ def _fitted_plane(picture: NDArray, view: Planes, item: Item) -> NDArray:
     if view.kind != "labels":
         return resize(picture, shape)
     if picture.dtype.itemsize > 2:
-        picture = narrowed(picture)
+        picture = picture.astype(np.uint16 if picture.max() < 2**16 else np.uint32)
     return resize(picture.view(np.uint8) if picture.dtype == bool else picture, shape, nearest=True)
 
 
-def narrowed(labels: NDArray) -> NDArray[np.uint16]:
-    """As a layer holds them: after the largest number, they begin again at 1."""
-    return np.where(labels > 0, (labels - 1) % _LARGEST_LABEL + 1, 0).astype(np.uint16)
+def _label_type(view: Planes, largest: int = 0) -> np.dtype:
+    is_painted_wide = any(own and np.dtype(own.dtype).itemsize > 2 for own in view.corrections)
+    is_wide = is_painted_wide or max(view.largest, largest) > _LARGEST_NARROW
+    return np.dtype(np.uint32 if is_wide else np.uint16)
 
 
 def label_colours(colours: Mapping[Any, str]) -> CyclicLabelColormap:
@@ -129,25 +136,47 @@ def _as_rgb8(item: Item, colormap: Colormap | None) -> NDArray[np.uint8]:
     return pixels if is_ready else to_rgb8(pixels, is_rgb=item.is_rgb)
 
 
+def _rgb8_on_demand(item: Item) -> Drawn:
+    """Its `at` adds an axis of colours."""
+
+    def read(places: Places) -> NDArray:
+        load = by_windows(item).load
+        return as_plane(sampled(load, (item.shape, *item.stored_levels), places), item.is_volume)
+
+    spread = tuple(np.arange(0, side, side // _RANGED_SIDE + 1) for side in item.shape)
+    ranges = cache(lambda: value_ranges(read(spread), is_rgb=item.is_rgb))
+
+    def draw(places: Places) -> NDArray:
+        pixels = read(places)
+        if not (pixels.dtype == np.uint8 and item.is_rgb):
+            pixels = to_rgb8(pixels, is_rgb=item.is_rgb, ranges=ranges())
+        return pixels.reshape(*map(len, places), -1)
+
+    return Drawn(item.shape, np.dtype(np.uint8), draw)
+
+
 def _editable(view: Planes, frame: Frame, focus: int) -> Drawing:
     def picture(index: int) -> NDArray:
         return fitted(view.draw(index), view, frame.images[index])
 
-    dtype = np.uint16 if view.role == "labels" else picture(focus).dtype
-    data = paintable(frame, dtype, picture)
+    first = picture(focus)
+    dtype = _label_type(view, int(first.max())) if view.role == "labels" else first.dtype
+    data = paintable(frame, dtype, lambda index: first if index == focus else picture(index))
     sums = checksums(data) if isinstance(data, np.ndarray) else []
     return Drawing(view.kind, data, frame.geometry.keywords(), checksums=sums)
 
 
-def _lazy(view: Planes, frame: Frame, focus: int) -> da.Array:
+def _lazy(view: Planes, frame: Frame, focus: int) -> da.Array | Pyramid:
     pictures: Callable[[int], NDArray] = lru_cache(maxsize=2)(view.draw)
     colours = (3,) if view.style.get("rgb") else ()
     if view.kind == "labels":
-        dtype: np.dtype = np.dtype(np.uint16)
+        dtype: np.dtype = _label_type(view)
     elif view.visible:  # a restored image keeps its dtype; it is about to be drawn anyway
         dtype = pictures(focus).dtype
     else:
         dtype = np.dtype(np.uint8 if colours else np.float32)
+    if frame.is_tiled and not is_editable(view, frame):
+        return pyramid(view.draw, frame, dtype, colours)
     rounds = (view.steps,) if view.steps else ()
     lead = (*rounds, *frame.lead, *frame.size[:-2])  # a volume is drawn plane by plane too
     shape = (*(side * view.zoom for side in frame.size[-2:]), *colours)

@@ -8,16 +8,19 @@ from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from napari.layers import Labels, Points
+from napari.layers import Labels, Points, Shapes
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...images.item import Item
+from ...images.limits import needs_tiles
+from ...images.sparse_labels import SparseLabels, sparse
 from ..sources.frame import Frame
 from .sparse import paintable, put, used_planes
+from .sparse_marks import filled, marked, split, traced
 
 Role = Literal["clicks", "outlines", "negatives"]
-Marks = NDArray | None  # of one image: labels for outlines, and else (n, ndim) pixels
+Marks = Any  # of one image: None, labels for outlines, and else (n, ndim) pixels
 NAMES: dict[Role, str] = {
     "clicks": "clicked examples",
     "outlines": "examples",
@@ -25,6 +28,7 @@ NAMES: dict[Role, str] = {
 }
 _STYLES = {
     "clicks": {"face_color": "#2ee66b", "symbol": "disc"},
+    "outlines": {"face_color": "#2ee66b55", "edge_color": "#2ee66b"},
     "negatives": {"face_color": "#ff3d9a", "symbol": "x"},
 }
 _CLICKS_ACROSS = 40
@@ -45,10 +49,17 @@ class Sheet:
 SHEETS: WeakKeyDictionary[Any, Sheet] = WeakKeyDictionary()
 
 
-def marks_layer(role: Role, frame: Frame, marks: Sequence[Marks] = ()) -> Labels | Points:
+def marks_layer(role: Role, frame: Frame, marks: Sequence[Marks] = ()) -> Labels | Points | Shapes:
     keywords = {"name": NAMES[role], "metadata": {"stage": "marks"}, **frame.geometry.keywords()}
     given = {index: own for index, own in enumerate(marks) if own is not None}
-    if role == "outlines":
+    if role == "outlines" and frame.is_tiled:
+        polygons = [
+            np.array([(*frame.place(index), *corner) for corner in ring], float)
+            for index, own in given.items()
+            for ring in traced(sparse(own))
+        ]
+        layer = Shapes(polygons, ndim=frame.ndim, shape_type="polygon", **_STYLES[role], **keywords)
+    elif role == "outlines":
         data = paintable(frame, np.uint16)
         for index, labels in given.items():
             put(data, frame, index, labels)
@@ -72,7 +83,7 @@ def marks_layer(role: Role, frame: Frame, marks: Sequence[Marks] = ()) -> Labels
 
 def marks_reader(layers: Sequence[Any]) -> Callable[[Frame], list[Marks]]:
     """For layers of one role, oldest first. The function may run on any thread."""
-    held = [(SHEETS[at], at.data.copy() if isinstance(at, Points) else at.data) for at in layers]
+    held = [(SHEETS[at], at.data if isinstance(at, Labels) else at.data.copy()) for at in layers]
     return partial(_read, held)
 
 
@@ -82,20 +93,24 @@ def marked_images(layer: Any) -> list[Item]:
     return [item for item, own in zip(frame.images, marks, strict=True) if own is not None]
 
 
-def as_labels(outlines: Marks, clicks: Marks, shape: tuple[int, ...]) -> NDArray | None:
+def as_labels(outlines: Marks, clicks: Marks, shape: tuple[int, ...]) -> Marks:
     """Each click is a label of one pixel, after those of the outlines."""
     if clicks is None:
         return outlines
-    labels = np.zeros(shape, np.int32) if outlines is None else outlines.astype(np.int32)
+    if needs_tiles(shape):
+        return marked(shape, [*([] if outlines is None else outlines.pixels()), *clicks[:, None]])
+    labels = np.zeros(shape, np.int32) if outlines is None else np.array(outlines, np.int32)
     clicks = clicks[labels[*clicks.T] == 0]  # an outline says more than a click in it
     labels[*clicks.T] = labels.max() + 1 + np.arange(len(clicks))
     return labels
 
 
-def outlines_and_clicks(labels: NDArray | None) -> tuple[Marks, Marks]:
+def outlines_and_clicks(labels: Marks) -> tuple[Marks, Marks]:
     """Undoes `as_labels`."""
     if labels is None:
         return None, None
+    if isinstance(labels, SparseLabels):
+        return split(labels)
     is_click = (np.bincount(labels.ravel()) == 1)[labels] & (labels > 0)
     outlines, clicks = np.where(is_click, 0, labels), np.argwhere(is_click)
     clicks = clicks[np.argsort(labels[is_click])]
@@ -117,7 +132,9 @@ def _read(held: list[tuple[Sheet, Any]], frame: Frame) -> list[Marks]:
     return marks
 
 
-def _outlines(frame: Frame, data: Any) -> dict[int, NDArray]:
+def _outlines(frame: Frame, data: Any) -> dict[int, Marks]:
+    if frame.is_tiled:
+        return filled(frame, data)
     if data.shape != (shape := (*frame.lead, *frame.size)):
         raise InputError(f"The examples layer has shape {data.shape}, but its images {shape}.")
     planes = {index: frame.crop(data, index) for index in used_planes(data, frame)}

@@ -34,6 +34,7 @@ from .drawing import (
     stack_view,
 )
 from .hint_layers import hints_layer, retire_hints
+from .pyramids import Pyramid
 
 if TYPE_CHECKING:
     from ..qt.worker import Worker
@@ -154,7 +155,7 @@ class LayerWriter:
         if is_blank and has_role(view) and layer is not None and layer.visible:
             drawing, is_blank = draw(view, frame), False  # a brush may be on it
         drawing = drawing or sketch(view, frame)
-        if layer is not None and old and old.is_saved and is_repeat and is_editable(view):
+        if layer is not None and old and old.is_saved and is_repeat and is_editable(view, frame):
             old.view, old.token, old.is_saved = view, token, False
             old.data, old.checksums = drawing.data, drawing.checksums
             return layer
@@ -165,7 +166,7 @@ class LayerWriter:
             self._retire(layer, carried)
             layer = None
         content = Content(view, frame, token, is_blank, self._background)
-        if is_editable(view) and not is_blank:
+        if is_editable(view, frame) and not is_blank:
             content.data, content.checksums = drawing.data, drawing.checksums
         if layer is None:
             layer = self._add(stage, content, drawing)
@@ -280,7 +281,7 @@ class LayerWriter:
         is_result = isinstance(view, Planes) and view.visible and not is_input
         keywords["metadata"] = {"task": self.task, "stage": stage, "is_result": is_result}
         if drawing.kind in ("image", "labels"):
-            keywords |= {"cache": False, "multiscale": False}
+            keywords |= {"cache": False, "multiscale": isinstance(drawing.data, Pyramid)}
         if drawing.kind == "image":
             keywords["rgb"] = False
             if isinstance(view, Figure) and view.style.get("rgb"):  # keeps small print legible
@@ -349,6 +350,7 @@ def _fits(layer: Layer, view: View, drawing: Drawing) -> bool:
     return (
         layer.ndim == len(drawing.placing["scale"])
         and type(layer).__name__.lower() == drawing.kind
+        and layer.multiscale == isinstance(drawing.data, Pyramid)
         and getattr(layer, "rgb", False) == view.style.get("rgb", False)
         and (isinstance(view, Figure) or layer.data.dtype == drawing.data.dtype)
     )
@@ -389,7 +391,7 @@ def _fill(layer: Layer) -> None:
             _fill(layer)
             return
         content.is_blank = False
-        if is_editable(view):
+        if is_editable(view, content.frame):
             content.data, content.checksums = drawing.data, drawing.checksums
         _update(layer, drawing, is_moved=True)
 

@@ -7,6 +7,7 @@ import numpy as np
 from qtpy.QtCore import QModelIndex, QObject, Signal
 from qtpy.QtWidgets import QWidget
 
+from ...formats.intake import finest
 from ...formats.tables import joined
 from ..qt.choices import ChoiceBox
 from ..qt.histogram import EVERYTHING, Histogram
@@ -76,7 +77,7 @@ class ObjectTable(ClickPanel):
         index, point = frame.locate(position)
         pixel = np.rint(point).astype(int)
         is_inside = ((pixel >= 0) & (pixel < frame.images[index].shape)).all()
-        label = layer.data[*frame.place(index), *pixel] if is_inside else 0
+        label = finest(layer.data)[*frame.place(index), *pixel] if is_inside else 0
         columns = self.model.columns
         for row in np.flatnonzero((self.model.images == index) & (columns["label"] == label)):
             self._is_following = True  # the object is in sight, so the camera stays

@@ -12,7 +12,7 @@ from qtpy.QtCore import QObject
 
 from ...common.errors import InputError
 from ...images.corrections import Correction, matched
-from ...pipeline.corrections import correctable
+from ...pipeline.corrections import check_correctable, correctable
 from ...pipeline.values import Values
 from ...pipeline.views import Planes
 from ...runs.correctable import Correctable
@@ -112,6 +112,8 @@ class Editor(QObject):
         self.take_painting()
         if (old := self.run) is None:
             raise InputError("There is no result yet.")
+        for item in old.images:  # beside a large image, the layer is read-only for all of them
+            check_correctable(item)
         how(run := old.with_corrections(old.corrections))
         self.run = run
         if (layer := self.layer()) is not None:

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from inspect import signature
 from pkgutil import resolve_name
 from pprint import pformat
+from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ... import samples
 from ...formats.intake import as_collection
 from ...images.item import Collection
+from ...images.sparse_labels import SparseLabels
 from ...images.units import Placement
 from ...registry import public_names
 from ...runs.result import Result
@@ -66,14 +69,25 @@ def packed(array: NDArray) -> Argument:
     )
 
 
-def label_arguments(name: str, labels: Sequence[NDArray | None], legend: str) -> Arguments:
+def label_arguments(name: str, labels: Sequence[Any], legend: str) -> Arguments:
     """For marks on some of the images."""
-    arrays = {index: packed(own) for index, own in enumerate(labels) if own is not None}
+    arrays = {index: _packed_labels(own) for index, own in enumerate(labels) if own is not None}
     if not arrays:
         return {}
     lines = [f"{name} = [None] * {len(labels)}  # {legend}"]
     lines += [f"{name}[{index}] = {array.code}" for index, array in arrays.items()]
-    return {name: Argument("\n".join(lines), next(iter(arrays.values())).imports)}
+    imports = tuple(line for array in arrays.values() for line in array.imports)
+    return {name: Argument("\n".join(lines), imports)}
+
+
+def _packed_labels(labels: NDArray | SparseLabels) -> Argument:
+    if not isinstance(labels, SparseLabels):
+        return packed(labels)
+    groups = labels.pixels()
+    numbers = np.repeat(np.arange(len(groups)), [*map(len, groups)])
+    pixels, owners = packed(np.concatenate(groups)), packed(numbers)
+    code = f"SparseLabels.of_pixels({labels.shape}, {pixels.code}, {owners.code})"
+    return Argument(code, (*pixels.imports, _import_of(SparseLabels)))
 
 
 def source_argument(variable: str, source: Source, images: Collection) -> Argument:
@@ -82,7 +96,7 @@ def source_argument(variable: str, source: Source, images: Collection) -> Argume
         arrays = [packed(item.read()) for item in images]
         return Argument(f"{variable} = [{', '.join(at.code for at in arrays)}]", arrays[0].imports)
     options = f"axes={source.axes!r}, " * bool(source.axes)
-    deep = "volumes=True, " * images[0].is_volume
+    deep = "volumes=True, " * (images[0].is_volume or any(item.is_tiled for item in images))
     options += deep
     if source.without:
         lines = "".join(f"    {address!r},\n" for address in source.without)

@@ -144,6 +144,14 @@ class Frame:
     def is_volume(self) -> bool:
         return self.images[0].is_volume
 
+    @cached_property
+    def is_tiled(self) -> bool:
+        return any(item.is_tiled for item in self.images)
+
+    @cached_property
+    def is_large(self) -> bool:
+        return any(item.is_large for item in self.images)
+
     def place(self, index: int) -> tuple[int, ...]:
         """An image's position on the leading axes."""
         return tuple(map(int, np.unravel_index(index, self.lead))) if self.lead else ()

@@ -16,6 +16,7 @@ from ...formats import files
 from ...formats.intake import Address, array_items, as_collection, finest
 from ...images.axes import axes_of, channel_names, fitted, guess_axes
 from ...images.item import Collection, Item
+from ...images.limits import needs_tiles
 from ...images.units import Placement, converted
 
 PLUGIN = "napari-composition"
@@ -39,6 +40,7 @@ def layer_items(
         return _placed(cropped, layer, shown_axes(layer))
     letters = axes_of(data.shape, axes or guessed_axes(layer), layer.name)
     is_ragged = _opened_path(layer) is not None and getattr(data, "name", "").startswith("stack-")
+    data = layer.data if volumes and needs_tiles(data.shape) else data  # with its levels
     held = array_items(data, layer.name, letters, is_ragged=is_ragged, volumes=volumes)
     return _placed(held, layer, letters)
 
@@ -61,6 +63,9 @@ def channel_items(
     letters = axes_of(arrays[0].shape, axes or guessed_axes(first), first.name)
     is_lazy = not all(isinstance(each, np.ndarray) for each in arrays)
     data = da.stack([*map(da.asarray, arrays)], -1) if is_lazy else np.stack(arrays, -1)
+    if volumes and needs_tiles(arrays[0].shape) and all(at.multiscale for at in layers):
+        levels = zip(*(layer.data for layer in layers), strict=False)
+        data = type(first.data)([da.stack([*map(da.asarray, own)], -1) for own in levels])
     name = " + ".join(layer.name for layer in layers)
     items = array_items(data, name, letters + "C", volumes=volumes)
     # Settings list channels with commas between them.

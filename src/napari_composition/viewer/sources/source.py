@@ -38,6 +38,7 @@ from .layer_reading import (
 
 Layout = tuple[tuple[int, ...], str]  # a shape and its axes
 _THUMBNAIL, _ALIKE_GREY_LEVELS = (32, 32), 3
+_COMPARED = {2: 1024, 3: 64}  # the side of the window by which a large image is recognised
 
 
 @dataclass(frozen=True)
@@ -233,8 +234,12 @@ def _shows(stack: Stack, images: Collection) -> bool:
     """Whether its ends equal the images, but for bit depth and the rounding of decoders."""
     for index in {0, len(images) - 1}:
         item = images[index]
+        window = None
+        if item.is_tiled:
+            window = tuple(slice(n // 2, n // 2 + _COMPARED[len(item.shape)]) for n in item.shape)
         try:
-            pair = stack.read(index)[*map(slice, item.shape)], item.read(may_be_constant=True)
+            shown = stack.read(index, window or ())[*map(slice, item.shape)]
+            pair = shown, item.read(window=window, may_be_constant=True)
         except InputError:  # a run will report it
             return False
         flat = (as_plane(each, item.is_volume) for each in pair)

@@ -12,7 +12,7 @@ from ....images.axes import Window
 from ....images.item import Item
 from ....images.lazy_pictures import Places, inside, on_level
 from ....images.levels import Shape, ends_of, window_of
-from ....images.sparse_labels import SparseLabels, pieces_in
+from ....images.sparse_labels import SparseLabels, sparse
 from ..table import values_of
 from .overview import Overview
 
@@ -120,12 +120,6 @@ class Excerpt:
     def _joined(self, parts: list[NDArray], between: float = 0) -> NDArray:
         gap = np.full_like(parts[0][: self._gap], between)
         return np.concatenate([each for part in parts for each in (gap, part)][1:])
-
-
-def sparse(labels: NDArray | SparseLabels) -> SparseLabels:
-    if isinstance(labels, SparseLabels):
-        return labels
-    return SparseLabels.of(labels.shape, pieces_in(labels))
 
 
 def box_within(shape: Shape | NDArray, spacing: Sequence[float] | NDArray, size: float) -> Shape:

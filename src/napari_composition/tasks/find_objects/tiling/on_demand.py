@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from ....execution.job import Job
 from ....formats.intake import by_windows
 from ....images.item import Item
 from ....images.lazy_pictures import Drawn, Places, inside, on_level, sampled
@@ -17,8 +18,8 @@ from .layout import Tile
 from .overview import Overview
 from .search import Look, Search
 
-_CELL = {2: 384**2, 3: 64**3}  # pixels of the engine's grid
-_MOST_CELLS = 6
+_CELL = {2: (384, 384), 3: (12, 96, 96)}  # pixels of the engine's grid
+_MOST_CELLS = {2: 12, 3: 4}
 _FLOAT = np.dtype(np.float32)
 
 
@@ -27,10 +28,13 @@ def stage_picture(
 ) -> Drawn:
     """Close up, it works out what is on view. From afar, it shows the sample."""
     tiling, reading = search.tiling, search.tiling.reading
-    sides = np.array(tiling.sides(_CELL[len(item.shape)]))
+    sides, most = (
+        np.ceil(_CELL[ndim := len(item.shape)] / tiling.zoom).astype(int),
+        _MOST_CELLS[ndim],
+    )
     from_afar = lru_cache(1)(partial(draw, learnt))
 
-    @lru_cache(4 * _MOST_CELLS)
+    @lru_cache(4 * most)
     def cell(*place: int) -> tuple[Tile, NDArray]:
         tile = tiling.around(
             window_of(place * sides, np.minimum(place * sides + sides, reading.held))
@@ -40,10 +44,11 @@ def stage_picture(
     def at(places: Places) -> NDArray:
         places = on_level(places, reading.shape, reading.held)
         spans = [range(own[0] // n, own[-1] // n + 1) for own, n in zip(places, sides, strict=True)]
-        if np.prod([*map(len, spans)]) > _MOST_CELLS:
+        if np.prod([*map(len, spans)]) > most:
             return sample.laid_out(from_afar(), places)
         drawn = np.zeros([*map(len, places)], _FLOAT)
-        for tile, picture in (cell(*place) for place in product(*spans)):
+        cells = list(product(*spans))
+        for tile, picture in Job().map(lambda number: cell(*cells[number]), len(cells)):
             part, (start, stop) = inside(places, tile.core)[0], ends_of(tile.window)
             own = [axis[some] - n for axis, some, n in zip(places, part, start, strict=True)]
             drawn[part] = picture[np.ix_(*on_level(own, tuple(stop - start), picture.shape))]

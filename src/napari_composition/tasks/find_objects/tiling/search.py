@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ....common.threads import one_blas_thread
 from ....images.levels import ends_of
-from ....images.sparse_labels import SparseLabels
+from ....images.sparse_labels import SparseLabels, sparse
 from ..engine import affinities, consensus, examples, soup
 from ..engine.affinities import Likes
 from ..engine.candidates import cut, reliefs
@@ -20,7 +20,6 @@ from ..engine.soup import CandidateSoup, Pool
 from ..engine.voters import Voters
 from ..found import FoundObjects, chosen_objects
 from ..table import Ruler
-from .excerpts import sparse
 from .layout import Tile, Tiling
 
 _BEYOND = 0.5  # radii. Two tiles may each place an object's centre just inside the other's core

@@ -14,9 +14,9 @@ from ....images import limits
 from ....images.corrections import Corrections
 from ....images.item import Collection
 from ....images.series import Series
+from ....images.sparse_labels import sparse
 from ..settings import Linking
 from ..tracking.lineage import Lineage, follow
-from .excerpts import sparse
 
 
 def follow_large(
