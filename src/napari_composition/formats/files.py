@@ -209,8 +209,9 @@ def write_image(
     *,
     is_labels: bool = False,
     metadata: Metadata = NO_METADATA,
+    quality: int | None = None,
 ) -> None:
-    """Write (H, W) or (H, W, C) pixels as a TIFF or a PNG, by the path's suffix.
+    """Write (H, W) or (H, W, C) pixels as a TIFF, a PNG or a JPEG, by the path's suffix.
 
     `like` is the image that they cover. They are stored turned as its file is, under the same
     EXIF tag, so that the two line up whether or not a program heeds that tag. Those of a volume
@@ -227,7 +228,7 @@ def write_image(
         write_tiff(path, [pixels], {}, like, is_labels=is_labels, metadata=metadata)
     else:
         orientation = like.origin.orientation if like else 1
-        write_photo(path, as_stored(pixels, orientation), orientation, metadata)
+        write_photo(path, as_stored(pixels, orientation), orientation, metadata, quality)
 
 
 def write_stack(

@@ -50,8 +50,13 @@ def read_indices(path: Path) -> NDArray:
         return np.asarray(ImageOps.exif_transpose(image))
 
 
-def write_photo(path: Path, pixels: NDArray, orientation: int, metadata: Metadata) -> None:
-    """In the format of the path's suffix, with pixels that are stored in that orientation."""
+def write_photo(
+    path: Path, pixels: NDArray, orientation: int, metadata: Metadata, quality: int | None = None
+) -> None:
+    """In the format of the path's suffix, with pixels that are stored in that orientation.
+
+    `quality` is for JPEG. From 90 on, colour keeps its full resolution too.
+    """
     tags = metadata.tags | ({TAG: orientation} if orientation > 1 else {})
     given = {
         cv2.IMAGE_METADATA_EXIF: exif_block(tags) if tags else b"",
@@ -59,7 +64,11 @@ def write_photo(path: Path, pixels: NDArray, orientation: int, metadata: Metadat
     }
     kinds = [kind for kind, block in given.items() if block]
     blocks = [np.frombuffer(given[kind], np.uint8) for kind in kinds]
-    cv2.imencodeWithMetadata(path.suffix, _swap_red_and_blue(pixels), kinds, blocks)[1].tofile(path)
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if quality else []
+    if quality and quality >= 90:
+        options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    stored = _swap_red_and_blue(pixels)
+    cv2.imencodeWithMetadata(path.suffix, stored, kinds, blocks, options)[1].tofile(path)
 
 
 def _open(source: Path | bytes) -> Image.Image:

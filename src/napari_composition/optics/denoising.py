@@ -110,7 +110,7 @@ def likes_of(
     others: Sequence[Sequence[int]],
     corner: tuple[int, int, int],
 ) -> tuple[NDArray, Floats]:
-    """The (plane, row, column) of a patch's likes, as the result has them, and how alike they are."""
+    """The (plane, row, column) of a patch's likes in the result, and how alike they are."""
     noisy, guide = (_whitened(_evened(_padded(at), band), band, 1.0)[0] for at in (planes, clean))
     plane, row, column = corner
     find = Neighbours(guide, others).search(plane, guide, roughened(guide, noisy))

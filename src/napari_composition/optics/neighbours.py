@@ -17,7 +17,7 @@ Search = Callable[[Indices, int], tuple[Indices, Floats]]
 
 
 class Neighbours:
-    """For each of some (P, H, W) planes, the `others` that it may draw on. They are little noisy."""
+    """(P, H, W) planes with little noise, and for each the `others` that it may draw on."""
 
     def __init__(self, planes: Floats, others: Sequence[Sequence[int]]) -> None:
         self._planes, self._others = planes, others
@@ -69,7 +69,7 @@ class Neighbours:
 
     @cached_property
     def _places(self) -> list[list[Floats]]:
-        """(H, W, 2): the column and row at which each pixel of a plane lies in each of its others."""
+        """(H, W, 2): the column and row at which a plane's pixels lie in each of its others."""
         if not any(self._others):
             return [[] for _ in self._others]
         low, high = np.quantile(self._planes[:, ::3, ::3], [0.001, 0.999])

@@ -36,6 +36,7 @@ class ImageFiles:
     role: Role = ""  # that of its layer
     is_labels: bool = False
     is_photograph: bool = False  # saved as its image was, with its colour profile and EXIF
+    quality: Callable[[Any], int] | None = None  # given the result, for a photograph as a JPEG
     lies_over_image: bool = True
     parent: Callable[[Any, int], str] | None = None  # a folder that holds this one
 

@@ -34,7 +34,9 @@ def write_outputs(
             if (picture := output.draw(result, index)) is None:
                 continue
             parent = folder / output.parent(result, index) if output.parent else folder
-            _write_picture(output, parent / output.name, stems[index], picture, images[index])
+            quality = output.quality(result) if output.quality else None
+            item = images[index]
+            _write_picture(output, parent / output.name, stems[index], picture, item, quality)
             if output.table:
                 rows[output.table.name] = output.table.columns(result, index, picture)
         return rows
@@ -58,15 +60,16 @@ def joined_tables(parts: Sequence[Mapping[str, Columns]]) -> dict[str, Columns]:
 
 
 def _write_picture(
-    output: ImageFiles, folder: Path, stem: str, pixels: NDArray, item: Item
+    output: ImageFiles, folder: Path, stem: str, pixels: NDArray, item: Item, quality: int | None
 ) -> None:
     if isinstance(pixels, LazyPicture):
         write_zarr_labels(folder / (stem + SUFFIX), pixels, item, Job().map)
     elif output.is_photograph:
         was_tiff = item.path is not None and item.path.suffix.lower() in TIFF_SUFFIXES
         fits_png = pixels.dtype in (np.uint8, np.uint16) and (item.is_rgb or pixels.ndim == 2)
-        suffix = ".png" if fits_png and not was_tiff else ".tif"
-        write_image(folder / (stem + suffix), pixels, item, metadata=read_metadata(item, pixels))
+        suffix = output.suffix if quality else ".png" if fits_png and not was_tiff else ".tif"
+        metadata = read_metadata(item, pixels)
+        write_image(folder / (stem + suffix), pixels, item, metadata=metadata, quality=quality)
     else:
         pixels = as_bytes(pixels) if pixels.dtype == bool else pixels
         like = item if output.lies_over_image else None

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from ...optics.settings import Sharpening
+from ...optics.settings import SAVING_SHORTCUTS, Saving, Sharpening
 from ...pipeline.inputs import IMAGES, ImageIndex, Numbers
 from ...pipeline.settings import Settings, TaskSettings, setting
 
@@ -37,5 +37,7 @@ class DeblurSettings(TaskSettings):
 
     task: ClassVar[str] = "deblur"
     inputs: ClassVar = (IMAGES, REGION, REFERENCE)
+    shortcuts: ClassVar = SAVING_SHORTCUTS
     kernel: BlurEstimation = BlurEstimation()
     result: Sharpening = Sharpening()
+    saving: Saving = Saving()

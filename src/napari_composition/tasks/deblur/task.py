@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from ...optics.restored import KERNEL_FILES, restored_files
+from ...optics.restored import JPEG_FILES, KERNEL_FILES, restored_files
 from ...pipeline.inputs import IMAGES
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
@@ -16,7 +16,7 @@ DEBLUR = Task(
     DeblurSettings,
     (KERNEL, RESULT),
     Deblurred,
-    outputs=(restored_files("deblurred"), KERNEL_FILES),
+    outputs=(restored_files("deblurred"), JPEG_FILES, KERNEL_FILES),
     is_per_image=True,
     sample="shake",
 )

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from ...optics.settings import SAVING_SHORTCUTS, Saving
 from ...pipeline.inputs import IMAGES, Numbers
 from ...pipeline.settings import Settings, TaskSettings, setting
 
@@ -37,7 +38,9 @@ class DehazeSettings(TaskSettings):
 
     task: ClassVar[str] = "dehaze"
     inputs: ClassVar = (IMAGES, GIVEN_AIRLIGHT)
+    shortcuts: ClassVar = SAVING_SHORTCUTS
     pairs: Pairing = Pairing()
     airlight: Settings = Settings()
     transmission: HazeEstimation = HazeEstimation()
     result: Clearing = Clearing()
+    saving: Saving = Saving()

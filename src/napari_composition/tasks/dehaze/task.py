@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from ...optics.restored import restored_files
+from ...optics.restored import JPEG_FILES, restored_files
 from ...pipeline.inputs import IMAGES
 from ...pipeline.outputs import ImageFiles, TableFile
 from ...pipeline.runner import Options, call
@@ -20,6 +20,7 @@ DEHAZE = Task(
     Dehazed,
     outputs=(
         restored_files("dehazed"),
+        JPEG_FILES,
         ImageFiles("transmission", Dehazed.transmission_of, layer="transmission"),
         TableFile("airlights.csv", Dehazed._airlight_table),
     ),

@@ -28,4 +28,5 @@ class AirlightPicker(MarkPicker):
 
 class DehazePage(RestoringPage):
     task = DEHAZE
+    is_local = False
     own_pickers: ClassVar = {GIVEN_AIRLIGHT: AirlightPicker}

@@ -2,6 +2,7 @@
 
 from typing import ClassVar, Literal
 
+from ...optics.settings import SAVING_SHORTCUTS, Saving
 from ...pipeline.settings import Settings, TaskSettings, setting
 
 
@@ -34,7 +35,8 @@ class DenoiseSettings(TaskSettings):
     """Remove noise by filtering each patch together with its likes."""
 
     task: ClassVar[str] = "denoise"
-    shortcuts: ClassVar = {"strength": "result.strength"}
-    scenes: Joining = Joining()
+    shortcuts: ClassVar = {"strength": "result.strength", **SAVING_SHORTCUTS}
     noise: Measuring = Measuring()
     result: Filtering = Filtering()
+    planes: Joining = Joining()
+    saving: Saving = Saving()

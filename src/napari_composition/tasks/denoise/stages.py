@@ -20,7 +20,7 @@ from ...optics.intensities import Intensities
 from ...optics.noise import Noise, curves_of, measure_noise
 from ...optics.stages import result_view
 from ...pipeline.inputs import IMAGES
-from ...pipeline.stages import Stage
+from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Figure, Planes, View
 from .chart import noise_chart
@@ -40,7 +40,7 @@ class Pictures(Lazy[NDArray]):
         self.recurrence = recurrence
 
 
-def _find_scenes(job: Job, settings: Joining, images: Collection) -> list[Scene]:
+def _find_scenes(job: Job, _: None, images: Collection, settings: Joining) -> list[Scene]:
     check_images(job, images)
     blocks = blocks_in(images, are_frames=settings.frames) if settings.reach else []
     blocks = [block for block in blocks if len(block) > 1]
@@ -160,7 +160,13 @@ def _show_result(values: Values) -> list[View]:
 
 
 SCENES = Stage(
-    "scenes", "Joining planes", _find_scenes, (IMAGES,), lambda _: [], cost=0.3, seeded=False
+    "scenes",
+    "Joining planes",
+    _find_scenes,
+    (IMAGES, SettingsOf("planes")),
+    lambda _: [],
+    cost=0.3,
+    seeded=False,
 )
 NOISE = Stage(
     "noise", "Measuring the noise", _measure_all, (IMAGES, SCENES), _show_noise, seeded=False

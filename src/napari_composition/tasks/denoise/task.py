@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from ...optics.restored import restored_files
+from ...optics.restored import JPEG_FILES, restored_files
 from ...pipeline.inputs import IMAGES
 from ...pipeline.outputs import TableFile
 from ...pipeline.runner import Options, call
@@ -15,7 +15,7 @@ from .stages import NOISE, RESULT, SCENES
 
 def _joins_planes(inputs: Values, settings: DenoiseSettings) -> bool:
     has_stack = any(item.origin.count > 1 for item in inputs[IMAGES])
-    return bool(settings.scenes.reach) and (has_stack or settings.scenes.frames)
+    return bool(settings.planes.reach) and (has_stack or settings.planes.frames)
 
 
 DENOISE = Task(
@@ -23,7 +23,7 @@ DENOISE = Task(
     DenoiseSettings,
     (SCENES, NOISE, RESULT),
     Denoised,
-    outputs=(restored_files("denoised"), TableFile("noise.csv", Denoised._noise_table)),
+    outputs=(restored_files("denoised"), JPEG_FILES, TableFile("noise.csv", Denoised._noise_table)),
     is_per_image=True,
     joins_images=_joins_planes,
     sample="noise",

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from ...optics.settings import Sharpening
+from ...optics.settings import SAVING_SHORTCUTS, Saving, Sharpening
 from ...pipeline.settings import Settings, TaskSettings, setting
 
 
@@ -23,6 +23,7 @@ class UpscaleSettings(TaskSettings):
     """Enlarge an image with the detail that recurs in it across scales."""
 
     task: ClassVar[str] = "upscale"
-    shortcuts: ClassVar = {"factor": "result.factor"}
+    shortcuts: ClassVar = {"factor": "result.factor", **SAVING_SHORTCUTS}
     kernel: LensEstimation = LensEstimation()
     result: Enlarging = Enlarging()
+    saving: Saving = Saving()

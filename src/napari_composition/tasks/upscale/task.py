@@ -3,7 +3,7 @@
 from typing import Any, Unpack
 
 from ...common.errors import BadImages
-from ...optics.restored import KERNEL_FILES, restored_files
+from ...optics.restored import JPEG_FILES, KERNEL_FILES, restored_files
 from ...pipeline.inputs import IMAGES
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
@@ -31,7 +31,7 @@ UPSCALE = Task(
     UpscaleSettings,
     (KERNEL, RESULT),
     Upscaled,
-    outputs=(restored_files("upscaled"), KERNEL_FILES),
+    outputs=(restored_files("upscaled"), JPEG_FILES, KERNEL_FILES),
     check=_check,
     is_per_image=True,
     sample="thumbnail",

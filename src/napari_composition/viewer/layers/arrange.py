@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import product
 from operator import attrgetter
 
 import numpy as np
@@ -65,6 +66,15 @@ def keeping_zoom(viewer: ViewerModel) -> Iterator[None]:
     yield
     if viewer.dims.ndim != ndim and not was_empty:
         camera.center, camera.zoom = centre, zoom
+
+
+def corners_on_view(viewer: ViewerModel) -> NDArray:
+    """Those of the canvas, in the viewer's coordinates. In 3D, the view has no edges."""
+    camera, shown = viewer.scene.camera, list(viewer.dims.displayed)
+    half = np.divide(viewer.canvas.size, 2 * camera.zoom) if len(shown) == 2 else np.zeros(3)
+    corners = np.tile(np.array(viewer.dims.point, float), (2 ** len(shown), 1))
+    corners[:, shown] = camera.center[-len(shown) :] + half * [*product((-1, 1), repeat=len(shown))]
+    return corners
 
 
 def zoom_to(viewer: ViewerModel, corners: NDArray) -> None:
