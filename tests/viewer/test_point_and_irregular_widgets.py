@@ -1,6 +1,8 @@
 import numpy as np
 from skimage import data
 
+from napari_composition.pipeline.corrections import CORRECTIONS
+from napari_composition.pipeline.model import MODEL
 from napari_composition.samples.walls import walls
 from napari_composition.tasks.find_irregular.settings import REFERENCES
 from napari_composition.tasks.segment_at.inputs import CLICK
@@ -57,3 +59,22 @@ def test_references_a_live_threshold_and_painting(model, open_widget, settle, sc
     assert model.layers["masks"].data.sum() == second.masks[0].sum() < first.masks[0].sum()
     model.layers["masks"].data[:5, :5] = 1
     assert widget.result_on_view().masks[0].sum() == second.masks[0].sum() + 25
+
+
+def test_a_good_part_teaches_and_the_run_is_applied(model, open_widget, settle, wait):
+    pictures = {name: picture for name, (picture, _) in walls().items()}
+    model.add_image(pictures["sound"], name="good")
+    model.add_image(np.array([pictures["hole"], pictures["hole"][::-1]]), name="tested")
+    widget = open_widget("find_irregular")
+    widget.layer_buttons.setChecked(True)
+    widget.pickers[REFERENCES].box.setCurrentText("good")
+    widget.run()
+    first = settle(widget)
+    model.dims.set_current_step(0, 0)
+    widget.pickers[CORRECTIONS].review.buttons["N"].click()
+    wait(lambda: widget.session.result.scores[1] < first.scores[1])
+    taught = settle(widget)
+    model.add_image(pictures["hole"][::-1], name="new")
+    widget.pickers[MODEL].button.click()
+    wait(lambda: widget.session.result.names == ["new"])
+    assert settle(widget).scores[0] == taught.scores[1]
