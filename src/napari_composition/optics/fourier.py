@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from .patches import Floats
+from .spectra import Spectrum, fast_side, filtered, image_of, spectrum_of
 
-Spectrum = NDArray[np.complex64]
 TINY = np.float32(1e-6)  # keeps the mean, which no gradient sees, from dividing by zero
 
 
@@ -15,7 +15,7 @@ def transfer(blur: NDArray, shape: tuple[int, ...]) -> Spectrum:
     """The spectrum of a convolution kernel whose centre is at `size // 2`."""
     padded = np.zeros(shape, np.float32)
     padded[centred(blur.shape, shape)] = blur
-    return fft.rfft2(padded)
+    return spectrum_of(padded)
 
 
 def centred(window: tuple[int, ...], shape: tuple[int, ...]) -> tuple[NDArray, ...]:
@@ -68,7 +68,7 @@ class Observation:
         self, observed: Floats, blur: Floats, *, factor: int = 1, ceiling: float = np.inf
     ) -> None:
         pad = max(blur.shape) // (2 * factor) + 4
-        sides = [fft.next_fast_len(side + 2 * pad, real=True) for side in observed.shape]
+        sides = [fast_side(side + 2 * pad) for side in observed.shape]
         self.factor = factor
         self.shape = (sides[0] * factor, sides[1] * factor)
         self.inside = tuple(slice(pad * factor, (pad + n) * factor) for n in observed.shape)
@@ -87,9 +87,6 @@ class Observation:
         self.transfer = transfer(blur, self.shape)
         self.power = np.abs(self.transfer) ** 2
 
-    def image(self, spectrum: NDArray) -> Floats:
-        return fft.irfft2(spectrum, self.shape)
-
     def solve(self, guess: Floats | None, penalty: Floats, steps: int) -> Floats:
         """The x that minimises |observed - blur * x|^2 + `penalty` |x - guess|^2.
 
@@ -97,23 +94,21 @@ class Observation:
         conjugate gradients, and stay there for the next call.
         """
         penalty = penalty + TINY
-        prior = np.zeros_like(self.transfer) if guess is None else fft.rfft2(guess)
+        prior = np.zeros_like(self.transfer) if guess is None else spectrum_of(guess)
         predicted = self._subsampled(self.transfer * prior)
-        # Double precision, as this spans many orders of magnitude.
-        spread = self._subsampled(self.power / penalty.astype(np.float64)).real
-        weight = (1 / (1 + spread)).astype(np.float32)
-        self._fill(predicted, weight, steps)
-        misfit = weight * (fft.rfft2(self.observed) - predicted)
-        return self.image(prior + self.transfer.conj() / penalty * self._spread(misfit))
+        weight = 1 / (1 + self._folded(self.power / penalty))
+        if steps:
+            self._fill(predicted, weight, steps)
+        misfit = weight * (spectrum_of(self.observed) - predicted)
+        return image_of(prior + self.transfer.conj() * (1 / penalty) * self._spread(misfit))
 
     def _fill(self, predicted: Spectrum, weight: Floats, steps: int) -> None:
-        shape = self.observed.shape
-        pull = fft.irfft2(weight * (predicted - fft.rfft2(self.observed)), shape)
+        pull = image_of(weight * (predicted - spectrum_of(self.observed)))
         free = self.unknown & ((self.observed > self.least) | (pull > 0))
         pull *= free
         direction, size = pull.copy(), np.vdot(pull, pull)
         for _ in range(steps):
-            response = fft.irfft2(weight * fft.rfft2(direction), shape) * free
+            response = filtered(direction, weight) * free
             curvature = np.vdot(direction, response)
             if curvature < 1e-20:
                 break
@@ -126,11 +121,19 @@ class Observation:
     def _subsampled(self, spectrum: NDArray) -> NDArray:
         if self.factor == 1:
             return spectrum
-        return fft.rfft2(self.image(spectrum)[:: self.factor, :: self.factor])
+        return spectrum_of(image_of(spectrum)[:: self.factor, :: self.factor])
+
+    def _folded(self, gain: Floats) -> Floats:
+        """`_subsampled` for a real gain, exact over however many orders of magnitude it spans."""
+        if self.factor == 1:
+            return gain
+        whole = np.hstack([gain, np.roll(gain[::-1, -2:0:-1], 1, 0)])
+        height, width = self.observed.shape
+        return whole.reshape(-1, height, self.factor, width).mean((0, 2))[:, : width // 2 + 1]
 
     def _spread(self, spectrum: Spectrum) -> Spectrum:
         """The adjoint of `_subsampled`: zeros between the pixels repeat the spectrum."""
         if self.factor == 1:
             return spectrum
-        whole = fft.fft2(fft.irfft2(spectrum, self.observed.shape))
+        whole = fft.fft2(image_of(spectrum))
         return np.tile(whole, (self.factor, self.factor))[:, : self.shape[1] // 2 + 1]

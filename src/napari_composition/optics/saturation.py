@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import fft
 
 from .fourier import Observation
 from .patches import Floats
+from .spectra import filtered
 
 _ROUNDS = 50
 _PEDESTAL = 0.01
@@ -21,7 +21,7 @@ def remove_lights(frame: Observation, ceiling: float, check: Callable[[], None])
     """
 
     def blurred(image: Floats, transfer: Floats = frame.transfer) -> Floats:
-        return frame.image(transfer * fft.rfft2(image))
+        return filtered(image, transfer)
 
     observed, back = frame.observed.clip(0, None) + _PEDESTAL, frame.transfer.conj()
     sharp = ahead = observed

@@ -16,6 +16,7 @@ from ...common.threads import kernel
 from ...common.weights import read_weights
 from ...optics.fourier import Observation, gradients, gradients_adjoint, shrink
 from ...optics.patches import Floats, most_textured_window
+from ...optics.spectra import image_of, spectrum_of
 from . import kernels
 from .recurrence import compose_across_scales
 
@@ -123,11 +124,11 @@ def _balanced(weights: Floats, sharp: Floats) -> Floats:
 
 def _l0_restore(frame: Observation, sharp: Floats, edge_cost: float) -> Floats:
     """Fit the observation with few non-zero gradients, by half-quadratic splitting."""
-    data = frame.transfer.conj() * fft.rfft2(frame.observed)
+    data = frame.transfer.conj() * spectrum_of(frame.observed)
     for stiffness in (SMOOTHING * 3**step for step in range(8)):
-        edges = fft.rfft2(strong_edges_adjoint(sharp, edge_cost / stiffness))
+        edges = spectrum_of(strong_edges_adjoint(sharp, edge_cost / stiffness))
         gain = 1 / (frame.power + stiffness * frame.roughness)
-        sharp = frame.image((data + stiffness * edges) * gain)
+        sharp = image_of((data + stiffness * edges) * gain)
     return sharp
 
 
@@ -154,9 +155,9 @@ def _refit(
 ) -> Floats:
     """The kernel whose misfit is uncorrelated with the weighted edges."""
     slopes, root = gradients(sharp), np.sqrt(weights)
-    misfit = fft.rfft2(frame.observed) - frame.transfer * fft.rfft2(sharp)
-    power = np.abs(fft.rfft2(slopes[0] * root)) ** 2 + np.abs(fft.rfft2(slopes[1] * root)) ** 2
-    edges = fft.rfft2(gradients_adjoint(slopes[0] * weights, slopes[1] * weights))
+    misfit = spectrum_of(frame.observed) - frame.transfer * spectrum_of(sharp)
+    power = np.abs(spectrum_of(slopes[0] * root)) ** 2 + np.abs(spectrum_of(slopes[1] * root)) ** 2
+    edges = spectrum_of(gradients_adjoint(slopes[0] * weights, slopes[1] * weights))
     cross = edges.conj() * misfit + power * frame.transfer
     # Where the kernel passes little, the sharp image is a guess: add its variance, as in EM.
     unexplained = float(np.mean(np.abs(misfit) ** 2 * frame.roughness)) * frame.roughness

@@ -2,10 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, ndimage
+from scipy import ndimage
 
 from ...optics.fourier import centred, transfer
 from ...optics.patches import Floats
+from ...optics.spectra import fast_side, filtered, image_of
 
 IDENTITY = np.ones((1, 1), np.float32)
 _FIT_STEPS = 40
@@ -21,13 +22,15 @@ def fit(power: Floats, cross: NDArray, shape: tuple[int, ...], blur: Floats) -> 
     """
     height, width = blur.shape
     lags = (2 * height - 1, 2 * width - 1)
-    size = tuple(fft.next_fast_len(n, real=True) for n in lags)
-    normal = transfer(fft.irfft2(power, shape)[centred(lags, shape)], size).real
-    target = fft.irfft2(cross, shape)[centred(blur.shape, shape)]
+    size = tuple(fast_side(n) for n in lags)
+    normal = transfer(image_of(power)[centred(lags, shape)], size).real
+    target = image_of(cross)[centred(blur.shape, shape)]
     rate = 1 / max(normal.max(), 1e-12)
     fitted = ahead = blur
+    padded = np.zeros(size, np.float32)
     for step in range(_FIT_STEPS):
-        slope = fft.irfft2(normal * fft.rfft2(ahead, size), size)[:height, :width] - target
+        padded[:height, :width] = ahead
+        slope = filtered(padded, normal)[:height, :width] - target
         fitted, before = np.maximum(ahead - rate * slope, 0), fitted
         ahead = fitted + step / (step + 3) * (fitted - before)
     return fitted / fitted.sum() if fitted.any() else blur

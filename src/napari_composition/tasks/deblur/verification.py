@@ -1,11 +1,11 @@
 """Decides whether a kernel is the image's blur, or only a pattern of the scene."""
 
 import numpy as np
-from scipy import fft
 
 from ...optics.denoise import noise_level
 from ...optics.fourier import Observation, gradient_energy, gradients, shrink
 from ...optics.patches import Floats, most_textured_window
+from ...optics.spectra import image_of, spectrum_of
 from .kernels import radius
 from .recurrence import compose_across_scales
 
@@ -37,11 +37,11 @@ def _evidence(image: Floats, blur: Floats, recurrence: bool) -> float:
     sharp = frame.solve(None, smoothing, 8)[frame.inside]
     if gradient_energy(sharp) >= _SHARP_ALREADY * gradient_energy(shrink(sharp, 0.5)):
         return 0.0
-    observed = fft.rfft2(frame.observed)
-    untouched = frame.image(observed / (1 + smoothing))[frame.inside]
+    observed = spectrum_of(frame.observed)
+    untouched = image_of(observed / (1 + smoothing))[frame.inside]
     gain = np.log(_density(untouched) / _density(sharp))
     if recurrence:
-        control = frame.image(observed * np.abs(frame.transfer) / (frame.power + smoothing))
+        control = image_of(observed * np.abs(frame.transfer) / (frame.power + smoothing))
         gain += np.log(_mismatch(control[frame.inside]) / _mismatch(sharp))
     return float(gain)
 
