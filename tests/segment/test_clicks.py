@@ -7,7 +7,7 @@ from skimage import draw
 
 import napari_composition as nc
 from napari_composition.cli import main
-from napari_composition.images.corrections import Click
+from napari_composition.images.corrections import CLICKED, Click
 from napari_composition.segmentation.clicks.closeup import ClickedMask
 from napari_composition.segmentation.clicks.region import after_click
 
@@ -117,6 +117,15 @@ def test_hints_outlast_a_click(collection):
     result = collection.with_corrections(collection.corrections)
     result.click(0, RIGHT)
     assert result.mask(0)[BLUE].mean() > 0.8 and not result.mask(0)[result.hints[0] == 2].any()
+
+
+def test_a_rerun_leaves_a_clicked_image_as_the_user_saw_it(collection):
+    settings = {"copies": {"size": 128}, "masks": {"threshold": 0.95}}
+    other = nc.cosegment(collection.images, corrections=collection, settings=settings)
+    is_free = collection.corrections[1].owners() != CLICKED
+    computed = other.with_corrections((None,) * 3).mask(1)
+    assert (computed != collection.mask(1))[is_free].any()
+    assert np.array_equal(other.mask(1), collection.mask(1))
 
 
 def test_review_returns_first_to_the_image_that_a_click_changed_most(collection):

@@ -13,7 +13,8 @@ from ..common.checksums import checksum
 from .item import Collection, Item
 
 # Who set a pixel. A click's outline is a guess, which a later click may overrule.
-FREE, CLICKED, PAINTED = 0, 1, 2
+# SEEN is the rest of a clicked image, where that must outlast reruns too.
+FREE, CLICKED, PAINTED, SEEN = 0, 1, 2, 3
 
 
 class Outlines(NamedTuple):
@@ -80,6 +81,8 @@ def revised(
     outlines: Outlines,
     changed: NDArray[np.bool_] | bool = False,
     click: Click | None = None,
+    *,
+    holds_all: bool = False,
 ) -> Correction:
     """The correction of an image that now has these outlines, `changed` by a brush or a click."""
     owners = np.zeros(item.shape, np.uint8) if old is None else old.owners()
@@ -90,7 +93,9 @@ def revised(
             # Paint stays the user's, though the click may have given its object another number.
             changed = changed & ~(painted & (old.planes()[1] == outlines.mask))
         owners[changed] = CLICKED
-        owners[click.point] = max(owners[click.point], CLICKED)  # even if it was right already
+        if holds_all:
+            owners[owners == FREE] = SEEN
+        owners[click.point] = owners[click.point] or CLICKED  # even if it was right already
     clicks = [*(old.clicks if old else ()), *([click] if click else ())]
     image, is_accepted = (old.image, old.is_accepted) if old else (pixel_checksum(item), False)
     dtype = np.min_scalar_type(int(outlines.labels.max()))

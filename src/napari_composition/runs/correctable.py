@@ -113,7 +113,8 @@ class Correctable(Result):
             raise InputError(f"The point {point} lies outside {item.name}, which is {item.shape}.")
         before, click = self._drawn(index), Click(pixel, inside)
         outlines, changed = self._repaint(before, *self._after_click(index, before, click))
-        return revised(self.corrections[index], item, outlines, changed, click)
+        old, holds_all = self.corrections[index], self._click_holds_all
+        return revised(old, item, outlines, changed, click, holds_all=holds_all)
 
     def export(self, folder: str | PathLike[str], format: str, **options: Any) -> Path:
         """Write the objects in another tool's format."""
@@ -135,6 +136,11 @@ class Correctable(Result):
     def _after_click(self, index: int, before: Outlines, click: Click) -> tuple[str, NDArray]:
         """The role and the picture that a click leads to."""
         raise InputError(f"This run of {self.task.title} takes no clicks until it is run again.")
+
+    @property
+    def _click_holds_all(self) -> bool:
+        """Whether reruns leave the whole of a clicked image as it is."""
+        return False
 
     def _sureness(self) -> NDArray:
         return np.zeros(len(self.images))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..descriptors.stages import read_rgb
 from ..images.corrections import CLICKED, PAINTED, Click, Correction, Outlines, pixel_checksum
 from ..images.hints import BACKGROUND, OBJECT
+from ..pipeline.corrections import ACCEPTED
 from ..pipeline.inputs import HINTS
 from ..runs.correctable import Correctable
 from .clicks.closeup import ClickedMask, part_at
@@ -59,6 +60,15 @@ class Segmentation(Correctable):
             return "labels", np.where(after & ~mask, before.labels.max() + 1, before.labels)
         return "mask", after
 
+    @property
+    def _click_holds_all(self) -> bool:
+        """The user has mended the worst error. What other images teach could bring a worse one."""
+        return ACCEPTED in self.task.inputs and not self._is_field
+
+    @property
+    def _is_field(self) -> bool:
+        return any(stage.name == "field" and self.values[stage] for stage in self.task.stages)
+
     def _hinted(self, index: int, click: Click) -> NDArray[np.bool_] | bool:
         """The pixels under hints of the other side than the click's."""
         strokes = self.values[HINTS][index] if HINTS in self.task.inputs else None
@@ -76,7 +86,7 @@ class Segmentation(Correctable):
 
     def _object_width(self, before: Outlines) -> float | None:
         """The usual one in pixels, if there are many small objects and a click means just one."""
-        if not any(stage.name == "field" and self.values[stage] for stage in self.task.stages):
+        if not self._is_field:
             return None
         areas = np.bincount(before.labels[before.labels > 0])
         return float(np.sqrt(np.median(areas[areas > 0]))) if areas.any() else None
