@@ -50,7 +50,7 @@ def members_as_arrays(
     order, labels = copies.order, clustering.labels
     sizes = np.bincount(labels)
     # Large clusters give up members first, and each keeps some from typical to unusual.
-    each = max(np.count_nonzero(_totals(sizes) <= _MOST_MEMBERS), _LEAST_A_CLUSTER)
+    each = max(int(np.count_nonzero(_totals(sizes) <= _MOST_MEMBERS)), _LEAST_A_CLUSTER)
     kept = np.concatenate([
         own[np.arange(min(len(own), each)) * len(own) // min(len(own), each)]
         for own in np.split(clustering.order, sizes.cumsum()[:-1])

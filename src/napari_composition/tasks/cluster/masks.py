@@ -51,14 +51,17 @@ def cosegment_each(
         cancel=job.watcher.cancel, executor=job.watcher.executor, journal=job.watcher.journal
     )
     packed: SpooledList[Packed] = SpooledList(len(images))
-    confidences, learnt = np.empty(len(images)), {}
+    confidences = np.empty(len(images))
+    learnt: dict[str, NDArray] = {}
     for label in np.unique(sorting.labels):
         members, name = np.flatnonzero(sorting.labels == label).tolist(), f"cosegment/{label}"
         own = model and Model(
             f"{model.key}/{name}", COSEGMENT.name, chosen.model_dump(), part_of(model.arrays, name)
         )
-        given = {IMAGES: picked(images, members), CORRECTIONS: picked(accepted, members)}
-        result = Runner(COSEGMENT).run(COSEGMENT.prepare(given | {MODEL: own}), chosen, watcher)
+        inputs = COSEGMENT.prepare(
+            {IMAGES: picked(images, members), CORRECTIONS: picked(accepted, members), MODEL: own}
+        )
+        result = Runner(COSEGMENT).run(inputs, chosen, watcher)
         for index, mask in zip(members, result.values[cosegment.MASKS], strict=True):
             packed.store(index, pack(mask))
         confidences[members] = result.confidences

@@ -53,7 +53,7 @@ def teach(
 
     def pupils(teacher: int, step: int) -> Iterator[int]:
         def is_near(index: int) -> bool:
-            return np.count_nonzero(abs(teachers - index) < abs(teacher - index)) < _TEACHERS
+            return int(np.sum(abs(teachers - index) < abs(teacher - index))) < _TEACHERS
 
         return takewhile(is_near, range(teacher + step, len(video) if step > 0 else -1, step))
 
