@@ -15,6 +15,7 @@ from skimage import data
 
 from napari_composition import InputError
 from napari_composition.formats.intake import as_collection
+from napari_composition.formats.tables import naming
 from napari_composition.images.hints import as_hints
 from napari_composition.images.units import Placement
 from napari_composition.runs.stacks import write_stacks
@@ -322,6 +323,7 @@ def test_the_fields_of_a_plate_know_their_wells(tmp_path):
     images = as_collection(tmp_path / "screen")
     assert [item.name for item in images] == ["screen_A_2_0", "screen_A_2_1", "screen_B_1_0"]
     assert dict(images[1].about) == {"well": "A/2", "field": "1"}
+    assert naming((*images, *as_collection(GREY)))["well"].tolist() == ["A/2", "A/2", "B/1", ""]
 
 
 def png_that_claims(path, side):

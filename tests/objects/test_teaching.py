@@ -5,6 +5,8 @@ import pytest
 from scipy import ndimage
 
 import napari_composition as nc
+from napari_composition.formats.archives import read_archive, write_archive
+from napari_composition.pipeline.model import Model
 from napari_composition.samples.micrographs import nuclei_field
 
 IMAGE, TRUTH = nuclei_field(5, 14, (150, 170))
@@ -99,3 +101,12 @@ def test_the_most_doubtful_image_is_reviewed_first():
     noisy = IMAGE + np.random.default_rng(0).normal(0, 900, IMAGE.shape)
     result = nc.find_objects([IMAGE, noisy, IMAGE * 0 + 7], settings=QUICK)
     assert result.review_order() == [1, 0, 2]
+
+
+def test_a_model_that_has_lost_an_array_is_refused(tmp_path):
+    Model.of("find_objects", {}, {"a": np.arange(3), "b": np.ones(2)}).write(tmp_path)
+    note, arrays = read_archive(tmp_path / "model.npz")
+    assert Model.read(tmp_path).arrays.keys() == {"a", "b"}
+    write_archive(tmp_path / "model.npz", note, {"a": arrays["a"]})
+    with pytest.raises(nc.InputError, match="damaged"):
+        Model.read(tmp_path)

@@ -31,10 +31,10 @@ def write_archive(path: Path, note: Any, arrays: Mapping[str, NDArray]) -> None:
             store(archive, name, arrays[name])
 
 
-def read_archive(path: Path) -> tuple[Any, dict[str, NDArray]]:
+def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, NDArray]]:
     try:
         with np.load(path) as archive:
-            note = json.loads(archive[_NOTE])
+            note = dict(json.loads(archive[_NOTE]))
             return note, {name: archive[name] for name in archive if name != _NOTE}
     except (OSError, ValueError, TypeError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {error}") from None

@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..images.item import Collection
+
 Columns = Mapping[str, Sequence[Any] | NDArray]
+
+
+def naming(images: Collection) -> dict[str, NDArray]:
+    """The columns that say which image a row is for: its name, and perhaps its well and field."""
+    rows = [{"image": item.name, **dict(item.about)} for item in images]
+    titles = dict.fromkeys(title for row in rows for title in row)
+    return {title: np.array([row.get(title, "") for row in rows], object) for title in titles}
 
 
 def joined(tables: Sequence[Columns]) -> dict[str, NDArray]:

@@ -45,10 +45,16 @@ class Model:
                 "where its images are and export it again."
             )
         note, arrays = read_archive(folder / FILE)
-        return cls.of(note["task"], note["settings"], arrays)
+        model = cls.of(note.get("task", ""), note.get("settings", {}), arrays)
+        if model.key != note.get("key"):
+            raise InputError(
+                f"{folder / FILE} is damaged: its arrays are not those that were saved."
+            )
+        return model
 
     def write(self, folder: Path) -> None:
-        write_archive(folder / FILE, {"task": self.task, "settings": self.settings}, self.arrays)
+        note = {"task": self.task, "settings": self.settings, "key": self.key}
+        write_archive(folder / FILE, note, self.arrays)
 
     def check(self, settings: TaskSettings, fixed: tuple[str, ...]) -> None:
         """`fixed` names the groups or single settings that the arrays depend on."""

@@ -17,7 +17,7 @@ from ...execution.empty_planes import advice_for
 from ...execution.job import Job
 from ...execution.memory import at_once, listed
 from ...formats.names import file_stems
-from ...formats.tables import Columns, joined
+from ...formats.tables import Columns, joined, naming
 from ...images.hints import labels_of
 from ...images.pixels import resize
 from ...pipeline.inputs import HINTS
@@ -147,7 +147,7 @@ class Cosegmentation(Segmentation):
 
     def _summary(self) -> Columns:
         return {
-            "image": self.names,
+            **naming(self.images),
             "mask": [f"masks/{stem}.png" for stem in file_stems(self.images)],
             "confidence": self.confidences.round(3),
             "doubtful": self.doubtful,
@@ -163,7 +163,7 @@ class Cosegmentation(Segmentation):
         item, place = self.images[index], self.images[index].placement
         colours = item.without_alpha(item.read())
         table = measure(labels, colours, scale or place.scale, translate or place.translate)
-        about = {"image": item.name, "unit": "" if scale else place.stated_unit}
+        about = {"image": item.name, **dict(item.about), "unit": "" if scale else place.stated_unit}
         count = len(table["label"])
         table["doubtful"] = np.full(count, self.doubtful[index])
         return {key: np.full(count, at, object) for key, at in about.items()} | table

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...common.lazy import Lazy
 from ...execution.empty_planes import advice_for
 from ...execution.memory import listed
-from ...formats.tables import Columns
+from ...formats.tables import Columns, naming
 from ...images.pixels import resize
 from ...runs.result import Result
 from .boxes import as_likelihood
@@ -71,8 +71,8 @@ class Detections(Result):
     def table(self) -> dict[str, NDArray]:
         """A row for each box, in pixels, as columns that `pandas.DataFrame` takes."""
         sides = dict(zip(("top", "left", "bottom", "right"), self.boxes.round(1).T, strict=True))
-        names = np.array(self.names, object)[self.indices]
-        table = {"image": names, "score": self.scores.astype(float).round(3), **sides}
+        names = {title: own[self.indices] for title, own in naming(self.images).items()}
+        table = {**names, "score": self.scores.astype(float).round(3), **sides}
         if self.settings.likelihood.rotation:
             titles = [f"{axis} {corner}" for corner in range(1, 5) for axis in ("row", "column")]
             table["angle"] = self.angles.round(1)
@@ -80,7 +80,10 @@ class Detections(Result):
         return table
 
     def _counts(self) -> Columns:
-        return {"image": self.names, "boxes": np.bincount(self.indices, minlength=len(self.images))}
+        return {
+            **naming(self.images),
+            "boxes": np.bincount(self.indices, minlength=len(self.images)),
+        }
 
     @cached_property
     def _order(self) -> NDArray[np.intp]:

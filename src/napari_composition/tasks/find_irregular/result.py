@@ -4,10 +4,12 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from ...common.lazy import Lazy
 from ...execution.job import Job
 from ...execution.memory import listed
+from ...formats.tables import naming
 from ...pipeline.contact_sheet import contact_sheet, outlined
 from ...segmentation.result import Segmentation
 from .learnt import MOST_REFERENCES, Reference, as_arrays
@@ -49,7 +51,7 @@ class Irregularities(Segmentation):
     def table(self) -> dict[str, NDArray]:
         """A row for each image, as columns that `pandas.DataFrame` takes."""
         return {
-            "image": np.array(self.names, object),
+            **naming(self.images),
             "score": self.scores.round(3),
             "flagged_pixels": self._flagged_pixels,
             "verdict": np.where(self.passed, "pass", "fail").astype(object),
@@ -94,6 +96,9 @@ class Irregularities(Segmentation):
     def mask(self, index: int) -> NDArray[np.bool_]:
         """One of `masks`."""
         return self._picture("mask", index) > 0
+
+    def _click_likelihood(self, index: int) -> NDArray:
+        return expit(4 * (self.map_of(index) - self.threshold))
 
     def _sureness(self) -> NDArray:
         """A verdict is doubtful where the score is near the threshold."""

@@ -12,7 +12,7 @@ from ...common.errors import InputError
 from ...common.lazy import Lazy, picked
 from ...execution.job import Job
 from ...execution.memory import at_once, listed
-from ...formats.tables import Columns, joined
+from ...formats.tables import Columns, joined, naming
 from ...images.axes import Window
 from ...images.corrections import Click, Correction, Outlines
 from ...images.item import Item
@@ -140,10 +140,8 @@ class ObjectsFound(Correctable):
 
     def table(self) -> Columns:
         """A row for each image: its count, and what was looked for in it."""
-        about = dict.fromkeys(name for item in self.images for name, _ in item.about)
         return {
-            "image": self.names,
-            **{name: [dict(item.about).get(name, "") for item in self.images] for name in about},
+            **naming(self.images),
             "count": self.counts,
             "diameter": np.array(self.diameters),
             "unit": [item.placement.stated_unit for item in self.images],
