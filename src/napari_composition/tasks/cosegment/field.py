@@ -13,7 +13,7 @@ from skimage.segmentation import watershed
 from ...execution.job import Job, Progress, Watcher
 from ...execution.memory import at_once
 from ...execution.spool import SpooledList
-from ...images.corrections import Corrections
+from ...images.corrections import Correction, Corrections
 from ...images.hints import BACKGROUND, OBJECT, Hints, Strokes
 from ...images.item import Collection, Item
 from ...images.masks import MASK_PREVIEW, MaskSequence, Packed, pack
@@ -38,6 +38,7 @@ from .layout import FieldLayout
 from .learnt import field_arrays
 
 _MARGIN = 0.01
+_SLIVER = 0.1  # of the usual area, and the share of the objects that may be so small
 _PINHOLE, _CRUMB = 0.5, 1.0  # areas, in squares of the objects' diameter
 _SMOOTHING, _EDGE_LEVEL = 0.06, 0.45  # the first is in diameters
 
@@ -132,7 +133,7 @@ def find(
         SPACING: (1, 1),
         EXAMPLES: [_clicks(strokes, OBJECT) for strokes in steering],
         NEGATIVES: [_clicks(strokes, BACKGROUND) for strokes in steering],
-        CORRECTIONS: accepted,
+        CORRECTIONS: [own if own and _has_whole_objects(own) else None for own in accepted],
         MODEL: model,
     })  # fmt: skip
     outer, done = job.watcher, 0.0
@@ -189,6 +190,14 @@ def _large_parts(
     if kept is not None:
         stays[parts[kept]] = True
     return mask & stays.take(parts)
+
+
+def _has_whole_objects(accepted: Correction) -> bool:
+    """A replaced mask leaves slivers among the labels, which would teach a wrong size."""
+    areas = np.bincount(accepted.outlines().labels.ravel())[1:].astype(float)
+    areas = areas[areas > 0]
+    slivers = areas * areas.sum() < _SLIVER * (areas @ areas)
+    return bool(slivers.sum() <= _SLIVER * len(areas))
 
 
 def _clicks(strokes: Strokes | None, kind: int) -> NDArray[np.int32] | None:
