@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -26,7 +27,8 @@ __all__ = ["Collection", "Item", "Origin", "Placement", "array_items", "as_colle
 
 Address = str | tuple[str, int]  # a file, or one image of a file or of a named array
 _HASHED = {2: (2048, 8192), 3: (64, 512, 512)}
-_DECODED: WeakKeyDictionary[Item, list[Any]] = WeakKeyDictionary()  # the last one's pixels
+_DECODED: WeakKeyDictionary[Item, list[Any]] = WeakKeyDictionary()  # the last two images' pixels
+_DECODING = Lock()
 
 
 def as_collection(
@@ -123,10 +125,12 @@ def by_windows(item: Item) -> Item:
     """For reading many windows. A file that can only be decoded whole is decoded once."""
     if all(_is_windowed(part.origin) for part in item.parts or [item]):
         return item
-    if (levels := _DECODED.get(item)) is None:
-        levels = [item.load((), level) for level in range(1 + len(item.stored_levels))]
-        _DECODED.clear()
-        _DECODED[item] = levels
+    with _DECODING:
+        if (levels := _DECODED.get(item)) is None:
+            for older in list(_DECODED)[:-1]:
+                del _DECODED[older]
+            levels = [item.load((), level) for level in range(1 + len(item.stored_levels))]
+            _DECODED[item] = levels
     return replace(item, load=partial(load_from, levels))
 
 

@@ -94,7 +94,7 @@ def region(images: Collection, numbers: Region) -> list[View]:
         return sides, {}
 
     colour = "#{:02x}{:02x}{:02x}".format(*OBJECT_COLOUR)
-    style = {"edge_color": colour, "edge_width": 3, "vector_style": "line"}
+    style = {"edge_color": colour, "edge_width": 2, "opacity": 0.5, "vector_style": "line"}
     tip = "Objects were looked for only within this frame."
     return [Marks("region", "vectors", draw, style, True, tip)] * bool(numbers)
 

@@ -1,7 +1,6 @@
 """The choice between the region on view and everything, for images that go through tiles."""
 
 from collections.abc import Callable
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from ...images.item import Item
 from ...images.levels import ends_of
 from ...pipeline.values import Values
 from ...viewer.inputs.picker import Picker
+from ...viewer.layers.arrange import corners_on_view
 from ...viewer.qt.parts import button, row, single_shot
 from ...viewer.sources.frame import Frame
 from ...viewer.sources.source import Source
@@ -84,17 +84,8 @@ class RegionPicker(Picker):
         self.host.run(reread=False)
 
     def _seen(self) -> NDArray:
-        """The corners of the view in the viewer's coordinates. In 3D, it has no edges."""
         viewer = self.host.viewer
-        camera, shown = viewer.scene.camera, list(viewer.dims.displayed)
-        if not viewer.layers:
-            return np.empty((0, 2))
-        half = np.divide(viewer.canvas.size, 2 * camera.zoom) if len(shown) == 2 else np.zeros(3)
-        corners = np.tile(np.array(viewer.dims.point, float), (2 ** len(shown), 1))
-        corners[:, shown] = camera.center[-len(shown) :] + half * [
-            *product((-1, 1), repeat=len(shown))
-        ]
-        return corners
+        return corners_on_view(viewer) if viewer.layers else np.empty((0, 2))
 
     def _follow_soon(self) -> None:
         if isalive(self) and self.on_view.isChecked() and not self.panel.isHidden():

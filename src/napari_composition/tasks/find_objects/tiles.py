@@ -23,6 +23,8 @@ from .tiling.overview import overview_of
 from .tiling.search import Search, contrast_of, few_peers, search_tile
 from .tiling.stitching import stitched
 
+_LEAST_PIXELS = 10_000  # in a tile
+
 
 class Searched(Lazy[FoundObjects | None]):
     """For each image that went through tiles, its objects and its `searches`. Else None."""
@@ -47,7 +49,7 @@ def search_tiles(
     rejected: ImageMarks,
     region: Region,
 ) -> Searched:
-    pixels, searches = settings.megapixels * 1e6, {}
+    pixels, searches = settings.megapixels and max(settings.megapixels * 1e6, _LEAST_PIXELS), {}
     for at, item in enumerate(images):
         tiling = soups.tilings[at]
         if tiling is None and (region or 0 < pixels < math.prod(item.shape)):

@@ -63,7 +63,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Windows of one size, joined along the first axis. What lies between them is NaN: not seen."""
+    """Windows of one size, one below the other. What lies between them is NaN: not seen."""
 
     reading: Reading
     corners: tuple[tuple[int, ...], ...]
@@ -105,21 +105,22 @@ class Excerpt:
 
     def laid_out(self, picture: NDArray, places: Places) -> NDArray:
         """From a picture of the excerpt, at any size, with each window in its place."""
-        pitch, drawn = self.sides[0] + self._gap, np.zeros([*map(len, places)], picture.dtype)
-        joined = (len(self.corners) * pitch - self._gap, *self.sides[1:])
+        pitch, drawn = self.sides[-2] + self._gap, np.zeros([*map(len, places)], picture.dtype)
+        joined = (*self.sides[:-2], len(self.corners) * pitch - self._gap, self.sides[-1])
         for number, window in enumerate(self.windows):
-            part, (first, *others) = inside(places, window)
-            own = on_level([first + number * pitch, *others], joined, picture.shape)
+            part, (*depth, rows, columns) = inside(places, window)
+            own = on_level([*depth, rows + number * pitch, columns], joined, picture.shape)
             drawn[part] = picture[np.ix_(*own)]
         return drawn
 
     @property
     def _gap(self) -> int:
-        return math.ceil(_GAP * self.sides[0])
+        return math.ceil(_GAP * self.sides[-2])
 
     def _joined(self, parts: list[NDArray], between: float = 0) -> NDArray:
-        gap = np.full_like(parts[0][: self._gap], between)
-        return np.concatenate([each for part in parts for each in (gap, part)][1:])
+        axis = len(self.sides) - 2  # not the depth, along which the engine measures the optics
+        gap = np.full_like(parts[0].take(range(self._gap), axis), between)
+        return np.concatenate([each for part in parts for each in (gap, part)][1:], axis)
 
 
 def box_within(shape: Shape | NDArray, spacing: Sequence[float] | NDArray, size: float) -> Shape:

@@ -24,11 +24,12 @@ from .overview import Overview
 _TILE = {2: 1280**2, 3: 170**3}
 _HALO = {2: 48, 3: 16}
 _SLACK = {2: 24, 3: 6}  # by which a halo may grow, to end on the edge of one of the image's pixels
-_SAMPLE = {2: (6, 224**2), 3: (4, 60**3)}  # how many windows are learnt from, and their size
+_SAMPLE = {2: (6, 224**2), 3: (4, 44**3)}  # how many windows are learnt from, and their size
 _MOST_MARKED = {2: 24, 3: 10}  # further windows, on the user's marks
 _MOST_READ = 2**24  # pixels of the level, in a tile without its halo or in all of a sample
+_MOST_WITH_HALO = 3  # times that
 _LEAST_RADIUS = 2 * RADIUS  # in pixels of the level that is read, for smooth outlines
-_BYTES_A_PIXEL, _BYTES_ON_THE_GRID = 35, {2: 320, 3: 140}
+_BYTES_A_PIXEL, _BYTES_A_CHANNEL, _BYTES_ON_THE_GRID = 20, 15, {2: 320, 3: 140}
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,22 @@ class Tiling:
 
     @classmethod
     def of(cls, item: Item, channels: Sequence[int], overview: Overview, sought: Sizing) -> Self:
-        levels = (item.shape, *item.stored_levels) if item.is_tiled else (item.shape,)
+        """At the coarsest stored level that is fine enough, or coarser if no tile would fit."""
+        levels = item.levels if item.is_tiled else (item.shape,)
         spacings = np.divide(item.shape, levels) * sought.spacing
         coarsest = np.maximum(sought.spacing, sought.diameter / 2 / _LEAST_RADIUS)
-        level = int(np.flatnonzero((spacings <= 1.01 * coarsest).all(1))[-1])
-        reading = Reading(item.shape, level, levels[level], tuple(channels), overview)
-        return cls(reading, replace(sought, spacing=tuple(spacings[level].tolist())))
+        last = int(np.flatnonzero((spacings <= 1.01 * coarsest).all(1))[-1])
+        for level in range(min(last, len(item.stored_levels)), last + 1):
+            reading = Reading(item.shape, level, levels[level], tuple(channels), overview)
+            own = cls(reading, replace(sought, spacing=tuple(spacings[level].tolist())))
+            sides = own.sides(_TILE[ndim := len(item.shape)]) + 2 * _HALO[ndim] / own.zoom
+            if np.minimum(sides, levels[level]).prod() <= _MOST_WITH_HALO * own._most_read:
+                break
+        return own
+
+    @property
+    def _most_read(self) -> float:
+        return _MOST_READ / max(len(self.reading.channels) / 3, 1)
 
     @cached_property
     def zoom(self) -> NDArray:
@@ -65,12 +76,12 @@ class Tiling:
     def sides(self, size: float, within: Shape | NDArray | None = None) -> Shape:
         """Those of a box on the level that has `size` pixels on the grid."""
         shape = self.reading.held if within is None else within
-        return box_within(shape, self.sought.spacing, min(size / self.zoom.prod(), _MOST_READ))
+        return box_within(shape, self.sought.spacing, min(size / self.zoom.prod(), self._most_read))
 
     def sample(self, marked: Sequence) -> Excerpt:
         """What is learnt from. `marked` are pixels of the image."""
         count, size = _SAMPLE[ndim := len(self.zoom)]
-        sides = self.sides(min(size, _MOST_READ / count * self.zoom.prod()))
+        sides = self.sides(min(size, self._most_read / count * self.zoom.prod()))
         return Excerpt.of(self.reading, sides, count, marked, _MOST_MARKED[ndim])
 
     def tiles(self, region: Window, pixels: float = 0) -> list[Tile]:
@@ -94,7 +105,8 @@ class Tiling:
 
     def working_bytes(self, tile: Tile) -> float:
         pixels = np.diff(ends_of(tile.window), axis=0).prod()
-        return pixels * (_BYTES_A_PIXEL + _BYTES_ON_THE_GRID[len(self.zoom)] * self.zoom.prod())
+        read = _BYTES_A_PIXEL + _BYTES_A_CHANNEL * len(self.reading.channels)
+        return pixels * (read + _BYTES_ON_THE_GRID[len(self.zoom)] * self.zoom.prod())
 
     def depths(self, tile: Tile, labels: SparseLabels) -> NDArray:
         """How far each object's centre lies inside the tile's core, in radii."""

@@ -12,7 +12,7 @@ from ..engine import affinities, consensus, examples, soup
 from ..engine.affinities import Likes
 from ..engine.candidates import cut, reliefs
 from ..engine.consensus import PixelConsensus
-from ..engine.grid import MARGIN, Grid, unframed
+from ..engine.grid import MARGIN, Grid
 from ..engine.regions import of_areas
 from ..engine.rivals import rival_cues
 from ..engine.sharing import Map, in_turn
@@ -105,7 +105,8 @@ def _among_peers(pool: Pool, peers: Pool | None, grid: Grid) -> Pool:
     """
     if not peers:
         return pool
-    margin = np.flatnonzero(np.pad(np.zeros_like(unframed(grid.seen)), MARGIN, constant_values=1))
+    inner = np.zeros(np.subtract(grid.shape, 2 * (MARGIN - 1)), bool)  # so that none grows inwards
+    margin = np.flatnonzero(np.pad(inner, MARGIN - 1, constant_values=True))
     rows = np.tile(np.arange(len(peers)), min(len(margin), _MOST_COPIES) // len(peers))
     cues = {name: cue[rows] for name, cue in peers.cues.items()}
     specks = of_areas(margin[: len(rows)], np.ones(len(rows), int))
