@@ -5,12 +5,23 @@ python benchmarks/objects.py score|ablate|speed|volumes DATA
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import tyro
-from objects_data import GUIDED, PLAIN, VOLUMES, Call, baseline, load, matched, report, score
+from objects_data import (
+    GUIDED,
+    PLAIN,
+    VOLUMES,
+    Call,
+    baseline,
+    clicked,
+    load,
+    matched,
+    redrawn,
+    report,
+    score,
+)
 
 import napari_composition as nc
 from napari_composition.pipeline.inputs import AXES, IMAGES
@@ -103,18 +114,6 @@ def on_one_plane(examples: np.ndarray) -> np.ndarray:
         plane = (examples == number).sum((1, 2)).argmax()
         marks[plane][examples[plane] == number] = number
     return marks
-
-
-def clicked(examples: np.ndarray) -> np.ndarray:
-    marks = np.zeros_like(examples)
-    for number in np.unique(examples)[1:]:
-        places = np.argwhere(examples == number)
-        marks[tuple(places[np.square(places - places.mean(0)).sum(1).argmin()])] = number
-    return marks
-
-
-def redrawn(calls: list[Call], how: Callable[[np.ndarray], np.ndarray]) -> list[Call]:
-    return [replace(c, examples=[e if e is None else how(e) for e in c.examples]) for c in calls]
 
 
 def volumes(data: Path, /) -> None:

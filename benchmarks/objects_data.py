@@ -1,7 +1,7 @@
 """The sets of Find objects, their score, and the baseline."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -43,6 +43,20 @@ def load(folder: Path) -> list[Call]:
         rows.append((image, truth, iio.imread(shown) if shown.exists() else None))
     groups = [[row] for row in rows] if folder.name == "particles" else [rows]
     return [Call(*map(list, zip(*group, strict=True)), spacing) for group in groups]
+
+
+def clicked(examples: np.ndarray) -> np.ndarray:
+    """One pixel of each example, from somewhere near its middle."""
+    rng, marks = np.random.default_rng(0), np.zeros_like(examples)
+    for number, box in enumerate(ndimage.find_objects(examples), 1):
+        if box:
+            depth = ndimage.distance_transform_edt(np.pad(examples[box] == number, 1))
+            marks[box][tuple(rng.choice(np.argwhere(depth >= 0.6 * depth.max())) - 1)] = number
+    return marks
+
+
+def redrawn(calls: list[Call], how: Callable[[np.ndarray], np.ndarray]) -> list[Call]:
+    return [replace(c, examples=[e if e is None else how(e) for e in c.examples]) for c in calls]
 
 
 def matched(found: np.ndarray, truth: np.ndarray, examples: np.ndarray | None = None) -> float:

@@ -11,7 +11,7 @@ from itertools import starmap
 from pathlib import Path
 
 import numpy as np
-from objects_data import GUIDED, PLAIN, Call, load, matched, report
+from objects_data import GUIDED, PLAIN, Call, clicked, load, matched, redrawn, report
 from scipy.special import expit
 
 from napari_composition.common.threads import one_blas_thread
@@ -38,7 +38,7 @@ from . import generated_objects, generated_volumes
 ROWS = 4000  # candidates that stand for each set
 KNOTS = (0.003, 0.3, 0.7, 0.93, 0.997)  # quantiles of each cue
 RIDGE = 1.0
-KEPT = ("border", "cut", "neck")  # of the contour's cues, those that later stages weigh again
+KEPT = ("border", "cut")  # of the contour's cues, those that later stages weigh again
 Table = tuple[Cues, np.ndarray, np.ndarray]  # cues, targets and weights
 
 
@@ -93,12 +93,16 @@ class Trial:
 
     name: str
     call: Call
-    guided: bool
+    marking: str  # "", "outlines" or "clicks"
     sizings: list = field(default_factory=list)
     soups: list = field(default_factory=list)
     marks: list = field(default_factory=list)
     pools: list = field(default_factory=list)
     likes: affinities.Likes | None = None
+
+    @property
+    def guided(self) -> bool:
+        return bool(self.marking)
 
     @property
     def examples(self) -> list[np.ndarray | None]:
@@ -161,7 +165,7 @@ class Refit:
     def contour(self) -> None:
         rows: dict[str, list] = {}
         for t in self.trials:
-            if not t.guided or t.name == "smear":
+            if not t.guided or (t.name, t.marking) == ("smear", "outlines"):
                 images = zip(t.call.images, t.sizings, t.call.truths, strict=True)
                 rows.setdefault(t.name, []).extend(images)
         tables = {name: table(starmap(contour_rows, images)) for name, images in rows.items()}
@@ -184,10 +188,11 @@ class Refit:
             for call in calls:
                 weights = self.weights[name]
                 surveys = [sizing.survey(image, None, weights) for image in call.images]
-                for guided in [False] * (name in self.plain) + [True] * (
-                    name in (*GUIDED, "mixtures")
-                ):
-                    trial = Trial(name, call, guided)
+                trials = [Trial(name, call, "")] * (name in self.plain)
+                if name in (*GUIDED, "mixtures"):
+                    trials.append(Trial(name, call, "outlines"))
+                    trials.append(Trial(name, *redrawn([call], clicked), "clicks"))
+                for trial in trials:
                     rows = zip(call.images, surveys, trial.examples, strict=True)
                     trial.sizings = sizing.decide(
                         surveys, [sizing.hints(*row, weights) for row in rows]
@@ -244,6 +249,7 @@ class Refit:
                     )
             own = trials[0].soups[0].pool.cues
             names = [name for name in trials[0].pools[0].cues if name not in own or name in KEPT]
+            names = [name for name in names if name != "voted"]
             self.keep(title, {name: table(images) for name, images in rows.items()}, names)
             for trial in trials:
                 scorer = self.weights[trial.name][title]
@@ -253,16 +259,16 @@ class Refit:
         self.report(stage)
 
     def report(self, stage: str) -> None:
-        for guided, names in ((False, PLAIN), (True, GUIDED)):
+        for marking, names in (("", PLAIN), ("outlines", GUIDED), ("clicks", GUIDED)):
             scores: dict[str, list[float]] = {name: [] for name in names}
-            for t in (t for t in self.trials if t.guided == guided and t.name in names):
+            for t in (t for t in self.trials if t.marking == marking and t.name in names):
                 for i, image in enumerate(t.call.images):
                     chosen = objects.select(t.soups[i], t.pools[i], t.likes, t.marks[i])
                     found = objects.draw_objects(
                         image, t.sizings[i], t.soups[i], chosen, t.examples[i]
                     )
                     scores[t.name].append(matched(found, t.call.truths[i], t.examples[i]))
-            report("guided " * guided + stage, {name: np.mean(s) for name, s in scores.items()})
+            report(f"{stage} {marking}", {name: np.mean(s) for name, s in scores.items()})
 
     def save(self, path: Path) -> None:
         stages = [
@@ -277,11 +283,11 @@ class Refit:
 
 
 def contour_names(tables: dict[str, Table], *without: str) -> list[str]:
-    """Colour, bulk and brightness only mean something beside other objects'."""
+    """Some cues only mean something beside other objects'."""
     return [
         name
         for name in next(iter(tables.values()))[0]
-        if name not in ("colour", "bulk", "brightness", *without)
+        if name not in ("colour", "bulk", "brightness", "contrast", "footing", *without)
     ]
 
 

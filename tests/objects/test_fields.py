@@ -179,6 +179,15 @@ def test_examples_say_what_is_meant(numbers, wanted, outlined):
         assert np.array_equal(found[0] == found[0][truth == number][0], truth == number)
 
 
+def test_clicks_on_nuclei_do_not_mean_their_cells():
+    image, cells = scene(0, (22,) * 6)
+    nuclei = cells * (ndimage.distance_transform_edt(cells) > 16)
+    image = image + 900 * ndimage.gaussian_filter(1.0 * (nuclei > 0), 1)
+    [found] = find([image], [sum(n * click(nuclei, n) for n in (1, 2, 3))])
+    assert found.max() == 6
+    assert np.count_nonzero(found) < 2 * np.count_nonzero(nuclei)
+
+
 def test_further_examples_keep_the_size():
     image, truth = scene(0, (8, 9, 10, 11) * 3)
     shown = [truth * np.isin(truth, numbers) for numbers in ((1, 2), (1, 2, 4, 8, 12))]

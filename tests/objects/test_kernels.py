@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from napari_composition.tasks.find_objects.engine import filters, regions, rivals, watershed
-from napari_composition.tasks.find_objects.engine.consensus import _aims
+from napari_composition.tasks.find_objects.engine.consensus import _products
 from napari_composition.tasks.find_objects.engine.grid import Grid
 from napari_composition.tasks.find_objects.engine.measures import measure
 from napari_composition.tasks.find_objects.engine.soup import Pool
@@ -88,11 +88,11 @@ def test_votes_are_compared_with_the_ways_to_the_centre(plane):
     shape = masks[0].shape
     votes = np.random.default_rng(1).normal(size=(*shape, plane.ndim)).astype("f4")
     steps, table = regions.axis_steps(shape), votes.reshape(-1, plane.ndim)
-    sums = _aims(found.pixels, found.starts, found.centres(shape), steps, table)
+    sums = _products(found.pixels, found.starts, found.centres(shape), steps, table)
     for mask, row in zip(masks, sums, strict=True):
         true, voted = np.argwhere(mask).mean(0) - np.argwhere(mask), votes[mask]
         means = [(a * b).sum(1).mean() for a, b in ((true, true), (voted, voted), (true, voted))]
-        assert np.allclose(row, [*means, np.square(voted.mean(0)).sum()], atol=1e-4)
+        assert np.allclose(row, means, atol=1e-4)
 
 
 def test_the_choice_is_greedy(plane):

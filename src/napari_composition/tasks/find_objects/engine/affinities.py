@@ -19,8 +19,12 @@ from .soup import CandidateSoup, Pool, pooled
 
 # What makes two candidates alike. None of these changes when an object turns.
 TRAITS = (
-    "bulk", "size", "elongation", "misfit", "boldness", "brightness", "significance", "prominence",
+    "bulk", "size", "elongation", "misfit", "boldness", "brightness", "significance",
     "texture", "slope", "core", "flux", "outer_slope", "footing", "colour",
+)  # fmt: skip
+LOCAL = (  # traits that count against those of the neighbours
+    "bulk", "size", "elongation", "misfit", "brightness", "significance", "slope", "core",
+    "footing", "colour",
 )  # fmt: skip
 KINDS = ("bulk", "boldness", "elongation", "core", "colour")  # traits that may part two kinds
 REFERENCES = 256  # likely objects, and as many chance candidates, that stand for a collection
@@ -152,7 +156,8 @@ def recurrence_cues(soup: CandidateSoup, pool: Pool, likes: Likes, each: Map = i
     cues = {"contour": pool.odds, "unlikeness": near, "affinity": by_chance - near}
     local = rows - _neighbours_mean(soup, pool, likes)
     cues["oddness"] = np.log(np.square(local / (likes.spread + 0.2)).mean(1) + 0.05)
-    for column, name in enumerate(TRAITS):
+    for name in LOCAL:
+        column = TRAITS.index(name)
         cues[f"{name} among neighbours"] = local[:, column] * likes.scale[column]
     for name in ("bulk", "significance", "elongation", "boldness"):
         column = TRAITS.index(name)

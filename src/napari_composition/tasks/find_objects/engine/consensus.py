@@ -52,7 +52,7 @@ def take_consensus(
         both.cues
         | recurrence_cues(soup, both, likes, each)
         | _vote_cues(grid, both.regions, inside, middle, each)
-        | _aim_cues(grid, both.regions, ways)
+        | {"aim": _aim(grid, both.regions, ways)}
     )
     cues["voted"] = (np.arange(len(both)) >= len(kept)).astype(np.float32)
     weights, kind = weights or fitted(), "guided " if len(likes.examples) else ""
@@ -84,50 +84,36 @@ def _vote_cues(
     top = m["top"] + 0.05
     return {
         "inside": regions.means(inside),
-        "middle": m["mean"],
-        "middle at the core": m["core"],
-        "middle at the core, of the top": m["core"] / top,
         "middle at the outline": m["edge"] / top,
         "middle outside": m["outer"] / top,
-        "middle's unevenness": m["edge_deviation"] / top,
-        "middle's alignment": m["alignment"],
         "middle's flux": m["flux"] * grid.radius / top,
-        "middle's weak share": m["weak"],
     }
 
 
-def _aim_cues(grid: Grid, regions: PixelRegions, ways: list[np.ndarray]) -> Cues:
-    """Whether a candidate's pixels point to its own centre. Those of a pair point to two."""
+def _aim(grid: Grid, regions: PixelRegions, ways: list[np.ndarray]) -> np.ndarray:
+    """How well a candidate's pixels point to its own centre. Those of a pair point to two."""
     table = np.stack(ways, -1).reshape(-1, len(ways)) * np.float32(grid.radius)
     centres = regions.centres(grid.shape)
-    own, voted, shared, drift = _aims(regions.pixels, regions.starts, centres, grid.steps, table).T
-    own, voted = own + 0.5, voted + 0.1
-    return {
-        "aim": shared / np.sqrt(own * voted),
-        "scatter": np.log((own + voted - 2 * shared) / own),
-        "reach": shared / own,
-        "drift": np.sqrt(drift / voted),
-    }
+    true, voted, shared = _products(regions.pixels, regions.starts, centres, grid.steps, table).T
+    return shared / np.sqrt((true + 0.5) * (voted + 0.1))
 
 
 @kernel
-def _aims(
+def _products(
     pixels: np.ndarray, starts: np.ndarray, centres: np.ndarray, steps: np.ndarray, ways: np.ndarray
 ) -> np.ndarray:
-    """The true and the voted ways' mean squares and mean product, and the mean vote's square."""
-    sums = np.zeros((len(centres), 4), np.float32)
+    """The mean squares of the true and of the voted ways to each centre, and their mean product."""
+    means = np.zeros((len(centres), 3), np.float32)
     for region, centre in enumerate(centres):
         own = pixels[starts[region] : starts[region + 1]]
-        trues = votes = products = drifts = 0.0
+        trues = votes = shared = 0.0
         for axis, step in enumerate(steps):
             above = steps[axis - 1] if axis else len(ways)
-            drift, per_step, per_above = 0.0, 1 / step, 1 / above
+            per_step, per_above = 1 / step, 1 / above
             for pixel in own:
                 rest = pixel + 0.5 - above * int((pixel + 0.5) * per_above)
                 true, voted = centre[axis] - int(rest * per_step), ways[pixel, axis]
-                trues, votes = trues + true * true, votes + voted * voted
-                products, drift = products + true * voted, drift + voted
-            drifts += drift * drift / len(own)
-        for column, total in enumerate((trues, votes, products, drifts)):
-            sums[region, column] = total / len(own)
-    return sums
+                trues, votes, shared = trues + true**2, votes + voted**2, shared + true * voted
+        for column, total in enumerate((trues, votes, shared)):
+            means[region, column] = total / len(own)
+    return means

@@ -36,7 +36,6 @@ def contour_cues(grid: Grid, found: Basins, each: Map = in_turn) -> Cues:
         "size": np.log(width / grid.radius),
         "misfit": np.sqrt(1 - m["ellipse"]),
         "elongation": np.sqrt(np.maximum(m["elongation"], 0)),
-        "roughness": np.log(radius / width) - m["elongation"] / 2,
         "tortuosity": np.sqrt(1 - m["ellipse"]) / (1 + 3 * np.log(np.maximum(radius / width, 1))),
         "border": m["border"],
         "dents": m["dents"],
@@ -51,20 +50,15 @@ def contour_cues(grid: Grid, found: Basins, each: Map = in_turn) -> Cues:
         "top": (m["top"] - m["mean"]) / scale,
         "level": (m["mean"] - m["edge"]) / scale,
         "clutter": m["outer_deviation"] / scale,
-        "unevenness": m["edge_deviation"] / scale,
         "flux": m["flux"] / strength,
         "flux_spread": m["flux_deviation"] / strength,
         "outer_slope": m["outer_slope"] / strength,
         "inner_slope": m["inner_slope"] / strength,
-        "height": (m["mean"] - low) / span,
         "footing": (m["outer"] - low) / span,
-        "prominence": np.log(strength / span),
         "brightness": (m["mean"] - grid.middle) / grid.span,
         "bulk": np.log(radius / grid.radius),
         "colour": regions.means(grid.counterstain) / grid.span,
         "boldness": np.log(strength / grid.span),
-        **{name: m[name] for name in ("alignment", "squareness", "weak", "open", "leak", "ridge")},
+        **{name: m[name] for name in ("alignment", "squareness", "weak", "open", "leak")},
     }
-    if ndim == 3:
-        cues["stretch"] = m["stretch"]
     return {name: cue.astype(np.float32) for name, cue in cues.items()}

@@ -8,11 +8,11 @@ from .grid import Grid
 from .regions import PixelRegions, neighbourhood
 from .sharing import Map, in_turn
 
-SHAPE = ("ellipse", "elongation", "perimeter", "border", "dents", "stretch")
+SHAPE = ("ellipse", "elongation", "perimeter", "border", "dents")
 INSIDE = ("mean", "deviation", "slope", "core", "top")
 OUTLINE = (
     "edge", "outer", "outer_deviation", "flux", "flux_deviation", "strength", "alignment",
-    "squareness", "weak", "open", "leak", "ridge", "outer_slope", "inner_slope", "edge_deviation",
+    "squareness", "weak", "open", "leak", "outer_slope", "inner_slope",
 )  # fmt: skip
 NAMES = SHAPE + INSIDE + OUTLINE
 BLOCK = 2048  # regions that one thread measures at a time
@@ -40,9 +40,8 @@ def measure(
 @inlined
 def _ellipse(
     own: np.ndarray, steps: tuple[int, ...], places: np.ndarray, reach: np.ndarray
-) -> tuple[float, float, float]:
-    """The share of a region inside the ellipse of its moments and area, its elongation, and the
-    share of its spread that is along the first axis.
+) -> tuple[float, float]:
+    """The share of a region inside the ellipse of its moments and area, and its elongation.
 
     Each pixel's squared distance from the centre, where the ellipse is at 1, goes into `reach`.
     """
@@ -54,7 +53,7 @@ def _ellipse(
             places[axis, at], rest = place, rest - place * steps[axis]
         reach[at] = 0
     # Gram-Schmidt whitens the coordinates, and gives the determinant of their covariance.
-    trace, determinant, first = 0.0, 1.0, 0.0
+    trace, determinant = 0.0, 1.0
     for axis in range(ndim):
         row, total, spread = places[axis], 0.0, 0.0
         for at in range(area):
@@ -63,7 +62,6 @@ def _ellipse(
             row[at] -= total / area
             spread += row[at] * row[at]
         trace += spread / area + 1 / 12
-        first = first or trace
         for earlier in range(axis):
             shared = 0.0
             for at in range(area):
@@ -83,7 +81,7 @@ def _ellipse(
     for at in range(area):
         reach[at] *= limit
         within += reach[at] <= 1
-    return within / area, np.log(trace / ndim / determinant ** (1 / ndim)), first / trace
+    return within / area, np.log(trace / ndim / determinant ** (1 / ndim))
 
 
 @kernel
@@ -104,7 +102,7 @@ def _measure(
     normal, rim = np.empty(ndim, np.float32), np.empty((most, 8), np.float32)
     for region in range(count):
         own, row = pixels[starts[region] : starts[region + 1]], rows[region]
-        row[0], row[1], row[5] = _ellipse(own, steps, places, reach)
+        row[0], row[1] = _ellipse(own, steps, places, reach)
         for pixel in own:
             member[pixel] = 1
         total = squares = slope = core = 0.0
@@ -159,8 +157,8 @@ def _measure(
             border / (outline + border),
             dents / max(outline, 1),
         )
-        row[6], row[7] = mean, np.sqrt(max(squares / len(own) - mean * mean, 0))
-        row[8], row[9], row[10] = slope / max(inner, 1), core / cores if cores else mean, top
+        row[5], row[6] = mean, np.sqrt(max(squares / len(own) - mean * mean, 0))
+        row[7], row[8], row[9] = slope / max(inner, 1), core / cores if cores else mean, top
         _outline(rim[:length], mean, row[len(SHAPE) + len(INSIDE) :])
     return rows
 
@@ -183,8 +181,6 @@ def _outline(rim: np.ndarray, mean: float, row: np.ndarray) -> None:
         row[8] += (rim[at, 0] < 0.3 * strength) * share
         row[9] += (rim[at, 1] < 0.4 * strength) * share
         row[10] += (rim[at, 3] > (mean + rim[at, 6]) / 2 - 0.15 * (mean - outer)) * share
-        row[11] += (rim[at, 1] > max(rim[at, 4], rim[at, 5])) * share
-        row[12] += rim[at, 4] * share
-        row[13] += rim[at, 5] * share
-        row[14] += (rim[at, 2] - edge) ** 2 * share
-    row[2], row[4], row[14] = np.sqrt(row[2]), np.sqrt(row[4]), np.sqrt(row[14])
+        row[11] += rim[at, 4] * share
+        row[12] += rim[at, 5] * share
+    row[2], row[4] = np.sqrt(row[2]), np.sqrt(row[4])

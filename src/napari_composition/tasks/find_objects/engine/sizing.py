@@ -24,6 +24,7 @@ POLARITIES: tuple[Polarity, Polarity] = ("bright", "dark")
 LOG_RADII = np.arange(4, 64) * np.log(2) / 8  # in units of the finest spacing: 1.4 to 235
 SIZE_TOLERANCE = 0.2  # of one vote, in the logarithm of the radius
 EXAMPLE_TOLERANCE = 0.35
+AIM = 0.28  # how far a click is from the middle, in roots of the area
 NOTCH = 4  # examples move the size by this many of `LOG_RADII` at a time
 DISSENT = 0.02  # the weight that an image keeps for what the collection does not vote for
 
@@ -160,10 +161,15 @@ def hints(
         for rung in rungs(signal, seen, found.spacing[-2:], clicks, each):
             chance = expit(log_odds((weights or fitted())["survey"], rung.cues))
             log_radius = rung.cues["size"] + np.log(rung.radius / found.spacing.min())
-            bells = chance[:, None] * _bells(log_radius, SIZE_TOLERANCE)
+            centres, reach = rung.regions.centres(rung.grid.shape), np.sqrt(rung.regions.areas)
             for click, pixel in enumerate(rung.points):
+                held = rung.regions.holding(pixel)
+                away = np.linalg.norm(centres[held] - divmod(pixel, rung.grid.shape[1]), axis=1)
+                # A click is near the middle, and would hardly hit a nucleus if its cell were meant.
+                aimed = np.exp(-0.5 * np.square(away / reach[held] / AIM) - log_radius[held])
+                bells = (chance[held] * aimed)[:, None] * _bells(log_radius[held], SIZE_TOLERANCE)
                 row = best[click, int(rung.polarity < 0)]
-                np.maximum(row, bells[rung.regions.holding(pixel)].max(0, initial=0), out=row)
+                np.maximum(row, bells.max(0, initial=0), out=row)
         votes[channel] = best
     return ExampleSizes(np.array(log_radii), contrasts, votes)
 
@@ -187,7 +193,7 @@ def decide(
     """
     hinted = hinted or [None] * len(surveys)
     channels = sorted({ALL}.union(*(found.votes for found in surveys)))
-    ballots = [_ballot(found.votes, channels) for found in surveys]
+    ballots = [_ballot(found.votes, channels, np.pi * RADIUS**2) for found in surveys]
     given = [hint for hint in hinted if hint is not None]
     allowed = _allowed(given, channels)
     if polarity is not None:
@@ -234,8 +240,7 @@ def _weighed(ballots: list[np.ndarray], together: bool) -> list[np.ndarray]:
 
 def _steadied(size: int, unguided: int) -> int:
     """A new size means new soups, so one more example should seldom give one."""
-    notches = round((size - unguided) / NOTCH) if abs(size - unguided) >= NOTCH else 0
-    return int(np.clip(unguided + NOTCH * notches, 0, len(LOG_RADII) - 1))
+    return unguided if abs(size - unguided) < NOTCH else size // NOTCH * NOTCH
 
 
 def _mixtures(used: tuple[int, ...]) -> tuple[int, ...]:
@@ -251,12 +256,12 @@ def _total(arrays: Sequence[np.ndarray]) -> np.ndarray:
     return np.sort(arrays, 0).sum(0)
 
 
-def _ballot(votes: dict[int, np.ndarray], channels: list[int]) -> np.ndarray:
-    """Votes by channel, polarity and size. An image with hardly an object has hardly a say."""
+def _ballot(votes: dict[int, np.ndarray], channels: list[int], quorum: float) -> np.ndarray:
+    """Votes by channel, polarity and size. With less than the quorum, they have hardly a say."""
     blank = np.zeros((2, len(LOG_RADII)))
     mean = next(iter(votes.values()), blank)
     ballot = np.array([votes.get(c, mean if c == ALL else blank) for c in channels])
-    return ballot / (ballot.max() + RADIUS**2 * np.pi) + 1e-3
+    return ballot / (ballot.max() + quorum) + 1e-3
 
 
 def _allowed(given: list[ExampleSizes], channels: list[int]) -> np.ndarray:
@@ -270,12 +275,13 @@ def _allowed(given: list[ExampleSizes], channels: list[int]) -> np.ndarray:
             contrast = float(np.median(steps)) if steps else 0.0
             row *= np.square(np.maximum([[contrast], [-contrast]], 0)) + 1e-4
     clicks = [
-        _ballot(
-            {channel: RADIUS**3 * best[click] for channel, best in hint.clicks.items()}, channels
-        )
+        _ballot({channel: best[click] for channel, best in hint.clicks.items()}, channels, 1e-3)
         for hint in given
         for click in range(len(next(iter(hint.clicks.values()), ())))
     ]
     if clicks:
-        allowed *= (_total(clicks) / len(clicks)) ** 4
+        mean = _total(clicks) / len(clicks)
+        # No channel is better for showing smaller things under the clicks.
+        mean *= np.exp(LOG_RADII[mean.max(1).argmax(1)])[:, None, None]
+        allowed *= (mean / mean.max()) ** 4
     return allowed

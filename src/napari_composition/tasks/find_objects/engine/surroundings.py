@@ -8,7 +8,7 @@ import numpy as np
 from ....common.threads import kernel
 from . import filters
 from .candidates import local_range
-from .grid import MARGIN, RADIUS, Grid, grid_radius
+from .grid import MARGIN, RADIUS, Grid, grid_radius, unframed
 from .regions import axis_steps, neighbourhood
 
 # Planes: the signal, two blurs of it, its edges, its grain, and the counterstain.
@@ -28,10 +28,9 @@ ZOOM = 1.25  # the most by which the rings are scaled, to teach other sizes
 
 @dataclass(frozen=True)
 class Surroundings:
-    """The planes that rings are read from, widened by `_reach`, with a pixel's values together."""
+    """The planes that rings are read from, widened by `_reach`."""
 
     table: np.ndarray
-    shape: tuple[int, ...]
     lows: np.ndarray
     spans: np.ndarray
     busy: np.ndarray  # where there is more than noise around
@@ -40,16 +39,13 @@ class Surroundings:
 
     def describe(self, pixels: np.ndarray, turns: np.ndarray) -> np.ndarray:
         """One row for each flat pixel. The pixels take the matrices in `turns` in turn."""
-        ndim, planes = len(self.shape), self.table.shape[1]
+        ndim, steps = len(self.grid.shape), axis_steps(self.table.shape[1:])
         places, sources = _rings(ndim)
-        steps = axis_steps(self.shape)
-        offsets = np.round(places @ turns).astype(int) @ steps * planes + sources
-        centres = (
-            np.column_stack(np.unravel_index(pixels, self.grid.shape)) + _reach(ndim)
-        ) @ steps
+        offsets = np.round(places @ turns).astype(int) @ steps + sources * self.table[0].size
+        centres = np.column_stack(np.unravel_index(pixels, self.grid.shape)) + _reach(ndim)
         lows, spans = self.lows[pixels], self.spans[pixels]
         levelled = (sources <= BROAD).astype(np.float32)
-        rows = _read(self.table.reshape(-1), centres * planes, offsets, levelled, lows, spans)
+        rows = _read(self.table.reshape(-1), centres @ steps, offsets, levelled, lows, spans)
         rows[:, -2] = 0.5 * np.log(spans / self.grid.span)
         rows[:, -1] = (self.grid.signal.reshape(-1)[pixels] - self.grid.middle) / self.grid.span
         return rows
@@ -75,25 +71,14 @@ def surroundings(grid: Grid) -> Surroundings:
     edges = 4 * filters.box_mean(filters.magnitude(filters.gradient(grid.signal)), 1)
     grain = 4 * filters.blur(grid.grain, 1)
     stain = grid.counterstain - np.median(filters.sample(grid.counterstain))
-    planes = np.stack([grid.signal, soft, filters.box_mean(soft, 3), edges, grain, 3 * stain], -1)
-    wide = np.pad(
-        planes[(slice(MARGIN, -MARGIN),) * soft.ndim],
-        [(_reach(soft.ndim) + MARGIN,) * 2] * soft.ndim + [(0, 0)],
-        mode="reflect",
-    )
+    planes = grid.signal, soft, filters.box_mean(soft, 3), edges, grain, 3 * stain
+    reach = _reach(soft.ndim) + MARGIN
+    table = np.stack([np.pad(unframed(plane), reach, mode="reflect") for plane in planes])
     low, span = local_range(soft, round(1.5 * grid.radius))
     busy = grid.seen & (span > min(4 * grid.noise + 0.01 * grid.span, 0.1 * grid.span))
     span += 4 * grid.noise + 0.15 * grid.span
-    table = wide.reshape(-1, wide.shape[-1])
-    return Surroundings(
-        table,
-        wide.shape[:-1],
-        (low + span / 2).ravel(),
-        span.ravel(),
-        busy,
-        np.maximum(edges, 0),
-        grid,
-    )
+    lows = (low + span / 2).ravel()
+    return Surroundings(table, lows, span.ravel(), busy, np.maximum(edges, 0), grid)
 
 
 def random_turns(rng: np.random.Generator, ndim: int, count: int = 64) -> np.ndarray:

@@ -20,7 +20,7 @@ from .soup import CandidateSoup, Pool
 from .surroundings import random_turns, surroundings
 
 SAMPLES = 30_000  # pixels that are learnt from
-PASTES = 400
+PASTES = 300
 MOST_IMAGES = 12
 SURE, DOUBTFUL = -0.3, -1.8  # log odds
 
