@@ -1,9 +1,10 @@
 """Correcting and reviewing in a widget."""
 
 import csv
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -12,6 +13,9 @@ import napari_composition as nc
 from napari_composition.formats.files import read_pixels
 from napari_composition.pipeline.corrections import CORRECTIONS
 from napari_composition.pipeline.inputs import HINTS
+from napari_composition.pipeline.model import MODEL
+from napari_composition.tasks.cosegment.widget import _explain
+from napari_composition.viewer.layers.drawing import draw
 
 STEPS = ("paint", "erase", "number", "accept", "tune", "add", "export", "reopen")
 FOLDERS = count()
@@ -175,3 +179,23 @@ def test_painting_on_the_masks_of_clusters_is_exported(open_widget, cup_folder, 
     settle(widget)
     assert nc.load(tmp_path / "run").layer("masks", 0)[5, 5]
     assert read_pixels(next((tmp_path / "run").glob("cluster_*/masks/galaxies.png")))[5, 5]
+
+
+@pytest.mark.parametrize("name", ["cosegment", "cluster", "find_irregular"])
+def test_the_button_applies_a_run_and_every_layer_can_be_drawn(
+    name, open_widget, cup_folder, settle, wait
+):
+    widget, (new, *old) = open_widget(name), sorted(cup_folder.iterdir())
+    widget.layer_buttons.setChecked(True)
+    widget.picker.choose_paths(old)
+    widget.run()
+    first = settle(widget)
+    widget.picker.choose_paths([new])
+    widget.pickers[MODEL].button.click()
+    wait(lambda: widget.session.result is not first)
+    result = settle(widget)
+    assert result.names == [new.name] and result.inputs[MODEL] == first.model()
+    for view in chain.from_iterable(result.views.values()):
+        assert np.asarray(draw(view, widget.session.frame).data).size
+    if name == "cosegment":
+        assert "earlier run" in _explain(result, 0, (90, 70))[1][1][1]

@@ -8,6 +8,7 @@ from ...descriptors.stages import COPIES
 from ...viewer.panels.explain import Card, ExplainPanel, pair, tile
 from ...viewer.panels.table import Columns
 from ...viewer.widgets.page import TaskPage
+from .applying import with_exemplars
 from .result import Cosegmentation
 from .task import COSEGMENT
 
@@ -51,14 +52,18 @@ def _explain(
 ) -> tuple[str, list[Card]]:
     row, column = (round(at) for at in point)
     regions = result.explain(index, (row, column))
-    copies, item = result.values[COPIES], result.images[index]
+    copies, item = with_exemplars(result.values)[COPIES], result.images[index]
     spot = ((row + 0.5) / item.shape[0], (column + 0.5) / item.shape[1])
     rebuilt = pair(tile(copies[index], spot=spot), tile(result.puzzle(index)))
     cards = [(rebuilt, "The image, and its puzzle of matching pieces", index)]
     for region in regions:
         own = tile(copies[index], region.mask, spot)
         theirs = tile(copies[region.partner], region.partner_mask)
-        cards.append((pair(own, theirs), _caption(region, result), region.partner))
+        is_here = region.partner < len(result.images)  # else it is of the run that was applied
+        name, goal = (
+            (result.names[region.partner], region.partner) if is_here else ("earlier run", index)
+        )
+        cards.append((pair(own, theirs), _caption(region, name), goal))
     verdict = "object" if result.mask(index)[row, column] else "background"
     better = sum(region.affinity > 0 for region in regions)
     text = (
@@ -68,7 +73,6 @@ def _explain(
     return text, cards
 
 
-def _caption(region: SharedRegion, result: Cosegmentation) -> str:
-    name = result.names[region.partner]
+def _caption(region: SharedRegion, name: str) -> str:
     name = name if len(name) <= 18 else f"{name[:8]}…{name[-9:]}"
     return f"{name}: affinity {region.affinity:.0f}{', mirrored' if region.mirrored else ''}"

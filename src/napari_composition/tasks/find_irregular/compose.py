@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.lazy import Lazy, Only, picked
+from ...common.lazy import Only, chained, picked
 from ...compose.explanation import rebuilt
 from ...compose.gain import log_cost
 from ...compose.regions import NearestNeighbourField, find_field
@@ -74,18 +74,13 @@ def compose(
     known = references_in(model)
     roster, costs = Roster.of(len(images), copies.order, approved, known), []
     for number, cue in enumerate(cues):
-        pyramids = joined(cue.pyramids, [each.pyramids[number] for each in known])
+        pyramids = chained(cue.pyramids, [each.pyramids[number] for each in known])
         cue = replace(cue, pyramids=picked(pyramids, roster.sources))
         means = np.array([pyramid.vectors.mean(0) for pyramid in cue.pyramids])
         composer = Composer(settings, job.seed, cue, roster, means)
         least, grids = _costs(job, composer, [at.least_costs[number] for at in known], len(cues))
         costs.append(Costs(composer, least, grids + [at.costs[number] for at in known]))
     return costs
-
-
-def joined(first: Sequence, second: Sequence) -> Lazy:
-    count = len(first)
-    return Lazy(lambda at: first[at] if at < count else second[at - count], count + len(second))
 
 
 def _costs(

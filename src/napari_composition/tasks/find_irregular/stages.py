@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.lazy import chained
 from ...compose.stages import puzzle_view
 from ...descriptors import stages as shared
 from ...descriptors.settings import WorkingCopies
@@ -66,7 +67,7 @@ def _show_descriptors(values: Values) -> list[View]:
 
 
 def _show_puzzle(values: Values) -> list[View]:
-    copies = compose.joined(values[COPIES], [each.copy for each in references_in(values[MODEL])])
+    copies = chained(values[COPIES], [each.copy for each in references_in(values[MODEL])])
     return [puzzle_view(lambda index: values[REGIONS][0].composer.puzzle(index, copies))]
 
 
