@@ -35,10 +35,13 @@ class Gpu:
 
 
 class Model:
-    config = SimpleNamespace(model_type="dinov2", patch_size=14)
+    config = SimpleNamespace(model_type="dinov2", patch_size=14, num_attention_heads=2)
 
     def __init__(self, gpu):
         self.gpu, self.meeting = gpu, None
+        attention = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Linear(8, 8))
+        last = SimpleNamespace(attention=attention, norm1=torch.nn.Identity())
+        self.encoder = SimpleNamespace(layer=[last])
 
     def to(self, where):
         self.gpu.enter(where)
@@ -48,13 +51,13 @@ class Model:
     def eval(self):
         return self
 
-    def __call__(self, batch, output_attentions):
+    def __call__(self, batch, output_hidden_states):
         self.gpu.enter(self.device)
         if self.meeting:
             self.meeting.wait(60)
         count = 1 + batch[0, 0].numel() // 14**2
         states = torch.rand(1, count, 8, generator=torch.Generator().manual_seed(0))
-        return SimpleNamespace(last_hidden_state=states, attentions=[torch.ones(1, 1, 1, count)])
+        return SimpleNamespace(last_hidden_state=states, hidden_states=[states, states])
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 import napari_composition as nc
 from napari_composition import samples
-from napari_composition.descriptors import dinov2
+from napari_composition.descriptors import dinov2, networks
 from napari_composition.descriptors.settings import Descriptors
 from napari_composition.execution.job import Job
 
@@ -45,6 +45,21 @@ def test_the_number_of_threads_changes_no_descriptor(cups):
 
 
 @needs_extra
+def test_the_class_tokens_attention_is_the_models_own():
+    import torch
+    from transformers import Dinov2Config, Dinov2Model
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = Dinov2Config(**sizes, initializer_range=0.4, attn_implementation="eager")
+    model, rgb = Dinov2Model(config).eval(), np.random.default_rng(0).integers(0, 255, (28, 42, 3))
+    with torch.inference_mode():
+        own = model(networks.as_batch(model, rgb.astype(np.uint8)), output_attentions=True)
+        _, attention = dinov2._forward(model, rgb.astype(np.uint8), 6)
+    np.testing.assert_allclose(attention.ravel(), own.attentions[-1][0, :, 0, 1:].mean(0), 1e-3)
+
+
+@needs_extra
 def test_a_folder_without_a_model_is_named(scenes, tmp_path):
     with pytest.raises(nc.InputError, match="Cannot load a model from"):
         nc.cosegment(
@@ -53,7 +68,7 @@ def test_a_folder_without_a_model_is_named(scenes, tmp_path):
 
 
 def test_without_the_extra_the_message_says_how_to_install_it(scenes, monkeypatch):
-    monkeypatch.setattr(dinov2, "find_spec", lambda _: None)
+    monkeypatch.setattr(networks, "find_spec", lambda _: None)
     with pytest.raises(nc.InputError, match="pip install"):
         nc.cosegment(scenes.background(), "dinov2")
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -32,9 +33,17 @@ def resolve(wanted: str) -> str:
             return "cpu"
         reason = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
         raise UnfitMachine(
-            f"The device {wanted} cannot be used: {reason}. Set descriptors.device to auto or cpu."
+            f"The device {wanted} cannot be used: {reason}. Set the device to auto or cpu."
         ) from None
     return device
+
+
+def precision(device_type: str) -> AbstractContextManager:
+    """16-bit products halve a network's time on a CPU that has them. Others would emulate them."""
+    import torch
+
+    has_them = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return torch.autocast("cpu") if device_type == "cpu" and has_them else nullcontext()
 
 
 def _start_afresh() -> None:
