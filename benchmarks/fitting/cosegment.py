@@ -23,6 +23,7 @@ from napari_composition.pipeline.values import Values
 from napari_composition.segmentation.evidence import BlendWeights
 from napari_composition.tasks.cosegment.likelihood import soup_evidence
 from napari_composition.tasks.cosegment.stages import (
+    CANDIDATES,
     CONSENSUS,
     EMPTY,
     FIELD,
@@ -60,7 +61,7 @@ def groups(data):
                 values = run_stages(
                     (EMPTY, *stages),
                     SETTINGS,
-                    COSEGMENT.prepare(inputs) | {LAYOUT: None, FIELD: None},
+                    COSEGMENT.prepare(inputs) | {LAYOUT: None, FIELD: None, CANDIDATES: None},
                 )
                 pairs = zip(values[SOUP], truths, strict=True)
                 inside = [scene.superpixels.pool(truth) for scene, truth in pairs]

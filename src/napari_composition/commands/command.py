@@ -33,7 +33,7 @@ def declare(parser: ArgumentParser, settings: type[TaskSettings]) -> None:
         each.declare(parser)
     for field in fields(settings):
         _add_flag(parser, field.name, field)
-    shortcuts = {"descriptors.kind": "descriptors"}
+    shortcuts = {"descriptors.kind": "descriptors", "proposals.kind": "proposals"}
     shortcuts |= {name: short for short, name in settings.shortcuts.items()}
     for stage, own in stage_fields(settings).items():
         group = parser.add_argument_group(f"settings of the {stage} stage")

@@ -9,7 +9,7 @@ from ..images.pixels import shape_with_area
 from .maxflow import min_cut
 from .superpixels import Superpixels
 
-FINEST_AREA = 2048**2  # larger masks are interpolated from a cut of this size
+FINEST_AREA = 2048**2  # larger masks are refined from a cut of this size
 _SUPERPIXEL_AREA = 64
 
 

@@ -14,6 +14,11 @@ def mask_layer(mask: Callable[[int], NDArray]) -> Planes:
     return Planes("masks", "labels", mask, style, visible=True, tip=tip, role="mask")
 
 
+def candidates_layer(labels: Callable[[int], NDArray]) -> Planes:
+    tip = "The segments that SAM 2 proposes. Smaller ones are drawn over larger ones."
+    return Planes("candidates", "labels", labels, tip=tip)
+
+
 def rounds_layer(log_odds: Callable[[int, int], NDArray], steps: int) -> Planes:
     """`log_odds(index, step)` gives one image's picture after so many rounds."""
 

@@ -1,5 +1,8 @@
 """From log odds for superpixels to a mask at full size, by graph cuts with colour models."""
 
+from collections.abc import Callable
+from functools import partial
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +14,7 @@ from ..images.hints import OBJECT, Strokes
 from ..images.pixels import resize, stretch_mask
 from . import graphcut
 from .colour_model import colour_bins, count_colours, log_ratio
+from .edges import refined
 from .settings import GraphCut
 from .superpixels import Superpixels
 
@@ -18,6 +22,7 @@ from .superpixels import Superpixels
 _COLOUR_WEIGHT, _SUPERPIXEL_SMOOTHNESS, _PIXEL_SMOOTHNESS = 0.6, 0.1, 2.0
 _COLOUR_LIMIT, _SEED, _CERTAIN = 4.0, 2.0, 20.0  # in log odds
 _FIRST_BAND, _LATER_BAND = 6, 3  # pixels beside the outline that a cut may change
+_TRACED_BAND, _TRACED_COLOUR = 2, 1.0
 WORKING_BYTES = 20  # a pixel
 
 
@@ -40,15 +45,51 @@ def outline(
             _pinned(np.zeros(small.shape[:2]), strokes)
         )
     mask, colours = _cut_coarsely(superpixels, small, by_superpixel, joint, settings)
+    picture = partial(superpixels.paint, by_superpixel)
+    return _cut_finely(job, settings, mask, picture, colours, small, full, strokes, _FIRST_BAND)
+
+
+def traced(
+    job: Job,
+    settings: GraphCut,
+    log_odds: NDArray,
+    small: NDArray[np.uint8],
+    full: NDArray[np.uint8],
+    strokes: Strokes | None = None,
+) -> NDArray[np.bool_]:
+    """The same from a picture of log odds whose outline is already close, such as SAM's."""
+    own = _pinned(resize(log_odds, small.shape), strokes)
+    ratio = log_ratio(count_colours(colour_bins(small), expit(2 * own), expit(-2 * own)))
+    colours, picture = _colour_odds(ratio, settings) * _TRACED_COLOUR, partial(resize, log_odds)
+    return _cut_finely(job, settings, own > 0, picture, colours, small, full, strokes, _TRACED_BAND)
+
+
+def _cut_finely(
+    job: Job,
+    settings: GraphCut,
+    mask: NDArray[np.bool_],
+    picture: Callable[[tuple[int, int]], NDArray],
+    colours: NDArray,
+    small: NDArray[np.uint8],
+    full: NDArray[np.uint8],
+    strokes: Strokes | None,
+    band: int,
+) -> NDArray[np.bool_]:
     for number, shape in enumerate(graphcut.pyramid_shapes(small.shape, full.shape[:2])):
         job.check()
         rgb, zoom = resize(full, shape), shape[0] / len(small)
-        log_odds = superpixels.paint(by_superpixel, shape) + colours.take(colour_bins(rgb))
+        log_odds = picture(shape) + colours.take(colour_bins(rgb))
         mask = stretch_mask(mask, shape)
-        free = graphcut.band(mask, _LATER_BAND if number else max(2, round(_FIRST_BAND * zoom)))
+        free = graphcut.band(mask, _LATER_BAND if number else max(2, round(band * zoom)))
         smoothness = _PIXEL_SMOOTHNESS * settings.smoothness * zoom
         mask = graphcut.cut_pixels(to_lab(rgb), _pinned(log_odds, strokes), mask, free, smoothness)
+    if full[..., 0].size > graphcut.FINEST_AREA:
+        mask = refined(job, mask, full)
     return finished(mask, full.shape[:2], strokes)
+
+
+def _colour_odds(ratio: NDArray, settings: GraphCut) -> NDArray[np.float32]:
+    return _COLOUR_WEIGHT * settings.colour_weight * ratio.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
 
 
 def finished(mask: NDArray, shape: tuple[int, ...], strokes: Strokes | None) -> NDArray[np.bool_]:
@@ -71,7 +112,7 @@ def _cut_coarsely(
     """A mask of whole superpixels, and the log odds that each colour adds."""
     bins, inside = colour_bins(rgb), expit(2 * log_odds).take(superpixels.labels)
     ratio = log_ratio(count_colours(bins, inside, 1 - inside)) if joint is None else joint
-    colours = _COLOUR_WEIGHT * settings.colour_weight * ratio.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
+    colours = _colour_odds(ratio, settings)
     total = log_odds + superpixels.pool(colours.take(bins))
     chosen = graphcut.cut_superpixels(
         superpixels, total, _SUPERPIXEL_SMOOTHNESS * settings.smoothness

@@ -12,7 +12,9 @@ from ..pipeline.corrections import ACCEPTED
 from ..pipeline.inputs import HINTS
 from ..runs.correctable import Correctable
 from .clicks.closeup import ClickedMask, part_at
+from .clicks.proposed import with_proposals
 from .clicks.region import after_click, warm_up
+from .proposals.embeddings import Embeddings
 
 _latest_rgb = lru_cache(maxsize=1)(read_rgb)  # the next click is mostly on the same image
 
@@ -53,9 +55,12 @@ class Segmentation(Correctable):
             return "labels", np.where((before.labels == number) & ~fixed, 0, before.labels)
         rgb = _latest_rgb(self.images[index])
         likelihood = None if width else self._click_likelihood(index)
-        after = after_click(ClickedMask(
+        source = ClickedMask(
             rgb, mask, click, self._clicks(index), fixed, likelihood, width, owners == CLICKED
-        ))  # fmt: skip
+        )
+        after = after_click(source)
+        if embedded := self._embedding(index):
+            after = with_proposals(source, after, *embedded)
         if width and click.is_inside:  # an object of its own, though it may touch others
             return "labels", np.where(after & ~mask, before.labels.max() + 1, before.labels)
         return "mask", after
@@ -83,6 +88,10 @@ class Segmentation(Correctable):
     def _click_likelihood(self, index: int) -> NDArray | None:
         """What the collection says of each pixel, from 0 to 1."""
         return self.likelihood(index) if hasattr(self, "likelihood") else None
+
+    def _embedding(self, index: int) -> tuple[Embeddings, int] | None:
+        """With SAM 2: the run's embeddings, and this image's place among them."""
+        return None
 
     def _object_width(self, before: Outlines) -> float | None:
         """The usual one in pixels, if there are many small objects and a click means just one."""

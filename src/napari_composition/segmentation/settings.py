@@ -2,7 +2,24 @@
 
 from typing import Literal
 
+from ..descriptors.settings import Device
 from ..pipeline.settings import Settings, setting
+
+ProposalKind = Literal["none", "sam2"]
+
+
+class Proposals(Settings):
+    kind: ProposalKind = setting(
+        "none", "sam2 adds the segments of a pretrained network to the soup. It needs an extra."
+    )
+    model: str = setting(
+        "facebook/sam2.1-hiera-tiny",
+        "For sam2: a model's name on huggingface.co, or a local folder that holds one.",
+        advanced=True,
+    )
+    device: Device = setting(
+        "auto", "For sam2: where the network runs: auto, cpu, cuda, cuda:N or mps.", advanced=True
+    )
 
 
 class Soup(Settings):

@@ -25,7 +25,7 @@ from ...pipeline.runner import Runner
 from ...pipeline.values import Values
 from ...segmentation.objects import numbered
 from ...segmentation.outline import WORKING_BYTES, finished
-from ...segmentation.settings import GraphCut
+from ...segmentation.settings import GraphCut, Proposals
 from ..find_objects import stages as engine
 from ..find_objects.engine.grid import unframed
 from ..find_objects.engine.objects import foreground
@@ -121,11 +121,14 @@ def find(
     hints: Hints,
     accepted: Corrections,
     model: Model | None,
+    proposals: Proposals,
 ) -> SearchedField | None:
     if layout is None:
         return None
     steering = hints if layout.is_steered else (None,) * len(images)
-    settings = FindObjectsSettings.coerce(None, seed=job.seed, size={"polarity": layout.polarity})
+    settings = FindObjectsSettings.coerce(
+        None, seed=job.seed, size={"polarity": layout.polarity}, proposals=proposals.model_dump()
+    )
     if model:
         model = Model(model.key, FIND_OBJECTS.name, settings.model_dump(), field_arrays(model))
     inputs = FIND_OBJECTS.prepare({

@@ -16,9 +16,11 @@ from ...images.hints import Hints, Strokes
 from ...images.item import Collection, Item
 from ...images.masks import MASK_PREVIEW, MaskSequence, Packed, pack
 from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
-from ...segmentation.outline import WORKING_BYTES, outline
+from ...segmentation.outline import WORKING_BYTES, outline, traced
+from ...segmentation.proposals.sam2 import Candidates
 from ...segmentation.settings import GraphCut
 from ...segmentation.superpixels import Superpixels
+from .candidates import chosen
 from .voting import ConsensusRounds
 
 
@@ -29,6 +31,7 @@ def cut(
     copies: Sequence[NDArray],
     consensus: ConsensusRounds,
     hints: Hints,
+    candidates: Sequence[Candidates] | None,
 ) -> MaskSequence:
     guess, shift = consensus.guess, -np.float32(logit(settings.threshold))
 
@@ -38,10 +41,13 @@ def cut(
     elif settings.colour_models == "joint":
         joint = joint_colours(job, consensus, settings.threshold, guess.order.indices.tolist())
 
-    def likelihood(index: int) -> tuple[Superpixels, NDArray] | None:
+    def likelihood(index: int) -> tuple[Superpixels | None, NDArray] | None:
         """Only what the cut needs, since it may be sent to a worker."""
         if consensus.absent[index]:
             return None
+        picture = chosen(consensus, index, candidates[index], hints[index]) if candidates else None
+        if picture is not None:
+            return None, picture + shift
         evidence, log_odds = guess.evidence[index], consensus.rounds[-1][index] + shift
         return evidence.superpixels, log_odds + guess.weights.growth
 
@@ -70,7 +76,7 @@ def joint_colours(
 def _cut_one(
     item: Item,
     small: NDArray[np.uint8],
-    likelihood: tuple[Superpixels, NDArray] | None,
+    likelihood: tuple[Superpixels | None, NDArray] | None,
     strokes: Strokes | None,
     job: Job,
     settings: GraphCut,
@@ -79,4 +85,6 @@ def _cut_one(
     if likelihood is None:
         return pack(np.zeros(item.shape, bool))
     (graph, log_odds), full = likelihood, read_rgb(item)
+    if graph is None:
+        return pack(traced(job, settings, log_odds, small, full, strokes))
     return pack(outline(job, settings, graph, log_odds, small, full, strokes, joint))

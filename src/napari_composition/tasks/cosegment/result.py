@@ -22,11 +22,12 @@ from ...images.hints import labels_of
 from ...images.pixels import resize
 from ...pipeline.inputs import HINTS
 from ...segmentation.objects import measure
+from ...segmentation.proposals.embeddings import Embeddings
 from ...segmentation.result import Segmentation
 from .applying import with_exemplars
 from .confidence import confidences, most_confidence
 from .settings import CosegmentSettings
-from .stages import CONSENSUS, EMPTY, FIELD, overview
+from .stages import CONSENSUS, EMPTY, FIELD, PROPOSALS, overview
 
 Pair = tuple[float, float]
 Value = TypeVar("Value")
@@ -107,6 +108,10 @@ class Cosegmentation(Segmentation):
     def _objects_may_touch(self) -> bool:
         split = self.settings.objects.split
         return split == "yes" or (split == "auto" and self.values[FIELD] is not None)
+
+    def _embedding(self, index: int) -> tuple[Embeddings, int] | None:
+        embeddings = self.values[PROPOSALS]
+        return embeddings and (embeddings, index)
 
     def _sureness(self) -> NDArray:
         return self.confidences - self.doubtful

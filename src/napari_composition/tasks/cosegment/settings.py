@@ -8,7 +8,7 @@ from ...pipeline.corrections import ACCEPTED, CORRECTIONS
 from ...pipeline.inputs import HINTS, IMAGES
 from ...pipeline.model import MODEL
 from ...pipeline.settings import Settings, TaskSettings, setting
-from ...segmentation.settings import GraphCut, Soup
+from ...segmentation.settings import GraphCut, Proposals, Soup
 
 Layout = Literal["auto", "large objects", "bright spots", "dark spots"]
 
@@ -70,6 +70,7 @@ class CosegmentSettings(TaskSettings):
     regions: Regions = Regions()
     affinities: Affinities = Affinities()
     soup: Soup = Soup()
+    proposals: Proposals = Proposals()
     likelihood: Likelihood = Likelihood()
     consensus: Consensus = Consensus()
     masks: GraphCut = GraphCut()

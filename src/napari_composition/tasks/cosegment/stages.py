@@ -25,11 +25,14 @@ from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Figure, Planes, View
 from ...segmentation.cues import weighted
 from ...segmentation.evidence import log_odds_of
-from ...segmentation.layers import mask_layer, rounds_layer
+from ...segmentation.layers import candidates_layer, mask_layer, rounds_layer
 from ...segmentation.objects import Instances
+from ...segmentation.proposals.embeddings import Embeddings, embed_images
+from ...segmentation.proposals.sam2 import Candidates
 from ...segmentation.scene import SceneGraph, analyse
-from ...segmentation.settings import GraphCut, Soup
+from ...segmentation.settings import GraphCut, Proposals, Soup
 from . import applying
+from .candidates import propose
 from .confidence import could_be_fields
 from .field import FieldInstances, SearchedField, field_masks, find
 from .layout import FieldLayout, choose_layout, find_empty
@@ -63,6 +66,12 @@ def _layout(
     )
 
 
+def _embed(
+    job: Job, settings: Proposals, images: Collection, layout: FieldLayout | None
+) -> Embeddings | None:
+    return None if layout else embed_images(job, settings, images)
+
+
 def _estimate(
     job: Job, settings: Likelihood, layout: FieldLayout | None, *needs: Any
 ) -> FirstGuess | None:
@@ -94,10 +103,11 @@ def _masks(
     consensus: ConsensusRounds,
     hints: Hints,
     empty: NDArray,
+    candidates: Sequence[Candidates] | None,
 ) -> MaskSequence:
     if field:
         return field_masks(job, settings, images, field, hints, empty)
-    return cut(job, settings, images, copies, consensus, hints)
+    return cut(job, settings, images, copies, consensus, hints, candidates)
 
 
 def _objects(
@@ -139,6 +149,11 @@ def _show_likelihood(values: Values) -> list[View]:
     return [Planes("first likelihood", "image", draw, HEAT, tip=tip)]
 
 
+def _show_candidates(values: Values) -> list[View]:
+    candidates = values[CANDIDATES]
+    return [candidates_layer(lambda index: candidates[index].labels())] if candidates else []
+
+
 def _show_consensus(values: Values) -> list[View]:
     if field := values[FIELD]:
 
@@ -178,7 +193,7 @@ FIELD = Stage(
     "field",
     "Field of small objects",
     find,
-    (IMAGES, LAYOUT, HINTS, ACCEPTED, MODEL),
+    (IMAGES, LAYOUT, HINTS, ACCEPTED, MODEL, SettingsOf("proposals")),
     lambda _: [],
     2,
 )
@@ -191,6 +206,11 @@ LIKELIHOOD: Stage[Any] = Stage(
     (LAYOUT, COPIES, DESCRIPTORS, REGIONS, AFFINITIES, SOUP, MODEL),
     _show_likelihood,
 )
+# These two are None without SAM 2.
+PROPOSALS = Stage("proposals", "Proposals", _embed, (IMAGES, LAYOUT), lambda _: [], seeded=False)
+CANDIDATES = Stage(
+    "candidates", "Candidates", propose, (PROPOSALS, LIKELIHOOD), _show_candidates, 0.5
+)
 CONSENSUS: Stage[Any] = Stage(
     "consensus",
     "Consensus",
@@ -200,6 +220,7 @@ CONSENSUS: Stage[Any] = Stage(
     0.2,
 )
 MASKS = Stage(
-    "masks", "Masks", _masks, (IMAGES, COPIES, FIELD, CONSENSUS, HINTS, EMPTY), _show_masks, 1.5
-)
+    "masks", "Masks", _masks, (IMAGES, COPIES, FIELD, CONSENSUS, HINTS, EMPTY, CANDIDATES),
+    _show_masks, 1.5,
+)  # fmt: skip
 OBJECTS = Stage("objects", "Objects", _objects, (FIELD, MASKS), _show_objects, 0.01)

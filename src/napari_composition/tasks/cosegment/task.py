@@ -14,12 +14,14 @@ from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
 from ...pipeline.values import Key, Values
+from ...segmentation.settings import ProposalKind
 from .applying import learn
 from .learnt import FIELD_PREFIX
 from .result import Cosegmentation
 from .settings import CosegmentSettings
 from .stages import (
     AFFINITIES,
+    CANDIDATES,
     CONSENSUS,
     EMPTY,
     FIELD,
@@ -27,6 +29,7 @@ from .stages import (
     LIKELIHOOD,
     MASKS,
     OBJECTS,
+    PROPOSALS,
     RARITY,
     REGIONS,
     SOUP,
@@ -54,7 +57,7 @@ COSEGMENT = Task(
     CosegmentSettings,
     (
         COPIES, DESCRIPTORS, RARITY, REGIONS, AFFINITIES, SOUP, LAYOUT, FIELD, EMPTY,
-        LIKELIHOOD, CONSENSUS, MASKS, OBJECTS,
+        PROPOSALS, LIKELIHOOD, CANDIDATES, CONSENSUS, MASKS, OBJECTS,
     ),
     Cosegmentation,
     outputs=(
@@ -85,6 +88,7 @@ def cosegment(
     descriptors: DescriptorKind | None = None,
     hints: Any = None,
     *,
+    proposals: ProposalKind | None = None,
     corrections: Any = None,
     **options: Unpack[Options],
 ) -> Cosegmentation:
@@ -98,6 +102,8 @@ def cosegment(
         "hog+colour" (the default), "hog", "colour", "self-similarity" or "dinov2".
     hints
         For each image, None or an integer array of its size: 0 unknown, 1 object, 2 background.
+    proposals
+        "sam2" adds the segments of SAM 2 to the soup. It is downloaded on first use.
     corrections
         An earlier result or saved run, whose corrections go to the same images here. Or, for
         each image, None or its finished mask or labels, which count as accepted.
@@ -105,4 +111,6 @@ def cosegment(
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
     given: dict[Key, Any] = {IMAGES: images, HINTS: hints, CORRECTIONS: corrections}
-    return call(COSEGMENT, given, options, descriptors={"kind": descriptors})
+    return call(
+        COSEGMENT, given, options, descriptors={"kind": descriptors}, proposals={"kind": proposals}
+    )

@@ -106,6 +106,11 @@ def vote(
     )
 
 
+def untaught(job: Job, guess: FirstGuess) -> Sequence[NDArray[np.float32]]:
+    """The log odds after the usual rounds of voting, before the user has any say."""
+    return _tally(job, Consensus(), guess, guess.settled).rounds[-1]
+
+
 def with_votes(
     evidence: SoupEvidence, poll: NDArray, weights: CosegmentWeights, strength: float = 1.0
 ) -> SoupEvidence:

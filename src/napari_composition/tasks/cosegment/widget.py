@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from ...compose.explanation import SharedRegion
 from ...descriptors.stages import COPIES
 from ...viewer.panels.explain import Card, ExplainPanel, pair, tile
+from ...viewer.panels.quality import Level
 from ...viewer.panels.table import Columns
 from ...viewer.widgets.page import TaskPage
 from .applying import with_exemplars
@@ -16,10 +17,16 @@ from .task import COSEGMENT
 class CosegmentPage(TaskPage):
     task = COSEGMENT
     opened = ("descriptors", "masks")
+    levels = (
+        Level("Fast", (), 0.1),
+        Level("Better", ("DINOv2",), 0.6),
+        Level("Best", ("DINOv2", "SAM 2"), 2),
+    )
     advice = "Wrong object? Paint hints. To see the evidence, open Explain and click on the image."
     more_notes = "{} more are doubtful or empty: see Review."
 
     def add_controls(self) -> None:
+        self.input_read.connect(self.quality.expect)
         self.explain = ExplainPanel(self, _explain)
         self.tabs.addTab(self.explain, "Explain")
         self.review.columns = _review

@@ -20,6 +20,7 @@ from ...pipeline.model import Model
 from . import teaching
 from .engine import affinities, consensus, examples, soup, voters
 from .engine.affinities import Likes
+from .engine.candidates import Basins
 from .engine.consensus import PixelConsensus
 from .engine.examples import Marked
 from .engine.sharing import Map
@@ -134,6 +135,7 @@ def vote(
     soups: Soups,
     compared: Compared,
     model: Model | None,
+    proposed: Sequence[Basins] | None,
 ) -> Polled | None:
     if not settings.vote:
         return None
@@ -149,10 +151,15 @@ def vote(
         return voters.gather_voters(own, pools, marks, compared.likes, job.seed, idle_threads(job))
 
     learnt = (model and learnt_in(model).voters) or job.call(gather, share=0.4)
-    work = partial(
-        consensus.take_consensus, likes=compared.likes, voters=learnt, each=idle_threads(job)
-    )
-    return Polled(SpooledList.spread(job, work, soups, compared.pools, share=0.6), learnt)
+    work = partial(_consensus_of, likes=compared.likes, voters=learnt, each=idle_threads(job))
+    columns = soups, compared.pools, proposed or [None] * len(soups)
+    return Polled(SpooledList.spread(job, work, *columns, share=0.6), learnt)
+
+
+def _consensus_of(
+    own: CandidateSoup, pool: Pool, proposed: Basins | None, **shared: Any
+) -> PixelConsensus:
+    return consensus.take_consensus(own, pool, proposed=proposed, **shared)
 
 
 def final_pools(compared: Compared, votes: Sequence[PixelConsensus] | None) -> Sequence[Pool]:

@@ -6,6 +6,7 @@ from ...images.series import Series
 from ...pipeline.corrections import ACCEPTED, CORRECTIONS, NUMBERED
 from ...pipeline.model import MODEL
 from ...pipeline.settings import Settings, TaskSettings, setting
+from ...segmentation.settings import Proposals
 from .inputs import (
     CHANNEL_FILES,
     EXAMPLES,
@@ -110,6 +111,7 @@ class FindObjectsSettings(TaskSettings):
 
     channels: ChannelChoice = ChannelChoice()
     size: ObjectSize = ObjectSize()
+    proposals: Proposals = Proposals()
     affinities: Likeness = Likeness()
     consensus: PixelVotes = PixelVotes()
     tiles: TileSize = TileSize()

@@ -9,7 +9,7 @@ from ...pipeline.model import MODEL
 from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Key, Values
 from ...pipeline.views import View
-from . import choosing, comparing, layers, sizes
+from . import choosing, comparing, layers, proposals, sizes
 from .inputs import EXAMPLES, MARKED, NEGATIVES, REGION, SERIES, SPACINGS
 from .tiles import search_tiles
 
@@ -35,13 +35,17 @@ SOUP = Stage(
     "soup", "Soup of candidates", comparing.make_soups, (IMAGES, CHANNELS, SIZE, MARKED),
     _showing(layers.soup, IMAGES, "soup"), seeded=False,
 )  # fmt: skip
+PROPOSALS = Stage(
+    "proposals", "Proposals", proposals.propose, (IMAGES, CHANNELS, SOUP),
+    _showing(proposals.show, SOUP, "proposals"), 0.5, seeded=False,
+)  # fmt: skip
 AFFINITIES = Stage(
     "affinities", "Affinities", comparing.compare,
     (SIZE, SOUP, EXAMPLES, NEGATIVES, ACCEPTED, MODEL),
     _showing(layers.affinities, IMAGES, SOUP, _LIKENESS, "affinities"), 0.4,
 )  # fmt: skip
 CONSENSUS = Stage(
-    "consensus", "Consensus", comparing.vote, (SOUP, AFFINITIES, MODEL),
+    "consensus", "Consensus", comparing.vote, (SOUP, AFFINITIES, MODEL, PROPOSALS),
     _showing(layers.consensus, IMAGES, SOUP, _LIKENESS, AFFINITIES, "consensus"), 2,
 )  # fmt: skip
 TILES = Stage(

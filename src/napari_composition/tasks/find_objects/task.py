@@ -13,18 +13,21 @@ from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
 from ...pipeline.values import Key, Values
+from ...segmentation.settings import ProposalKind
 from .inputs import CHANNEL_FILES, EXAMPLES, NEGATIVES, REGION, SPACING
 from .learnt import Learnt
 from .packing import packed
+from .proposals import check as check_proposals
 from .result import ObjectsFound
 from .settings import FindObjectsSettings
 from .sizes import chosen_channels
-from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, SIZE, SOUP, TILES, TRACKS
+from .stages import AFFINITIES, CHANNELS, CONSENSUS, OBJECTS, PROPOSALS, SIZE, SOUP, TILES, TRACKS
 from .table import conditions_in, measure_objects, meeting
 
 
 def _check(inputs: Values, settings: FindObjectsSettings) -> None:
     """A slip in the settings is no fault of an image, so it must not make a command skip any."""
+    check_proposals(inputs[IMAGES], settings)
     conditions = conditions_in(settings.objects.keep)
     for item, correction in zip(inputs[IMAGES], inputs[CORRECTIONS], strict=True):
         if correction:
@@ -58,7 +61,7 @@ def _learn(result: ObjectsFound) -> dict[str, NDArray]:
 FIND_OBJECTS = Task(
     "Find objects",
     FindObjectsSettings,
-    (CHANNELS, SIZE, SOUP, AFFINITIES, CONSENSUS, TILES, OBJECTS, TRACKS),
+    (CHANNELS, SIZE, SOUP, PROPOSALS, AFFINITIES, CONSENSUS, TILES, OBJECTS, TRACKS),
     ObjectsFound,
     outputs=(
         ImageFiles(
@@ -89,6 +92,7 @@ def find_objects(
     spacing: Sequence[float] | None = None,
     polarity: Literal["bright", "dark"] | None = None,
     track: bool | None = None,
+    proposals: ProposalKind | None = None,
     negatives: Any = None,
     region: Sequence[slice] | Sequence[int] | None = None,
     channel_files: Sequence[str] | None = None,
@@ -116,6 +120,8 @@ def find_objects(
     track
         Whether the images are a time-lapse, in which each object keeps its number. If it is left
         out, those along an axis T are.
+    proposals
+        "sam2" adds the segments of SAM 2 to the candidates. It is downloaded on first use.
     negatives
         Like `examples`, with a mark on each false object. It is removed, and so are its likes.
     region
@@ -135,7 +141,8 @@ def find_objects(
     use = None if channels is None else _spelled(channels)
     size = {"diameter": diameter, "polarity": polarity}
     tracks = {"link": None if track is None else "on" if track else "off"}
-    return call(FIND_OBJECTS, given, options, channels={"use": use}, size=size, tracks=tracks)
+    changes = {"channels": {"use": use}, "proposals": {"kind": proposals}}
+    return call(FIND_OBJECTS, given, options, size=size, tracks=tracks, **changes)
 
 
 def _spelled(channels: Any) -> str:

@@ -1,33 +1,24 @@
 """Scores every segment of the soups that holds the point, and blends the best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit, logsumexp, softmax
+from scipy.special import logit, logsumexp, softmax
 
 from ...execution.job import Job
+from ...segmentation.clicks.closeup import part_at
 from ...segmentation.cues import NamedCues, weighted
+from ...segmentation.proposals.blending import blended
+from ...segmentation.proposals.sam2 import Candidates
+from .candidates import cell_of, cues_for
 from .settings import MOST_STEPS, Choice
-from .windows import Window
+from .windows import BestWindow, Window
 
 _CLIP = 0.02  # leaves the graph cut free to overrule the blend
 _GROWTH, _HELD = 1.6, 0.8  # the next alternative is this much larger, and holds this share
-
-
-@dataclass(frozen=True)
-class BestWindow:
-    """The window with the best segments, and values for each of its superpixels."""
-
-    window: Window
-    ranking: NDArray  # of the segments over the point, best first
-    composition: NDArray
-    log_odds: NDArray
-
-    def likelihood(self, shape: tuple[int, int]) -> NDArray[np.float32]:
-        superpixels = self.window.composition.scene.superpixels
-        picture = superpixels.paint(expit(self.log_odds), superpixels.labels.shape)
-        return self.window.in_image(picture, shape)
+_LEAST_CELLS = 25  # of SAM's grid. The closer looks outline a smaller object better
+_NEARNESS = 0.3  # against SAM's own estimate, when the next alternative is chosen
 
 
 @dataclass(frozen=True)
@@ -79,6 +70,35 @@ def choose(job: Job, settings: Choice, windows: list[Window]) -> Nest:
         if len(steps) > abs(settings.alternative):
             return Nest(steps, is_growing, True)
         steps.append(blend(scores))
+    return Nest(steps, is_growing, not settings.alternative)
+
+
+def choose_with(
+    job: Job, settings: Choice, windows: list[Window], candidates: Candidates | None
+) -> Nest:
+    """Our own best segment weighs SAM's, if there are any. Those then are the alternatives."""
+    if not candidates:
+        return choose(job, settings, windows)
+    [own] = choose(job, settings.model_copy(update={"alternative": 0}), windows).steps
+    cell = cell_of(windows[0])
+    first = blended(__package__, cues_for(candidates, windows[0], own, settings.composition))
+    if first[cell] <= 0 or part_at(first > 0, cell).sum() < _LEAST_CELLS:
+        return choose(job, settings, windows)
+
+    steps, is_growing = [replace(own, proposed=first)], settings.alternative > 0
+    masks, last = candidates.stored > 0, part_at(first > 0, cell)
+    while settings.alternative and len(steps) <= MOST_STEPS:
+        shared, areas = (masks & last).sum((1, 2)), masks.sum((1, 2))
+        inner, outer = (last.sum(), areas) if is_growing else (areas, last.sum())
+        fits = masks[:, *cell] & (shared >= _HELD * inner) & (outer >= _GROWTH * inner)
+        if not fits.any():
+            break
+        if len(steps) > abs(settings.alternative):
+            return Nest(steps, is_growing, True)
+        nearness = -np.abs(np.log(areas / last.sum()))
+        best = np.where(fits, candidates.qualities + _NEARNESS * nearness, -np.inf).argmax()
+        steps.append(replace(own, proposed=candidates.log_odds()[best]))
+        last = masks[best]
     return Nest(steps, is_growing, not settings.alternative)
 
 

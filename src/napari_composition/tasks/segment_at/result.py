@@ -8,10 +8,11 @@ from ...images.corrections import Click
 from ...images.pixels import resize
 from ...pipeline.contact_sheet import outlined
 from ...segmentation.objects import measure
+from ...segmentation.proposals.embeddings import Embeddings
 from ...segmentation.result import Segmentation
 from .inputs import FURTHER, IMAGE, INDEX, POINT
 from .outline import all_clicks
-from .stages import COPIES, LIKELIHOOD, alternatives_of
+from .stages import COPIES, LIKELIHOOD, PROPOSALS, alternatives_of
 
 
 class Segment(Segmentation):
@@ -37,6 +38,10 @@ class Segment(Segmentation):
 
     def _click_likelihood(self, index: int) -> None:
         """Its likelihood says no more than its mask."""
+
+    def _embedding(self, index: int) -> tuple[Embeddings, int] | None:
+        embeddings = self.values[PROPOSALS]
+        return (embeddings, 0) if embeddings and index == self.values[INDEX] else None
 
     def _mask_of(self, index: int) -> NDArray[np.bool_] | None:
         has_mask = index == self.values[INDEX] or self.corrections[index]

@@ -6,7 +6,7 @@ from ...descriptors.settings import Descriptors, WorkingCopies
 from ...pipeline.corrections import CORRECTIONS
 from ...pipeline.inputs import IMAGES
 from ...pipeline.settings import Settings, TaskSettings, redefault, setting
-from ...segmentation.settings import GraphCut
+from ...segmentation.settings import GraphCut, Proposals
 from .inputs import CLICK, FURTHER, IMAGE, INDEX, POINT
 
 SAMPLE_POINT = (0, 216, 336)  # on the first cup of the Cups sample
@@ -56,5 +56,6 @@ class SegmentAtSettings(TaskSettings):
     descriptors: Descriptors = Descriptors()
     regions: SelfSearch = SelfSearch()
     soup: Windows = Windows()
+    proposals: Proposals = Proposals()
     likelihood: Choice = Choice()
     masks: Outline = Outline()

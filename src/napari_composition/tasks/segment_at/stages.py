@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +17,17 @@ from ...pipeline.inputs import IMAGES
 from ...pipeline.stages import SettingsOf, Stage
 from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Planes, View
-from ...segmentation.layers import mask_layer
-from .choice import choose
+from ...segmentation.layers import candidates_layer, mask_layer
+from ...segmentation.proposals.embeddings import Embeddings, embed_images
+from ...segmentation.proposals.sam2 import Candidates
+from ...segmentation.settings import Proposals
+from .candidates import ask
+from .choice import choose, choose_with
 from .inputs import FURTHER, IMAGE, INDEX, POINT
 from .outline import alternatives, cut
 from .self_search import SelfComposition, compose
 from .settings import Choice, Outline, SelfSearch
-from .windows import ClickedImage, look_closer
+from .windows import ClickedImage, Window, look_closer
 
 _SHOWN_SEGMENTS = 12
 
@@ -37,6 +42,18 @@ def _search(
     job: Job, settings: SelfSearch, image: ClickedImage, pyramids: Sequence[Pyramid]
 ) -> SelfComposition:
     return compose(job, settings, image.small, pyramids)
+
+
+def _embed(job: Job, settings: Proposals, item: Item) -> Embeddings | None:
+    return embed_images(job, settings, (item,))
+
+
+def _propose(
+    job: Job, _: None, embeddings: Embeddings | None, windows: list[Window]
+) -> Candidates | None:
+    if embeddings is None:
+        return None
+    return ask(job, embeddings, windows[0], choose(job, Choice(alternative=2), windows).steps)
 
 
 def _only_clicked(values: Values, *layers: Planes) -> list[View]:
@@ -76,6 +93,12 @@ def _show_windows(values: Values) -> list[View]:
     return _only_clicked(values, Planes("windows", "labels", draw, {"opacity": 0.4}, tip=tip))
 
 
+def _show_candidates(values: Values) -> list[View]:
+    if not (candidates := values[CANDIDATES]):
+        return []
+    return _only_clicked(values, candidates_layer(lambda _: candidates.labels()))
+
+
 def _show_likelihood(values: Values) -> list[View]:
     best, shape = values[LIKELIHOOD].steps[-1], values[IMAGE].shape
     scene = best.window.composition.scene
@@ -101,7 +124,8 @@ def _show_likelihood(values: Values) -> list[View]:
 def alternatives_of(values: Values) -> dict[int, NDArray[np.bool_]]:
     outline: Outline = values[SettingsOf("masks")]
     choice: Choice = values[SettingsOf("likelihood")]
-    return alternatives(outline, choice, values[POINT], values[COPIES], values[SOUP])
+    needs: Any = (values[key] for key in (POINT, COPIES, SOUP, CANDIDATES))
+    return alternatives(outline, choice, *needs)
 
 
 def _show_mask(values: Values) -> list[View]:
@@ -130,5 +154,9 @@ SOUP = Stage(
     (POINT, COPIES, REGIONS, SettingsOf("descriptors"), SettingsOf("regions")),
     _show_windows,
 )
-LIKELIHOOD = Stage("likelihood", "Likelihood", choose, (SOUP,), _show_likelihood, 0.2)
-MASKS = Stage("masks", "Mask", cut, (POINT, FURTHER, COPIES, LIKELIHOOD), _show_mask)
+PROPOSALS = Stage("proposals", "Proposals", _embed, (IMAGE,), lambda _: [], 0.5, seeded=False)
+CANDIDATES = Stage("candidates", "Candidates", _propose, (PROPOSALS, SOUP), _show_candidates, 0.2)
+LIKELIHOOD = Stage(
+    "likelihood", "Likelihood", choose_with, (SOUP, CANDIDATES), _show_likelihood, 0.2
+)
+MASKS = Stage("masks", "Mask", cut, (POINT, FURTHER, COPIES, LIKELIHOOD, PROPOSALS), _show_mask)

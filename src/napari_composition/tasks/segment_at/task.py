@@ -9,15 +9,16 @@ from ...pipeline.outputs import ImageFiles, PictureFile, TableFile
 from ...pipeline.runner import Options, call
 from ...pipeline.task import Task
 from ...pipeline.values import Key
+from ...segmentation.settings import ProposalKind
 from .inputs import CLICK, FURTHER
 from .result import Segment
 from .settings import SAMPLE_POINT, SegmentAtSettings
-from .stages import COPIES, DESCRIPTORS, LIKELIHOOD, MASKS, REGIONS, SOUP
+from .stages import CANDIDATES, COPIES, DESCRIPTORS, LIKELIHOOD, MASKS, PROPOSALS, REGIONS, SOUP
 
 SEGMENT_AT = Task(
     "Segment at a point",
     SegmentAtSettings,
-    (COPIES, DESCRIPTORS, REGIONS, SOUP, LIKELIHOOD, MASKS),
+    (COPIES, DESCRIPTORS, REGIONS, SOUP, PROPOSALS, CANDIDATES, LIKELIHOOD, MASKS),
     Segment,
     outputs=(
         ImageFiles("masks", Segment._mask_of, ".png", layer="masks", role="mask"),
@@ -34,6 +35,7 @@ def segment_at(
     point: Any,
     descriptors: DescriptorKind | None = None,
     *,
+    proposals: ProposalKind | None = None,
     clicks: Any = None,
     corrections: Any = None,
     **options: Unpack[Options],
@@ -48,6 +50,8 @@ def segment_at(
         (row, column), best near the object's middle. Among several images, (image, row, column).
     descriptors
         One of the kinds that `cosegment` takes.
+    proposals
+        "sam2" adds the segments of SAM 2 to the soup. It is downloaded on first use.
     clicks
         Further clicks on that image, each as ((row, column), True) to add something to the mask,
         or with False to take it away.
@@ -57,4 +61,6 @@ def segment_at(
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
     given: dict[Key, Any] = {IMAGES: image, CLICK: point, FURTHER: clicks, CORRECTIONS: corrections}
-    return call(SEGMENT_AT, given, options, descriptors={"kind": descriptors})
+    return call(
+        SEGMENT_AT, given, options, descriptors={"kind": descriptors}, proposals={"kind": proposals}
+    )

@@ -12,6 +12,7 @@ from ...pipeline.values import Values
 from ...viewer.inputs.marker import Mark, MarkPicker
 from ...viewer.layers import arrange
 from ...viewer.layers.sparse import paintable, put, used_planes
+from ...viewer.panels.quality import Level
 from ...viewer.qt.parts import button, row
 from ...viewer.running.script import Argument, Arguments
 from ...viewer.sources.frame import Frame
@@ -49,6 +50,7 @@ class SegmentAtPage(TaskPage):
     task = SEGMENT_AT
     own_pickers: ClassVar = {Click: ClickPicker}
     opened = ("likelihood", "masks")
+    levels = (Level("Fast", (), 0.2), Level("Best", ("SAM 2",), 1.5))
     advice = "Only a part, or too much? Try Larger or Smaller, or click on the error under Review."
 
     def add_controls(self) -> None:

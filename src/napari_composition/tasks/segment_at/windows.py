@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from ...descriptors.settings import Descriptors, WorkingCopies
 from ...descriptors.stages import COPIES, DESCRIPTORS, read_rgb, working_copy
@@ -66,6 +67,24 @@ class Window:
         part = canvas[top:bottom, left:right]
         part[:] = resize(picture, part.shape, nearest=picture.dtype.kind != "f")
         return canvas
+
+
+@dataclass(frozen=True)
+class BestWindow:
+    """The window with the best segments, and values for each of its superpixels."""
+
+    window: Window
+    ranking: NDArray  # of the segments over the point, best first
+    composition: NDArray
+    log_odds: NDArray
+    proposed: NDArray | None = None  # with SAM 2: log odds on its grid, for the whole image
+
+    def likelihood(self, shape: tuple[int, int]) -> NDArray[np.float32]:
+        if self.proposed is not None:
+            return expit(self.proposed)
+        superpixels = self.window.composition.scene.superpixels
+        picture = superpixels.paint(expit(self.log_odds), superpixels.labels.shape)
+        return self.window.in_image(picture, shape)
 
 
 def look_closer(

@@ -30,6 +30,7 @@ from ..panels.exports import Exports
 from ..panels.form import SettingsForm
 from ..panels.images import SourcePicker
 from ..panels.layer_buttons import LayerButtons
+from ..panels.quality import Level, QualityChoice
 from ..panels.readiness import Readiness
 from ..panels.status import Status
 from ..panels.table import TablePanel, Tabulate
@@ -71,6 +72,7 @@ class TaskPage(QWidget):
     editor: Any = None  # with `review`, for a task that takes corrections
     own_pickers: ClassVar[Pickers] = {}  # for one input, or for a kind of input
     opened: ClassVar[tuple[str, ...]] = ()  # the stages whose sections start open
+    levels: ClassVar[tuple[Level, ...]] = ()  # from fast to best, if the task can use networks
     script_call: ClassVar[str] = ""  # see `write_script`; "{name}" stands for that input
     advice: ClassVar[str] = "Change a setting to see its effect."  # shown after a run
     more_notes: ClassVar[str] = "There are notes on {} more."  # follows the result's first note
@@ -94,6 +96,9 @@ class TaskPage(QWidget):
 
         self._readiness = Readiness(self, str(self.task.settings.__doc__), self._checker, self)
         self.input_read = self._readiness.input_read
+        if self.levels:
+            self.quality = QualityChoice(self.form, self.levels)
+            self.tools.addWidget(self.quality)
         self._rerun = single_shot(self, self._run_again)
         self._edited_layers = self._count_edited()
         self._is_closed = self._is_for_removal = False

@@ -1,0 +1,1 @@
+"""Segments that SAM 2 proposes, and the choice among them."""

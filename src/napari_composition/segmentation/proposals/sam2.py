@@ -1,0 +1,155 @@
+"""SAM 2 as a source of segments: one embedding an image, and then masks for any prompts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...descriptors.networks import Network, as_batch
+from ...execution.job import UnfitMachine
+from ...images.pixels import resize
+
+SIDE = 512  # half of what it was trained on, which takes a fifth of the time
+GRID = (SIDE // 4, SIDE // 4)  # of its masks, whatever the image's shape
+OUTSIDE, INSIDE, _FIRST_CORNER, _LAST_CORNER = range(4)  # its labels for points
+_STEPS = 8  # of a stored mask, in one unit of log odds
+_SAME, _SPECK = 0.95, 4  # a Jaccard index, and an area on the grid
+_AT_ONCE = 4  # prompts; more would fall out of the CPU's cache
+
+
+class Point(NamedTuple):
+    """Its place runs from 0 to 1 across the image."""
+
+    y: float
+    x: float
+    label: int = INSIDE
+
+
+Prompt = Sequence[Point]
+
+
+@dataclass(frozen=True)
+class Embedding:
+    levels: list[NDArray[np.float16]]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Distinct masks on the `GRID`, the best by SAM's own estimate first."""
+
+    stored: NDArray[np.int8]  # (masks, rows, columns)
+    qualities: NDArray[np.float32]  # the Jaccard index that SAM expects of each
+    repeats: NDArray[np.float32]  # how often it was proposed
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    def log_odds(self) -> NDArray[np.float32]:
+        return self.stored * np.float32(1 / _STEPS)
+
+    def take(self, chosen: NDArray) -> "Candidates":
+        return Candidates(self.stored[chosen], self.qualities[chosen], self.repeats[chosen])
+
+    def labels(self) -> NDArray[np.uint16]:
+        """A picture in which smaller masks lie over larger ones."""
+        masks, labels = self.stored > 0, np.zeros(GRID, np.uint16)
+        for number in np.argsort(-masks.sum((1, 2))):
+            labels[masks[number]] = number + 1
+        return labels
+
+
+def network(name: str, device: str) -> Network:
+    return Network(_load, name, device)
+
+
+def embed(sam: Network, rgb: NDArray[np.uint8]) -> Embedding:
+    return sam.run(_encode, resize(rgb, (SIDE, SIDE)))
+
+
+def propose(sam: Network, embedding: Embedding, prompts: Sequence[Prompt]) -> Candidates:
+    """Each prompt gives up to three masks: a part, a larger part and a whole."""
+    stored, qualities = answers(sam, embedding, prompts)
+    stored, qualities = stored.reshape(-1, *GRID), qualities.ravel()
+    masks = (stored > 0).reshape(len(stored), -1).astype(np.float32)
+    shared, areas = masks @ masks.T, masks.sum(1)
+    same = shared > _SAME * (areas + areas[:, None] - shared)
+    kept: list[int] = []
+    for number in np.argsort(-qualities, kind="stable").tolist():
+        if areas[number] >= _SPECK and not same[number, kept].any():
+            kept.append(number)
+    return Candidates(stored[kept], qualities[kept], same[kept].sum(1, dtype=np.float32))
+
+
+def answers(
+    sam: Network, embedding: Embedding, prompts: Sequence[Prompt]
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """(prompts, 3, *GRID) masks, positive inside, and their (prompts, 3) qualities."""
+    return sam.run(_decode, embedding, prompts)
+
+
+def box_round(mask: NDArray[np.bool_]) -> list[Point]:
+    """The prompt for the box round a mask of any size, which must not be empty."""
+    rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
+    height, width = mask.shape
+    return [
+        Point(rows[0] / height, columns[0] / width, _FIRST_CORNER),
+        Point((rows[-1] + 1) / height, (columns[-1] + 1) / width, _LAST_CORNER),
+    ]
+
+
+def point_at(pixel: Sequence[int], shape: Sequence[int], label: int = INSIDE) -> Point:
+    return Point((pixel[0] + 0.5) / shape[0], (pixel[1] + 0.5) / shape[1], label)
+
+
+@lru_cache(maxsize=1)
+def _load(folder: str, device: str) -> Any:
+    from transformers import Sam2Config, Sam2Model
+
+    try:
+        stated = json.loads((Path(folder) / "config.json").read_bytes())
+        if not (kind := str(stated.pop("model_type", "nameless"))).startswith("sam2"):
+            raise ValueError(f"it holds a {kind} model, not SAM 2.")
+        config: Any = Sam2Config.from_dict(stated)  # without the parts that follow a video
+        config.prompt_encoder_config.image_size = SIDE
+        config.vision_config.backbone_feature_sizes = [[SIDE // step] * 2 for step in (4, 8, 16)]
+        model: Any = Sam2Model.from_pretrained(folder, config=config)
+    except (OSError, ValueError) as error:
+        raise UnfitMachine(f"Cannot load a model from {folder}: {error}") from None
+    return model.to(device).eval()
+
+
+def _encode(model: Any, rgb: NDArray[np.uint8]) -> Embedding:
+    levels = model.get_image_embeddings(as_batch(model, rgb))
+    return Embedding([level.half().contiguous().cpu().numpy() for level in levels])
+
+
+def _decode(model: Any, embedding: Embedding, prompts: Sequence[Prompt]) -> tuple[NDArray, NDArray]:
+    import torch
+
+    on_cpu = model.device.type == "cpu" and torch.is_autocast_enabled("cpu")
+    dtype = torch.bfloat16 if on_cpu else torch.float32
+    *fine, coarse = (torch.tensor(at).to(model.device, dtype) for at in embedding.levels)
+    stored = np.zeros((len(prompts), 3, *GRID), np.int8)
+    qualities = np.zeros((len(prompts), 3), np.float32)
+    lengths = np.array([len(prompt) for prompt in prompts])
+    with torch.autocast("cpu", enabled=False):  # 16 bits would move a point by whole pixels
+        places = model.get_image_wide_positional_embeddings().to(dtype)
+    for length in np.unique(lengths):
+        alike = np.flatnonzero(lengths == length)
+        for chosen in np.split(alike, range(_AT_ONCE, len(alike), _AT_ONCE)):
+            points = torch.tensor(np.float32([[prompts[at] for at in chosen]])).to(model.device)
+            with torch.autocast("cpu", enabled=False):
+                sparse, dense = model.get_prompt_embeddings(
+                    points[..., :2].flip(-1) * SIDE - 0.5, points[..., 2].int()
+                )
+            masks, expected, *_ = model.mask_decoder(
+                coarse, places, sparse, dense.to(dtype), True, fine
+            )
+            steps = (masks[0].float() * _STEPS).round().clamp(-127, 127)
+            stored[chosen], qualities[chosen] = steps.cpu().numpy(), expected[0].float().cpu()
+    return stored, qualities
