@@ -62,6 +62,7 @@ nav:
       - detect-action.md
       - irregular-behaviour.md
   - Restoration:
+      - denoise.md
       - dehaze.md
       - deblur.md
       - upscale.md

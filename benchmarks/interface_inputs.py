@@ -9,6 +9,7 @@ from skimage import data, draw
 
 from napari_composition.formats.files import write_image
 from napari_composition.formats.video_files import USUAL_RATE, write_video
+from napari_composition.samples.degraded import dimly_lit
 from napari_composition.samples.micrographs import nuclei_field
 
 _GROUNDS = ("rocket", "immunohistochemistry", "hubble_deep_field", "grass", "brick", "gravel")
@@ -74,6 +75,11 @@ def blurred(folder: Path, count, height, width):
     for number in range(count):
         scene = cv2.filter2D(collage(number, height, width), -1, np.eye(9) / 9)
         write_image(folder / f"{number:03d}.png", scene)
+
+
+def noisy(folder: Path, count, height, width):
+    for number in range(count):
+        write_image(folder / f"{number:03d}.png", dimly_lit(collage(number, height, width)))
 
 
 def videos(folder: Path, count, frames, height, width):

@@ -75,6 +75,8 @@ CASES = {
                            lambda files: nc.find_irregular(files)),
     "segment_at": Case("Segment at a point", make.photographs, (1, 300, 400), (1, 3000, 4000),
                        lambda files: nc.segment_at(files, POINT)),
+    "denoise": Case("Denoise", make.noisy, (1, 240, 320), (1, 900, 1200),
+                    lambda files: nc.denoise(files)),
     "dehaze": Case("Dehaze", make.hazy, (1, 300, 400), (3, 3000, 4000),
                    lambda files: nc.dehaze(files)),
     "deblur": Case("Deblur", make.blurred, (1, 240, 320), (1, 900, 1200),

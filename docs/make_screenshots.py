@@ -88,6 +88,9 @@ def pose(name, widget):
             go_to(widget, 24)
         case "cluster_videos" | "compare_videos" | "irregular_behaviour" | "detect_action":
             open_tab(widget, "Results")
+        case "denoise":
+            widget.comparing.curtain.setValue(40)
+            explain(widget, 0, (150, 205))
         case "dehaze" | "deblur" | "upscale":  # the input goes above its result
             widget.viewer.layers[0].translate = (-1.03 * result.images[0].shape[0], 0)
             widget.viewer.reset_view()

@@ -73,7 +73,7 @@ def sample_run(request):
     """Each task in turn, and its result on its sample, or on a part of one that is slow."""
     task = task_named(request.param)
     images = samples.load(task.sample)
-    if task.name in ("deblur", "upscale", "find_objects"):
+    if task.name in ("denoise", "deblur", "upscale", "find_objects"):
         images = [item.read()[40:200, 140:300] for item in images[:2]]
     elif task.name in ("cosegment", "segment_video"):
         images = images[:4]

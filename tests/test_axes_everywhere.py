@@ -16,6 +16,7 @@ CALLS = {
     "segment_video": lambda stack, **k: nc.segment_video(stack, **k).masks,
 }
 RESTORERS = {
+    "denoise": lambda stack, **k: nc.denoise(stack, **k).image,
     "dehaze": lambda stack, **k: nc.dehaze(stack, **k).image,
     "deblur": lambda stack, **k: nc.deblur(stack, **k).image,
     "upscale": lambda stack, **k: nc.upscale(stack, **k).image,

@@ -51,6 +51,7 @@ def inputs(tmp_path_factory, cups):
             write(f"{name}/{number}.png", picture)
     for name in ("query.png", "small.png", "harbour.jpg"):
         write(name, small[1][:, ::-1])
+    write("noisy.png", first("noise")[60:140, 140:240])
     write("shaken.png", first("shake")[:128, 160:288])
     for number in range(2):
         write(f"wells/{number}.png", nuclei_field(number, 12, (128, 128))[0])

@@ -3,11 +3,13 @@ import pytest
 from skimage import data
 
 import napari_composition as nc
-from napari_composition.samples.degraded import foggy_motorcycle, shake_kernel, shaken
+from napari_composition.formats.files import read_pixels
+from napari_composition.samples.degraded import dimly_lit, foggy_motorcycle, shake_kernel, shaken
 from napari_composition.tasks.deblur.settings import REFERENCE, REGION
 from napari_composition.tasks.dehaze.settings import GIVEN_AIRLIGHT
 
 FOGGY = foggy_motorcycle()[::4, ::4]
+NOISY = dimly_lit(data.astronaut()[40:140, 160:290])
 BLURRED = shaken(data.camera()[60:220, 160:340], shake_kernel(11))
 
 
@@ -17,6 +19,7 @@ BLURRED = shaken(data.camera()[60:220, 160:340], shake_kernel(11))
         (nc.dehaze, [FOGGY, BLURRED * np.uint16(9)]),
         (nc.dehaze, FOGGY[..., :2]),
         (nc.deblur, FOGGY),
+        (nc.denoise, [NOISY[:60, :60], NOISY[:64, :80, :2] * np.uint16(9)]),
         (nc.upscale, [FOGGY[:64, :64], BLURRED[:64, :80] * np.uint16(9)]),
     ],
 )
@@ -78,3 +81,84 @@ def test_the_widget_says_why_it_left_an_image_alone(model, open_widget, settle):
     (note,) = settle(widget).notes
     assert "coins" in note
     assert widget.status.note.text().endswith(note)
+
+
+def look_at(model, centre, width):
+    model.scene.camera.center, model.scene.camera.zoom = centre, model.canvas.size[1] / width
+
+
+@pytest.mark.parametrize(
+    ("name", "image"),
+    [("denoise", NOISY), ("dehaze", FOGGY), ("upscale", BLURRED[:90, :110])],
+)
+def test_a_preview_shows_what_the_run_gives_there(name, image, model, open_widget, settle):
+    model.add_image(image, scale=(2, 2), translate=(50, 0))
+    widget = open_widget(name)
+    look_at(model, (150, 140), 100)
+    widget.comparing.preview_button.click()
+    settle(widget)
+    assert settle(widget) is None
+    layer = model.layers["preview"]
+    shown, corner, step = layer.data, layer.data_to_world((0, 0)), layer.scale[0]
+    widget.run()
+    result = settle(widget)
+    assert "preview" not in model.layers and not widget.comparing.preview_button.isChecked()
+    (whole,) = (layer for layer in model.layers if layer.metadata.get("is_result"))
+    top, left = np.rint(whole.world_to_data(corner)).astype(int)
+    expected = result.image[top:, left:][: len(shown), : shown.shape[1]]
+    assert step == whole.scale[0] and np.abs(shown.astype(int) - expected).mean() < 2.5
+
+
+def test_the_preview_follows_the_view_and_the_settings(model, open_widget, settle):
+    stack = np.stack([NOISY[..., 0], NOISY[::-1, :, 1]]).astype(np.uint16)
+    source = model.add_image(stack, colormap="green", contrast_limits=(10, 200))
+    widget = open_widget("denoise")
+    model.dims.set_point(0, 0)
+    look_at(model, (40, 40), 40)
+    widget.comparing.preview_button.click()
+    settle(widget)
+    settle(widget)
+    layer = model.layers["preview"]
+    first = layer.data
+    assert first.shape[1] < 45 and (layer.colormap.name, *layer.contrast_limits) == (
+        "green",
+        10,
+        200,
+    )
+    widget.form.controls["result.strength"].value = 0.2
+    assert settle(widget) is None
+    assert np.diff(layer.data.astype(int)).std() > 2 * np.diff(first.astype(int)).std()
+
+    look_at(model, (60, 90), 40)
+    model.dims.set_point(0, 1)
+    widget.comparing.curtain.setValue(50)
+    settle(widget)
+    before, (top, left) = model.layers[-1], model.layers["preview"].translate.astype(int)
+    height, width = before.data.shape
+    assert before.name == "before" and 60 < left < 75 and width == pytest.approx(21, abs=2)
+    assert np.array_equal(before.data, stack[1, top : top + height, left : left + width])
+
+    model.layers.remove(source)
+    settle(widget)
+    assert not model.layers and not widget.comparing.preview_button.isChecked()
+
+
+def test_a_result_is_compared_explained_and_saved(model, open_widget, settle, tmp_path):
+    model.add_image(NOISY)
+    widget = open_widget("denoise")
+    widget.comparing.curtain.setValue(100)
+    widget.run()
+    result = settle(widget)
+    model.reset_view()
+    settle(widget)
+    assert np.array_equal(model.layers["before"].data, NOISY)
+    widget.comparing.curtain.setValue(0)
+    widget.explain.explain((50, 60))
+    settle(widget)
+    assert "before" not in model.layers and widget.explain.cards.count() == 32
+
+    widget.form.controls["saving.quality"].value = 99
+    assert settle(widget).values.by_name["result"] is result.values.by_name["result"]
+    widget.save_jpeg(tmp_path / "a.jpg")
+    settle(widget)
+    assert np.abs(read_pixels(tmp_path / "a.jpg").astype(int) - result.image).mean() < 1

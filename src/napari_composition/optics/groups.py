@@ -21,11 +21,11 @@ from .patches import Floats, Indices, grid
 LIKES = 32
 _PIXELS = SIDE**2
 _THRESHOLD = 2.7
-_ROUGHNESS = 0.25
+_ROUGHNESS = 0.18
 _FLAT = 0.1  # of the ridge: a group that varies less is all noise
 _STEEP = 1e5  # of the ridge: one that varies more is beyond single precision, and gains nothing
 _BATCH = 2048  # groups between two checks for cancelling
-_TAPER = np.kaiser(SIDE, 2).astype(np.float32)
+_TAPER = np.kaiser(SIDE, 1.3).astype(np.float32)
 _WINDOW = np.outer(_TAPER, _TAPER).ravel()
 _LINE = fft.dct(np.eye(SIDE), norm="ortho", axis=0)
 COSINES = np.kron(_LINE, _LINE).astype(np.float32)  # one pattern a row
@@ -39,7 +39,7 @@ class Pass(NamedTuple):
     mixes_pixels: bool = False
 
 
-TOGETHER = (Pass(6, 0, 16), Pass(7, 1, LIKES, 32.0), Pass(6, 3, LIKES, 32.0, mixes_pixels=True))
+TOGETHER = (Pass(6, 0, 16), Pass(7, 2, LIKES, 29.0), Pass(6, 3, LIKES, 32.0, mixes_pixels=True))
 ALONE = (Pass(2, 0, 1), Pass(2, 1, 1, 1.0))  # each patch by itself, for comparison
 
 
@@ -60,7 +60,7 @@ def filter_groups(
     counted.ravel()[corners] = 1
     searched = roughened(guide[0], noisy[0]) if each.ridge else noisy[0]
     for plane in range(len(searched)):
-        find = neighbours.search(plane, guide[0], searched)
+        find = neighbours.search(plane, guide[0], searched, is_noisy=not each.ridge)
         for start in range(0, len(corners), _BATCH):
             check()
             batch = corners[start : start + _BATCH]
@@ -79,8 +79,8 @@ def roughened(guide: Floats, noisy: Floats) -> Floats:
 
 
 def alikeness(distances: Floats) -> Floats:
-    """From 1 for the same patch to 0 for one that differs by much more than the noise."""
-    return np.exp(-2 * distances)
+    """1 for the same patch, and a half for one that differs by as much as the noise."""
+    return 1 / (1 + distances)
 
 
 def _filter(

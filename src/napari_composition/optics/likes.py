@@ -11,21 +11,26 @@ from ..common.threads import kernel
 from .patches import Floats, Indices
 
 SIDE = 8
-WINDOW = 32  # corners each way. One row of them fills whole vector registers
+WINDOW = 48  # corners each way. One row of them fills whole vector registers
 LEAST_SIDE = WINDOW + SIDE - 1  # of a plane
 _HALVINGS = 24
 
 
-def find_likes(plane: Floats, corners: Indices, count: int) -> tuple[Indices, Floats]:
+def find_likes(
+    plane: Floats, corners: Indices, count: int, *, is_noisy: bool
+) -> tuple[Indices, Floats]:
     """The `count` likes of each patch and their mean squared differences, nearest first.
 
-    Patches go by the flat indices of their corners. Each is its own first like.
+    Patches go by the flat indices of their corners. Each is its own first like. Unless the
+    plane `is_noisy`, half of the pixels are compared, as on a chessboard, which does as well.
     """
-    return _find(plane.reshape(-1), plane.shape[1], corners, count)
+    return _find(plane.reshape(-1), plane.shape[1], corners, count, 1 if is_noisy else 2)
 
 
 @kernel
-def _find(pixels: Floats, width: int, corners: Indices, count: int) -> tuple[Indices, Floats]:
+def _find(
+    pixels: Floats, width: int, corners: Indices, count: int, step: int
+) -> tuple[Indices, Floats]:
     found = np.empty((len(corners), count), np.int64)
     best = np.empty((len(corners), count), np.float32)
     squares, chosen = np.empty(WINDOW**2, np.float32), np.empty(WINDOW**2 + 1, np.int64)
@@ -33,33 +38,36 @@ def _find(pixels: Floats, width: int, corners: Indices, count: int) -> tuple[Ind
         row, column = corners[i] // width, corners[i] % width
         top = min(max(row - WINDOW // 2, 0), len(pixels) // width - LEAST_SIDE)
         left = min(max(column - WINDOW // 2, 0), width - LEAST_SIDE)
-        _compare(pixels, width, corners[i], top * width + left, squares)
+        _compare(pixels, width, corners[i], top * width + left, step, squares)
         squares[(row - top) * WINDOW + column - left] = -1
         _least(squares, count, chosen)
         for rank in range(count):
             at = chosen[rank]
             found[i, rank] = (top + at // WINDOW) * width + left + at % WINDOW
-            best[i, rank] = max(squares[at], 0) / SIDE**2
+            best[i, rank] = max(squares[at], 0) / (SIDE**2 // step)
     return found, best
 
 
 # Indices are unsigned, which spares Numba its test for negative ones, so that loops vectorise.
 @kernel
-def _compare(pixels: Floats, width: int, corner: int, start: int, squares: Floats) -> None:
-    for down in range(WINDOW):
-        for across in range(WINDOW):
-            squares[np.uint64(down * WINDOW + across)] = 0
-    for row in range(SIDE):
-        own = np.uint64(corner + row * width)
-        a, b, c, d = pixels[own], pixels[own + 1], pixels[own + 2], pixels[own + 3]
-        e, f, g, h = pixels[own + 4], pixels[own + 5], pixels[own + 6], pixels[own + 7]
+def _compare(
+    pixels: Floats, width: int, corner: int, start: int, step: int, squares: Floats
+) -> None:
+    squares[:] = 0
+    for row in range(0, SIDE, step):
+        partner = (-width if row % 2 else width) + 1  # the odd columns come from the paired row
+        own, next_ = corner + row * width, corner + row * width + partner
+        upper = pixels[own], pixels[own + 2], pixels[own + 4], pixels[own + 6]
+        lower = pixels[next_], pixels[next_ + 2], pixels[next_ + 4], pixels[next_ + 6]
         for down in range(WINDOW):
             line = start + (down + row) * width
             for across in range(WINDOW):
                 total = np.float32(0)
-                for column, value in enumerate((a, b, c, d, e, f, g, h)):
-                    gap = pixels[np.uint64(line + across + column)] - value
-                    total += gap * gap
+                for column in range(SIDE // 2):
+                    at = line + across + 2 * column
+                    above = pixels[np.uint64(at)] - upper[column]
+                    below = pixels[np.uint64(at + partner)] - lower[column]
+                    total += above * above + below * below
                 squares[np.uint64(down * WINDOW + across)] += total
 
 

@@ -22,7 +22,9 @@ class Neighbours:
     def __init__(self, planes: Floats, others: Sequence[Sequence[int]]) -> None:
         self._planes, self._others = planes, others
 
-    def search(self, plane: int, guide: Floats, searched: Floats) -> Search:
+    def search(
+        self, plane: int, guide: Floats, searched: Floats, *, is_noisy: bool = False
+    ) -> Search:
         """Gives `find_likes` for corners in that plane, as flat indices into all planes.
 
         Likes are sought in the average of the aligned planes, which has less noise than any one.
@@ -40,7 +42,7 @@ class Neighbours:
         average, change = total / weight, np.maximum(np.stack(changes, -1), 0).reshape(size, -1)
 
         def find(corners: Indices, count: int) -> tuple[Indices, Floats]:
-            likes, distances = find_likes(average, corners, count)
+            likes, distances = find_likes(average, corners, count, is_noisy=is_noisy)
             if not self._others[plane]:
                 return likes + plane * size, distances
             costs = (distances[..., None] + _CHANGE_COST * change[likes]).reshape(len(likes), -1)

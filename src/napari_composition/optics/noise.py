@@ -54,11 +54,18 @@ def measure_noise(planes: Sequence[NDArray], kind: Kind = "auto") -> Noise:
     noisy = {at: sample for at, sample in enumerate(samples) if sample is not None}
     if not noisy:
         return ()
-    coarse = [sample.strengths[:, (ORDER > 0) & (ORDER < 3)].ravel() for sample in noisy.values()]
-    related = np.abs(np.atleast_2d(np.corrcoef(coarse))) > _RELATED
-    count, labels = connected_components(related)
+    count, labels = connected_components(_related([at.strengths for at in noisy.values()]))
     bands = [np.compress(labels == label, [*noisy]).tolist() for label in range(count)]
     return tuple(_measure({at: noisy[at] for at in band}, kind, _FINE) for band in bands)
+
+
+def _related(strengths: Sequence[NDArray]) -> NDArray:
+    """Which channels' coarse patterns are correlated, or would be without the noise."""
+    coarse = np.array([each[:, ORDER == 1].ravel() for each in strengths], float)
+    products = coarse @ coarse.T / coarse.shape[1]
+    noise = [np.square(each[:, _FINE]).mean() for each in strengths]
+    picture = np.maximum(np.diag(products) - noise, 0.2 * np.diag(products))
+    return products**2 > _RELATED**2 * np.outer(picture, picture)
 
 
 def _sample(planes: Sequence[NDArray]) -> _Sample | None:

@@ -14,6 +14,11 @@ _TOLERANCE = 0.12  # of a log variance: a bin that is nearer to the straight lin
 _CLEAR = 2.0  # deviations from a clipped end
 _KNOTS = 48
 
+# For noise of deviation 1 that is clipped at 0: true values, their means, and their variances.
+_TRUE = np.linspace(-2, 3, 51)
+_SEEN = _TRUE * ndtr(_TRUE) + np.exp(-(_TRUE**2) / 2) / np.sqrt(2 * np.pi)
+_LEFT = ndtr(_TRUE) + _TRUE * _SEEN - _SEEN**2
+
 
 @dataclass(frozen=True, eq=False)
 class NoiseCurve:
@@ -47,10 +52,8 @@ class NoiseCurve:
         """Clipping pushes the mean of noisy values away from the end. This takes that back."""
         for end, sign, deviation in zip(self.ends, (1, -1), self.cut, strict=True):
             if deviation and (near := sign * (means - end) < 3 * deviation).any():
-                true = np.linspace(-0.5, 3, 36)
-                seen = true * ndtr(true) + np.exp(-(true**2) / 2) / np.sqrt(2 * np.pi)
                 distance = sign * (means[near] - end) / deviation
-                means[near] += sign * deviation * np.interp(distance, seen, true - seen)
+                means[near] += sign * deviation * np.interp(distance, _SEEN, _TRUE - _SEEN)
         return means
 
     @cached_property
@@ -74,11 +77,20 @@ def fit_curve(
     """
     levels, variances, counts = _binned(means, noise, detail)
     errors = np.hypot(0.5 / np.sqrt(counts), 0.03)  # of their logarithms
-    clear = np.ones(len(levels), bool)
-    for end in np.compress(is_clipped, ends):
-        clear &= np.abs(levels - end) > _CLEAR * np.sqrt(variances)
-    fitted = clear if clear.sum() > 2 else np.ones(len(levels), bool)
-    slope, base = _line(levels[fitted] - ends[0], variances[fitted], errors[fitted])
+    span, pairs = ends[1] - ends[0], zip(ends, is_clipped, strict=True)
+    near = [(np.abs(levels - end) < _CLEAR * np.sqrt(variances)) & own for end, own in pairs]
+    cut = [0.0, 0.0]
+    if (clear := ~(near[0] | near[1])).sum() > 2:
+        slope, base = _line(levels[clear] - ends[0], variances[clear], errors[clear])
+        for side, (end, own) in enumerate(zip(ends, near, strict=True)):
+            variance = base + slope * span * side
+            # Counts that stop at zero were not clipped: there, the line has next to no noise left.
+            if is_clipped[side] and variance > (2 * slope) ** 2:
+                expected = base + slope * (levels[own] - ends[0])
+                fits = _fits_clipping(np.abs(levels[own] - end), variances[own], expected)
+                cut[side] = float(np.sqrt(variance)) * fits
+    clear = ~((near[0] & bool(cut[0])) | (near[1] & bool(cut[1])))
+    slope, base = _line(levels[clear] - ends[0], variances[clear], errors[clear])
     least = variances.min() / 2
 
     def line(values: NDArray) -> NDArray:
@@ -86,7 +98,6 @@ def fit_curve(
 
     excess = np.log(variances / line(levels))
     bend = np.sign(excess) * np.maximum(np.abs(excess) - _TOLERANCE - 2 * errors, 0)
-    span = ends[1] - ends[0]
     evenly = ends[0] + span * np.array([-1, *np.linspace(0, 1, _KNOTS) ** 2, 2])
     values = np.unique([*evenly, *levels])
     within = values.clip(*ends)
@@ -94,16 +105,18 @@ def fit_curve(
     curve = line(within) * np.exp(np.interp(within, levels, bend.clip(max=0.4)))
     # Among few photons, a single one must not look like a great deal.
     curve = np.maximum(curve, min(3 / 8 * slope**2, variances.max()))
-    # Counts that stop at zero were not clipped: there, the line has next to no noise left.
-    cut = [
-        float(np.sqrt(at)) if clipped and at > (2 * slope) ** 2 and clear.sum() > 2 else 0.0
-        for at, clipped in zip((base, base + slope * span), is_clipped, strict=True)
-    ]
     return NoiseCurve(values, np.sqrt(curve), ends, float(np.median(means)), (cut[0], cut[1]))
 
 
-def _binned(means: NDArray, noise: NDArray, detail: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """The brightness, variance and count of the flattest patches in each range of brightness."""
+def _fits_clipping(distances: NDArray, variances: NDArray, unclipped: NDArray) -> bool:
+    """Whether the noise fades toward an end as it would if it were clipped there."""
+    left = np.interp(distances / np.sqrt(unclipped), _SEEN, _LEFT)
+    misses = np.abs(np.log(variances / (left * unclipped)))
+    return not len(misses) or bool(np.median(misses) < 2 * _TOLERANCE)
+
+
+def _binned(means: NDArray, noise: NDArray, detail: NDArray) -> NDArray:
+    """The brightness, variance and count of the flattest patches, by brightness."""
     order = np.argsort(means)
     ranked = means[order]
     by_width = np.searchsorted(ranked, np.linspace(ranked[0], ranked[-1], _BINS + 1)[1:-1])
@@ -117,8 +130,7 @@ def _binned(means: NDArray, noise: NDArray, detail: NDArray) -> tuple[NDArray, N
         flat = members[np.argsort(detail[members])[:count]]
         powers = np.minimum(noise[flat], 3 * np.median(noise[flat]))
         rows.append((means[flat].mean(), powers.mean(), len(flat)))
-    levels, variances, counts = np.array(rows).T
-    return levels, variances, counts
+    return np.array(rows).T
 
 
 def _line(levels: NDArray, variances: NDArray, errors: NDArray) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from ...optics.restored import Restored
 from .stages import NOISE, RESULT, SCENES, removed_from
 
 _AROUND = 48  # pixels that are read round a patch
-_FAINT = 0.003  # of an image's range
+_FAINT = 0.008  # of the way from an image's least value to its median
 
 
 class Like(NamedTuple):
@@ -75,7 +75,7 @@ class Denoised(Restored):
     def notes(self) -> list[str]:
         def is_clean(index: int) -> bool:
             curves = curves_of(self.values[NOISE][index]).values()
-            return all(curve.typical < _FAINT * np.ptp(curve.ends) for curve in curves)
+            return all(curve.typical < _FAINT * (curve.median - curve.ends[0]) for curve in curves)
 
         return [
             f"{name} shows next to no noise, so it changed little. If its noise forms grains, "

@@ -1,0 +1,155 @@
+"""Accuracy, speed and memory of denoising.
+
+    python benchmarks/denoise.py DATA sets kinds clean stacks speed large [--no-recurrence]
+
+Times are of the CPU, on all threads together. Run `large` by itself, as it reports the peak memory.
+"""
+
+import argparse
+import resource
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy import ndimage
+from skimage import data
+from skimage.restoration import denoise_nl_means
+
+import napari_composition as nc
+from napari_composition.formats.files import read_pixels
+
+DEVIATION = 25
+PHOTOGRAPHS = ("camera", "coins", "coffee", "chelsea")
+
+
+def psnr(image, truth):
+    return 10 * np.log10(255**2 / max(np.mean(np.subtract(image, truth, dtype=float) ** 2), 1e-10))
+
+
+def as_bytes(values):
+    return np.rint(values).clip(0, 255).astype(np.uint8)
+
+
+def with_noise(clean, seed=0):
+    return as_bytes(clean + np.random.default_rng(seed).normal(0, DEVIATION, clean.shape))
+
+
+def pairs(folder):
+    paths = sorted((folder / "noisy").iterdir())
+    return [(read_pixels(path), read_pixels(folder / "clean" / path.name)) for path in paths]
+
+
+def sets(root, settings):
+    for name in ("set12", "confocal"):
+        own = pairs(root / "noise" / name)
+        scores = [psnr(nc.denoise(noisy, settings=settings).image, clean) for noisy, clean in own]
+        print(f"{name}: {np.mean(scores):.2f} dB; each {np.round(scores, 2)}")
+
+
+def kinds(root, settings):
+    rng = np.random.default_rng(0)
+
+    def grainy(clean):
+        grain = ndimage.gaussian_filter(rng.normal(size=clean.shape), 0.8, axes=(0, 1))
+        return as_bytes(clean + 15 * grain / grain.std())
+
+    def compressed(clean):
+        return cv2.imdecode(cv2.imencode(".jpg", with_noise(clean), [1, 85])[1], -1)
+
+    for name, degrade in {
+        "Gaussian of 10": lambda clean: as_bytes(clean + rng.normal(0, 10, clean.shape)),
+        "Gaussian of 50, clipped": lambda clean: as_bytes(clean + rng.normal(0, 50, clean.shape)),
+        "5 photons at white": lambda clean: rng.poisson(clean / 51) * 51.0,
+        "grain of 15, blurred by 0.8": grainy,
+        "Gaussian of 25, then JPEG": compressed,
+    }.items():
+        rows = []
+        for clean in (getattr(data, each)()[:300, :400] for each in PHOTOGRAPHS):
+            result = nc.denoise(noisy := degrade(clean), settings=settings).image
+            rows.append((psnr(noisy, clean), psnr(result, clean), result.mean() / clean.mean() - 1))
+        before, after, _ = np.mean(rows, 0)
+        print(f"{name}: {before:.1f} to {after:.1f} dB; mean off by {np.abs(rows)[:, 2].max():.2%}")
+
+
+def clean(root, settings):
+    names = (*PHOTOGRAPHS, "grass", "gravel", "brick", "text", "immunohistochemistry")
+    images = [truth for name in ("set12", "confocal") for _, truth in pairs(root / "noise" / name)]
+    images += [getattr(data, name)() for name in names]
+    scores = [psnr(nc.denoise(image, settings=settings).image, image) for image in images]
+    print(f"{len(scores)} clean: median {np.median(scores):.1f} dB, least {min(scores):.1f} dB")
+
+
+def stacks(root, settings):
+    def frames(folder):
+        paths = sorted((folder / "frames").iterdir())[20:28]
+        greys = (cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths)
+        return np.array([cv2.resize(at, (427, 240), interpolation=cv2.INTER_AREA) for at in greys])
+
+    def nuclei(path):
+        """Their true outlines, filled with a texture and seen through a microscope."""
+
+        labels = np.array([item.read() for item in nc.read_images(path)[24:40]]).astype(int)
+        texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=labels.shape), 1.2)
+        lit = (labels > 0) * (0.5 + labels * 37 % 10 / 20) * (1 + 2 * texture)
+        return as_bytes(30 + 160 * ndimage.gaussian_filter(lit, (0.7, 1, 1)))
+
+    volumes = sorted((root / "volumes/synthetic/labels").iterdir())
+    for name, own in {
+        "videos": [frames(folder) for folder in sorted((root / "davis").iterdir())],
+        "z-stacks": [nuclei(path) for path in volumes],
+        "a still scene": [np.array([data.camera()[60:300, 100:400]] * 8)],
+        "unrelated": [np.array([truth[:256, :256] for _, truth in pairs(root / "noise/set12")])],
+    }.items():
+        gains, seconds = [], np.zeros(2)
+        for truth in own:
+            scores, noisy = [], with_noise(truth)
+            for way, given in enumerate((list(noisy), noisy)):
+                start = time.process_time()
+                scores.append(psnr(nc.denoise(given, settings=settings).image, truth))
+                seconds[way] += time.process_time() - start
+            gains.append(scores[1] - scores[0])
+        print(
+            f"{name}: {np.mean(gains):+.2f} dB in {seconds[1] / seconds[0]:.1f}x the time;", end=""
+        )
+        print(" each", np.round(gains, 2))
+
+
+def speed(root, settings):
+    def seconds(method, images):
+        start = time.process_time()
+        for image in images:
+            method(image)
+        return (time.process_time() - start) * 1e6 / sum(len(at) * at.shape[1] for at in images)
+
+    def non_local_means(image):
+        axis = -1 if image.ndim == 3 else None
+        denoise_nl_means(image / 255, 5, 6, 0.08, sigma=0.1, channel_axis=axis)
+
+    for name, images in {
+        **{at: [noisy for noisy, _ in pairs(root / "noise" / at)] for at in ("set12", "confocal")},
+        "colour": [with_noise(data.astronaut()), with_noise(data.coffee())],
+    }.items():
+        methods = (lambda image: nc.denoise(image, settings=settings), non_local_means)
+        own, peer = np.min([[seconds(each, images) for each in methods] for _ in range(2)], 0)
+        print(f"{name}: {own:.2f} s a megapixel, non-local means {peer:.2f}: {own / peer:.2f}x")
+
+
+def large(root, settings):
+    strips = [with_noise(np.tile(data.coffee(), (1, 10, 1)), seed) for seed in range(10)]
+    image, start = np.vstack(strips), time.process_time()
+    nc.denoise(image, settings=settings)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"{image.shape}: {time.process_time() - start:.0f} s, {peak:.2f} GB")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (sets, kinds, clean, stacks, speed, large)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--no-recurrence", action="store_true")
+    options = parser.parse_args()
+    nc.denoise(with_noise(data.camera()[:64, :64]))  # loads the kernels
+    for name in options.parts:
+        parts[name](options.data, {"result": {"recurrence": not options.no_recurrence}})
