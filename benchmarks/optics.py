@@ -71,23 +71,20 @@ def blur(name, root, recurrence):
     )
 
 
+def airlights(folder):
+    with (folder / "airlights.csv").open() as file:
+        return [(row, [float(row[c]) for c in "rgb"]) for row in csv.DictReader(file)]
+
+
 def haze(root, recurrence):
     dehaze = partial(nc.dehaze, settings={"pairs": {"recurrence": recurrence}})
     folder = root / "haze"
-
-    def table(name):
-        with (folder / name / "airlights.csv").open() as file:
-            return list(csv.DictReader(file))
-
-    errors = [
-        np.linalg.norm(
-            dehaze(folder / "real/hazy" / row["file"]).airlight - [float(row[c]) for c in "rgb"]
-        )
-        for row in table("real")
-    ]
-    print(f"airlight error: mean {np.mean(errors):.3f}, worst {np.max(errors):.3f}")
+    real = [(read(folder / "real/hazy" / row["file"]), a) for row, a in airlights(folder / "real")]
+    for name, top in (("whole", 0), ("without the upper two fifths", 2)):
+        errors = [np.linalg.norm(dehaze(i[len(i) * top // 5 :]).airlight - a) for i, a in real]
+        print(f"airlight error, {name}: mean {np.mean(errors):.3f}, worst {np.max(errors):.3f}")
     sets = {
-        "middlebury": [(row["file"], row["clear"]) for row in table("middlebury")],
+        "middlebury": [(row["file"], row["clear"]) for row, _ in airlights(folder / "middlebury")],
         "ohaze": [(path.name, path.name) for path in sorted((folder / "ohaze/hazy").iterdir())],
     }
     for name, pairs in sets.items():
@@ -113,12 +110,17 @@ def upscale(root, recurrence):
     print("upscale: bicubic {:.2f} dB, blind {:.2f} dB".format(*np.mean(rows, 0)))
 
 
-def clean(root, recurrence):
-    """Images with neither haze nor blur, against what comes back. Unchanged counts as 100 dB."""
+def clear_pictures(root):
     folders = ("haze/middlebury/clear", "haze/ohaze/clear", "upscale/high", "blur/sun/sharp")
     images = {path.name: read(path) for f in folders for path in sorted((root / f).iterdir())}
     for name in ("astronaut", "brick", "camera", "chelsea", "coffee", "coins", "rocket"):
         images[name] = getattr(data, name)()
+    return images
+
+
+def clean(root, recurrence):
+    """Images with neither haze nor blur, against what comes back. Unchanged counts as 100 dB."""
+    images = clear_pictures(root)
     for method, stage, least in ((nc.dehaze, "pairs", 28), (nc.deblur, "kernel", 35)):
         settings = {stage: {"recurrence": recurrence}}
         scores = {name: psnr(method(i, settings=settings).image, i) for name, i in images.items()}
