@@ -35,9 +35,9 @@ from napari_composition.tasks.find_objects.engine.voters import gather_voters
 
 from . import generated_objects, generated_volumes
 
-ROWS = 4000  # candidates that stand for each set
+ROWS = 8000  # candidates that stand for each set
 KNOTS = (0.003, 0.3, 0.7, 0.93, 0.997)  # quantiles of each cue
-RIDGE = 1.0
+RIDGE = 2.0
 KEPT = ("border", "cut")  # of the contour's cues, those that later stages weigh again
 Table = tuple[Cues, np.ndarray, np.ndarray]  # cues, targets and weights
 

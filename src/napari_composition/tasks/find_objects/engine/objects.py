@@ -15,14 +15,16 @@ from .enlarge import enlarge
 from .examples import Marked, under
 from .grid import unframed
 from .marks import sections, split_marks
-from .regions import choose
+from .regions import choose, overlaps
 from .sizing import Sizing
 from .soup import CandidateSoup, Pool, pooled
 
 GLARE = 7  # a speck's contrast, in typical contrasts; dividing nuclei stay below it
 ENOUGH = -0.8  # the log odds from which a candidate adds more matches than mistakes
 BAR = -0.4  # log odds, beside the logarithm of the objects' mean chance
+CLICKED = 100  # log odds
 CROWDING = 0.8  # the power of its width by which a candidate's gain is divided
+VARIANT = 0.7  # the overlap from which two candidates are outlines of one object
 
 
 def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Pool:
@@ -31,16 +33,9 @@ def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Poo
     for taken in filter(None, (marked.outlined, marked.grown)):
         odds[pool.regions.means(taken.regions.paint(soup.grid.shape) > 0) > 0.2] = -np.inf
     clicked = under(Pool(pool.regions, {}, odds), marked.clicks)
-    odds[clicked] += 100
-    chances = expit(odds)
-    chosen = choose(pool.regions, odds, ENOUGH)
-    # The better the other objects are, the likelier one must be to add more than it costs.
-    cost = expit(max(np.log(chances[chosen].sum() / (len(chosen) + 1) + 1e-9) + BAR, ENOUGH))
-    # A large candidate takes the place of several small ones, so it must promise more.
-    crowding = CROWDING if likes.trust >= TRUSTED else 0  # or ragged objects fall to pieces
-    gains = (chances - cost) / pool.regions.areas ** (crowding / len(soup.grid.shape))
-    gains[clicked] += 1
-    chosen = choose(pool.regions, gains, 0)
+    odds[clicked] += CLICKED
+    # Crowding would break up ragged objects, whose fragments have the better contours.
+    chosen = _worthwhile(pool, odds, soup.grid.shape, CROWDING if likes.trust >= TRUSTED else 0)
     # False objects are dropped after the choice, or their rivals would take their place.
     rows = traits(pool)[chosen] / likes.scale
     other_kind = ((rows < likes.bounds[0]) | (rows > likes.bounds[1])).any(1)
@@ -52,6 +47,21 @@ def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Poo
     if likes.overhang:
         return replace(found, regions=lengthened(found.regions, soup.grid, likes.overhang))
     return found
+
+
+def _worthwhile(
+    pool: Pool, odds: np.ndarray, shape: tuple[int, ...], crowding: float
+) -> np.ndarray:
+    """Candidates that hardly overlap, and add more matches than mistakes."""
+    chances, likely = expit(odds), choose(pool.regions, odds, ENOUGH)
+    # The better the other objects are, the likelier one must be to add more than it costs.
+    cost = expit(max(np.log(chances[likely].sum() / (len(likely) + 1) + 1e-9) + BAR, ENOUGH))
+    # A large candidate takes the place of several small ones, so it must promise more.
+    gains = (chances - cost) / pool.regions.areas ** (crowding / len(shape)) + (odds > CLICKED / 2)
+    # That settles which objects there are. Each then takes its likeliest outline.
+    settled = pool.regions.take(choose(pool.regions, gains, 0)).paint(shape)
+    is_variant = (overlaps(pool.regions, settled)[1] > VARIANT) & (gains > 0)
+    return choose(pool.regions, np.where(is_variant, odds, -np.inf), -np.inf)
 
 
 def foreground(labels: np.ndarray, inside: np.ndarray) -> np.ndarray:
