@@ -67,3 +67,9 @@ def test_a_moving_scene_is_better_than_its_frames_one_by_one():
 def test_a_clean_image_is_nearly_unchanged(name):
     clean = getattr(data, name)()[60:220, 40:200]
     assert psnr(nc.denoise(clean).image, clean.astype(float)) > 45
+
+
+def test_a_few_photons_on_a_black_ground_are_no_drawing():
+    light = 6 * ndimage.gaussian_filter((data.coins()[:150, :200] > 150) * 1.0, 1) + 0.02
+    counts = np.random.default_rng(0).poisson(light).astype(np.float32)
+    assert psnr(nc.denoise(counts).image, light) > psnr(counts, light) + 4

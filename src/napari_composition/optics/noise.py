@@ -86,11 +86,10 @@ def _sample(planes: Sequence[NDArray]) -> _Sample | None:
     is_varied = ~is_same.all(1)  # padded and saturated areas hold no noise
     if is_varied.sum() < 4:
         return None
-    # A drawing is mostly level and has sharp edges. Sparse photons are as level, but have none.
-    if is_same[is_varied].mean() > 0.6:
+    # A drawing has sharp edges, but no patch in which most pixels differ from their neighbours.
+    if np.quantile(is_same[is_varied].mean(1), 0.02) > 0.45:
         coarse, fine = (np.square(strengths[:, at]).mean() for at in (ORDER == 1, _FINE))
-        steps = np.abs(np.diff(patches[is_varied])[~is_same[is_varied]])
-        if coarse > 4 * fine and np.median(steps) > 0.02 * (high - low):
+        if coarse > 4 * fine:  # else those are sparse photons
             return None
     return _Sample(means, strengths, is_varied, (low, high), (is_clipped[0], is_clipped[1]))
 

@@ -41,7 +41,8 @@ class Previewer:
     """
 
     def __init__(self, task: Task, *, is_local: bool = True) -> None:
-        self._task, self._is_local, self._pixels = task, is_local, float(_FIRST_PIXELS)
+        self._task, self._is_local = task, is_local
+        self._pixels = float(_FIRST_PIXELS if is_local else _MOST_PIXELS / 4)
         self._estimating = replace(task, stages=task.stages[:-1], result=_values_of, check=None)
         self._runner = Runner(self._estimating)
 
