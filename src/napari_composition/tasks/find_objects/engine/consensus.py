@@ -8,7 +8,7 @@ import numpy as np
 
 from ....common.threads import kernel
 from .affinities import TRUSTED, Likes, recurrence_cues
-from .candidates import Relief, cut, relief
+from .candidates import Basins, Relief, cut, relief
 from .cues import Cues
 from .grid import Grid
 from .measures import measure
@@ -35,6 +35,7 @@ def take_consensus(
     voters: Voters,
     weights: Weights | None = None,
     each: Map = in_turn,
+    proposed: Basins | None = None,
 ) -> PixelConsensus:
     """Vote on each pixel, add the candidates that the votes outline, and weigh all of them again.
 
@@ -42,12 +43,15 @@ def take_consensus(
     ----------
     pool
         The soup's candidates with their affinities.
+    proposed
+        Further candidates, such as a network's.
     """
     grid = soup.grid
     inside, middle, *ways = vote(grid, voters, each)
     kept = soup.pool.take(np.flatnonzero((pool.odds > -2.7) | (pool.regions.means(inside) > 0.6)))
     outlined = cut(grid.shape, _reliefs(grid, inside, middle), each)
-    both = pooled([kept, appraise(grid, outlined, weights, each)])
+    added = [outlined, proposed] if proposed and len(proposed.regions) else [outlined]
+    both = pooled([kept, *(appraise(grid, own, weights, each) for own in added)])
     cues = (
         both.cues
         | recurrence_cues(soup, both, likes, each)
