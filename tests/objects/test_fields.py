@@ -128,6 +128,9 @@ def test_noise_under_one_grey_level_has_no_objects(deviation):
 @pytest.mark.parametrize("image", [np.zeros((40, 40)), np.ones((16, 900), "u1")])
 def test_blank_images(image):
     assert counts([image]) == [0]
+    example = np.zeros(image.shape, int)
+    example[4:12, 4:12] = 1
+    assert counts([image], [example]) == [1]
 
 
 @pytest.mark.parametrize("radius", [3, 9, 30])
@@ -229,6 +232,10 @@ def test_volumes(step, stated, haze):
     assert found.max() == 8
     assert min(overlap(found, truth, number) for number in range(1, 9)) > 0.55
     assert not found[: 16 // step].any()
+
+
+def test_a_stack_that_is_thinner_than_its_objects():
+    assert find_in_depth(np.stack([field(0), field(0) + 5, field(0)]), step=1).max() == 12
 
 
 def test_a_stack_of_noise_has_no_objects():

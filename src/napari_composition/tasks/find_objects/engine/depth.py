@@ -28,7 +28,9 @@ def optics(signal: np.ndarray, spacing: np.ndarray, radii: np.ndarray) -> np.nda
         haze = np.interp(CLEAR * planes, np.arange(len(likeness)), likeness, right=0)
         octaves.append((radius, depth / planes, min(max(haze, 0), MOST_HAZE)))
     known, *columns = np.transpose(octaves[1:] or octaves)
-    return np.column_stack([np.interp(np.log(radii), np.log(known), own) for own in columns])
+    stretches, hazes = (np.interp(np.log(radii), np.log(known), own) for own in columns)
+    # In a stack that is thinner than its objects, they are as deep as the stack.
+    return np.column_stack([np.minimum(stretches, len(signal) * spacing[0] / 2 / radii), hazes])
 
 
 def _likeness(signal: np.ndarray, spacing: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:

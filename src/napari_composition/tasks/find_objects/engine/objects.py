@@ -21,7 +21,7 @@ from .soup import CandidateSoup, Pool, pooled
 
 GLARE = 7  # a speck's contrast, in typical contrasts; dividing nuclei stay below it
 ENOUGH = -0.8  # the log odds from which a candidate adds more matches than mistakes
-BAR = -0.4  # log odds, beside the logarithm of the objects' mean chance
+BAR = -0.3  # log odds, beside the logarithm of the objects' mean chance
 CLICKED = 100  # log odds
 CROWDING = 0.8  # the power of its width by which a candidate's gain is divided
 VARIANT = 0.7  # the overlap from which two candidates are outlines of one object

@@ -72,7 +72,7 @@ def gather_voters(
     ):
         examples = given(soup, marked).regions
         found = pool.regions.take(choose(pool.regions, pool.odds, SURE))
-        if len(examples) or len(found):
+        if (len(examples) or len(found)) and soup.grid.seen.any():
             teachers.append(Teacher(soup.grid, examples, found, pool))
     teachers = sorted(teachers, key=lambda one: not len(one.examples))[:MOST_IMAGES]
     trust = likes.trust
