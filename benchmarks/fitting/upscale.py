@@ -36,8 +36,8 @@ def kernel_of(case, widening):
 def psnr(case, weights):
     window = most_textured_window(case.low, 96)
     truth = case.high[tuple(slice(2 * side.start, 2 * side.stop) for side in window)]
-    noise = float(np.hypot(noise_level(case.low), NOISE_FLOOR))
     crop, kernel = case.low[window][..., None], kernel_of(case, weights.widening)
+    noise = np.full(crop.shape[:2], np.hypot(noise_level(case.low), NOISE_FLOOR), np.float32)
     large = enlarge(
         crop, kernel, 2, noise, lambda: None, recurrence=True, detail_error=weights.detail_error
     )

@@ -8,6 +8,7 @@ from skimage.metrics import peak_signal_noise_ratio
 
 import napari_composition as nc
 from napari_composition.optics import restore
+from napari_composition.optics.inversion import invert
 from napari_composition.samples.degraded import shake_kernel, shaken
 from napari_composition.tasks.deblur import kernels, verification
 from napari_composition.tasks.deblur.recurrence import recurrence_map
@@ -27,10 +28,11 @@ def test_deblurring_raises_the_recurrence_across_scales():
 
 
 def test_verification_takes_the_true_kernel_and_refuses_wrong_ones():
-    convinces = partial(verification.is_convincing, np.float32(BLURRED / 255), recurrence=True)
+    judge = partial(verification.judge, np.float32(BLURRED / 255), recurrence=True)
     wrong = (KERNEL[::-1, ::-1], KERNEL.T, kernels.enlarge(KERNEL, 2))
-    assert convinces(KERNEL)
-    assert not any(map(convinces, wrong))
+    right = judge(KERNEL)
+    assert right.margin > 0
+    assert all(each.margin < 0 and each.score < right.score for each in map(judge, wrong))
 
 
 def test_deconvolving_is_good_up_to_the_border():
@@ -49,7 +51,7 @@ def test_clipped_lights_do_not_ring():
     blurred = shaken(scene, KERNEL)
     around = ~ndimage.binary_dilation(lights, iterations=12)
     restored = nc.deconvolve(blurred, KERNEL)
-    unaware = restore.invert(np.float32(blurred / 255), KERNEL, 0.008, np.inf, lambda: None) * 255
+    unaware = invert(np.float32(blurred / 255), KERNEL, 0.008, np.inf, lambda: None) * 255
     assert (
         psnr(scene[around], restored[around] * 1.0)
         > psnr(scene[around], unaware[around] * np.float64(1)) + 5

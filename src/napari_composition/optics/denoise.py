@@ -34,19 +34,21 @@ def noise_level(image: Floats) -> float:
     return float(np.sqrt(np.median(energy[flat][:, order >= 10].mean(0))))
 
 
-def denoise(image: Floats, threshold: float, phase: int = 0) -> Floats:
-    """Drop from each patch the patterns that are weaker than `threshold`.
+def denoise(image: Floats, threshold: Floats | float, phase: int = 0) -> Floats:
+    """Drop from each patch the patterns that are weaker than `threshold` at its middle.
 
     Every second patch is used. `phase` picks which, so that repeated calls leave no grid.
     """
     basis, pasted = cosines(_SIDE), PatchAverage(image.shape, _SIDE)
     corners = grid(image.shape, _SIDE, 2, offset=phase % 2)
+    middles = corners + _SIDE // 2 * (image.shape[1] + 1)
+    limits = np.broadcast_to(threshold, image.shape).ravel()[middles, None].astype(np.float32) ** 4
     for start in range(0, len(corners), _BATCH):
         batch = corners[start : start + _BATCH]
         patches, means = cut(image, batch, _SIDE)
         strengths = patches @ basis
         kept = np.square(np.square(strengths))
-        kept /= kept + np.float32(threshold**4)
+        kept /= kept + limits[start : start + _BATCH]
         sparsity = 1 / (1 + np.einsum("ij,ij->i", kept, kept))
         pasted.paste(batch, (strengths * kept) @ basis.T, means, sparsity)
     return pasted.average(image)

@@ -87,6 +87,16 @@ class Observation:
         self.transfer = transfer(blur, self.shape)
         self.power = np.abs(self.transfer) ** 2
 
+    def add(self, change: Floats) -> None:
+        """To what was observed."""
+        self.observed += change
+        self.least += change
+
+    def padded(self, inner: Floats) -> Floats:
+        """From the size of the `inside` to that of the frame."""
+        margins = [(at.start, n - at.stop) for at, n in zip(self.inside, self.shape, strict=True)]
+        return np.pad(inner, margins, "edge")
+
     def solve(self, guess: Floats | None, penalty: Floats, steps: int) -> Floats:
         """The x that minimises |observed - blur * x|^2 + `penalty` |x - guess|^2.
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..common.errors import InputError
 from ..images.item import Item
 from .patches import Floats
+from .tone import light_of
 
 _SAMPLE_PIXELS = 250_000
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -53,7 +54,7 @@ class Intensities:
         """With black at 0 and white at 1."""
         return self.scaled(values, self.black, self.white - self.black)
 
-    def contrast(self) -> tuple[NDArray, NDArray]:
+    def contrast(self, *, from_black: bool = False) -> tuple[NDArray, NDArray]:
         """For each channel, the darkest value in use and the distance to the brightest.
 
         Red, green and blue share theirs. A few hot pixels do not count.
@@ -61,19 +62,26 @@ class Intensities:
         step = 1 + int(np.sqrt(self.channels[..., 0].size / _SAMPLE_PIXELS))
         sample = self.channels[::step, ::step].astype(np.float64)
         low, high = np.quantile(sample, [0.0005, 0.9995], axis=None if self.is_rgb else (0, 1))
+        low = np.full_like(low, self.black) if from_black else low
         span = np.where(high > low, high - low, self.white - self.black)
         count = self.channels.shape[2]
         return np.broadcast_to(low, count), np.broadcast_to(span, count)
 
-    def grey(self, window: tuple[slice, slice] = np.s_[:, :]) -> tuple[Floats, float]:
-        """One channel at full contrast, and the value at which it is clipped."""
-        low, span = self.contrast()
+    def grey(
+        self, window: tuple[slice, slice] = np.s_[:, :], *, is_curved: bool = False
+    ) -> tuple[Floats, float]:
+        """One channel at full contrast, and the value at which it is clipped.
+
+        If the image `is_curved` by a camera's tone curve, both are given as light.
+        """
+        low, span = self.contrast(from_black=is_curved)
+        linear = light_of if is_curved else np.asarray
         weights = LUMA if self.is_rgb else np.full(len(low), 1 / len(low), np.float32)
         grey = sum(
-            weight * self.scaled(self.channels[(*window, index)], low[index], span[index])
+            weight * linear(self.scaled(self.channels[(*window, index)], low[index], span[index]))
             for index, weight in enumerate(weights)
         )
-        return np.asarray(grey), float(weights @ ((self.ceiling - low) / span))
+        return np.asarray(grey), float(weights @ linear((self.ceiling - low) / span))
 
     @property
     def ceiling(self) -> float:

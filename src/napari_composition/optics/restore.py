@@ -1,4 +1,4 @@
-"""Non-blind restoration, tile by tile: undoes a known blur, and a known subsampling with it."""
+"""Restores a picture tile by tile, and brings the result back into its dtype."""
 
 from collections.abc import Callable
 from itertools import pairwise, product
@@ -9,49 +9,28 @@ from numpy.typing import NDArray
 
 from ..execution.job import Job
 from ..images.pixels import resize
-from .denoise import denoise, noise_level
 from .flux import clip_above, clip_below, round_in_blocks
-from .fourier import Observation, gradient_energy
-from .intensities import Intensities
+from .intensities import LUMA, Intensities
+from .noise import curves_of, measure_noise
+from .noise_curve import NoiseCurve
 from .patches import Floats
-from .saturation import remove_lights
+from .saturation import FEW_PIXELS
 
-KERNEL_ERROR = 0.006  # its variance, as a share of the mean squared gradient
-SCHEDULE = np.geomspace(12, 1.2, 8).tolist()  # the denoiser's strength, in noise levels
 _TILE = 640
-_FEW_PIXELS = 8
+_SAMPLE_PIXELS, _STRIP = 2_000_000, 64
 
-# Restores a tile (h, w, 1 or 3), given its noise level and the level at which it is clipped.
-Method = Callable[[Floats, float, float], Floats]
-
-
-def invert(
-    observed: Floats,
-    blur: Floats,
-    noise: float,
-    ceiling: float,
-    check: Callable[[], None],
-    *,
-    factor: int = 1,
-) -> Floats:
-    """Alternate between agreeing with the observation and denoising, ever more gently."""
-    frame = Observation(observed, blur, factor=factor, ceiling=ceiling)
-    is_clipped = np.count_nonzero(observed >= ceiling) > _FEW_PIXELS
-    lights = remove_lights(frame, ceiling, check) if is_clipped else 0
-    # An error in the kernel acts as noise with the image's own spectrum. Allowing for it at the
-    # low frequencies, where that is strongest, is what keeps ripples away from edges.
-    error = KERNEL_ERROR * gradient_energy(observed) / noise**2
-    penalty = 1 + error / (frame.roughness + 0.0125)
-    sharp = frame.solve(None, 200 * noise**2 * penalty * frame.roughness, 30)
-    penalty *= 0.3 + 0.1 * frame.roughness
-    for step, level in enumerate(SCHEDULE):
-        check()
-        sharp = frame.solve(denoise(sharp, 2 * level * noise, step), penalty / level**2, 3)
-    return (sharp + lights)[frame.inside]
+# Restores a tile (h, w, 1 or 3), given the noise (h, w) and the level at which it is clipped.
+Method = Callable[[Floats, Floats, float], Floats]
 
 
 def restore_tiles(
-    job: Job, picture: Intensities, method: Method, reach: int, factor: int = 1
+    job: Job,
+    picture: Intensities,
+    method: Method,
+    reach: int,
+    factor: int = 1,
+    *,
+    from_black: bool = False,
 ) -> NDArray:
     """Apply `method` in tiles that overlap by `reach`. Alpha is only resized."""
     height, width, count = picture.channels.shape
@@ -62,14 +41,19 @@ def restore_tiles(
     if planes.shape[2] > count:
         alpha = resize(picture.pixels[..., count].astype(np.float32), planes.shape)
         planes[..., count] = picture.pixels[..., count] if factor == 1 else alpha
-    low, span = picture.contrast()
-    noises = job.map(
-        lambda c: noise_level(picture.scaled(picture.channels[..., c], low[c], span[c])),
-        count,
-        share=0,
-    )
+    low, span = picture.contrast(from_black=from_black)
     tile = max(_TILE // factor, 4 * reach)
     groups = [slice(0, 3)] if picture.is_rgb else [slice(c, c + 1) for c in range(count)]
+
+    def noise_curve(index: int) -> NoiseCurve | None:
+        group = groups[index]
+        step = 1 + height * width // _SAMPLE_PIXELS
+        # Every so many strips, since the noise shows only between neighbours.
+        some = picture.channels[np.arange(height) // _STRIP % step == 0][..., group]
+        grey = _grey(picture.scaled(some, low[group.start], span[group.start]))
+        return curves_of(measure_noise([grey[..., None]])).get(0)
+
+    curves = job.map(noise_curve, len(groups), share=0)
     pieces = list(product(_spans(height, tile), _spans(width, tile), groups))
     bounds = picture.black, picture.top
 
@@ -80,7 +64,10 @@ def restore_tiles(
         darkest, contrast = low[group.start], span[group.start]
         observed = picture.scaled(window[..., group], darkest, contrast)
         ceiling = float((picture.ceiling - darkest) / contrast)
-        sharp = method(observed, float(np.mean(noises[group])), ceiling)
+        noise = np.zeros(observed.shape[:2], np.float32)
+        if curve := curves[group.start]:
+            noise[:] = curve.deviation(cv2.GaussianBlur(_grey(observed), (0, 0), 2))
+        sharp = method(observed, noise, ceiling)
         floor, most = ((bound - float(darkest)) / float(contrast) for bound in bounds)
         if float(sharp.max()) > most:
             sharp = _overflowed(sharp, most, observed >= ceiling, reach // 2)
@@ -94,13 +81,17 @@ def restore_tiles(
     return restored
 
 
+def _grey(tile: Floats) -> Floats:
+    return tile @ LUMA if tile.shape[2] == 3 else tile[..., 0]
+
+
 def _overflowed(sharp: Floats, most: float, saturated: NDArray, side: int) -> Floats:
     """Keep the light that the dtype cannot hold, unless the camera could not hold it either.
 
     A lamp or a white sky has no known brightness to keep, and would only bloom.
     """
     count = cv2.boxFilter(saturated.any(2).astype(np.float32), -1, (side, side), normalize=False)
-    is_glare = resize(count, sharp.shape, nearest=True)[..., None] > _FEW_PIXELS
+    is_glare = resize(count, sharp.shape, nearest=True)[..., None] > FEW_PIXELS
     return clip_above(np.where(is_glare, np.minimum(sharp, most), sharp), most)
 
 

@@ -8,7 +8,8 @@ from .fourier import Observation
 from .patches import Floats
 from .spectra import filtered
 
-_ROUNDS = 50
+FEW_PIXELS = 8  # so few may be at white by chance
+_ROUNDS, _TRIAL = 50, 10
 _PEDESTAL = 0.01
 _BRIGHT, _DAZZLING, _GLARE = 1.5, 2.5, 0.03  # in units of white
 
@@ -32,6 +33,8 @@ def remove_lights(frame: Observation, ceiling: float, check: Callable[[], None])
         ratio[frame.unknown & (predicted > frame.least)] = 1
         sharp, before = ahead * blurred(ratio, back).clip(1e-3, None), sharp
         ahead = sharp * (sharp / (before + 1e-12)).clip(0.5, 2) ** (turn / (turn + 3))
+        if turn == _TRIAL and np.sum(sharp[frame.inside] > _BRIGHT * ceiling) <= FEW_PIXELS:
+            return np.zeros_like(sharp)  # white things, but no lights
 
     clipped = frame.observed >= ceiling
     frame.observed[clipped] = np.maximum(blurred(sharp) - _PEDESTAL, frame.observed)[clipped]

@@ -12,6 +12,7 @@ IDENTITY = np.ones((1, 1), np.float32)
 _FIT_STEPS = 40
 _MOST_PIECES = 10
 _STRAY_MASS = 0.04
+_FAINT_PATH = 0.05  # of the peak
 
 
 def fit(power: Floats, cross: NDArray, shape: tuple[int, ...], blur: Floats) -> Floats:
@@ -57,6 +58,21 @@ def trim(blur: Floats, faint: float, margin: int) -> Floats:
         window.append(slice(pad + centre - radius, pad + centre + radius + 1))
     blur = np.pad(blur * kept, pad)[tuple(window)]
     return blur / blur.sum()
+
+
+def wholeness(blur: Floats) -> float:
+    """The share of the kernel that lies in its largest piece."""
+    parts, _ = ndimage.label(blur > _FAINT_PATH * blur.max(), np.ones((3, 3)))
+    mass = np.bincount(parts.ravel(), blur.ravel())[1:]
+    return float(mass.max() / mass.sum())
+
+
+def is_round(blur: Floats) -> bool:
+    """Whether it is a filled spot, as from defocus."""
+    blur = ndimage.gaussian_filter(np.pad(blur, 3), 0.7)  # noise makes it grainy
+    least, most = np.linalg.eigvalsh(moments(blur)[1])
+    area = 1 / np.square(blur).sum()  # which is 4 pi variances, for a disc and for a Gaussian
+    return bool(least > most / 2 and area > 0.75 * 2 * np.pi * (least + most))
 
 
 def enlarge(blur: Floats, factor: float) -> Floats:

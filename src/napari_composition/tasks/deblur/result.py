@@ -14,5 +14,10 @@ class Deblurred(RestoredWithKernel):
         return [blur.note for blur in self.values[KERNEL]]
 
     @property
+    def tones(self) -> list[str]:
+        """For each image, "camera" if a tone curve was allowed for, or else "linear"."""
+        return ["camera" if blur.is_curved else "linear" for blur in self.values[KERNEL]]
+
+    @property
     def kernels(self) -> list[NDArray]:
         return [blur.kernel for blur in self.values[KERNEL]]

@@ -1,6 +1,6 @@
 """The inputs and settings of deblurring."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from ...optics.settings import SAVING_SHORTCUTS, Saving, Sharpening
 from ...pipeline.inputs import IMAGES, ImageIndex, Numbers
@@ -15,9 +15,18 @@ REGION = Numbers(
 REFERENCE = ImageIndex(
     "reference", "Estimate one kernel, on the image of this index (from 0), and use it for all."
 )
+Tone = Literal["auto", "linear", "camera"]
 
 
-class BlurEstimation(Settings):
+class Toning(Settings):
+    tone: Tone = setting(
+        "auto",
+        'Whether the values are proportional to the light ("linear"), as from a microscope, or '
+        'have been through a tone curve ("camera"), as in a JPEG.',
+    )
+
+
+class BlurEstimation(Toning):
     least_blur: float = setting(
         1.5,
         "Images whose blur has a smaller radius than this, in pixels, are left as they are.",

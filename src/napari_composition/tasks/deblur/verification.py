@@ -1,28 +1,48 @@
 """Decides whether a kernel is the image's blur, or only a pattern of the scene."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...optics.denoise import noise_level
+from ...optics.denoising import denoised
 from ...optics.fourier import Observation, gradient_energy, gradients, shrink
+from ...optics.inversion import NOISY
 from ...optics.patches import Floats, most_textured_window
 from ...optics.spectra import image_of, spectrum_of
-from .kernels import radius
+from .kernels import is_round, radius
 from .recurrence import compose_across_scales
+from .spectrum import spectral_evidence
 
 _WINDOW = 400
 _SMOOTHING = 0.02
 _LEAST_EVIDENCE = 0.025
 # Gradient energy at full size over that at half size. A smooth image has 0.25.
-_DETAILED, _SHARP_ALREADY = 0.45, 0.7
+_SMOOTH, _DETAILED, _SHARP_ALREADY = 0.29, 0.45, 0.7
+_VAGUE = 0.05
+_SHARPNESS_WEIGHT = 0.3
 
 
-def is_convincing(image: Floats, blur: Floats, *, recurrence: bool) -> bool:
-    """Fur can pass for a small blur, so in an image with fine detail that needs more evidence."""
+class Verdict(NamedTuple):
+    margin: float  # of the evidence over what is needed
+    score: float  # higher for the better of two kernels
+
+
+def judge(image: Floats, blur: Floats, *, recurrence: bool) -> Verdict:
+    """How much evidence a kernel needs depends on how soft the image is."""
     image = image[most_textured_window(image, _WINDOW)]
-    noise = noise_level(image) ** 2
-    fine, coarse = gradient_energy(image) - 4 * noise, gradient_energy(shrink(image, 0.5)) - noise
-    extra = 0.14 / max(radius(blur), 1) if fine > _DETAILED * coarse else 0
-    return _evidence(image, blur, recurrence) > max(_LEAST_EVIDENCE, extra)
+    spectral, noise = spectral_evidence(image, blur), noise_level(image)
+    clean, left = (denoised(image), 0) if noise > NOISY else (image, noise**2)
+    fine, coarse = gradient_energy(clean) - 4 * left, gradient_energy(shrink(clean, 0.5)) - left
+    least = _LEAST_EVIDENCE
+    if fine > _DETAILED * coarse:  # fur can pass for a small blur
+        least = max(least, 0.14 / max(radius(blur), 1))
+    elif fine < _SMOOTH * coarse and is_round(blur):  # defocus has no phase to give it away
+        least = -least
+    # The spectrum alone is trusted only where it is clear, for the kernel or against it.
+    sharpness = _evidence(image, blur, recurrence)
+    evidence = sharpness + spectral - float(np.clip(spectral, -_VAGUE, _VAGUE))
+    return Verdict(evidence - least, spectral + _SHARPNESS_WEIGHT * sharpness)
 
 
 def _evidence(image: Floats, blur: Floats, recurrence: bool) -> float:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...optics.fourier import Observation
 from ...optics.intensities import LUMA
+from ...optics.inversion import invert
 from ...optics.patches import Floats, PatchAverage, cut, grid, lengths
-from ...optics.restore import invert
 from ...optics.search import PatchTree
 from .lens import reduce
 
@@ -20,7 +20,7 @@ def enlarge(
     observed: Floats,
     blur: Floats,
     factor: int,
-    noise: float,
+    noise: Floats,
     check: Callable[[], None],
     *,
     recurrence: bool,
@@ -28,25 +28,25 @@ def enlarge(
 ) -> Floats:
     """From (h, w, 1 or 3) to `factor` times that size. Colour follows the brightness."""
     grey = observed @ LUMA if observed.shape[2] == 3 else observed[..., 0]
-    restore = partial(invert, blur=blur, noise=noise, ceiling=np.inf, check=check, factor=factor)
-    large = restore(grey)
+    restore = partial(invert, blur=blur, ceiling=np.inf, check=check, factor=factor)
+    large = restore(grey, noise=noise)
     if recurrence:
         # One scale down, the truth is known: it shows what restoring misses in each patch.
-        redone = restore(reduce(grey, blur, factor))[: grey.shape[0], : grey.shape[1]]
+        redone = restore(reduce(grey, blur, factor), noise=noise[::factor, ::factor])[
+            : grey.shape[0], : grey.shape[1]
+        ]
         large = large + missing_detail(large, redone, grey - redone)
     frame = Observation(grey, blur, factor=factor)
-    margins = [
-        (part.start, size - part.stop) for part, size in zip(frame.inside, frame.shape, strict=True)
-    ]
-    penalty = np.full_like(frame.roughness, (noise / detail_error) ** 2)
-    large = frame.solve(np.pad(large, margins, "edge"), penalty, 10)[frame.inside]
+    variance = float(np.mean(noise**2))
+    penalty = np.full_like(frame.roughness, variance / detail_error**2)
+    large = frame.solve(frame.padded(large), penalty, 10)[frame.inside]
     if observed.shape[2] == 1:
         return large[..., None]
 
     def tint(channel: int) -> Floats:
         check()
         frame = Observation(observed[..., channel] - grey, blur, factor=factor)
-        return frame.solve(None, 1000 * noise**2 * frame.roughness, 10)[frame.inside]
+        return frame.solve(None, 1000 * variance * frame.roughness, 10)[frame.inside]
 
     red, blue = tint(0), tint(2)
     return large[..., None] + np.dstack([red, -(LUMA[0] * red + LUMA[2] * blue) / LUMA[1], blue])

@@ -43,8 +43,8 @@ def _enlarge(job: Job, settings: Enlarging, item: Item, covariance: NDArray) -> 
     factor = settings.factor
     blur = lens.gaussian(covariance, factor)
 
-    def method(observed: Floats, noise: float, _: float) -> Floats:
-        noise = float(np.hypot(noise, NOISE_FLOOR)) / settings.strength
+    def method(observed: Floats, noise: Floats, _: float) -> Floats:
+        noise = np.hypot(noise, NOISE_FLOOR) / settings.strength
         return enlarge(
             observed,
             blur,
