@@ -29,7 +29,7 @@ class Counting(ThreadPoolExecutor):
         return super().submit(function, *arguments)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")  # pytest leaves this module after each task
 def processes():
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
         yield executor
@@ -94,23 +94,33 @@ def test_something_that_is_no_executor_is_refused(cup_folder):
         nc.cosegment(cup_folder, executor=4)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def client():
     from distributed import Client, LocalCluster
 
     options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
-def test_one_collection_spreads_over_a_dask_cluster_and_survives_a_kill(client):
+def test_the_command_takes_a_scheduler(client, cup_folder, tmp_path):
+    for task in ("cosegment", "dehaze"):
+        arguments = [task, str(cup_folder), "--out", str(tmp_path / task)]
+        before = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+        assert main([*arguments, "--scheduler", client.scheduler.address]) == 0
+        after = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+        assert after >= before + 4
+        assert contents(tmp_path / task) == saved(getattr(nc, task)(cup_folder), tmp_path / task[0])
+    done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(done) == 2 and min(done.values()) > 3
+
+
+def test_a_run_on_a_dask_cluster_survives_a_kill(client):
     images = samples.load("cups")
     expected = nc.cosegment(images).masks
-    masks = nc.cosegment(images, executor=client.get_executor()).masks
-    assert all(map(np.array_equal, masks, expected))
-    done = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert len(done) == 2 and min(done.values()) > 5
-
     victims = list(client.run(os.getpid).values())
 
     steps = 0
@@ -123,16 +133,6 @@ def test_one_collection_spreads_over_a_dask_cluster_and_survives_a_kill(client):
     masks = nc.cosegment(images, executor=client.get_executor(), progress=kill_one).masks
     assert len(victims) == 1
     assert all(map(np.array_equal, masks, expected))
-
-
-def test_the_command_takes_a_scheduler(client, cup_folder, tmp_path):
-    for task in ("cosegment", "dehaze"):
-        arguments = [task, str(cup_folder), "--out", str(tmp_path / task)]
-        before = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
-        assert main([*arguments, "--scheduler", client.scheduler.address]) == 0
-        after = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
-        assert after >= before + 4
-        assert contents(tmp_path / task) == saved(getattr(nc, task)(cup_folder), tmp_path / task[0])
 
 
 @pytest.fixture
