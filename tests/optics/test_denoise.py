@@ -15,7 +15,7 @@ import napari_composition as nc
 from napari_composition.cli import main
 from napari_composition.execution import job
 from napari_composition.formats.files import read_pixels, write_image
-from napari_composition.optics import denoising, groups
+from napari_composition.optics import denoising, group_filters
 from napari_composition.optics.likes import SIDE, WINDOW, find_likes
 from napari_composition.optics.noise import measure_noise
 
@@ -43,10 +43,10 @@ def test_likes_are_those_of_an_exhaustive_search(is_noisy):
 
 
 def test_the_sweep_inverts():
-    group = np.random.default_rng(0).normal(0, 5, (groups.LIKES, 64)).astype(np.float32)
+    group = np.random.default_rng(0).normal(0, 5, (group_filters.LIKES, 64)).astype(np.float32)
     gram = group @ group.T
     expected = np.linalg.inv(gram + 30 * np.eye(len(gram)))
-    groups._invert(gram, np.float32(30))
+    group_filters._invert(gram, np.float32(30))
     np.testing.assert_allclose(gram, expected, atol=1e-7)
 
 

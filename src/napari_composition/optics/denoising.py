@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .groups import LIKES, TOGETHER, Pass, alikeness, filter_groups, roughened
+from .group_filters import LIKES
+from .groups import TOGETHER, Pass, alikeness, filter_groups, roughened
 from .likes import LEAST_SIDE, SIDE
 from .neighbours import Neighbours
 from .noise import Band, Noise, measure_noise
@@ -108,7 +109,7 @@ def likes_of(
     clean: NDArray,
     band: Band,
     others: Sequence[Sequence[int]],
-    corner: tuple[int, int, int],
+    corner: Sequence[int],
 ) -> tuple[NDArray, Floats]:
     """The (plane, row, column) of a patch's likes in the result, and how alike they are."""
     noisy, guide = (_whitened(_evened(_padded(at), band), band, 1.0)[0] for at in (planes, clean))

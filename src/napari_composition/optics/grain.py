@@ -88,7 +88,7 @@ def fit_grain(flattest: NDArray, next_flattest: NDArray, kind: Kind, is_colour: 
     powers = powers + (floor := _FLOOR * powers[_COARSE].mean())
     miss = min(_fit(powers, 0.0, 0.0, fall)[0] for fall in _FALLS)
     shapes = list(product(_CORRELATIONS, repeat=2))[1:]
-    closer, smooth, share = min(_fit(powers, *shape, _FALLS[0]) for shape in shapes)
+    closer, smooth, share = min(_fit(powers, down, across, _FALLS[0]) for down, across in shapes)
     is_smooth = kind == "smooth" or (share > 0.6 and closer < miss * (1 if is_colour else 0.75))
     return replace(smooth, white=max(smooth.white - floor, floor / 100)) if is_smooth else white
 

@@ -76,9 +76,9 @@ def _least(values: Floats, count: int, chosen: NDArray[np.int64]) -> None:
     """Puts the places of the `count` least values first in `chosen`, in order."""
     # The bits of positive floats sort as integers do, and counting them vectorises.
     bits = values.view(np.int32)
-    low, high = 0, 0x7FFFFFFF
+    low, high = np.int32(0), np.int32(0x7FFFFFFF)
     for _ in range(_HALVINGS):
-        middle, below = np.int32((low + high) // 2), np.int32(0)
+        middle, below = np.int32(low + (high - low) // 2), np.int32(0)
         for i in range(len(bits)):
             below = np.int32(below + np.int32(bits[i] <= middle))
         low, high = (low, middle) if below >= count else (middle, high)

@@ -78,12 +78,12 @@ class Neighbours:
         grey = ((self._planes - low) * (255 / max(high - low, 1))).clip(0, 255).astype(np.uint8)
         flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         flow.setFinestScale(1)
-        here = np.dstack(np.indices(grey.shape[1:], np.float32)[::-1])
+        here = np.moveaxis(np.indices(grey.shape[1:], np.float32)[::-1], 0, -1).copy()
         return [
-            [here + flow.calc(grey[plane], grey[other], None) for other in others]  # type: ignore[call-overload]
+            [here + flow.calc(grey[plane], grey[other], None) for other in others]
             for plane, others in enumerate(self._others)
         ]
 
 
 def _warped(plane: Floats, places: Floats) -> NDArray:
-    return cv2.remap(plane, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(plane, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -78,9 +78,7 @@ def _sample(planes: Sequence[NDArray]) -> _Sample | None:
     windows = [sliding_window_view(plane, (SIDE, SIDE))[::step, ::step] for plane in planes]
     patches = np.concatenate([at.reshape(-1, SIDE**2) for at in windows], dtype=np.float64)
     means = patches.mean(1)
-    is_clipped = [
-        np.count_nonzero(patches == end) > max(8, 2e-4 * patches.size) for end in (low, high)
-    ]
+    is_clipped = [int((patches == end).sum()) > max(8, 2e-4 * patches.size) for end in (low, high)]
     strengths = ((patches - means[:, None]) / (high - low)).astype(np.float32) @ COSINES.T
     is_same = patches[:, 1:] == patches[:, :-1]
     is_varied = ~is_same.all(1)  # padded and saturated areas hold no noise

@@ -85,7 +85,7 @@ class Previewer:
         """With only the images that this one depends on, and its new index."""
         images = inputs[IMAGES]
         nearby = range(max(index - lenders, 0), min(index + lenders + 1, len(images)))
-        named = {
+        named: dict[Any, Any] = {
             each: inputs[each]
             for each in self._task.inputs
             if isinstance(each, ImageIndex) and inputs[each] is not None

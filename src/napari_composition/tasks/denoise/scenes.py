@@ -35,7 +35,7 @@ def blocks_in(images: Collection, *, are_frames: bool) -> list[Block]:
     for number, (run, places) in enumerate(_runs(images, are_frames)):
         first, lengths = images[run[0]], places.max(0) + 1
         most = min(_MOST_PLANES, _MOST_VALUES / (math.prod(first.shape) * len(first.channels)))
-        side = max(2, int(most ** (1 / max(np.count_nonzero(lengths > 1), 1))))
+        side = max(2, int(most ** (1 / max(int((lengths > 1).sum()), 1))))
         parts = places * -(-lengths // side) // lengths
         for index, place, part in zip(run, places.tolist(), parts.tolist(), strict=True):
             blocks.setdefault((number, *part), {})[index] = tuple(place)
