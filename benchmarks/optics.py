@@ -1,6 +1,6 @@
 """Accuracy and speed of dehazing, deblurring and upscaling on public data.
 
-    python benchmarks/optics.py DATA levin sun haze upscale clean speed [--no-recurrence]
+    python benchmarks/optics.py DATA levin sun fresh jpeg night defocus haze upscale clean speed [--no-recurrence]
 
 `speed` needs `pip install --no-deps image-dehazer`. Pin it to one core for a fair ratio.
 """
@@ -13,18 +13,23 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from shaking import MADE
 from skimage import color, data, img_as_float32
 from skimage.restoration import richardson_lucy
 
 import napari_composition as nc
 from napari_composition.formats.files import read_pixels
 
-BORDERS = {"levin": 15, "sun": 50}
+BORDERS = {"levin": 15, "sun": 50, "fresh": 15, "jpeg": 50, "night": 15, "defocus": 15}
 MAX_SHIFT = 12
 
 
 def read(path):
     return np.atleast_3d(read_pixels(path))[..., :3].squeeze()
+
+
+def green(image):
+    return image[..., 1] if image.ndim == 3 else image
 
 
 def decibels(error):
@@ -58,10 +63,11 @@ def blurred_set(root, name):
 
 def blur(name, root, recurrence):
     rows = []
-    for stem, blurred, sharp, kernel in blurred_set(root, name):
+    cases = MADE[name](root, read) if name in MADE else blurred_set(root, name)
+    for stem, blurred, sharp, kernel in cases:
         blind = nc.deblur(blurred, settings={"kernel": {"recurrence": recurrence}}).image
         images = (blurred, blind, nc.deconvolve(blurred, kernel))
-        rows.append([aligned_error(image, sharp, BORDERS[name]) for image in images])
+        rows.append([aligned_error(green(image), green(sharp), BORDERS[name]) for image in images])
         print(f"  {stem}", *(f"{value:.1f}" for value in decibels(rows[-1])))
     given, blind, known = np.transpose(rows)
     print(

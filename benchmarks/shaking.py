@@ -1,8 +1,10 @@
-"""Makes shaken pictures whose truth is known."""
+"""Makes blurred pictures whose truth is known. Each set gives (name, blurred, sharp, kernel)."""
 
 import cv2
 import numpy as np
 from scipy import ndimage
+
+from napari_composition.optics.patches import most_textured_window
 
 
 def random_shake(seed, side):
@@ -19,7 +21,7 @@ def random_shake(seed, side):
 
 
 def exposed(sharp, kernel, noise, seed, gamma=1.0):
-    """8 bits, blurred in the light that is its values to the power `gamma`."""
+    """8 bits, blurred in the light that is its values to the power `gamma`. 255 is white."""
     light = cv2.filter2D(np.float32(sharp / 255) ** gamma, -1, kernel[::-1, ::-1].copy())
     values = light.clip(0) ** (1 / gamma) + np.random.default_rng(seed).normal(
         0, noise, sharp.shape
@@ -30,3 +32,59 @@ def exposed(sharp, kernel, noise, seed, gamma=1.0):
 def through_jpeg(picture, quality=92):
     encoded = cv2.imencode(".jpg", picture[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, quality))[1]
     return np.ascontiguousarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR)[..., ::-1])
+
+
+def at_night(picture, seed):
+    """Dimmed, with lamps that are up to 60 times as bright as white. The values pass 255."""
+    rng, lamps = np.random.default_rng(seed), np.zeros(picture.shape, np.float32)
+    for _ in range(picture.size // 20_000):
+        row, column = rng.integers(picture.shape[:2]).tolist()
+        colour = np.exp(rng.uniform(0, 4.1)) * rng.uniform((0.8, 0.6, 0.3), 1)
+        cv2.circle(lamps, (column, row), int(rng.integers(1, 7)), colour.tolist(), -1)
+    return 255 * (0.15 * (picture / 255) ** 2.2 + lamps) ** (1 / 2.2)
+
+
+def textured(picture, side):
+    grey = np.float32(np.atleast_3d(picture).mean(2))
+    return picture[most_textured_window(grey, side)].copy()
+
+
+def jpeg(root, read):
+    for path, number in zip(sorted((root / "upscale/high").iterdir()), (1, 3, 5, 7), strict=False):
+        sharp, kernel = read(path), np.load(root / f"blur/kernels/k{number}.npy")
+        yield path.stem, through_jpeg(exposed(sharp, kernel, 0.005, number, 2.2)), sharp, kernel
+
+
+def fresh(root, read):
+    """Scenes and kernels on which nothing was tuned, in grey, with 0.5 and 1 % noise."""
+    for seed, path in enumerate(sorted((root / "noise/set12/clean").iterdir()), 1000):
+        sharp, kernel = textured(read(path), 400), random_shake(seed, (15, 19, 23)[seed % 3])
+        yield path.stem, exposed(sharp, kernel, (0.005, 0.01)[seed % 2], seed), sharp, kernel
+
+
+def night(root, read):
+    for seed, path in enumerate(sorted((root / "upscale/high").iterdir())):
+        scene, kernel = at_night(textured(read(path), 360), seed), random_shake(70 + seed, 21)
+        blurred = through_jpeg(exposed(scene, kernel, 0.01, seed, 2.2))
+        yield path.stem, blurred, np.uint8(scene.clip(0, 255)), kernel
+
+
+def defocus(root, read):
+    """Confocal images through discs, with one to four photons a grey level."""
+    for seed, path in enumerate(sorted((root / "noise/confocal/clean").iterdir())):
+        for radius, photons in ((4, 4), (7, 1)):
+            distance = np.hypot(*(np.indices((2 * radius + 1,) * 2) - radius))
+            disc = (radius + 0.5 - distance).clip(0, 1)
+            sharp, kernel = textured(read(path), 320), disc / disc.sum()
+            counts = np.random.default_rng(seed).poisson(
+                ndimage.convolve(sharp * 1.0, kernel) * photons
+            )
+            yield (
+                f"{path.stem} {radius}",
+                np.uint8(np.rint(counts / photons).clip(0, 255)),
+                sharp,
+                kernel,
+            )
+
+
+MADE = {each.__name__: each for each in (fresh, jpeg, night, defocus)}
