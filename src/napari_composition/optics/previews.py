@@ -23,7 +23,8 @@ from ..pipeline.task import Task
 from ..pipeline.values import Values
 
 _SECONDS = 0.7
-_FIRST_PIXELS, _LEAST_PIXELS, _MOST_PIXELS = 256**2, 128**2, 1600**2
+_FIRST_PIXELS, _LEAST_PIXELS, _MOST_PIXELS = 256**2, 128**2, 4000**2
+_FIRST_COPY_PIXELS = 800**2
 _MARGIN = 24
 _LENDERS = 2  # planes on each side, for a task that joins them
 
@@ -31,6 +32,7 @@ _LENDERS = 2  # planes on each side, for a task that joins them
 class Preview(NamedTuple):
     picture: NDArray  # at any resolution
     window: Window  # what it covers of its image
+    is_coarse: bool = False  # a reduced copy, where there would have been time for a finer one
 
 
 class Previewer:
@@ -42,7 +44,7 @@ class Previewer:
 
     def __init__(self, task: Task, *, is_local: bool = True) -> None:
         self._task, self._is_local = task, is_local
-        self._pixels = float(_FIRST_PIXELS if is_local else _MOST_PIXELS / 4)
+        self._pixels = float(_FIRST_PIXELS if is_local else _FIRST_COPY_PIXELS)
         self._estimating = replace(task, stages=task.stages[:-1], result=_values_of, check=None)
         self._runner = Runner(self._estimating)
 
@@ -71,9 +73,10 @@ class Previewer:
         started, own = time.perf_counter(), chosen.index(own)
         with one_blas_thread():
             picture = last.run(job, getattr(settings, last.name), *needs.values())[own]
+        allowed = self._pixels
         self._adapt(math.prod(parts[own].shape), time.perf_counter() - started)
         if not self._is_local:
-            return Preview(picture, window)
+            return Preview(picture, window, allowed < min(self._pixels, math.prod(shape)))
         zoom = len(picture) // parts[own].shape[0]
         inner = [
             slice(zoom * (at.start - around.start), zoom * (at.stop - around.start))

@@ -37,6 +37,10 @@ class Inset:
             (at for at in self._writer.viewer.layers if at.metadata == self._metadata), None
         )
 
+    @property
+    def is_shown(self) -> bool:
+        return self.layer is not None
+
     def show(
         self,
         frame: Frame,

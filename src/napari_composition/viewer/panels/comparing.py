@@ -167,12 +167,15 @@ class Comparing(QWidget):
             size = f"{rows.stop - rows.start} x {columns.stop - columns.start} pixels"
             host.status.say(f"A preview of {size}. Press Run to do it all.")
             self._curtain_soon()
+            if found.is_coarse:
+                self.preview_soon()
 
         host.status.say("Previewing…")
         host.session.worker.submit(work, end, end)
 
     def _curtain_soon(self) -> None:
-        if not self._curtain_timer.isActive():
+        is_wanted = self.curtain.value() or any(at.is_shown for at in (self.before, self.preview))
+        if is_wanted and not self._curtain_timer.isActive():
             self._curtain_timer.start(_CURTAIN_MILLISECONDS)
 
     def _draw_curtain(self) -> None:

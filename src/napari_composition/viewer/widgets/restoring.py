@@ -60,6 +60,11 @@ class RestoringPage(TaskPage):
         self.comparing.end_preview()
         super().cancel()
 
+    def set_closed(self, is_closed: bool) -> None:
+        super().set_closed(is_closed)
+        if is_closed:
+            self.comparing.curtain.setValue(0)
+
     def abandon(self) -> None:
         self.comparing.abandon()
         super().abandon()
