@@ -24,10 +24,21 @@ def test_the_kernel_is_found_in_a_region_of_one_image_and_removed_from_a_stack()
     assert result.image.shape == stack.shape
     assert np.array_equal(*result.kernel)
     assert result.notes == ["", ""]
+    assert result.tones == ["linear", "linear"]
     kernel = result.kernels[0]
     assert kernel.sum() == pytest.approx(1)
     assert likeness(kernel, KERNEL) > 0.9 > likeness(kernel, KERNEL[::-1, ::-1].copy())
     assert psnr(SHARP, result.image[1, :, 32:]) > 24.5
+
+
+def test_a_photograph_is_deblurred_in_linear_light():
+    sharp = data.astronaut()[30:230, 120:320]
+    light = cv2.filter2D(np.float32(sharp / 255) ** 2.2, -1, KERNEL[::-1, ::-1].copy())
+    blurred = np.rint(255 * light.clip(0, 1) ** (1 / 2.2)).astype(np.uint8)
+    result = nc.deblur(blurred)
+    assert result.tones == ["camera"]
+    assert likeness(result.kernel, KERNEL) > 0.9
+    assert psnr(sharp, result.image) > psnr(sharp, blurred) + 4
 
 
 @pytest.mark.parametrize("sharp", [data.chelsea()[:256, 100:356], data.brick()[:256, :256]])

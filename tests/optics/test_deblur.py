@@ -7,10 +7,13 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio
 
 import napari_composition as nc
+from napari_composition.formats.intake import as_collection
 from napari_composition.optics import restore
+from napari_composition.optics.intensities import Intensities
 from napari_composition.optics.inversion import invert
 from napari_composition.samples.degraded import shake_kernel, shaken
-from napari_composition.tasks.deblur import kernels, verification
+from napari_composition.tasks.deblur import kernels, linearity, verification
+from napari_composition.tasks.deblur.lamps import without_lamps
 from napari_composition.tasks.deblur.recurrence import recurrence_map
 
 psnr = partial(peak_signal_noise_ratio, data_range=255)
@@ -57,6 +60,57 @@ def test_clipped_lights_do_not_ring():
         > psnr(scene[around], unaware[around] * np.float64(1)) + 5
     )
     assert psnr(scene[around], restored[around] * 1.0) > 30
+
+
+COLOUR = np.ascontiguousarray(data.astronaut()[40:200, 140:300])
+
+
+def photographed(scene):
+    """Shaken in linear light. Values above 255 are lamps."""
+    light = ndimage.convolve((scene / 255) ** 2.2, KERNEL[..., None])
+    return np.rint(255 * light.clip(0, 1) ** (1 / 2.2)).astype(np.uint8)
+
+
+@pytest.mark.parametrize("channels", [np.s_[:], 1])
+@pytest.mark.parametrize(("tone", "wrong"), [("camera", "linear"), ("linear", "camera")])
+def test_the_tone_curve_is_told_from_the_picture_unless_it_is_set(tone, wrong, channels):
+    blurred = (photographed(COLOUR) if tone == "camera" else shaken(COLOUR, KERNEL))[..., channels]
+    told = nc.deconvolve(blurred, KERNEL)
+    forced = nc.deconvolve(blurred, KERNEL, settings={"kernel": {"tone": wrong}})
+    assert psnr(COLOUR[..., channels], told) > psnr(COLOUR[..., channels], forced) + 3
+
+
+def test_what_an_instrument_made_is_taken_as_linear():
+    def expected(pixels):
+        item = as_collection(pixels)[0]
+        return linearity.expected(item, Intensities.read(item), "auto", has_lamps=False)
+
+    stains = np.zeros((64, 64, 3), np.uint8)
+    stains[8:24, 8:24, 1] = stains[40:56, 30:50, 2] = 200
+    assert expected(stains) == expected(stains[..., 1]) == (False, False)
+    assert expected(SHARP * np.uint16(16)) == (False, False)
+    assert expected(COLOUR) == (True, True)
+
+
+def test_lamps_are_painted_out_of_a_night_scene_only():
+    def unlit(scene):
+        scene[30:34, 40:44] = scene[110:114, 100:104] = 1500
+        return without_lamps(Intensities.read(as_collection(photographed(scene))[0]))
+
+    plain, painted = photographed(COLOUR * 0.3), unlit(COLOUR * 0.3).channels
+    assert painted.max() <= plain.max() + 10
+    assert np.array_equal(painted[70:80], plain[70:80])
+    assert unlit(COLOUR * 1.0) is None
+
+
+def test_photon_noise_in_bright_objects_is_not_amplified():
+    scene = np.full((128, 128), 5.0)
+    scene[20:60, 20:60] = scene[80:110, 60:120] = 200
+    disc = np.hypot(*(np.indices((11, 11)) - 5)) <= 5
+    counts = np.random.default_rng(0).poisson(ndimage.convolve(scene, disc / disc.sum()))
+    sharp = nc.deconvolve(counts.astype(np.uint16), disc)
+    assert sharp[28:52, 28:52].std() < 0.6 * counts[28:52, 28:52].std()
+    assert psnr(scene, sharp * 1.0) > psnr(scene, counts * 1.0) + 5
 
 
 def test_tiles_leave_no_seams(monkeypatch):

@@ -7,6 +7,8 @@ from skimage import data
 
 from napari_composition.optics.denoise import noise_level
 from napari_composition.optics.fourier import Observation, gradients, gradients_adjoint
+from napari_composition.optics.spectra import image_of, spectrum_of
+from napari_composition.optics.tone import bent, straightened
 from napari_composition.tasks.deblur import kernels
 from napari_composition.tasks.deblur.estimation import strong_edges_adjoint
 from napari_composition.tasks.upscale import lens
@@ -31,6 +33,18 @@ def test_solving_a_frame_is_least_squares_on_the_seen_pixels_alone(factor):
     misfit = observed.ravel() - forward @ guess.ravel()
     step = forward.T @ np.linalg.solve(forward @ forward.T + trust * np.eye(misfit.size), misfit)
     np.testing.assert_allclose(solved.ravel(), guess.ravel() + step, atol=2e-3)
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (6, 10), (24, 4)])
+def test_the_transform_is_scipys(shape):
+    image = random(*shape)
+    np.testing.assert_allclose(spectrum_of(image), fft.rfft2(image), atol=1e-4)
+    np.testing.assert_allclose(image_of(fft.rfft2(image)), image, atol=1e-5)
+
+
+def test_the_tone_curve_can_be_undone_below_black_too():
+    light = np.linspace(-0.5, 3, 50)
+    np.testing.assert_allclose(straightened(bent(light)), light, atol=1e-9)
 
 
 def test_strong_edges_are_the_thresholded_gradients():

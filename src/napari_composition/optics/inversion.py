@@ -12,7 +12,7 @@ from .groups import LIKES, Pass, filter_groups
 from .likes import LEAST_SIDE
 from .neighbours import Neighbours
 from .patches import Floats
-from .saturation import FEW_PIXELS, remove_lights
+from .saturation import separate_lights
 from .tone import BENT_BLACK, bending_error, bent, light_of, straightened
 
 KERNEL_ERROR = 0.006  # its variance, as a share of the mean squared gradient
@@ -46,10 +46,7 @@ def invert(
     if is_curved:
         planes, ceiling = light_of(planes), float(light_of(np.array(ceiling)))
     frames = [Observation(plane, blur, factor=factor, ceiling=ceiling) for plane in planes]
-    lights = [
-        remove_lights(frame, ceiling, check) if np.sum(plane >= ceiling) > FEW_PIXELS else 0
-        for frame, plane in zip(frames, planes, strict=True)
-    ]
+    lights = separate_lights(frames, ceiling, check)
     if is_curved:
         for frame in frames:
             frame.observed, frame.least = bent(frame.observed), bent(frame.least)

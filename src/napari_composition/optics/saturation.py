@@ -1,7 +1,8 @@
 """Separates lights that are brighter than white, round which a smooth prior would ring."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 
 from .fourier import Observation
@@ -14,7 +15,24 @@ _PEDESTAL = 0.01
 _BRIGHT, _DAZZLING, _GLARE = 1.5, 2.5, 0.03  # in units of white
 
 
-def remove_lights(frame: Observation, ceiling: float, check: Callable[[], None]) -> Floats:
+def separate_lights(
+    frames: Sequence[Observation], ceiling: float, check: Callable[[], None]
+) -> list[Floats]:
+    """Take the lights out of each channel's frame, and return them sharp."""
+    lights = [
+        _remove_lights(frame, ceiling, check)
+        if np.sum(frame.least >= ceiling) > FEW_PIXELS
+        else np.zeros(frame.shape, np.float32)
+        for frame in frames
+    ]
+    if len(lights) == 1 or not any(each.any() for each in lights):
+        return lights
+    # What was clipped has neither a known colour nor a known texture, and would be confetti.
+    white = cv2.GaussianBlur(np.mean(lights, 0), (0, 0), 0.7)
+    return [np.maximum(each, white) for each in lights]
+
+
+def _remove_lights(frame: Observation, ceiling: float, check: Callable[[], None]) -> Floats:
     """Subtract the blurred lights from the frame, and return the sharp ones.
 
     They come from an accelerated Richardson-Lucy, whose positivity gathers a streak into its

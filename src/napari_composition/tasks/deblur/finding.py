@@ -12,6 +12,7 @@ from ...images.item import Item
 from ...optics.intensities import Intensities
 from ...optics.patches import Floats
 from . import estimation, kernels, linearity
+from .lamps import without_lamps
 from .settings import BlurEstimation
 from .verification import Verdict, judge
 
@@ -20,6 +21,7 @@ MIN_SIDE = 48
 # The coarse levels can take a pattern for the blur. So a wide kernel that is rejected, or is in
 # pieces, is estimated again from a coarser level, and then from a finer one.
 _RUNAWAY_RADIUS, _WHOLE, _OTHER_STARTS = 4, 0.85, (-1, 3)
+_AMPLE_MARGIN = 0.2  # with this, a kernel in pieces is a path with faint stretches
 _LATE_MARGIN = 0.08  # each further try is another chance of being convinced by accident
 
 
@@ -38,7 +40,23 @@ def find_blur(item: Item, job: Job, settings: BlurEstimation, region: Region | N
     picture, window = Intensities.read(item), np.s_[top:bottom, left:right]
     if _is_blank(picture.grey(window)[0], item, region):
         return Blur(kernels.IDENTITY, [], f"{item.name} is blank.")
+    unlit = without_lamps(picture)
+    tone = linearity.expected(item, picture, settings.tone, has_lamps=unlit is not None)
+    if unlit:
+        blur = _search(item, unlit, window, job, settings, tone)
+        if not blur.note:
+            return blur
+    return _search(item, picture, window, job, settings, tone)
 
+
+def _search(
+    item: Item,
+    picture: Intensities,
+    window: tuple[slice, slice],
+    job: Job,
+    settings: BlurEstimation,
+    tone: tuple[bool, bool],
+) -> Blur:
     @cache
     def grey(is_curved: bool) -> tuple[Floats, float]:
         return picture.grey(window, is_curved=is_curved)
@@ -56,7 +74,7 @@ def find_blur(item: Item, job: Job, settings: BlurEstimation, region: Region | N
     def judged(blur: Blur) -> Verdict:
         return judge(grey(blur.is_curved)[0], blur.kernel, recurrence=settings.recurrence)
 
-    is_curved, is_open = linearity.expected(item, picture, settings.tone)
+    is_curved, is_open = tone
     blur = estimate(is_curved, 0)
     if is_open and not is_slight(blur):
         # A kernel makes up for some of a wrong tone, so in any doubt the other tone gets its own.
@@ -67,7 +85,8 @@ def find_blur(item: Item, job: Job, settings: BlurEstimation, region: Region | N
     if is_slight(blur):
         return Blur(kernels.IDENTITY, blur.history, f"{item.name} is sharp already.")
     for skip in _OTHER_STARTS:
-        is_sound = judged(blur).margin > 0 and kernels.wholeness(blur.kernel) > _WHOLE
+        is_whole = kernels.wholeness(blur.kernel) > _WHOLE
+        is_sound = judged(blur).margin > (0 if is_whole else _AMPLE_MARGIN)
         if is_sound or kernels.radius(blur.kernel) < _RUNAWAY_RADIUS:
             break
         other = estimate(blur.is_curved, skip)

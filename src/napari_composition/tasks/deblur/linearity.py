@@ -11,6 +11,7 @@ from ...optics.intensities import Intensities
 from ...optics.patches import Floats, most_textured_window
 from ...optics.spectra import filtered
 from ...optics.tone import bending_error, bent, light_of
+from .lamps import without_lamps
 from .settings import Tone
 
 SURELY_LINEAR, _UNDECIDED, SURELY_CURVED = 0.15, 0.7, 1.15  # see `curve_share`
@@ -21,11 +22,12 @@ _SHARES = np.linspace(-0.5, 1.5, 21).tolist()
 _DARK_FIELD = 0.2  # of the contrast: where the median of a fluorescence image lies at most
 
 
-def expected(item: Item, picture: Intensities, tone: Tone) -> tuple[bool, bool]:
+def expected(item: Item, picture: Intensities, tone: Tone, *, has_lamps: bool) -> tuple[bool, bool]:
     """Whether the image is likelier curved than linear, and whether that is in doubt.
 
     Colour pictures and JPEGs come from cameras. Deep grey images and separate channels come from
     instruments, and so do bright things on a dark field, whose light people go on to measure.
+    Clipped lamps spoil every test of the tone, so with them the expectation stands.
     """
     if tone != "auto":
         return tone == "camera", False
@@ -35,12 +37,12 @@ def expected(item: Item, picture: Intensities, tone: Tone) -> tuple[bool, bool]:
     if picture.black < 0:
         return False, False
     if is_jpeg:
-        return True, True
+        return True, not has_lamps
     low, span = picture.contrast()
     is_dark_field = bool(np.median(some) < low[0] + _DARK_FIELD * span[0])
     if picture.is_rgb and (some[..., 0] != some[..., 1]).any():
         is_photograph = not is_dark_field or _are_alike(some)  # at night, or else merged stains
-        return is_photograph, is_photograph
+        return is_photograph, is_photograph and not has_lamps
     if picture.white > 255 or (some.shape[2] > 1 and not picture.is_rgb):
         return False, False
     return False, not is_dark_field
@@ -82,5 +84,5 @@ def curve_share(picture: Intensities, window: tuple[slice, slice], blur: Floats)
 
 def is_curved(item: Item, picture: Intensities, blur: Floats, tone: Tone) -> bool:
     """For a kernel that is given."""
-    guess, is_open = expected(item, picture, tone)
+    guess, is_open = expected(item, picture, tone, has_lamps=without_lamps(picture) is not None)
     return curve_share(picture, np.s_[:, :], blur) > _UNDECIDED if is_open else guess
