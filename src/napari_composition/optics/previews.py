@@ -23,8 +23,8 @@ from ..pipeline.task import Task
 from ..pipeline.values import Values
 
 _SECONDS = 0.7
-_FIRST_PIXELS, _LEAST_PIXELS, _MOST_PIXELS = 256**2, 128**2, 4000**2
-_FIRST_COPY_PIXELS = 800**2
+_FIRST_PIXELS, _LEAST_PIXELS, _MOST_PIXELS = 256**2, 128**2, 1000**2
+_FIRST_COPY_PIXELS, _MOST_COPY_PIXELS = 800**2, 4000**2
 _MARGIN = 24
 _LENDERS = 2  # planes on each side, for a task that joins them
 
@@ -109,9 +109,8 @@ class Previewer:
 
     def _adapt(self, pixels: int, seconds: float) -> None:
         """Only to a clear difference, so that the window holds still while a setting is tuned."""
-        fitting = float(
-            np.clip(pixels * _SECONDS / max(seconds, 1e-3), _LEAST_PIXELS, _MOST_PIXELS)
-        )
+        most = _MOST_PIXELS if self._is_local else _MOST_COPY_PIXELS
+        fitting = float(np.clip(pixels * _SECONDS / max(seconds, 1e-3), _LEAST_PIXELS, most))
         if not 0.7 < fitting / self._pixels < 2:
             self._pixels = fitting
 
