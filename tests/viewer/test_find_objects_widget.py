@@ -219,6 +219,7 @@ def test_a_large_image_is_tuned_on_view_and_then_run_whole(
     for name in ("TILED_PIXELS", "LARGE_PIXELS"):
         monkeypatch.setattr(limits, name, 20_000)
     monkeypatch.setattr(lazy_pictures, "_COARSEST_SIDE", 128)
+    monkeypatch.setattr("napari_composition.viewer.layers.drawing._LARGEST_NARROW", 30)
     image, truth = nuclei_field(0, 40, (200, 240), 7)
     model.add_image([image, image[::2, ::2]], name="slide", scale=(0.5, 0.5))
     widget.form.controls["consensus.vote"].value = False
@@ -233,7 +234,7 @@ def test_a_large_image_is_tuned_on_view_and_then_run_whole(
     widget.pickers[REGION].everything.click()
     whole, layer = settle(widget), model.layers["objects"]
     assert whole.counts[0] > 35 and "region" not in model.layers
-    assert layer.multiscale and not layer.editable
+    assert layer.multiscale and not layer.editable and layer.data.dtype == np.uint32
     np.testing.assert_array_equal(layer.data[1], whole.labels[0][::2, ::2])
     widget.review.clicked_at(layer.data_to_world(false := centre(truth, 7)))
     assert "too large to paint on" in widget.status.note.text()

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
 from time import monotonic
 
 _ASKING_SECONDS = 2.0
@@ -13,6 +14,15 @@ _WAITING = "The cluster has no workers. Waiting for one"
 
 class ClusterFailed(RuntimeError):
     """Unlike after bad input, the same run may well succeed later."""
+
+
+def large_pieces(executor: Executor) -> AbstractContextManager:
+    """Each piece carries its own data, of which Dask would warn for every tile of an image."""
+    if not hasattr(executor, "_client"):
+        return nullcontext()
+    import dask
+
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
 
 
 class WorkerWatch:

@@ -19,7 +19,7 @@ from ..common.threads import pool, thread_count
 from ..common.version import VERSION
 from ..images.item import Item
 from .chunks import chunks, run_chunk
-from .dask_workers import WorkerWatch
+from .dask_workers import WorkerWatch, large_pieces
 from .journal import Journal
 from .work_queue import WorkQueue, advance_piece, is_in_piece
 
@@ -299,7 +299,9 @@ def _sent(
 ) -> Iterator[Submission]:
     for held, chunk in chunks(work, arguments, indices, at_once or len(indices)):
         load = max(len(chunk) / _BYTES_ON_THEIR_WAY, 1 / _CHUNKS_ON_THEIR_WAY)
-        yield load, executor.submit(run_chunk, VERSION, chunk, held)
+        with large_pieces(executor):
+            future = executor.submit(run_chunk, VERSION, chunk, held)
+        yield load, future
 
 
 def _attempt(work: Callable[..., Value], *arguments: Any) -> Value | _Fault:

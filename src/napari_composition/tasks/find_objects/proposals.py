@@ -22,6 +22,7 @@ from .engine.candidates import LARGEST, Basins
 from .engine.grid import MARGIN, RADIUS, ball_area, unframed
 from .engine.regions import choose, of_areas
 from .engine.soup import CandidateSoup
+from .inputs import Region
 from .settings import FindObjectsSettings
 from .sizes import Surveyed, spread
 from .table import values_of
@@ -33,14 +34,18 @@ _ASKED, _LEAST_QUALITY, _LEAST_AREA = -2.5, 0.5, 8  # the first is in log odds
 _UNCUT, _REPEATS = (0.0, 1.0), 3.0  # what stands for the cues that only our own candidates have
 
 
-def check(images: Collection, settings: FindObjectsSettings) -> None:
+def check(images: Collection, region: Region, settings: FindObjectsSettings) -> None:
     if settings.proposals.kind == "none":
         return
     if not settings.consensus.vote:
         raise InputError("The votes weigh SAM 2's proposals, so turn consensus.vote on.")
-    if settings.tiles.megapixels or any(item.is_volume or item.is_tiled for item in images):
+    if (
+        region
+        or settings.tiles.megapixels
+        or any(item.is_volume or item.is_tiled for item in images)
+    ):
         raise InputError(
-            "SAM 2 takes neither volumes nor images in tiles. Set proposals.kind to none."
+            "SAM 2 takes no volumes, regions or images in tiles. Set proposals.kind to none."
         )
 
 

@@ -27,7 +27,7 @@ from .table import conditions_in, measure_objects, meeting
 
 def _check(inputs: Values, settings: FindObjectsSettings) -> None:
     """A slip in the settings is no fault of an image, so it must not make a command skip any."""
-    check_proposals(inputs[IMAGES], settings)
+    check_proposals(inputs[IMAGES], inputs[REGION], settings)
     conditions = conditions_in(settings.objects.keep)
     for item, correction in zip(inputs[IMAGES], inputs[CORRECTIONS], strict=True):
         if correction:
