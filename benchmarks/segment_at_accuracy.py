@@ -25,6 +25,7 @@ def main(
     /,
     name: str = "msrc",
     descriptors: str | None = None,
+    proposals: str | None = None,
     composition: float = 1,
     anywhere: bool = False,
     step: int = 1,
@@ -43,7 +44,7 @@ def main(
             merit = truth * rng.random(truth.shape) if anywhere else depth
             start = time.process_time()
             point = np.unravel_index(merit.argmax(), truth.shape)
-            result = segment_at(item, point, descriptors, settings=settings)
+            result = segment_at(item, point, descriptors, proposals=proposals, settings=settings)
             masks = [result.mask]
             seconds.append(time.process_time() - start)
             masks += corrections(result, truth) if corrected else []

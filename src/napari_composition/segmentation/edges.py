@@ -13,6 +13,7 @@ from .graphcut import band
 _AREA, _REACH, _AROUND = 640**2, 4, 21  # the colours are learnt at this size; pixels of that
 _NOISE, _LEAST_SHARE = 30.0, 0.03  # a variance in grey levels, and a share of the pixels around
 _COLOUR_LIMIT, _HELD = 6.0, 2.0  # in log odds
+_CRUMB = 8  # an area at the size at which colours are learnt
 _TILE, _MARGIN, _GRAIN = 256, 4, 0.8  # pixels of the image
 
 
@@ -38,7 +39,10 @@ def refined(job: Job, mask: NDArray[np.bool_], full: NDArray[np.uint8]) -> NDArr
         held = _HELD * (_tile_of(soft, full.shape, rows, columns) / np.float32(127.5) - 1)
         inside = (held + free * by_colour > 0)[top - rows.start :, left - columns.start :]
         result[top : top + _TILE, left : left + _TILE] = inside[:_TILE, :_TILE]
-    return result
+    # A loose tip of a hair would count as an object of its own.
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(result.view(np.uint8))
+    stays = stats[:, cv2.CC_STAT_AREA] > _CRUMB * result.size / _AREA
+    return result & stays[parts]
 
 
 def _colour_rule(rgb: NDArray[np.uint8], inside: NDArray, outside: NDArray) -> NDArray[np.float32]:

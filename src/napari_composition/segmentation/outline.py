@@ -22,7 +22,7 @@ from .superpixels import Superpixels
 _COLOUR_WEIGHT, _SUPERPIXEL_SMOOTHNESS, _PIXEL_SMOOTHNESS = 0.6, 0.1, 2.0
 _COLOUR_LIMIT, _SEED, _CERTAIN = 4.0, 2.0, 20.0  # in log odds
 _FIRST_BAND, _LATER_BAND = 6, 3  # pixels beside the outline that a cut may change
-_TRACED_BAND, _TRACED_COLOUR = 2, 1.0
+_TRACED_BAND, _TRACED_SHARE = 2, 0.5  # the share is of the weights of colour and smoothness
 WORKING_BYTES = 20  # a pixel
 
 
@@ -60,7 +60,8 @@ def traced(
     """The same from a picture of log odds whose outline is already close, such as SAM's."""
     own = _pinned(resize(log_odds, small.shape), strokes)
     ratio = log_ratio(count_colours(colour_bins(small), expit(2 * own), expit(-2 * own)))
-    colours, picture = _colour_odds(ratio, settings) * _TRACED_COLOUR, partial(resize, log_odds)
+    colours, picture = _TRACED_SHARE * _colour_odds(ratio, settings), partial(resize, log_odds)
+    settings = settings.model_copy(update={"smoothness": _TRACED_SHARE * settings.smoothness})
     return _cut_finely(job, settings, own > 0, picture, colours, small, full, strokes, _TRACED_BAND)
 
 

@@ -10,7 +10,7 @@ from ..proposals.sam2 import GRID
 from .closeup import ClickedMask, part_at
 
 _LEAST_CELLS = 16  # a smaller change is too fine for SAM's grid
-_QUALITY, _ENOUGH = 1.0, 1.1  # a segment's score is its overlap plus this much of its quality
+_QUALITY, _ENOUGH = 1.0, 1.0  # a segment's score is its overlap plus this much of its quality
 
 
 def with_proposals(

@@ -19,7 +19,7 @@ GRID = (SIDE // 4, SIDE // 4)  # of its masks, whatever the image's shape
 OUTSIDE, INSIDE, _FIRST_CORNER, _LAST_CORNER = range(4)  # its labels for points
 _STEPS = 8  # of a stored mask, in one unit of log odds
 _SAME, _SPECK = 0.95, 4  # a Jaccard index, and an area on the grid
-_AT_ONCE = 4  # prompts; more would fall out of the CPU's cache
+_ANSWERS, _AT_ONCE = 4, 4  # to a prompt; and prompts, since more would fall out of the cache
 
 
 class Point(NamedTuple):
@@ -44,16 +44,13 @@ class Candidates:
 
     stored: NDArray[np.int8]  # (masks, rows, columns)
     qualities: NDArray[np.float32]  # the Jaccard index that SAM expects of each
-    repeats: NDArray[np.float32]  # how often it was proposed
+    repeats: NDArray[np.float32]  # (masks, 2): how often it was the one answer, and one of three
 
     def __len__(self) -> int:
         return len(self.stored)
 
     def log_odds(self) -> NDArray[np.float32]:
         return self.stored * np.float32(1 / _STEPS)
-
-    def take(self, chosen: NDArray) -> "Candidates":
-        return Candidates(self.stored[chosen], self.qualities[chosen], self.repeats[chosen])
 
     def labels(self) -> NDArray[np.uint16]:
         """A picture in which smaller masks lie over larger ones."""
@@ -72,7 +69,7 @@ def embed(sam: Network, rgb: NDArray[np.uint8]) -> Embedding:
 
 
 def propose(sam: Network, embedding: Embedding, prompts: Sequence[Prompt]) -> Candidates:
-    """Each prompt gives up to three masks: a part, a larger part and a whole."""
+    """The distinct ones among the answers."""
     stored, qualities = answers(sam, embedding, prompts)
     stored, qualities = stored.reshape(-1, *GRID), qualities.ravel()
     masks = (stored > 0).reshape(len(stored), -1).astype(np.float32)
@@ -82,13 +79,18 @@ def propose(sam: Network, embedding: Embedding, prompts: Sequence[Prompt]) -> Ca
     for number in np.argsort(-qualities, kind="stable").tolist():
         if areas[number] >= _SPECK and not same[number, kept].any():
             kept.append(number)
-    return Candidates(stored[kept], qualities[kept], same[kept].sum(1, dtype=np.float32))
+    by_answer = same[kept].reshape(len(kept), len(prompts), _ANSWERS).sum(1, dtype=np.float32)
+    repeats = np.column_stack([by_answer[:, 0], by_answer[:, 1:].sum(1)])
+    return Candidates(stored[kept], qualities[kept], repeats)
 
 
 def answers(
     sam: Network, embedding: Embedding, prompts: Sequence[Prompt]
 ) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """(prompts, 3, *GRID) masks, positive inside, and their (prompts, 3) qualities."""
+    """(prompts, 4, *GRID) masks, positive inside, and their (prompts, 4) qualities.
+
+    The first is for a prompt that can mean only one thing, and the others for one that is vague.
+    """
     return sam.run(_decode, embedding, prompts)
 
 
@@ -120,6 +122,9 @@ def _load(folder: str, device: str) -> Any:
         model: Any = Sam2Model.from_pretrained(folder, config=config)
     except (OSError, ValueError) as error:
         raise UnfitMachine(f"Cannot load a model from {folder}: {error}") from None
+    # The decoder makes four masks, and would hand out either the first or the other three.
+    model.mask_decoder.dynamic_multimask_via_stability = True
+    model.mask_decoder._dynamic_multimask_via_stability = lambda *all_four: all_four
     return model.to(device).eval()
 
 
@@ -134,8 +139,8 @@ def _decode(model: Any, embedding: Embedding, prompts: Sequence[Prompt]) -> tupl
     on_cpu = model.device.type == "cpu" and torch.is_autocast_enabled("cpu")
     dtype = torch.bfloat16 if on_cpu else torch.float32
     *fine, coarse = (torch.tensor(at).to(model.device, dtype) for at in embedding.levels)
-    stored = np.zeros((len(prompts), 3, *GRID), np.int8)
-    qualities = np.zeros((len(prompts), 3), np.float32)
+    stored = np.zeros((len(prompts), _ANSWERS, *GRID), np.int8)
+    qualities = np.zeros((len(prompts), _ANSWERS), np.float32)
     lengths = np.array([len(prompt) for prompt in prompts])
     with torch.autocast("cpu", enabled=False):  # 16 bits would move a point by whole pixels
         places = model.get_image_wide_positional_embeddings().to(dtype)
@@ -148,7 +153,7 @@ def _decode(model: Any, embedding: Embedding, prompts: Sequence[Prompt]) -> tupl
                     points[..., :2].flip(-1) * SIDE - 0.5, points[..., 2].int()
                 )
             masks, expected, *_ = model.mask_decoder(
-                coarse, places, sparse, dense.to(dtype), True, fine
+                coarse, places, sparse, dense.to(dtype), False, fine
             )
             steps = (masks[0].float() * _STEPS).round().clamp(-127, 127)
             stored[chosen], qualities[chosen] = steps.cpu().numpy(), expected[0].float().cpu()

@@ -10,23 +10,25 @@ from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...images.hints import Strokes
 from ...segmentation.proposals import sam2
-from ...segmentation.proposals.blending import BlendCues, blend_cues, blended
+from ...segmentation.proposals.blending import Ballot, ballot, blended, shipped_weights
 from ...segmentation.proposals.embeddings import Embeddings
 from ...segmentation.proposals.prompts import boxes_round, points_over
 from ...segmentation.proposals.sam2 import GRID, Candidates
 from .likelihood import FirstGuess
+from .settings import Consensus
 from .voting import ConsensusRounds, untaught
 
-_BOXES, _POINTS = 4, 10
+_BOXES, _POINTS = 5, 8
+_REACH = 6  # cells of SAM's grid
 
 
 def propose(
-    job: Job, _: None, embeddings: Embeddings | None, guess: FirstGuess | None
+    job: Job, _: None, embeddings: Embeddings | None, guess: FirstGuess | None, voting: Consensus
 ) -> Sequence[Candidates] | None:
     """Strokes and accepted images have no say here, so that neither runs the network again."""
     if not (embeddings and guess):
         return None
-    log_odds = untaught(Job(job.seed), guess)
+    log_odds = untaught(Job(job.seed), voting, guess)
 
     def prompts(index: int) -> list[sam2.Prompt]:
         superpixels = guess.scenes[index].superpixels
@@ -39,25 +41,26 @@ def propose(
         return SpooledList.spread(job, work, embeddings.each, asked)
 
 
-def cues_for(consensus: ConsensusRounds, index: int, candidates: Candidates) -> BlendCues:
-    """The image's likelihood, which holds our own soup's segments, its votes and its affinities."""
+def ballot_for(
+    consensus: ConsensusRounds, index: int, candidates: Candidates, strokes: Strokes | None = None
+) -> Ballot | None:
+    """The image's likelihood holds its affinities, its votes and our own soup's segments."""
     guess = consensus.guess
-    paint = partial(guess.scenes[index].superpixels.paint, shape=GRID)
-    poll, gains = consensus.polls[index], guess.recurrences[index].gains
-    others = [4 * poll - 2, 2 * poll / (poll.max() + 0.05) - 1, np.tanh(gains / 2)]
     log_odds = consensus.rounds[-1][index] + guess.weights.growth
-    return blend_cues(candidates, paint(log_odds), list(map(paint, others)))
+    picture = guess.scenes[index].superpixels.paint(log_odds, GRID)
+    if not candidates:
+        return None
+    votes = ballot(candidates, picture, _REACH)
+    if strokes:  # the likelihood obeys them, so a candidate that they contradict must not undo it
+        signs = strokes.signs(GRID).ravel()
+        for says, side in ((votes.inside, 1), (votes.outside, -1)):
+            says[(says[:, signs == -side] > 0.5).any(1)] *= side * votes.log_odds > 0
+    return votes
 
 
 def chosen(
     consensus: ConsensusRounds, index: int, candidates: Candidates, strokes: Strokes | None
 ) -> NDArray[np.float32] | None:
     """Log odds on SAM's grid, or None if it has nothing to offer."""
-    if strokes:  # a candidate that they cross the wrong way would undo them
-        signs, masks = strokes.signs(GRID), candidates.stored > 0
-        superpixels = consensus.guess.scenes[index].superpixels
-        sides = np.sign((masks * superpixels.paint(consensus.rounds[-1][index], GRID)).sum((1, 2)))
-        candidates = candidates.take(~(masks & (signs * sides[:, None, None] < 0)).any((1, 2)))
-    if not len(candidates):
-        return None
-    return blended(__package__, cues_for(consensus, index, candidates))
+    votes = ballot_for(consensus, index, candidates, strokes)
+    return blended(shipped_weights(__package__), votes) if votes else None

@@ -209,8 +209,9 @@ LIKELIHOOD: Stage[Any] = Stage(
 # These two are None without SAM 2.
 PROPOSALS = Stage("proposals", "Proposals", _embed, (IMAGES, LAYOUT), lambda _: [], seeded=False)
 CANDIDATES = Stage(
-    "candidates", "Candidates", propose, (PROPOSALS, LIKELIHOOD), _show_candidates, 0.5
-)
+    "candidates", "Candidates", propose, (PROPOSALS, LIKELIHOOD, SettingsOf("consensus")),
+    _show_candidates, 0.5,
+)  # fmt: skip
 CONSENSUS: Stage[Any] = Stage(
     "consensus",
     "Consensus",

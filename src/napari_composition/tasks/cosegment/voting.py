@@ -106,9 +106,9 @@ def vote(
     )
 
 
-def untaught(job: Job, guess: FirstGuess) -> Sequence[NDArray[np.float32]]:
-    """The log odds after the usual rounds of voting, before the user has any say."""
-    return _tally(job, Consensus(), guess, guess.settled).rounds[-1]
+def untaught(job: Job, settings: Consensus, guess: FirstGuess) -> Sequence[NDArray[np.float32]]:
+    """The log odds after the rounds of voting, before the user has any say."""
+    return _tally(job, settings, guess, guess.settled).rounds[-1]
 
 
 def with_votes(

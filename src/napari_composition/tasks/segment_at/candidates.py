@@ -6,52 +6,54 @@ from numpy.typing import NDArray
 from ...execution.job import Job
 from ...images.pixels import resize
 from ...segmentation.clicks.closeup import depths
+from ...segmentation.cues import weighted
 from ...segmentation.evidence import log_odds_of
 from ...segmentation.proposals import sam2
-from ...segmentation.proposals.blending import BlendCues, blend_cues
+from ...segmentation.proposals.blending import Ballot, ballot
 from ...segmentation.proposals.embeddings import Embeddings
 from ...segmentation.proposals.prompts import points_over
 from ...segmentation.proposals.sam2 import GRID, Candidates
 from .windows import BestWindow, Window
 
-_PAIRS, _NEAR = 5, 16.0  # the second is in cells of SAM's grid
+_PAIRS, _STRIKING = 3, 1.5  # the second is in log odds
+_FRAME = sam2.box_round(np.pad(np.ones((30, 30), bool), 1))
 
 
 def ask(job: Job, embeddings: Embeddings, whole: Window, steps: list[BestWindow]) -> Candidates:
-    """For the point alone, in the boxes of our own nested segments, and with a second point."""
+    """The point alone mostly gives a part. So it also goes with boxes and with second points:
+    those of our own nested segments, and those of whatever stands out in the image."""
+    scene, weights = whole.composition.scene, whole.composition.weights.scene
+    striking = scene.superpixels.paint(weighted(weights.prior, scene.cues) + weights.bias, GRID)
     click, pictures = sam2.Point(*whole.place), [_on_grid(each, whole) for each in steps]
-    boxes = [[*sam2.box_round(at > 0.5), click] for at in pictures if (at > 0.5).any()]
-    others = points_over(log_odds_of(np.mean(pictures, 0)), _PAIRS)
-    prompts = [[click], *boxes, *([click, *other] for other in others)]
+    regions = [*(at > 0.5 for at in pictures), striking > 0, striking > _STRIKING]
+    boxes = [sam2.box_round(region) for region in regions if region.any()]
+    others = points_over(log_odds_of(np.mean(pictures, 0)), _PAIRS) + points_over(striking, _PAIRS)
+    prompts = [[*more, click] for more in ([], _FRAME, *boxes, *others)]
     with embeddings.sam.loaded(job):
         return job.call(lambda: sam2.propose(embeddings.sam, embeddings.each[0], prompts))
 
 
-def cues_for(
+def ballot_for(
     candidates: Candidates, whole: Window, best: BestWindow, composition: float
-) -> BlendCues:
+) -> Ballot:
     """`composition` is the weight of being easy to compose from itself, and hard from the rest."""
-    scene, sources = whole.composition.scene, whole.composition.sources
-    superpixels, (row, column) = scene.superpixels, cell_of(whole)
-    likely = _on_grid(best, whole)
-    composed = composition * whole.composition.log_odds(superpixels.pool(likely)) / 2
-    near = np.exp(-np.hypot(*(np.indices(GRID) - np.reshape((row, column), (2, 1, 1)))) / _NEAR)
-    others = [superpixels.paint(each, GRID) for each in (composed, scene.cues["enclosure"])]
-    cues = blend_cues(candidates, log_odds_of(likely).clip(-4, 4), [*others, 3 * near])
-
-    masks = candidates.stored > 0
-    members = superpixels.pool(np.dstack(masks))
+    scene, masks, cell = whole.composition.scene, candidates.stored > 0, cell_of(whole)
+    votes = ballot(candidates, log_odds_of(_on_grid(best, whole)).clip(-4, 4))
+    superpixels = scene.superpixels
+    members = np.stack([superpixels.pool(mask) for mask in masks], 1)
     areas = (superpixels.areas @ members).clip(1e-4, 1 - 1e-4)
-    drawn = sources @ members * superpixels.areas[:, None]
-    deep = np.array([depths(mask) for mask in masks])
-    own = [
-        np.tanh(candidates.log_odds()[:, row, column] / 2),
-        2 * deep[:, row, column] / deep.max((1, 2)),
-        np.log(areas) / 2 + 1,
-        composition * (4 * (drawn * members).sum(0) / areas - 2),
-        composition * np.log(((drawn * (1 - members)).sum(0) / (1 - areas) + 0.01) / areas) / 2,
-    ]
-    return cues._replace(candidates=np.column_stack([cues.candidates, *own]).astype(np.float32))
+    within = members * superpixels.areas[:, None] / areas
+    without = (1 - members) * superpixels.areas[:, None] / (1 - areas)
+    drawn, deep = whole.composition.sources @ members, np.array([depths(mask) for mask in masks])
+    cues = {
+        "holds_point": np.tanh(candidates.log_odds()[:, *cell] / 2),
+        "depth": 2 * deep[:, *cell] / deep.max((1, 2)),
+        "log_area": np.log(areas) / 2 + 1,
+        "enclosure_contrast": scene.cues["enclosure"] @ (within - without),
+        "self_composed": composition * (4 * (drawn * within).sum(0) - 2),
+        "composes_rest": composition * np.log(((drawn * without).sum(0) + 0.01) / areas),
+    }
+    return votes._replace(cues=votes.cues | cues)
 
 
 def cell_of(whole: Window) -> tuple[int, int]:

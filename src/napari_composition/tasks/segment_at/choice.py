@@ -7,17 +7,17 @@ from numpy.typing import NDArray
 from scipy.special import logit, logsumexp, softmax
 
 from ...execution.job import Job
-from ...segmentation.clicks.closeup import part_at
 from ...segmentation.cues import NamedCues, weighted
-from ...segmentation.proposals.blending import blended
+from ...segmentation.proposals.blending import blended, shipped_weights
 from ...segmentation.proposals.sam2 import Candidates
-from .candidates import cell_of, cues_for
+from .candidates import ballot_for, cell_of
 from .settings import MOST_STEPS, Choice
 from .windows import BestWindow, Window
 
 _CLIP = 0.02  # leaves the graph cut free to overrule the blend
 _GROWTH, _HELD = 1.6, 0.8  # the next alternative is this much larger, and holds this share
 _LEAST_CELLS = 25  # of SAM's grid. The closer looks outline a smaller object better
+_SLIP = 3  # cells by which the point may miss the object
 _NEARNESS = 0.3  # against SAM's own estimate, when the next alternative is chosen
 
 
@@ -81,12 +81,17 @@ def choose_with(
         return choose(job, settings, windows)
     [own] = choose(job, settings.model_copy(update={"alternative": 0}), windows).steps
     cell = cell_of(windows[0])
-    first = blended(__package__, cues_for(candidates, windows[0], own, settings.composition))
-    if first[cell] <= 0 or part_at(first > 0, cell).sum() < _LEAST_CELLS:
+    votes = ballot_for(candidates, windows[0], own, settings.composition)
+    weights = shipped_weights(__package__)
+    # The setting is for the logarithm of an area, of which the cue is a half.
+    score = weights.score | {"log_area": weights.score["log_area"] + 2 * settings.size}
+    first = blended(replace(weights, score=score), votes)
+    near = tuple(slice(max(at - _SLIP, 0), at + _SLIP + 1) for at in cell)
+    if first[near].max() <= 0 or np.count_nonzero(first > 0) < _LEAST_CELLS:
         return choose(job, settings, windows)
 
     steps, is_growing = [replace(own, proposed=first)], settings.alternative > 0
-    masks, last = candidates.stored > 0, part_at(first > 0, cell)
+    masks, last = candidates.stored > 0, first > 0
     while settings.alternative and len(steps) <= MOST_STEPS:
         shared, areas = (masks & last).sum((1, 2)), masks.sum((1, 2))
         inner, outer = (last.sum(), areas) if is_growing else (areas, last.sum())
