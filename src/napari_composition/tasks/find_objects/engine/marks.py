@@ -18,7 +18,8 @@ def split_marks(examples: np.ndarray | None, ndim: int) -> tuple[PixelRegions, n
         np.mean(np.unravel_index(marks[index], examples.shape), 1)
         for index in np.flatnonzero(tiny).tolist()
     ]
-    whole = [at for at in np.flatnonzero(~tiny) if _across(marks[at], examples.shape) is None]
+    large = np.flatnonzero(~tiny).tolist()
+    whole = [at for at in large if _across(marks[at], examples.shape) is None]
     return marks.take(np.array(whole, int)), np.reshape(clicks, (-1, ndim))
 
 
@@ -27,7 +28,7 @@ def sections(examples: np.ndarray | None) -> list[tuple[int, np.ndarray]]:
     if examples is None or examples.ndim == 2:
         return []
     marks = of_labels(examples)
-    large = [marks[at] for at in np.flatnonzero(marks.areas > CLICK_SIDE**3)]
+    large = [marks[at] for at in np.flatnonzero(marks.areas > CLICK_SIDE**3).tolist()]
     return [(axis, own) for own in large if (axis := _across(own, examples.shape)) is not None]
 
 
