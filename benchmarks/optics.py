@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from shaking import MADE
+from shaking import MADE, exposed
 from skimage import color, data, img_as_float32
 from skimage.restoration import richardson_lucy
 
@@ -101,19 +101,25 @@ def haze(root, recurrence):
         print(f"{name}: {np.mean(scores):.2f} dB, worst {np.min(scores):.2f}")
 
 
-def upscale(root, recurrence):
+def upscale(root, recurrence, noise=0):
     def luma(image):
         return color.rgb2yuv(image)[8:-8, 8:-8, 0]
 
     settings = {stage: {"recurrence": recurrence} for stage in ("kernel", "result")}
     rows = []
-    for path in sorted((root / "upscale/low").iterdir()):
+    for seed, path in enumerate(sorted((root / "upscale/low").iterdir())):
         low, high = read(path), read(root / "upscale/high" / path.name)
+        if noise:
+            low, high = exposed(low[:192, :192], np.ones((1, 1)), noise, seed), high[:384, :384]
         bicubic = cv2.resize(low, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
         images = (bicubic, nc.upscale(low, settings=settings).image)
         rows.append([psnr(luma(image), luma(high)) for image in images])
         print(f"  {path.stem}", *(f"{value:.1f}" for value in rows[-1]))
     print("upscale: bicubic {:.2f} dB, blind {:.2f} dB".format(*np.mean(rows, 0)))
+
+
+def noisy_upscale(root, recurrence):
+    upscale(root, recurrence, noise=0.04)
 
 
 def clear_pictures(root):
@@ -167,7 +173,7 @@ def speed(root, _):
 
 
 PARTS = {name: partial(blur, name) for name in BORDERS} | {
-    part.__name__: part for part in (haze, upscale, clean, speed)
+    part.__name__: part for part in (haze, upscale, noisy_upscale, clean, speed)
 }
 
 if __name__ == "__main__":

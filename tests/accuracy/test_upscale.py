@@ -26,6 +26,15 @@ def test_the_kernel_follows_the_true_one(covariance):
     assert np.linalg.norm(found - covariance) < 0.6 * np.linalg.norm(lens.TYPICAL - covariance)
 
 
+def test_noise_is_removed_and_not_enlarged():
+    high = HIGH[40:200, 80:240]
+    low = lens.reduce(high, lens.gaussian(lens.TYPICAL, 2), 2)
+    noisy = low + np.random.default_rng(0).normal(0, 0.05, low.shape).astype(np.float32)
+    large = nc.upscale(noisy).image
+    assert psnr(high, large, data_range=1) > psnr(high, np.kron(noisy, np.ones((2, 2), "f4"))) + 4
+    assert large.mean() == pytest.approx(noisy.mean(), rel=0.01)
+
+
 def test_a_bad_factor_is_named():
     with pytest.raises(nc.InputError, match="factor is 5"):
         nc.upscale(HIGH, 5)

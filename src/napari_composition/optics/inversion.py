@@ -18,7 +18,7 @@ from .tone import BENT_BLACK, bending_error, bent, light_of, straightened
 KERNEL_ERROR = 0.006  # its variance, as a share of the mean squared gradient
 SCHEDULE = np.geomspace(12, 1.2, 8).tolist()  # the denoiser's strength, in noise levels
 GROUPED = 2  # the last steps, in which each patch is filtered together with its likes
-NOISY = 0.018  # of the contrast: with less noise, those steps gain too little for their time
+NOISY = 0.018  # of the contrast: with less noise, filtering by likes gains too little for its time
 _THRESHOLDS = (2, 3, 3)  # in noise levels, for the brightness and the colours
 _SOFTENING = 15  # pixels, for a noise of 1
 # Brightness and two differences of colour, in which a picture has little detail.

@@ -1,5 +1,6 @@
 """The stages of upscaling, and their layers."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,10 @@ from ...execution.checking import check_images
 from ...execution.job import Job
 from ...execution.memory import at_once
 from ...images.item import Collection, Item
+from ...optics.denoise import noise_level
+from ...optics.denoising import denoised
 from ...optics.intensities import Intensities
+from ...optics.inversion import NOISY
 from ...optics.patches import Floats, most_textured_window
 from ...optics.restore import restore_tiles
 from ...optics.stages import WORKING_BYTES, for_each_image, kernel_sheet, result_view
@@ -23,6 +27,7 @@ from .settings import Enlarging, LensEstimation
 from .weights import WEIGHTS
 
 _OVERLAP = 12
+_LEFT_NOISE = 0.5  # the error that denoising leaves, as a share of the noise
 
 
 def _find_lenses(job: Job, settings: LensEstimation, images: Collection) -> list[NDArray]:
@@ -34,17 +39,22 @@ def _find_lenses(job: Job, settings: LensEstimation, images: Collection) -> list
 
 def _find_lens(item: Item, job: Job) -> NDArray:
     grey, _ = Intensities.read(item).grey()
-    return lens.estimate_covariance(
-        grey[most_textured_window(grey, lens.WINDOW)].copy(), job.check, WEIGHTS.widening
-    )
+    grey = grey[most_textured_window(grey, lens.WINDOW)].copy()
+    if noise_level(grey) > NOISY:  # noise passes for detail, and so for a narrow kernel
+        grey = denoised(grey, check=job.check)
+    return lens.estimate_covariance(grey, job.check, WEIGHTS.widening)
 
 
 def _enlarge(job: Job, settings: Enlarging, item: Item, covariance: NDArray) -> NDArray:
     factor = settings.factor
     blur = lens.gaussian(covariance, factor)
+    picture, floor = Intensities.read(item), NOISE_FLOOR
+    if (level := noise_level(picture.grey()[0])) > NOISY:
+        picture = replace(picture, channels=denoised(picture.channels, check=job.check))
+        floor = _LEFT_NOISE * level
 
     def method(observed: Floats, noise: Floats, _: float) -> Floats:
-        noise = np.hypot(noise, NOISE_FLOOR) / settings.strength
+        noise = np.hypot(noise, floor) / settings.strength
         return enlarge(
             observed,
             blur,
@@ -55,7 +65,7 @@ def _enlarge(job: Job, settings: Enlarging, item: Item, covariance: NDArray) -> 
             detail_error=WEIGHTS.detail_error,
         )
 
-    return restore_tiles(job, Intensities.read(item), method, _OVERLAP, factor)
+    return restore_tiles(job, picture, method, _OVERLAP, factor)
 
 
 def _show_kernel(values: Values) -> list[View]:
