@@ -1,0 +1,28 @@
+"""Whether a photograph was taken under water."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ...optics.patches import Floats
+from .cues import local_mean, local_minimum
+
+# The values at which each sign of water is absent and complete. Too few pictures exist to fit them.
+_AIRLIGHT_RED, _OBJECT_RED, _WATER_VEIL = (0.65, 0.5), (0.75, 0.6), (0.08, 0.16)
+
+
+def submersion(image: Floats, airlight: NDArray) -> float:
+    """From 0 to 1: both the veil and the objects behind it have lost their red. RGB only."""
+    grey = image.mean(2)
+    detail = cv2.absdiff(grey, local_mean(grey, 3)) + 1e-9  # so that a blue sky does not count
+    veil = np.average(local_minimum(image, 15).sum(2), weights=detail) / (airlight.sum() + 0.02)
+    signs = (
+        (_redness(airlight), _AIRLIGHT_RED),
+        (np.average(_redness(image), weights=detail), _OBJECT_RED),
+        (veil, _WATER_VEIL),
+    )
+    return float(np.prod([np.clip((sign - no) / (yes - no), 0, 1) for sign, (no, yes) in signs]))
+
+
+def _redness(colours: NDArray) -> NDArray:
+    return colours[..., 0] / (colours[..., 1:].max(-1) + 0.02)
