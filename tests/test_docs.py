@@ -28,11 +28,12 @@ def settings_of(task):
     return {f"{stage}.{field.name}" for stage, fields in stages.items() for field in fields}
 
 
-def settings_in(text):
-    """What is written as `stage.name` or as --stage.name, and is no file or Python name."""
+def settings_in(text, members=()):
+    """What is written as `stage.name` or as --stage.name, and is no file, Python name or member."""
     named = re.findall(r"(?:`|--(?:no-)?)([a-z]+\.[a-z_-]+)(?=[`\s])", text)
-    others = re.compile(r"nc\..*|.*\.(csv|png|tif|npy|json)")
-    return {name.replace("-", "_") for name in named if not others.fullmatch(name)}
+    others = re.compile(r"nc\..*|.*\.(csv|png|tif|npy|npz|json)")
+    of_results = {f"{name}.{member}" for name in ("result", "found") for member in members}
+    return {name.replace("-", "_") for name in named if not others.fullmatch(name)} - of_results
 
 
 @each_task
@@ -46,7 +47,7 @@ def test_each_task_has_a_page_with_its_screenshot(task):
 
 @each_task
 def test_a_page_names_only_settings_that_its_task_has(task):
-    named = settings_in(page_of(task)[1])
+    named = settings_in(page_of(task)[1], dir(task.result))
     assert named and named <= settings_of(task)
 
 
@@ -75,5 +76,5 @@ def test_every_stage_has_a_layer_that_says_how_to_read_it(sample_run):
     task, result = sample_run
     listed = {stage.name for stage in task.stages} & stage_fields(task.settings).keys()
     bare = {name for name in listed if not result.views[name]}
-    assert bare <= {"tracks"}  # only a time-lapse has those
+    assert bare <= {"tracks", "tiles"}  # only a time-lapse or a region has those
     assert all(view.tip for views in result.views.values() for view in views)
