@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from skimage import data
 
 import napari_composition as nc
 from napari_composition import samples
@@ -29,6 +30,15 @@ def test_the_real_model_finds_the_cups_by_name_and_from_a_folder(jaccard):
     folder = snapshot_download(result.settings.descriptors.model, allow_patterns="config.json")
     local = nc.cosegment(images, "dinov2", settings={"descriptors": {"model": folder}})
     assert all(map(np.array_equal, local.masks, result.masks))
+
+
+@needs_extra
+def test_foreign_photographs_are_emptied_also_by_an_applied_run():
+    own = [picture for picture, _ in samples.cup_scenes().values()]
+    foreign = [data.chelsea()[::2, ::2], data.rocket()[::2, ::2]]
+    result = nc.cosegment([*own[:5], foreign[0]], "dinov2", settings={"copies": {"size": 128}})
+    assert [mask.any() for mask in result.masks] == [True] * 5 + [False]
+    assert [mask.any() for mask in result.apply([own[5], foreign[1]]).masks] == [True, False]
 
 
 @needs_extra
