@@ -24,9 +24,9 @@ WELL_EXPOSED = 0.7  # dimmer pictures are scaled up to this, as the thresholds a
 DIMMEST_MEAN = 0.3  # a result that would be darker than this, and than its input, is brightened
 LEAST_TRANSMISSION = 0.06  # dividing by less would show only noise
 SKY_KEPT = 0.7  # the sky hides nothing, so stretching it would only show noise and bands
-BLACK_MARGIN = 0.4  # above the bound on a low transmission, so that nothing distant turns black
+BLACK_MARGIN = 0.5  # above the bound on a low transmission, so that nothing distant turns black
 CLEAR_ODDS, HAZY_ODDS = -0.5, 1.0  # the log odds of haze at which none of it goes, and all
-GREY_DOUBT = 3.5  # off those odds without colour, where a pale landscape looks just like haze
+GREY_DOUBT = 3.5  # off those odds in a grey picture with blacks: it may be a pale landscape
 LEAST_FOR_HUE = 0.2  # the least transmission by which hue is divided
 DARKENED = 0.6  # a pixel that keeps less of its brightness than this has its hue stretched less
 _STRIP_PIXELS = 100_000
@@ -80,7 +80,8 @@ class Haze:
         veil = airlight + (uneven if len(airlight) == 3 else uneven.mean(2, keepdims=True))
         water = submersion(half, airlight) if scene.is_rgb else 0.0
         is_grey = np.ptp(as_three(square[::4, ::4]), axis=2).max() < 0.01
-        odds = depth.odds[0] - GREY_DOUBT * is_grey
+        has_black = is_grey and np.quantile(scene.small, 0.001) < 0.1 * airlight.mean()
+        odds = depth.odds[0] - GREY_DOUBT * has_black
         amount = max(water, float(np.interp(odds, (CLEAR_ODDS, HAZY_ODDS), (0, 1))))
         return cls(scene, airlight, coefficients, veil.astype(np.float32), amount, water)
 
@@ -90,7 +91,7 @@ class Haze:
         for channel in range(image.shape[2]):
             veil = plane_at(self.veil, channel, image.shape)
             np.maximum(bound, (veil - image[..., channel]) / np.maximum(veil, 0.1), out=bound)
-        bound *= 1 + BLACK_MARGIN * (1 - bound)
+        bound *= 1 + BLACK_MARGIN * np.square(1 - bound) * (1 - bound)
         full = np.maximum(apply_transmission(self.coefficients, image), bound).clip(max=1)
         return np.maximum(1 - self.amount * strength * (1 - full), LEAST_TRANSMISSION)
 
