@@ -20,7 +20,7 @@ from napari_composition.images.units import Placement
 from napari_composition.samples.micrographs import dividing_nuclei, nuclei_field
 from napari_composition.tasks.find_objects import tiles
 from napari_composition.tasks.find_objects.engine.regions import of_labels, overlaps
-from napari_composition.tasks.find_objects.inputs import EXAMPLES, NEGATIVES
+from napari_composition.tasks.find_objects.inputs import EXAMPLES, NEGATIVES, REGION
 from napari_composition.tasks.find_objects.table import Ruler, measure_objects
 
 IMAGE, TRUTH = nuclei_field(0, 70, (280, 330), 8)
@@ -154,7 +154,7 @@ def test_marks_steer_a_large_image_and_corrections_are_refused(large, tmp_path, 
     assert "changed by another program" in caplog.text
 
 
-def test_a_region_previews_an_image_that_can_still_be_corrected(monkeypatch):
+def test_a_region_previews_an_image_that_can_still_be_corrected(monkeypatch, tmp_path):
     monkeypatch.setattr(limits, "TILED_PIXELS", 40_000)
     result = nc.find_objects(IMAGE, region=np.s_[:140, 100:], settings=QUICK)
     table = result.measurements()
@@ -164,6 +164,9 @@ def test_a_region_previews_an_image_that_can_still_be_corrected(monkeypatch):
     assert list(result.measurements()["label"]) == [at for at in table["label"] if at != 4]
     with pytest.raises(InputError, match="Only a region"):
         result.accept(0)
+    saved = nc.load(result.save(tmp_path / "run"))
+    assert "[0:140, 100:330]" in (saved.folder / "images.csv").read_text()
+    assert saved.inputs[REGION] == (0, 140, 100, 330) and saved.corrections[0]
 
 
 def test_large_volumes_are_tracked(monkeypatch):

@@ -17,6 +17,7 @@ from ..images.units import symbol
 
 SUFFIX = ".zarr"
 _VERSION = "0.4"  # which more programs read than 0.5
+_COMPRESSOR: Any = {"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 0}
 _CHUNKS = {2: (1024, 1024), 3: (32, 256, 256)}
 
 
@@ -70,7 +71,7 @@ def write_zarr_labels(
     for number, level in enumerate(levels):
         array = group.create_array(
             str(number), shape=level.shape, chunks=_CHUNKS[ndim], dtype=np.int32, fill_value=0,
-            compressors={"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 0},
+            compressors=_COMPRESSOR,
             chunk_key_encoding={"name": "v2", "separator": "/"},
             config={"write_empty_chunks": True},
         )  # fmt: skip

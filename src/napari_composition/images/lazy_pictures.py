@@ -65,11 +65,12 @@ class LazyPicture(NDArrayOperatorsMixin):
             chosen = np.arange(side)[each]
             if isinstance(each, slice):
                 way = slice(None, None, -1 if (each.step or 1) < 0 else 1)
-                own, inner = chosen[way], way
+                own = chosen[way]
+                within.append(way)
             else:
-                own, inner = np.unique(chosen, return_inverse=True)
+                own, inverse = np.unique(chosen, return_inverse=True)
+                within.append(inverse)
             places.append(own)
-            within.append(inner)
         shape = tuple(map(len, places))
         picture = self.at(tuple(places)) if all(shape) else np.zeros(shape, self.dtype)
         return picture[tuple(within)]

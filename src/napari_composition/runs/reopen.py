@@ -218,7 +218,7 @@ class _Opener:
     def labels(self, name: str) -> list[NDArray | None]:
         files, images = self._by_stem(name), self._images
         paths = (self.folder / files[at] if at in files else None for at in self.stems)
-        return [path and open_labels(path, images) for path in paths]
+        return [open_labels(path, images) if path else None for path in paths]
 
     def _by_stem(self, kind: str) -> dict[str, str]:
         return by_stem(self.files, kind) | stores_by_stem(self.files, kind)

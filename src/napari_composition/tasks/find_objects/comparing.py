@@ -74,8 +74,12 @@ def make_soups(
     job: Job, _: None, images: Collection, surveyed: Surveyed, sizings: Sizings, marked: Sequence
 ) -> Soups:
     about = zip(images, surveyed.channels, surveyed.overviews, sizings, strict=True)
-    tilings = [view and Tiling.of(item, own, view, sought) for item, own, view, sought in about]
-    samples = [own and own.sample(places) for own, places in zip(tilings, marked, strict=True)]
+    tilings = [
+        Tiling.of(item, own, view, sought) if view else None for item, own, view, sought in about
+    ]
+    samples = [
+        own.sample(places) if own else None for own, places in zip(tilings, marked, strict=True)
+    ]
     sought = [own.sought if own else whole for own, whole in zip(tilings, sizings, strict=True)]
     work = partial(_soup_of, each=idle_threads(job))
     return Soups(spread(job, work, images, surveyed.channels, sought, samples), tilings, samples)
@@ -152,7 +156,8 @@ def vote(
 
     learnt = (model and learnt_in(model).voters) or job.call(gather, share=0.4)
     work = partial(_consensus_of, likes=compared.likes, voters=learnt, each=idle_threads(job))
-    columns = soups, compared.pools, proposed or [None] * len(soups)
+    none: Sequence[Basins | None] = [None] * len(soups)
+    columns = soups, compared.pools, proposed or none
     return Polled(SpooledList.spread(job, work, *columns, share=0.6), learnt)
 
 

@@ -140,6 +140,7 @@ class ObjectsFound(Correctable):
 
     def table(self) -> Columns:
         """A row for each image: its count, and what was looked for in it."""
+        regions = [*map(self._region, range(len(self.images)))] if self.values[REGION] else []
         return {
             **naming(self.images),
             "count": self.counts,
@@ -148,9 +149,8 @@ class ObjectsFound(Correctable):
             "polarity": self.polarities,
             "channels": [", ".join(names) for names in self.channels],
             "accepted": self.accepted,
-        } | (
-            {"region": [*map(self._region, range(len(self.images)))]} if self.values[REGION] else {}
-        )
+            **({"region": regions} if regions else {}),
+        }
 
     def explain(self, index: int, point: Sequence[float], most: int = 6) -> Reasons:
         """Why there is an object at a ([depth,] row, column) of one image, or why there is none."""
@@ -221,11 +221,13 @@ class ObjectsFound(Correctable):
     def _best_new(self, index: int, labels: NDArray, pixel: Pixel) -> tuple[Window, NDArray]:
         """The best outline at a pixel that is mostly free, or else a ball of the usual size."""
         found = self.values[OBJECTS][index].labels
-        choices = [((), found == found[pixel])] if found[pixel] else []
+        choices: list[tuple[Window, NDArray]] = (
+            [((), found == found[pixel])] if found[pixel] else []
+        )
         choices += [(at.box, at.mask) for at in rivals_at(self.values, index, pixel, _MOST_RIVALS)]
         for box, mask in choices:
             if mask.any() and np.mean(labels[box][mask] > 0) < _MOST_TAKEN:
-                return box, mask  # type: ignore[return-value]
+                return box, mask
         sought = self.values[SIZE][index]
         radii = sought.diameter / 2 / np.array(sought.spacing)
         ends = np.maximum(pixel - radii, 0), np.minimum(pixel + radii + 1, labels.shape)

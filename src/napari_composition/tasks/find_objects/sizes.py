@@ -150,7 +150,9 @@ def size(
         sizings = map(partial(learnt_in(model).sizing, **choices), images, votes, hints)
         return Sizings(sizings, hints, votes)
     checked = read(
-        Lazy(lambda at: (own := accepted[at]) and teaching.accepted_labels(own), len(images))
+        Lazy(
+            lambda at: teaching.accepted_labels(own) if (own := accepted[at]) else None, len(images)
+        )
     )
     for at, own in enumerate(accepted):
         if own and not checked[at]:  # it is empty, so what it holds says nothing of the objects

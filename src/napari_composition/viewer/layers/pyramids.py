@@ -36,7 +36,8 @@ def pyramid(
             within = tuple(own[own < side] for own, side in sides)
             if all(map(len, within)):
                 part = _part(pictures(index), item, level, within)
-                drawn[*place, *map(slice, map(len, within))] = part[..., :3] if colours else part
+                target: Any = (*place, *map(slice, map(len, within)))
+                drawn[target] = part[..., :3] if colours else part
         return drawn[..., places[-1]] if colours else drawn
 
     return Pyramid(

@@ -20,7 +20,7 @@ def filled(frame: Frame, polygons: Sequence[NDArray]) -> dict[int, SparseLabels]
         place = np.rint(corners[0, :-2]).astype(int)
         index = int(np.ravel_multi_index(place, frame.lead, mode="clip")) if frame.lead else 0
         if np.ptp(corners[:, -2:], axis=0).prod() <= _MOST_PIXELS:
-            pixels = polygon(*corners[:, -2:].T, frame.images[index].shape)
+            pixels = polygon(corners[:, -2], corners[:, -1], frame.images[index].shape)
             found.setdefault(index, []).append(np.column_stack(pixels))
     made = {index: marked(frame.images[index].shape, own) for index, own in found.items()}
     return {index: own for index, own in made.items() if own.count}

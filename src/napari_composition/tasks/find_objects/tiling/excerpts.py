@@ -41,7 +41,9 @@ class Reading:
         """
         exact = np.float32 if values.itemsize <= 2 else np.float64
         lows, spans = self.overview.lows, np.subtract(self.overview.highs, self.overview.lows)
-        own = np.subtract(values[..., self.channels], exact(lows), dtype=exact).astype(np.float32)
+        own = np.subtract(values[..., self.channels], np.array(lows, exact), dtype=exact).astype(
+            np.float32
+        )
         np.clip(own, 0, spans.astype(np.float32), out=own)
         own[(0,) * len(self.held)], own[(-1,) * len(self.held)] = 0, spans
         return own

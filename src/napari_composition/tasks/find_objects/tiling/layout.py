@@ -94,7 +94,7 @@ class Tiling:
             sides = box_within(stop - start, self.sought.spacing, pixels * shrink.prod())
         counts = np.ceil((stop - start) / sides - 0.1).astype(int)
         cuts = (
-            np.linspace(*ends, n + 1).round() for *ends, n in zip(start, stop, counts, strict=True)
+            np.linspace(a, b, n + 1).round() for a, b, n in zip(start, stop, counts, strict=True)
         )
         spans = ([slice(int(a), int(b)) for a, b in pairwise(own)] for own in cuts)
         return list(map(self.around, product(*spans)))
