@@ -31,7 +31,9 @@ def test_noise_is_removed_and_not_enlarged():
     low = lens.reduce(high, lens.gaussian(lens.TYPICAL, 2), 2)
     noisy = low + np.random.default_rng(0).normal(0, 0.05, low.shape).astype(np.float32)
     large = nc.upscale(noisy).image
-    assert psnr(high, large, data_range=1) > psnr(high, np.kron(noisy, np.ones((2, 2), "f4"))) + 4
+    sky = np.s_[:30, -30:]
+    assert high[sky].std() < 0.02 and (large - high)[sky].std() < 0.012
+    assert psnr(high, large, data_range=1) > 24.5
     assert large.mean() == pytest.approx(noisy.mean(), rel=0.01)
 
 
