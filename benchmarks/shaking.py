@@ -57,7 +57,7 @@ def jpeg(root, read):
 
 def fresh(root, read):
     """Scenes and kernels on which nothing was tuned, in grey, with 0.5 and 1 % noise."""
-    for seed, path in enumerate(2 * sorted((root / "noise/set12/clean").iterdir()), 2000):
+    for seed, path in enumerate(2 * sorted((root / "noise/set12/clean").iterdir()), 3000):
         sharp, kernel = textured(read(path), 400), random_shake(seed, (15, 17, 21, 23)[seed % 4])
         yield path.stem, exposed(sharp, kernel, (0.005, 0.01)[seed // 6 % 2], seed), sharp, kernel
 

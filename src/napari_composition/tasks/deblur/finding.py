@@ -21,7 +21,9 @@ MIN_SIDE = 48
 # The coarse levels can take a pattern for the blur. So a wide kernel that is rejected, or is in
 # pieces, is estimated again from a coarser level, and then from a finer one.
 _RUNAWAY_RADIUS, _WHOLE, _OTHER_STARTS = 4, 0.85, (-1, 3)
+_WIDE = 0.018  # of the image: such a radius is blurred even at the coarsest level
 _AMPLE_MARGIN = 0.2  # with this, a kernel in pieces is a path with faint stretches
+_SHARE_WEIGHT = 0.1  # of the quick test of the tone, beside the score
 _LATE_MARGIN = 0.08  # each further try is another chance of being convinced by accident
 
 
@@ -81,13 +83,16 @@ def _search(
         share = linearity.curve_share(picture, window, blur.kernel)
         if share < linearity.SURELY_CURVED if is_curved else share > linearity.SURELY_LINEAR:
             other = estimate(not is_curved, 0)
-            blur = other if judged(other).score > judged(blur).score else blur
+            lean = _SHARE_WEIGHT * max(share - linearity.UNDECIDED, 0)
+            blur = max(blur, other, key=lambda each: judged(each).score + lean * each.is_curved)
     if is_slight(blur):
         return Blur(kernels.IDENTITY, blur.history, f"{item.name} is sharp already.")
     for skip in _OTHER_STARTS:
         is_whole = kernels.wholeness(blur.kernel) > _WHOLE
         is_sound = judged(blur).margin > (0 if is_whole else _AMPLE_MARGIN)
-        if is_sound or kernels.radius(blur.kernel) < _RUNAWAY_RADIUS:
+        radius = kernels.radius(blur.kernel)
+        began_late = skip < 0 and radius > _WIDE * min(grey(blur.is_curved)[0].shape)
+        if (is_sound and not began_late) or radius < _RUNAWAY_RADIUS:
             break
         other = estimate(blur.is_curved, skip)
         if not is_slight(other) and judged(other).margin > _LATE_MARGIN:

@@ -14,7 +14,7 @@ from ...optics.tone import bending_error, bent, light_of
 from .lamps import without_lamps
 from .settings import Tone
 
-SURELY_LINEAR, _UNDECIDED, SURELY_CURVED = 0.15, 0.7, 1.15  # see `curve_share`
+SURELY_LINEAR, UNDECIDED, SURELY_CURVED = 0.15, 0.7, 1.15  # see `curve_share`
 _ALIKE = 0.6  # a correlation
 _WINDOW = 400
 _SMOOTHING = 0.01
@@ -85,4 +85,4 @@ def curve_share(picture: Intensities, window: tuple[slice, slice], blur: Floats)
 def is_curved(item: Item, picture: Intensities, blur: Floats, tone: Tone) -> bool:
     """For a kernel that is given."""
     guess, is_open = expected(item, picture, tone, has_lamps=without_lamps(picture) is not None)
-    return curve_share(picture, np.s_[:, :], blur) > _UNDECIDED if is_open else guess
+    return curve_share(picture, np.s_[:, :], blur) > UNDECIDED if is_open else guess
