@@ -1,5 +1,7 @@
 """Makes blurred pictures whose truth is known. Each set gives (name, blurred, sharp, kernel)."""
 
+from itertools import chain
+
 import cv2
 import numpy as np
 from scipy import ndimage
@@ -56,8 +58,9 @@ def jpeg(root, read):
 
 
 def fresh(root, read):
-    """Scenes and kernels on which nothing was tuned, in grey, with 0.5 and 1 % noise."""
-    for seed, path in enumerate(2 * sorted((root / "noise/set12/clean").iterdir()), 3000):
+    """Other scenes and kernels than those of Levin and Sun, in grey, with 0.5 and 1 % noise."""
+    paths = 2 * sorted((root / "noise/set12/clean").iterdir())
+    for seed, path in chain(enumerate(paths, 2000), enumerate(paths, 3000)):
         sharp, kernel = textured(read(path), 400), random_shake(seed, (15, 17, 21, 23)[seed % 4])
         yield path.stem, exposed(sharp, kernel, (0.005, 0.01)[seed // 6 % 2], seed), sharp, kernel
 
