@@ -76,5 +76,5 @@ def test_every_stage_has_a_layer_that_says_how_to_read_it(sample_run):
     task, result = sample_run
     listed = {stage.name for stage in task.stages} & stage_fields(task.settings).keys()
     bare = {name for name in listed if not result.views[name]}
-    assert bare <= {"tracks", "tiles"}  # only a time-lapse or a region has those
+    assert bare <= {"tracks", "tiles", "proposals"}  # only with a time-lapse, a region or SAM 2
     assert all(view.tip for views in result.views.values() for view in views)

@@ -27,6 +27,18 @@ def test_the_widget_and_the_python_call_agree(ran, cup_folder):
     assert all(map(np.array_equal, ran.session.result.masks, nc.cosegment(cup_folder).masks))
 
 
+def test_one_choice_sets_the_networks_and_follows_the_settings(widget):
+    quality, form = widget.quality, widget.form
+    assert quality.box.currentText().startswith("Fast") and "nothing" in quality.note.text()
+    quality.box.activated.emit(2)
+    assert (form.read().descriptors.kind, form.read().proposals.kind) == ("dinov2", "sam2")
+    assert "244 MB" in quality.note.text()
+    form.controls["descriptors.kind"].value = "hog"
+    assert quality.box.currentIndex() == -1 and quality.note.text().strip().endswith("MB, once.")
+    quality.box.activated.emit(0)
+    assert (form.read().descriptors.kind, form.read().proposals.kind) == ("hog", "none")
+
+
 def test_strokes_are_obeyed_and_survive_reruns(ran, settle):
     layer = paint_hints(ran)
     strokes = layer.data.copy()

@@ -53,8 +53,8 @@ class Candidates:
         return self.stored * np.float32(1 / _STEPS)
 
     def labels(self) -> NDArray[np.uint16]:
-        """A picture in which smaller masks lie over larger ones."""
-        masks, labels = self.stored > 0, np.zeros(GRID, np.uint16)
+        """A picture of the better half, in which smaller masks lie over larger ones."""
+        masks, labels = self.stored[: (len(self) + 1) // 2] > 0, np.zeros(GRID, np.uint16)
         for number in np.argsort(-masks.sum((1, 2))):
             labels[masks[number]] = number + 1
         return labels

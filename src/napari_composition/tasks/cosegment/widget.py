@@ -19,8 +19,8 @@ class CosegmentPage(TaskPage):
     opened = ("descriptors", "masks")
     levels = (
         Level("Fast", (), 0.1),
-        Level("Better", ("DINOv2",), 0.6),
-        Level("Best", ("DINOv2", "SAM 2"), 2),
+        Level("Better", ("DINOv2",), 0.5),
+        Level("Best", ("DINOv2", "SAM 2"), 1.5),
     )
     advice = "Wrong object? Paint hints. To see the evidence, open Explain and click on the image."
     more_notes = "{} more are doubtful or empty: see Review."

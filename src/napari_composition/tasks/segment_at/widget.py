@@ -50,7 +50,7 @@ class SegmentAtPage(TaskPage):
     task = SEGMENT_AT
     own_pickers: ClassVar = {Click: ClickPicker}
     opened = ("likelihood", "masks")
-    levels = (Level("Fast", (), 0.2), Level("Best", ("SAM 2",), 1.5))
+    levels = (Level("Fast", (), 0.2), Level("Best", ("SAM 2",), 1))
     advice = "Only a part, or too much? Try Larger or Smaller, or click on the error under Review."
 
     def add_controls(self) -> None:

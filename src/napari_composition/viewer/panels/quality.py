@@ -47,7 +47,7 @@ class QualityChoice(QWidget):
         self._follow()
 
     def expect(self, frame: Frame) -> None:
-        """A run would work on all of these images."""
+        """A run would work on all of these images"""
         self._count = len(frame.images)
         self._follow()
 
@@ -62,11 +62,13 @@ class QualityChoice(QWidget):
         self.box.setCurrentIndex(number)
         size = sum(_MEGABYTES[name] for name in networks)
         download = f"Downloads {size} MB, once." if size else "Downloads nothing."
-        self.note.setText(f"{download} {self._time(self._levels[number]) * (number >= 0)}")
+        start = ", and 10 s to start." if size else "."
+        time = self._time(self._levels[number]) + start if number >= 0 else ""
+        self.note.setText(f"{download} {time}")
 
     def _time(self, level: Level) -> str:
         if self._count < 2:
-            return f"About {level.seconds:g} s an image."
+            return f"About {level.seconds:g} s an image"
         seconds = level.seconds * self._count / min(thread_count(), self._count)
         amount = f"{max(seconds, 1):.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
         return f"About {amount} for these {self._count} images."
