@@ -1,176 +1,139 @@
-"""Fits dehazing. It needs PyTorch.
+"""Fits dehazing by exhaustive search and logistic regression, from no earlier values.
 
-Both networks first learn from haze that is added to other photographs. They are then tuned briefly
-with the haze sets and the clear pictures mixed in. That is done for each half of the scenes apart,
-and each half scores the weights of the other. The shipped weights are tuned on both.
+Groups under real/ and added/ score the airlight's error, middlebury/ and ohaze/ the PSNR, and
+clear/ and msrc/ the share of clear pictures that stay within 28 dB. added/ are video frames with
+haze of a known airlight. The fit also sees each real photograph without its upper two fifths,
+where the sky is.
 """
 
-import json
+import csv
 import re
 from collections import defaultdict
 from dataclasses import asdict
-from functools import cached_property
+from functools import cache
 
 import numpy as np
-import torch
-from optics import airlights, clear_pictures, psnr, read
+from optics import read
+from skimage import data as bundled
+from sklearn.linear_model import LogisticRegression
 
 from napari_composition.execution.job import Job
 from napari_composition.formats.intake import as_collection
+from napari_composition.images.pixels import resize
 from napari_composition.optics.intensities import Intensities
-from napari_composition.tasks.dehaze.airlight import guess_airlight, refine_airlight
-from napari_composition.tasks.dehaze.cells import as_three
+from napari_composition.tasks.dehaze.airlight import estimate_airlight
 from napari_composition.tasks.dehaze.clearing import Haze, SmallScene, clear
+from napari_composition.tasks.dehaze.cues import find_sky, halved
+from napari_composition.tasks.dehaze.haziness import haze_features, submersion
 from napari_composition.tasks.dehaze.pairs import find_pairs
 from napari_composition.tasks.dehaze.settings import Clearing
 from napari_composition.tasks.dehaze.weights import DehazeWeights
 
-from .generated_haze import add_haze, clear_view
 from .grid_search import best
-from .haze_lessons import generated, pale, photograph, photographs, rehazed, varied
-from .haze_networks import depth_table, fit_airlight, fit_transmission
 
-GRID = {
-    "brightness_tolerance": (0.05, 0.15),
-    "hue_tolerance": (0.01, 0.03),
-    "trust": (0.25, 0.5, 0.75, 1),
+AIRLIGHT_GRID = {
+    "colour_tolerance": (0.04, 0.08, 0.16),
+    "ratio_tolerance": (0.1, 0.2),
+    "extrapolation": (0, 0.2, 0.4),
+    "brightening": (0, 0.25, 0.5),
 }
-_GENERATED, _PALE, _AIRLIGHT_STEPS, _DEPTH_STEPS = 7000, 600, 7000, 12000
-_TUNING_STEPS, _TUNING_RATE, _GENERATED_PER_REAL = 800, 0.001, 3
-_VARIATIONS = {"real": 20, "middlebury": 30, "ohaze": 30, "clear": 10}
+TRANSMISSION_GRID = {"closing": (0.75, 1), "gain": (1, 1.1), "offset": (0, 0.02, 0.04)}
+ALWAYS_HAZY = DehazeWeights(0, 0, 0, 0, 0, 0, 0, haze_odds=(0, 0, 0))
 
 
 class Case:
-    """One picture, with its true airlight, its clear scene and its transmission where known."""
+    """One picture at the working size, with its true airlight or its clear scene if known."""
 
-    def __init__(self, kind, pixels, airlight=None, truth=None, transmission=None):
-        self.kind, self.pixels, self.airlight = kind, pixels, airlight
-        self.truth, self.transmission = truth, transmission
-        self.picture = Intensities.read(as_collection(pixels)[0])
-        self.scene = SmallScene.of(self.picture)
-
-    @cached_property
-    def pairs(self):
-        return find_pairs(self.scene.small)
-
-    @cached_property
-    def lessons(self):
-        rng = np.random.default_rng(int(self.pixels.sum()))
-        return [self._lesson(rng) for _ in range(_VARIATIONS.get(self.kind, 0))]
-
-    def _lesson(self, rng):
-        if self.kind == "clear":
-            return pale(np.uint8(as_three(np.atleast_3d(self.pixels))), rng)
-        if self.kind == "middlebury":
-            return rehazed(self.truth, self.transmission, rng)
-        return varied(self.pixels, rng, self.airlight, self.truth)
-
-    def error(self, airlight):
-        return np.linalg.norm(airlight / self.scene.gain - self.airlight)
-
-    def score(self, weights, recurrence):
-        """The PSNR if the scene is known, or else the error of the airlight."""
-        airlight = guess_airlight(self.scene.small, weights.network)
-        if recurrence:
-            airlight = refine_airlight(airlight, self.pairs, weights)[0]
-        if self.truth is None:
-            return self.error(airlight)
-        haze = Haze.measure(self.scene, airlight, weights.network, recurrence)
-        return psnr(clear(Job(), self.picture, haze, Clearing()), self.truth)
+    def __init__(self, kind, pixels, airlight=None, truth=None):
+        self.kind, self.airlight = kind, airlight
+        self.scene = SmallScene.of(Intensities.read(as_collection(pixels)[0]))
+        self.half, self.pairs = halved(self.scene.small), find_pairs(self.scene.small)
+        if truth is not None:
+            small = self.scene.small / self.scene.gain
+            self.picture = Intensities(small, small, self.scene.is_rgb, 0.0, 1.0)
+            self.truth = np.atleast_3d(resize(truth, small.shape)) / np.float32(255)
 
 
-def halves(data):
-    """The cases, with all those of one scene in the same half."""
-    scenes, haze = defaultdict(list), data / "haze"
-    for row, airlight in airlights(haze / "real"):
-        hazy = read(haze / "real/hazy" / row["file"])
+@cache
+def airlight_of(case, weights):
+    return estimate_airlight(case.half, case.pairs, weights)[0]
+
+
+def airlight_error(case, weights):
+    return np.linalg.norm(airlight_of(case, weights) / case.scene.gain - case.airlight)
+
+
+@cache
+def psnr(case, weights):
+    haze = Haze.measure(case.scene, airlight_of(case, weights), weights)
+    cleared = clear(Job(), case.picture, haze, Clearing()).clip(0, 1)
+    return -10 * np.log10(np.mean((cleared - case.truth) ** 2) + 1e-10)
+
+
+def airlights(folder):
+    with (folder / "airlights.csv").open() as file:
+        for row in csv.DictReader(file):
+            yield row, read(folder / "hazy" / row["file"]), [float(row[c]) for c in "rgb"]
+
+
+def groups(data):
+    found, haze = defaultdict(list), data / "haze"
+    for row, hazy, airlight in airlights(haze / "real"):
         place = re.sub(r"[\d.].*|AmpangKuala", "", row["file"])  # some places were taken twice
         skyless = hazy[len(hazy) * 2 // 5 :]
-        scenes[place] += [Case("real", hazy, airlight), Case("without sky", skyless, airlight)]
-    for row, airlight in airlights(haze / "middlebury"):
-        files = {"hazy": row["file"], "clear": row["clear"], "transmission": row["file"]}
-        hazy, *known = (read(haze / "middlebury" / at / name) for at, name in files.items())
-        scenes[row["clear"]].append(Case("middlebury", hazy, airlight, *known))
+        found[f"real/{place}"] += [Case("real", hazy, airlight), Case("crop", skyless, airlight)]
+    for row, hazy, airlight in airlights(haze / "middlebury"):
+        truth = read(haze / "middlebury/clear" / row["clear"])
+        found[f"middlebury/{row['clear']}"].append(Case("paired", hazy, airlight, truth))
     for path in sorted((haze / "ohaze/hazy").iterdir()):
         truth = read(haze / "ohaze/clear" / path.name)
-        scenes[path.name].append(Case("ohaze", read(path), truth=truth))
-    for name, pixels in clear_pictures(data).items():
-        scenes[name].append(Case("clear", pixels, truth=pixels))
-    return [[case for at in list(scenes.values())[half::2] for case in at] for half in range(2)]
+        found[f"ohaze/{path.stem}"].append(Case("paired", read(path), truth=truth))
+
+    random = np.random.default_rng(0)
+    for path in sorted(data.glob("templates/*/source.jpg"))[::4]:
+        truth = read(path)
+        far, near, level, tint = random.uniform((0.05, 0.6, 0.6, -0.1), (0.4, 0.95, 0.9, 0.1))
+        transmission = np.geomspace(far, near, len(truth))[:, None, None]
+        airlight = level + tint * np.array([1, 0, -1])
+        hazy = np.uint8(np.rint(truth * transmission + 255 * airlight * (1 - transmission)))
+        found[f"added/{path.parent.name}"].append(Case("added", hazy, airlight, truth))
+
+    folders = ("haze/middlebury/clear", "haze/ohaze/clear", "upscale/high", "blur/sun/sharp")
+    pictures = {path.stem: read(path) for f in folders for path in sorted((data / f).iterdir())}
+    for name in ("astronaut", "brick", "camera", "chelsea", "coffee", "coins", "rocket"):
+        pictures[name] = getattr(bundled, name)()
+    for name, pixels in pictures.items():
+        found[f"clear/{name}"].append(Case("clear", pixels, truth=pixels))
+    for folder in sorted((data / "cosegment/msrc").iterdir()):
+        for path in sorted((folder / "images").iterdir())[::6][:3]:
+            found[f"msrc/{folder.name}"].append(Case("clear", read(path), truth=read(path)))
+    return found
 
 
-def kept_back(data):
-    """Photographs of classes that no fit sees, as they are and with added haze."""
-    rng = np.random.default_rng(0)
-    for pixels in map(photograph, photographs(data)[1]):
-        yield Case("other clear", pixels, truth=pixels)
-        hazy, wanted, _ = add_haze(clear_view(pixels, rng), rng)
-        yield Case("added haze", np.uint8(hazy * 255 + 0.5), truth=np.float32(wanted))
+def fit(groups):
+    cases = [case for group in groups for case in group]
+    known = [case for case in cases if case.airlight is not None]
+    weights = best(ALWAYS_HAZY, AIRLIGHT_GRID, known, airlight_error)
+
+    features, is_hazy = [], []
+    for case in cases:
+        # A crop may hold no haze, and water is told by its colour.
+        if case.kind != "crop":
+            airlight = airlight_of(case, weights)
+            if len(airlight) < 3 or submersion(case.half, airlight) < 0.5:
+                features.append(haze_features(case.half, airlight, find_sky(case.half, airlight)))
+                is_hazy.append(case.kind != "clear")
+    model = LogisticRegression(C=np.inf, class_weight="balanced").fit(features, is_hazy)
+    odds = np.append(model.coef_, model.intercept_).round(2).tolist()
+
+    paired = [case for case in cases if case.kind in ("paired", "added")]
+    weights = best(weights, TRANSMISSION_GRID, paired, lambda case, each: -psnr(case, each))
+    return asdict(weights) | {"haze_odds": odds}
 
 
-def pale_lessons(data):
-    rng, paths = np.random.default_rng(0), photographs(data)[0]
-    return [pale(photograph(paths[at]), rng) for at in rng.integers(len(paths), size=_PALE)]
-
-
-def first_fit(data):
-    """The layers of both networks, with the lessons that they learnt from and their cues."""
-    lessons = [generated(data, number) for number in range(_GENERATED)] + pale_lessons(data)
-    guessing = fit_airlight(lessons, _AIRLIGHT_STEPS)
-    table = depth_table(lessons, guessing)
-    return guessing, fit_transmission(table, _DEPTH_STEPS), lessons, table
-
-
-def as_weights(layers, *tolerances):
-    rows = {name: layer.astype(float).round(3).tolist() for name, layer in layers.items()}
-    return DehazeWeights(*tolerances, rows)
-
-
-def tuned(first, cases):
-    guessing, depth, lessons, table = first
-    # The pairs' part is fitted to the guesses of a network that has not seen these pictures.
-    network = as_weights(guessing, 0, 0, 0).network
-    guesses = {at: guess_airlight(at.scene.small, network) for at in cases if at.airlight}
-
-    def loss(case, weights):
-        error = case.error(refine_airlight(guesses[case], case.pairs, weights)[0])
-        return error + 2 * error**2
-
-    shift = best(as_weights({}, 0, 0, 0), GRID, guesses, loss)
-    real = [lesson for case in cases for lesson in case.lessons]
-    again = np.random.default_rng(0).permutation(len(lessons))[: _GENERATED_PER_REAL * len(real)]
-    mixed = real + [lessons[at] for at in again]
-    guessing = fit_airlight(mixed, _TUNING_STEPS, guessing, _TUNING_RATE)
-    columns = zip(depth_table(real, guessing), table, strict=True)
-    mixed = [torch.cat([new, old[again]]) for new, old in columns]
-    depth = fit_transmission(mixed, _TUNING_STEPS, depth, _TUNING_RATE)
-    return as_weights(guessing | depth, *(getattr(shift, name) for name in GRID))
-
-
-def report(title, judged):
-    """`judged` pairs each case with the weights for it."""
-    for recurrence in (True, False):
-        scores = defaultdict(list)
-        for case, weights in judged:
-            scores[case.kind].append(case.score(weights, recurrence))
-        print(title, "with recurrence" if recurrence else "without recurrence")
-        for kind, values in scores.items():
-            line = f"mean {np.mean(values):.3f}, from {min(values):.3f} to {max(values):.3f}"
-            if "clear" in kind:
-                reached = [sum(value >= least for value in values) for least in (25, 28)]
-                line = "{} reach 25 dB and {} reach 28, ".format(*reached) + line
-            print(f"  {kind} ({len(values)}): {line}")
-
-
-def write(weights, path):
-    path.write_text(json.dumps(asdict(weights), separators=(",", ":")).replace("],", "],\n") + "\n")
-
-
-def cross_validate(data, path):
-    first, parts = first_fit(data), halves(data)
-    fits = [tuned(first, cases) for cases in parts]
-    report("Held out,", [(case, fits[1 - half]) for half in range(2) for case in parts[half]])
-    weights = tuned(first, parts[0] + parts[1])
-    report("Never seen,", [(case, weights) for case in kept_back(data)])
-    if path:
-        write(weights, path)
+def score(weights, group):
+    weights = DehazeWeights(**weights | {"haze_odds": tuple(weights["haze_odds"])})
+    if group[0].kind == "clear":
+        return np.mean([psnr(case, weights) > 28 for case in group])
+    measure = psnr if group[0].kind == "paired" else airlight_error
+    return np.mean([measure(case, weights) for case in group if case.kind != "crop"])

@@ -5,9 +5,7 @@ from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import napari_composition as nc
 from napari_composition.samples.degraded import FOG_AIRLIGHT, foggy_motorcycle
-from napari_composition.tasks.dehaze.cells import CELLS, squared
 from napari_composition.tasks.dehaze.pairs import find_pairs
-from napari_composition.tasks.dehaze.partners import find_partners
 
 CLEAR, FOGGY = data.stereo_motorcycle()[0][::2, ::2], foggy_motorcycle()[::2, ::2]
 
@@ -31,31 +29,6 @@ def test_pairs_across_two_depths_give_the_ratio_of_their_transmissions():
     across = (near < 0.5) & (far > 0.5) & (pairs.correlation > 0.98)
     assert across.sum() > 100
     assert np.median(pairs.ratio[across]) == pytest.approx(0.3, abs=0.02)
-
-
-def test_partners_under_the_true_airlight_give_that_ratio_cell_by_cell():
-    scene = squared(np.hstack([veiled(CLEAR, t, FOG_AIRLIGHT) for t in (0.9, 0.27)]))
-    partners = find_partners(np.float32(scene / 255), np.float32(FOG_AIRLIGHT))
-    is_far = np.arange(CELLS**2) % CELLS >= CELLS // 2
-    assert np.median(np.exp(partners.log_ratio[is_far])) == pytest.approx(0.3, abs=0.03)
-    assert np.median(np.exp(partners.log_ratio[~is_far])) > 0.8
-
-
-@pytest.mark.parametrize("name", ["brick", "rocket", "camera"])
-def test_pale_clear_pictures_come_back_as_they_were(name):
-    picture = getattr(data, name)()[::2, ::2]
-    assert np.array_equal(nc.dehaze(picture).image, picture)
-
-
-def test_noise_is_not_stretched_with_the_scene():
-    hazy = FOGGY[::2, ::2]
-    noisy = np.uint8((hazy + np.random.default_rng(0).normal(0.5, 6, hazy.shape)).clip(0, 255))
-    clean = nc.dehaze(hazy, airlight=FOG_AIRLIGHT).image
-    quiet, plain = (
-        nc.dehaze(noisy, airlight=FOG_AIRLIGHT, settings={"result": {"denoise": on}}).image
-        for on in (True, False)
-    )
-    assert psnr(clean, quiet) > psnr(clean, plain) + 1
 
 
 def test_a_clear_photograph_is_spared_unless_the_user_insists():

@@ -1,44 +1,43 @@
-"""The colour of the haze: a guess from the cells, which the co-occurring pairs correct (eq. 6)."""
+"""The colour of the haze, from many co-occurring pairs (eqs. 5 and 6)."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...optics.patches import Floats
-from .cells import Cells, describe, squared
-from .cues import least_transmission
-from .network import Network
+from .cues import find_sky, least_transmission, local_mean, local_minimum
 from .pairs import Pairs
 from .weights import DehazeWeights
 
-_ROUNDS = 3
-_RATIO_TOLERANCE = 0.1  # between a pair's contrast ratio and that of its dark channels
-_INERTIA = 1e-3  # the guess's own weight, which decides where hardly a pair agrees with it
+SKY_SHARE = 0.015  # of the image: this much sky shows the airlight itself
+_ROUNDS = 8
 
 
-def guess_airlight(image: Floats, network: Network) -> NDArray:
-    """Channels that are not three are each taken as a grey image."""
-    square = squared(image)
-    parts = [square] if image.shape[2] == 3 else np.split(square, image.shape[2], 2)
-    cells = Cells(*(np.stack(at, 1) for at in zip(*map(describe, parts), strict=True)))
-    colours = network.airlight(cells)
-    return (colours[0] if image.shape[2] == 3 else colours.mean(1)).clip(0, 1)
+def estimate_airlight(image: Floats, pairs: Pairs, fitted: DehazeWeights) -> tuple[NDArray, Floats]:
+    """The airlight of the half-size image, and the weight that each pair had in it."""
+    start = _brightest(image, local_minimum(image, 45).mean(2), side=45, share=0.05)
+    airlight, weights = _mean_shift(pairs, start, fitted)
+    if skyless := max(0, 1 - find_sky(image, airlight).mean() / SKY_SHARE):
+        # Pairs that only look alike pull the estimate towards the scene's own, darker colour.
+        airlight = airlight + skyless * fitted.extrapolation * (airlight - image.mean((0, 1)))
+        # The dark channel prior (He et al. 2009) errs the other way: it picks white objects.
+        too_bright = _brightest(image, local_minimum(image, 5).min(2), side=5, share=0.002)
+        airlight += skyless * fitted.brightening * max(0, (too_bright - airlight).mean())
+    return airlight.clip(0, 1).astype(np.float32), weights
 
 
-def refine_airlight(guess: NDArray, pairs: Pairs, fitted: DehazeWeights) -> tuple[NDArray, Floats]:
-    """Climb towards the nearest peak among the airlights that the pairs give one by one.
+def _brightest(image: Floats, score: Floats, side: int, share: float) -> NDArray:
+    """The median colour of the neighbourhoods with the highest score."""
+    return np.median(local_mean(image, side)[score >= np.quantile(score, 1 - share)], 0)
 
-    Also gives each pair's weight. Pairs that only look alike vote for the scene's own colours, so
-    a vote may differ much in brightness but little in hue.
-    """
-    ratio, airlight = pairs.ratio, guess
+
+def _mean_shift(pairs: Pairs, airlight: NDArray, fitted: DehazeWeights) -> tuple[NDArray, Floats]:
+    """Climb to the nearest peak among the airlights that the pairs give one by one."""
+    ratio = pairs.ratio
     votes = (pairs.means[:, 1] - ratio[:, None] * pairs.means[:, 0]) / (1 - ratio[:, None])
     for _ in range(_ROUNDS):
         near, far = least_transmission(pairs.darkest, airlight).clip(0.01, 1).T
-        consistent = np.exp(-0.5 * ((far / near - ratio) / _RATIO_TOLERANCE) ** 2)
-        offsets = votes - airlight
-        brighter = offsets.mean(1)
-        hue = ((offsets - brighter[:, None]) ** 2).mean(1) / fitted.hue_tolerance**2
-        close = (1 + hue + (brighter / fitted.brightness_tolerance) ** 2) ** -2
-        weights = consistent * close * (near - far).clip(0) * np.exp(10 * (pairs.correlation - 1))
-        airlight = (weights @ votes + _INERTIA * guess) / (weights.sum() + _INERTIA)
-    return (guess + fitted.trust * (airlight - guess)).clip(0, 1).astype(np.float32), weights
+        consistent = np.exp(-0.5 * ((far / near - ratio) / fitted.ratio_tolerance) ** 2)
+        close = (1 + ((votes - airlight) ** 2).sum(1) / fitted.colour_tolerance**2) ** -2
+        weights = consistent * close
+        airlight = (weights @ votes + 1e-9 * airlight) / (weights.sum() + 1e-9)
+    return airlight, weights

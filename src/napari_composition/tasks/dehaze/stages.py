@@ -18,8 +18,9 @@ from ...pipeline.settings import Settings
 from ...pipeline.stages import Stage
 from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Marks, Planes, View
-from .airlight import guess_airlight, refine_airlight
+from .airlight import estimate_airlight
 from .clearing import Haze, SmallScene, clear
+from .cues import halved
 from .pairs import Pairs, find_pairs
 from .settings import GIVEN_AIRLIGHT, Clearing, HazeEstimation, Pairing
 from .weights import WEIGHTS
@@ -32,7 +33,6 @@ _CELL = 8  # pixels each way in which paired patches are counted
 class PairedScene:
     scene: SmallScene
     pairs: Pairs
-    recurrence: bool
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,10 @@ class Airlight:
 
 def _pair(job: Job, settings: Pairing, item: Item) -> PairedScene:
     scene = SmallScene.of(Intensities.read(item))
-    pairs = find_pairs(scene.small) if settings.recurrence else Pairs.none(scene.small.shape[2])
-    return PairedScene(scene, pairs, settings.recurrence)
+    channels = scene.small.shape[2]
+    return PairedScene(
+        scene, find_pairs(scene.small) if settings.recurrence else Pairs.none(channels)
+    )
 
 
 def _find_airlights(
@@ -56,8 +58,7 @@ def _find_airlights(
 
 
 def _find_airlight(given: tuple[float, ...] | None, paired: PairedScene) -> Airlight:
-    guess = guess_airlight(paired.scene.small, WEIGHTS.network)
-    colour, weights = refine_airlight(guess, paired.pairs, WEIGHTS)
+    colour, weights = estimate_airlight(halved(paired.scene.small), paired.pairs, WEIGHTS)
     if given is None:
         return Airlight(colour / paired.scene.gain, weights)
     if len(given) != len(colour) or not all(0 <= value <= 1 for value in given):
@@ -72,8 +73,7 @@ def _measure(
 
 
 def _measure_one(settings: HazeEstimation, paired: PairedScene, found: Airlight) -> Haze:
-    airlight = found.colour * paired.scene.gain
-    haze = Haze.measure(paired.scene, airlight, WEIGHTS.network, paired.recurrence)
+    haze = Haze.measure(paired.scene, found.colour * paired.scene.gain, WEIGHTS)
     return haze if settings.spare_clear else replace(haze, amount=1.0)
 
 
