@@ -265,7 +265,7 @@ class Refit:
                 for i, image in enumerate(t.call.images):
                     chosen = objects.select(t.soups[i], t.pools[i], t.likes, t.marks[i])
                     found = objects.draw_objects(
-                        image, t.sizings[i], t.soups[i], chosen, t.examples[i]
+                        image, t.sizings[i], t.soups[i], chosen, t.likes, t.examples[i]
                     )
                     scores[t.name].append(matched(found, t.call.truths[i], t.examples[i]))
             report(f"{stage} {marking}", {name: np.mean(s) for name, s in scores.items()})

@@ -174,6 +174,16 @@ def test_a_z_stack_is_one_volume(widget, model, settle, scripted, tmp_path):
     assert np.array_equal(model.layers["objects"].data, expected.labels[0])
     assert scripted(widget)[0][SPACINGS] == ((2, 1, 1),)
 
+    widget.marks.tools["outlines"].click()
+    settle(widget)
+    model.dims.set_point(0, 8)
+    drag(widget.marks.layer("outlines"), [(4, 4, 4), (4, 4, 12), (4, 12, 12), *[(4, 12, 4)] * 2])
+    marked = settle(widget)
+    assert np.unique(np.nonzero(marked.inputs[EXAMPLES][0].labels)[0]).tolist() == [4]
+    assert marked.counts == [18] and marked.labels[0][3, 8, 8] == marked.labels[0][4, 8, 8] > 0
+    widget.marks.clear_button.click()
+    settle(widget)
+
     expected.save(tmp_path / "run")
     model.layers.clear()
     widget.open_saved_run(tmp_path / "run")

@@ -51,7 +51,7 @@ def chosen_objects(
 ) -> FoundObjects:
     """`values` has the chosen channels, and `outlines` the examples, at the labels' size."""
     chosen = objects.select(soup, pool, likes, marked)
-    labels = objects.draw_objects(values, sought, soup, chosen, outlines)
+    labels = objects.draw_objects(values, sought, soup, chosen, likes, outlines)
     # Outlined examples come last. They are certain, and were not compared with anything.
     count = max(labels.max() - len(chosen), 0)
     chances = np.pad(chosen.chances, (0, count), constant_values=1)

@@ -141,9 +141,6 @@ class ObjectMarks(QObject):
     def _hand_over(self, role: Role, frame: Frame) -> None:
         self.put_tool_down()
         self._line_up(frame)
-        if role == "outlines" and frame.is_volume:
-            self._host.status.say("A line on one plane is no outline of a volume. Use Click.")
-            return
         if (layer := self.layer(role)) is None:
             layer = self._add(role, frame, ())
         self._viewer.layers.selection.active = layer

@@ -13,6 +13,7 @@ CLEAR = 2.8  # in radii: planes this far apart share no object
 MOST_STRETCH = 1.3  # what looks longer is blurred, and needs its planes to be parted
 THINNEST = 1.2  # the least radius along the depth, in planes
 MOST_HAZE = 0.8
+FRINGE, FRINGE_LAYERS = 0.3, 3  # of an object's mean contrast; in voxels
 
 
 def optics(signal: np.ndarray, spacing: np.ndarray, radii: np.ndarray) -> np.ndarray:
@@ -68,3 +69,25 @@ def lengthened(regions: PixelRegions, grid: Grid, planes: int) -> PixelRegions:
             ends = np.roll(free, 1, 0) | np.roll(free, -1, 0)
             labels[ends & np.isin(labels, labels[~ends])] = 0
     return of_labels(labels)
+
+
+def without_fringes(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Peel off the voxels that are nearly as the background, which a coarse grid takes in."""
+    padded = np.pad(labels, 1, mode="edge")
+    numbers, light = padded.reshape(-1), np.pad(values, 1, mode="edge").reshape(-1)
+    steps = np.array(padded.strides) // padded.itemsize
+    moves, count = np.r_[steps, -steps], labels.max() + 1
+
+    def means(owners: np.ndarray, voxels: np.ndarray) -> np.ndarray:
+        sums = np.bincount(owners, light[voxels], count)
+        return sums / np.bincount(owners, minlength=count).clip(1)
+
+    own = np.flatnonzero(np.pad(labels > 0, 1))
+    rims = [own[numbers[own + move] == 0] for move in moves]
+    outside = np.concatenate([rim + move for rim, move in zip(rims, moves, strict=True)])
+    ground, owners = means(numbers[np.concatenate(rims)], outside), numbers[own]
+    contrast = (means(owners, own) - ground)[owners]
+    dim = own[(light[own] - ground[owners]) * contrast < FRINGE * contrast**2]
+    for _ in range(FRINGE_LAYERS):
+        numbers[dim[(numbers[dim[:, None] + moves] == 0).any(1)]] = 0
+    return np.ascontiguousarray(padded[1:-1, 1:-1, 1:-1])

@@ -9,7 +9,7 @@ from . import filters
 from .affinities import TRUSTED, Likes, squared_distances, traits
 from .channels import ALL
 from .cues import Cues
-from .depth import lengthened
+from .depth import lengthened, without_fringes
 from .dirt import rescaled
 from .enlarge import enlarge
 from .examples import Marked, under
@@ -92,6 +92,7 @@ def draw_objects(
     sizing: Sizing,
     soup: CandidateSoup,
     chosen: Pool,
+    likes: Likes,
     examples: np.ndarray | None = None,
 ) -> np.ndarray:
     """Labels of the image's spatial shape.
@@ -105,6 +106,8 @@ def draw_objects(
     values = np.nan_to_num(values, posinf=0, neginf=0)
     values = rescaled(values, float(values.min()), float(values.max()))
     labels = enlarge(unframed(chosen.regions.paint(soup.grid.shape)), values)
+    if labels.ndim == 3 and likes.overhang <= 0:  # else the examples include their blur
+        labels = without_fringes(labels, filters.blur(values, 0.5))
     for _, drawn in sections(examples):
         numbers = np.bincount(labels.flat[drawn], minlength=2)[1:]
         labels.flat[drawn] = (numbers.argmax() + 1) * numbers.any()
