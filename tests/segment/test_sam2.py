@@ -29,6 +29,8 @@ def test_the_real_model_outlines_a_cup_and_takes_a_click(cups, jaccard):
     assert jaccard([result.mask], [cup])[0] > 0.9
     masks = result.values.by_name["candidates"].stored > 0
     assert jaccard(masks, [resize(cup, sam2.GRID, nearest=True)] * len(masks)).max() > 0.9
+    areas = np.array([mask.sum() for mask in result.alternatives().values()])
+    assert len(areas) > 1 and (areas[1:] > 1.2 * areas[:-1]).all()
     result.click(0, point, inside=False)
     assert not result.mask[tuple(point)]
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import logit, logsumexp, softmax
 
 from ...execution.job import Job
+from ...segmentation.clicks.closeup import part_at
 from ...segmentation.cues import NamedCues, weighted
 from ...segmentation.proposals.blending import blended, shipped_weights
 from ...segmentation.proposals.sam2 import Candidates
@@ -91,7 +92,9 @@ def choose_with(
         return choose(job, settings, windows)
 
     steps, is_growing = [replace(own, proposed=first)], settings.alternative > 0
-    masks, last = candidates.stored > 0, first > 0
+    # A mask will be the one piece that holds the point, so only that piece is compared.
+    masks = np.array([part_at(mask, cell) & mask for mask in candidates.stored > 0])
+    last = part_at(first > 0, cell) if first[cell] > 0 else first > 0
     while settings.alternative and len(steps) <= MOST_STEPS:
         shared, areas = (masks & last).sum((1, 2)), masks.sum((1, 2))
         inner, outer = (last.sum(), areas) if is_growing else (areas, last.sum())
@@ -100,7 +103,7 @@ def choose_with(
             break
         if len(steps) > abs(settings.alternative):
             return Nest(steps, is_growing, True)
-        nearness = -np.abs(np.log(areas / last.sum()))
+        nearness = -np.abs(np.log((areas + 1) / last.sum()))
         best = np.where(fits, candidates.qualities + _NEARNESS * nearness, -np.inf).argmax()
         steps.append(replace(own, proposed=candidates.log_odds()[best]))
         last = masks[best]
