@@ -1,6 +1,8 @@
 """Accuracy and speed of dehazing, deblurring and upscaling on public data.
 
-    python benchmarks/optics.py DATA levin sun fresh jpeg night defocus haze upscale clean speed [--no-recurrence]
+    python benchmarks/optics.py DATA SET... [--no-recurrence]
+
+The sets are levin, sun, fresh, jpeg, night, defocus, haze, upscale, clean and speed.
 
 `speed` needs `pip install --no-deps image-dehazer`. Pin it to one core for a fair ratio.
 """

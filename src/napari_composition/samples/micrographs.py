@@ -44,7 +44,7 @@ def dividing_nuclei(
     """A time-lapse of nuclei that wander, jostle and divide, their labels, and their mothers."""
     rng, labels = np.random.default_rng(seed), np.zeros((frames, *shape), np.int32)
     centres, speeds = rng.uniform(0, shape, (count, len(shape))), np.zeros((count, len(shape)))
-    numbers, mothers = np.arange(1, count + 1), {}
+    numbers, mothers = np.arange(1, count + 1), dict[int, int]()
     ages, gains = rng.uniform(0, 1, count), np.exp(rng.uniform(-0.8, 0, count))
     light = np.zeros(labels.shape, np.float32)
     for time in range(frames):

@@ -44,7 +44,7 @@ def after_click(source: ClickedMask) -> NDArray[np.bool_]:
 def warm_up() -> None:
     """Load the weights and the kernels, which a task may not have needed so far."""
     rgb = np.zeros((32, 32, 3), np.uint8)
-    after_click(ClickedMask(rgb, rgb.any(2), Click((16, 16), True)))
+    after_click(ClickedMask(rgb, np.zeros((32, 32), bool), Click((16, 16), True)))
 
 
 def mask_from(view: CloseUp, odds: NDArray) -> NDArray[np.bool_]:

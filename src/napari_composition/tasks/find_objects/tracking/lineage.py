@@ -16,7 +16,7 @@ from ....images.series import Series
 from ..engine.regions import of_labels, overlaps
 from ..settings import Linking
 from ..table import Table
-from .linking import Spots, link
+from .linking import Node, Spots, link
 from .numbering import track_numbers
 
 MOST_OBJECTS = 10_000  # in a frame, since linking compares all pairs
@@ -51,7 +51,7 @@ def follow(
     # A frame that was left out is a gap like any other.
     blank = Spots.of(np.zeros((1,) * len(images[series.images[0]].shape), int))
     frames = [blank] * (series.frames[-1] + 1)
-    pins, reserved = {}, set[int]()
+    pins, reserved = dict[Node, int](), set[int]()
     for index, time, own in zip(series.images, series.frames, spots, strict=True):
         if len(own) > MOST_OBJECTS:
             raise InputError(
