@@ -147,7 +147,8 @@ def _decode(model: Any, embedding: Embedding, prompts: Sequence[Prompt]) -> tupl
     for length in np.unique(lengths):
         alike = np.flatnonzero(lengths == length)
         for chosen in np.split(alike, range(_AT_ONCE, len(alike), _AT_ONCE)):
-            points = torch.tensor(np.float32([[prompts[at] for at in chosen]])).to(model.device)
+            points = torch.tensor(np.array([[prompts[at] for at in chosen]], np.float32))
+            points = points.to(model.device)
             with torch.autocast("cpu", enabled=False):
                 sparse, dense = model.get_prompt_embeddings(
                     points[..., :2].flip(-1) * SIDE - 0.5, points[..., 2].int()

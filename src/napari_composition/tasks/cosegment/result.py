@@ -111,7 +111,7 @@ class Cosegmentation(Segmentation):
 
     def _embedding(self, index: int) -> tuple[Embeddings, int] | None:
         embeddings = self.values[PROPOSALS]
-        return embeddings and (embeddings, index)
+        return (embeddings, index) if embeddings else None
 
     def _sureness(self) -> NDArray:
         return self.confidences - self.doubtful

@@ -88,8 +88,8 @@ def _proposed(
         part = rgb[_ZOOM * corner[0] :, _ZOOM * corner[1] :][: sam2.SIDE, : sam2.SIDE]
         part = np.pad(part, [(0, sam2.SIDE - side) for side in part.shape[:2]] + [(0, 0)], "median")
         prompts = [[sam2.point_at(cell, sam2.GRID)] for cell in cells]
-        masks, qualities = sam2.answers(sam, sam2.embed(sam, part), prompts)
-        masks = masks[..., : shape[0], : shape[1]] > 0
+        stored, qualities = sam2.answers(sam, sam2.embed(sam, part), prompts)
+        masks = stored[..., : shape[0], : shape[1]] > 0
         for at, answer in np.argwhere(qualities > _LEAST_QUALITY):
             mask, cell = masks[at, answer], tuple(cells[at].tolist())
             if mask[cell]:

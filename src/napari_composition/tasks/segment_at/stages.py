@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, reduce
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -124,8 +123,8 @@ def _show_likelihood(values: Values) -> list[View]:
 def alternatives_of(values: Values) -> dict[int, NDArray[np.bool_]]:
     outline: Outline = values[SettingsOf("masks")]
     choice: Choice = values[SettingsOf("likelihood")]
-    needs: Any = (values[key] for key in (POINT, COPIES, SOUP, CANDIDATES))
-    return alternatives(outline, choice, *needs)
+    point, image, candidates = values[POINT], values[COPIES], values[CANDIDATES]
+    return alternatives(outline, choice, point, image, values[SOUP], candidates)
 
 
 def _show_mask(values: Values) -> list[View]:
