@@ -263,3 +263,8 @@ def test_examples_say_where_objects_end_in_depth():
     plain, taught = find_in_depth(image), find_in_depth(image, longer * (longer <= 3))
     assert taught.max() == 8
     assert overlap(taught, longer, 8) > overlap(plain, longer, 8) + 0.1
+
+
+def test_a_stated_polarity_leaves_the_opposite_objects_out():
+    image, truth = scene(0)
+    assert np.mean(nc.find_objects(image, polarity="dark").labels[0][truth > 0] > 0) < 0.1

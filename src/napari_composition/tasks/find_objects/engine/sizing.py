@@ -79,6 +79,8 @@ class Sizing:
         The size of a pixel. A volume's planes are as far apart as makes its objects round.
     haze
         The share of a volume's light that is out of focus.
+    is_strict
+        The user has stated the polarity, so objects of the other one are not wanted.
     """
 
     diameter: float
@@ -87,6 +89,7 @@ class Sizing:
     used: tuple[int, ...]
     spacing: tuple[float, ...]
     haze: float = 0.0
+    is_strict: bool = False
 
 
 def survey(
@@ -222,6 +225,7 @@ def decide(
                 found.used if found.structured or given else (),
                 (first / stretch, *others),
                 haze,
+                polarity is not None,
             )
         )
     return sizings

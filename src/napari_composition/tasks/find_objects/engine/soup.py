@@ -70,9 +70,16 @@ def make_soup(
     image
         Original values, of shape (*spatial, channels).
     """
-    grid = working_grid(image, sizing)
+    return soup_on(working_grid(image, sizing), sizing, weights, each)
+
+
+def soup_on(
+    grid: Grid, sizing: Sizing, weights: Weights | None = None, each: Map = in_turn
+) -> CandidateSoup:
     pool = appraise(grid, cut(grid.shape, reliefs(grid), each), weights, each)
-    pool = pool.take(np.flatnonzero(pool.odds > HOPELESS))
+    # Edges enclose things of either polarity.
+    is_opposite = sizing.is_strict & (pool.cues["contrast"] < 0)
+    pool = pool.take(np.flatnonzero((pool.odds > HOPELESS) & ~is_opposite))
     # Two good objects explain more than one that is hardly better and has a neck between them.
     lead = rival_cues(pool.regions, pool.chances, grid.shape, each)["lead over parts"]
     pool = pool.take(np.flatnonzero((lead > 0.2) | (pool.cues["neck"] > 0.8) | (pool.odds < 0)))

@@ -10,11 +10,9 @@ from ....images.levels import ends_of
 from ....images.sparse_labels import SparseLabels, sparse
 from ..engine import affinities, consensus, examples, soup
 from ..engine.affinities import Likes
-from ..engine.candidates import cut, reliefs
 from ..engine.consensus import PixelConsensus
 from ..engine.grid import MARGIN, Grid
 from ..engine.regions import of_areas
-from ..engine.rivals import rival_cues
 from ..engine.sharing import Map, in_turn
 from ..engine.soup import CandidateSoup, Pool
 from ..engine.voters import Voters
@@ -50,8 +48,9 @@ class Search:
     def look(self, values: NDArray, each: Map = in_turn) -> Look:
         noise, middle, span = self.contrast
         grid = soup.working_grid(self.tiling.reading.levelled(values), self.tiling.sought)
-        own = _soup_on(replace(grid, noise=noise, middle=middle, span=span), each)
-        own, pool = replace(own, radius=self.tiling.sought.diameter / 2), own.pool
+        grid = replace(grid, noise=noise, middle=middle, span=span)
+        own = replace(soup.soup_on(grid, self.tiling.sought, each=each), key=0)
+        pool = own.pool
         if self.likes and self.recurrence:
             pool = affinities.affinities(own, self.likes, each=each)
         if not (self.likes and self.voters):
@@ -111,12 +110,3 @@ def _among_peers(pool: Pool, peers: Pool | None, grid: Grid) -> Pool:
     cues = {name: cue[rows] for name, cue in peers.cues.items()}
     specks = of_areas(margin[: len(rows)], np.ones(len(rows), int))
     return soup.pooled([Pool(specks, cues, peers.odds[rows]), pool])
-
-
-def _soup_on(grid: Grid, each: Map) -> CandidateSoup:
-    """As `make_soup`, on a grid that is given."""
-    pool = soup.appraise(grid, cut(grid.shape, reliefs(grid), each), None, each)
-    pool = pool.take(np.flatnonzero(pool.odds > soup.HOPELESS))
-    lead = rival_cues(pool.regions, pool.chances, grid.shape, each)["lead over parts"]
-    pool = pool.take(np.flatnonzero((lead > 0.2) | (pool.cues["neck"] > 0.8) | (pool.odds < 0)))
-    return CandidateSoup(grid, pool, 0, 0)
