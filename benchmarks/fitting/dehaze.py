@@ -3,14 +3,14 @@
 Groups under real/ and added/ score the airlight's error, middlebury/ and ohaze/ the PSNR, and
 clear/ and msrc/ the share of clear pictures that stay within 28 dB. added/ are video frames with
 haze of a known airlight. The fit also sees each real photograph without its upper two fifths,
-where the sky is.
+where the sky is. Whether a picture is hazy is also learnt from grey copies.
 """
 
 import csv
 import re
 from collections import defaultdict
 from dataclasses import asdict
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from optics import read
@@ -32,13 +32,12 @@ from napari_composition.tasks.dehaze.weights import DehazeWeights
 from .grid_search import best
 
 AIRLIGHT_GRID = {
-    "colour_tolerance": (0.04, 0.08, 0.16),
-    "ratio_tolerance": (0.1, 0.2),
-    "extrapolation": (0, 0.2, 0.4),
-    "brightening": (0, 0.25, 0.5),
+    "tolerance": (0.06, 0.09, 0.14),
+    "extrapolation": (0, 0.25, 0.5),
+    "support": (175, 350, 700),  # more makes the airlight of thick haze too bright for its removal
 }
-TRANSMISSION_GRID = {"closing": (0.75, 1), "gain": (1, 1.1), "offset": (0, 0.02, 0.04)}
-ALWAYS_HAZY = DehazeWeights(0, 0, 0, 0, 0, 0, 0, haze_odds=(0, 0, 0))
+TRANSMISSION_GRID = {"closing": (0.75, 1), "gain": (1, 1.08), "offset": (0, 0.02, 0.04)}
+ALWAYS_HAZY = DehazeWeights(0, 0, 0, 0, 0, 0, haze_odds=(0, 0, 0, 0, 0, 9))
 
 
 class Case:
@@ -53,6 +52,14 @@ class Case:
             self.picture = Intensities(small, small, self.scene.is_rgb, 0.0, 1.0)
             self.truth = np.atleast_3d(resize(truth, small.shape)) / np.float32(255)
 
+    @property
+    def has_grey_twin(self):
+        return self.kind in ("real", "paired", "clear") and self.half.shape[2] == 3
+
+    @cached_property
+    def in_grey(self):
+        return Case(self.kind, np.uint8(255 * self.scene.small.mean(2) / self.scene.gain))
+
 
 @cache
 def airlight_of(case, weights):
@@ -65,7 +72,7 @@ def airlight_error(case, weights):
 
 @cache
 def psnr(case, weights):
-    haze = Haze.measure(case.scene, airlight_of(case, weights), weights)
+    haze = Haze.measure(case.scene, case.pairs, airlight_of(case, weights), weights)
     cleared = clear(Job(), case.picture, haze, Clearing()).clip(0, 1)
     return -10 * np.log10(np.mean((cleared - case.truth) ** 2) + 1e-10)
 
@@ -116,15 +123,18 @@ def fit(groups):
     weights = best(ALWAYS_HAZY, AIRLIGHT_GRID, known, airlight_error)
 
     features, is_hazy = [], []
-    for case in cases:
+    for case in cases + [case.in_grey for case in cases if case.has_grey_twin]:
         # A crop may hold no haze, and water is told by its colour.
         if case.kind != "crop":
             airlight = airlight_of(case, weights)
             if len(airlight) < 3 or submersion(case.half, airlight) < 0.5:
-                features.append(haze_features(case.half, airlight, find_sky(case.half, airlight)))
+                sky = find_sky(case.half, airlight)
+                features.append(haze_features(case.half, airlight, sky, case.pairs))
                 is_hazy.append(case.kind != "clear")
-    model = LogisticRegression(C=np.inf, class_weight="balanced").fit(features, is_hazy)
-    odds = np.append(model.coef_, model.intercept_).round(2).tolist()
+    centre, spread = np.mean(features, 0), np.std(features, 0)
+    model = LogisticRegression(C=3, class_weight="balanced")
+    slopes = model.fit((features - centre) / spread, is_hazy).coef_[0] / spread
+    odds = np.append(slopes, model.intercept_ - slopes @ centre).round(2).tolist()
 
     paired = [case for case in cases if case.kind in ("paired", "added")]
     weights = best(weights, TRANSMISSION_GRID, paired, lambda case, each: -psnr(case, each))

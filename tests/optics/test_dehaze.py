@@ -39,6 +39,25 @@ def test_a_clear_photograph_is_spared_unless_the_user_insists():
     assert np.abs(forced.image - CLEAR.astype(int)).mean() > 3
 
 
+@pytest.mark.parametrize("name", ["brick", "rocket", "camera"])
+def test_pale_clear_pictures_come_back_as_they_were(name):
+    picture = getattr(data, name)()[::2, ::2]
+    assert np.array_equal(nc.dehaze(picture).image, picture)
+
+
+def test_noise_is_not_stretched_with_the_scene():
+    hazy = FOGGY[::2, ::2]
+    noisy = np.uint8((hazy + np.random.default_rng(0).normal(0.5, 6, hazy.shape)).clip(0, 255))
+    clean = nc.dehaze(hazy, airlight=FOG_AIRLIGHT).image
+    quiet, plain = (
+        nc.dehaze(noisy, airlight=FOG_AIRLIGHT, settings={"result": {"denoise": on}}).image
+        for on in (True, False)
+    )
+    # Noise also shifts the transmission, so only the grain is compared.
+    quiet, plain = (np.diff(each - clean.astype(float), axis=1).std() for each in (quiet, plain))
+    assert quiet < 0.88 * plain
+
+
 def test_the_noise_of_a_sky_is_not_stretched():
     noise = np.random.default_rng(0).normal(0, 1, (150, *FOGGY.shape[1:]))
     sky = np.uint8(255 * np.array(FOG_AIRLIGHT) + noise)

@@ -8,7 +8,8 @@ from .cues import find_sky, least_transmission, local_mean, local_minimum
 from .pairs import Pairs
 from .weights import DehazeWeights
 
-SKY_SHARE = 0.015  # of the image: this much sky shows the airlight itself
+SKY_SHARE = 0.003  # of the image: this much sky shows the airlight itself
+LARGEST_SHORTFALL = 0.2  # what outshines the pairs' airlight by more is a lamp or a white object
 _ROUNDS = 8
 
 
@@ -19,9 +20,13 @@ def estimate_airlight(image: Floats, pairs: Pairs, fitted: DehazeWeights) -> tup
     if skyless := max(0, 1 - find_sky(image, airlight).mean() / SKY_SHARE):
         # Pairs that only look alike pull the estimate towards the scene's own, darker colour.
         airlight = airlight + skyless * fitted.extrapolation * (airlight - image.mean((0, 1)))
-        # The dark channel prior (He et al. 2009) errs the other way: it picks white objects.
+        # The fewer pairs agree, the more is taken from simple estimates: the brightness from the
+        # dark channel prior (He et al. 2009), which errs the other way, and the hue from the start.
+        doubt = fitted.support / (fitted.support + weights.sum())
         too_bright = _brightest(image, local_minimum(image, 5).min(2), side=5, share=0.002)
-        airlight += skyless * fitted.brightening * max(0, (too_bright - airlight).mean())
+        shortfall = np.clip((too_bright - airlight).mean(), 0, LARGEST_SHORTFALL)
+        tint = start - airlight - (start - airlight).mean()
+        airlight += skyless * doubt * (shortfall + doubt * tint)
     return airlight.clip(0, 1).astype(np.float32), weights
 
 
@@ -36,8 +41,8 @@ def _mean_shift(pairs: Pairs, airlight: NDArray, fitted: DehazeWeights) -> tuple
     votes = (pairs.means[:, 1] - ratio[:, None] * pairs.means[:, 0]) / (1 - ratio[:, None])
     for _ in range(_ROUNDS):
         near, far = least_transmission(pairs.darkest, airlight).clip(0.01, 1).T
-        consistent = np.exp(-0.5 * ((far / near - ratio) / fitted.ratio_tolerance) ** 2)
-        close = (1 + ((votes - airlight) ** 2).sum(1) / fitted.colour_tolerance**2) ** -2
+        consistent = np.exp(-0.5 * ((far / near - ratio) / fitted.tolerance) ** 2)
+        close = (1 + ((votes - airlight) ** 2).sum(1) / fitted.tolerance**2) ** -2
         weights = consistent * close
         airlight = (weights @ votes + 1e-9 * airlight) / (weights.sum() + 1e-9)
     return airlight, weights

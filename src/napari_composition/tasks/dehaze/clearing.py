@@ -9,8 +9,10 @@ from ...execution.job import Job
 from ...images.pixels import resize, shape_with_area
 from ...optics.intensities import Intensities
 from ...optics.patches import Floats
-from .cues import find_sky, halved
-from .haziness import haze_features, haziness, submersion
+from .cues import find_sky, halved, local_mean
+from .haziness import haziness, submersion
+from .pairs import Pairs
+from .quieting import quieten
 from .settings import Clearing
 from .transmission import LEAST_TRANSMISSION, apply_transmission, fit_transmission
 from .weights import DehazeWeights
@@ -19,6 +21,8 @@ WORKING_PIXELS = 200_000
 WELL_EXPOSED = 0.7  # dimmer pictures are scaled up to this, as the thresholds are absolute
 DIMMEST_MEAN = 0.3  # a result that would be darker than this, and than its input, is brightened
 LEAST_FOR_HUE = 0.13  # the least transmission by which hue is divided
+DARKENED = 0.6  # a pixel that keeps less of its brightness than this has its hue stretched less
+HUE_GAIN, HUE_SIDE = 3, 15  # beyond this gain, only the mean hue of this many pixels is stretched
 _STRIP_PIXELS = 100_000
 
 
@@ -53,11 +57,13 @@ class Haze:
     water: float
 
     @classmethod
-    def measure(cls, scene: SmallScene, airlight: NDArray, fitted: DehazeWeights) -> "Haze":
+    def measure(
+        cls, scene: SmallScene, pairs: Pairs, airlight: NDArray, fitted: DehazeWeights
+    ) -> "Haze":
         half = halved(scene.small)
         sky = find_sky(half, airlight)
         water = submersion(half, airlight) if scene.is_rgb else 0.0
-        amount = max(water, haziness(haze_features(half, airlight, sky), fitted))
+        amount = max(water, haziness(half, airlight, sky, pairs, fitted))
         coefficients = fit_transmission(scene.small, airlight, sky, fitted)
         return cls(scene, airlight, coefficients, amount, water)
 
@@ -87,14 +93,18 @@ def clear(job: Job, picture: Intensities, haze: Haze, settings: Clearing) -> NDA
     image = picture.unit(picture.channels)
     image *= gain
     transmission = haze.transmission(image, settings.strength)
+    if settings.denoise:
+        quieten(job, image, transmission)
     target = np.atleast_3d(cleared)[..., : image.shape[2]]
-    rows = max(1, _STRIP_PIXELS // image.shape[1])
+    rows = max(4 * HUE_SIDE, _STRIP_PIXELS // image.shape[1])
     scale = (picture.white - picture.black) / gain
     top = min((picture.top - picture.black) / scale, float(np.finfo(np.float32).max))
 
     def clear_strip(number: int) -> None:
         strip = slice(number * rows, (number + 1) * rows)
-        radiance = _radiance(image[strip], transmission[strip], haze.airlight, top)
+        padded = slice(max(0, strip.start - HUE_SIDE // 2), strip.stop + HUE_SIDE // 2)
+        radiance = _radiance(image[padded], transmission[padded], haze.airlight, top)
+        radiance = radiance[strip.start - padded.start :][:rows]
         radiance += fill * radiance[..., green, None]
         radiance *= (1 + lift) / (1 + lift * np.minimum(_brightness(radiance), 1))
         target[strip] = picture.stored(radiance * scale + picture.black)
@@ -107,7 +117,12 @@ def _radiance(image: Floats, transmission: Floats, airlight: NDArray, top: float
     offset, transmission = image - airlight, transmission[..., None]
     # In thick haze, hue is mostly noise and JPEG blocks, so it is stretched less than brightness.
     along = _brightness(offset) * (airlight / max(float(airlight.mean()), 0.05))
-    radiance = along / transmission + (offset - along) / np.maximum(transmission, LEAST_FOR_HUE)
+    radiance, hue = along / transmission, offset - along
+    # What turns dark would take the full colour of the least error in hue.
+    left = (_brightness(radiance) + airlight.mean()) / (_brightness(image).clip(0) + 1e-3)
+    gain = 1 / np.maximum(transmission, (1 - left.clip(0) / DARKENED).clip(LEAST_FOR_HUE))
+    fine = np.minimum(gain, HUE_GAIN)
+    radiance += fine * hue + (gain - fine) * local_mean(hue, HUE_SIDE)
     return (radiance + airlight).clip(0, top)
 
 

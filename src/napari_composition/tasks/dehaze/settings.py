@@ -31,6 +31,9 @@ class Clearing(Settings):
     water_colour: float = setting(
         0.6, "How much of the blue or green cast to remove from underwater pictures.", ge=0, le=1
     )
+    denoise: bool = setting(
+        True, "Denoise where removing the haze would bring out the noise. Slow on noisy pictures."
+    )
 
 
 class DehazeSettings(TaskSettings):

@@ -73,7 +73,7 @@ def _measure(
 
 
 def _measure_one(settings: HazeEstimation, paired: PairedScene, found: Airlight) -> Haze:
-    haze = Haze.measure(paired.scene, found.colour * paired.scene.gain, WEIGHTS)
+    haze = Haze.measure(paired.scene, paired.pairs, found.colour * paired.scene.gain, WEIGHTS)
     return haze if settings.spare_clear else replace(haze, amount=1.0)
 
 

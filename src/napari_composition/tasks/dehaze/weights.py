@@ -7,10 +7,9 @@ from ...common.weights import read_weights
 
 @dataclass(frozen=True)
 class DehazeWeights:
-    colour_tolerance: float  # the bandwidth of the mean shift over the pairs' airlights
-    ratio_tolerance: float  # between a pair's contrast ratio and that of its dark channels
+    tolerance: float  # of a pair's vote for the airlight, and of its two measures of the ratio
     extrapolation: float  # without a sky: away from the scene's mean colour
-    brightening: float  # without a sky: towards the dark channel's estimate
+    support: float  # without a sky: this many agreeing pairs count as much as the dark channel
     closing: float  # how far pale objects take the transmission of their surroundings
     gain: float  # from the lower bound of the transmission to its likely value
     offset: float
