@@ -46,7 +46,8 @@ def test_pale_clear_pictures_come_back_as_they_were(name):
 
 
 def test_noise_is_not_stretched_with_the_scene():
-    hazy = FOGGY[::2, ::2]
+    scene = CLEAR[::2, ::2]
+    hazy = veiled(scene, np.linspace(0.1, 0.4, len(scene))[:, None], FOG_AIRLIGHT)
     noisy = np.uint8((hazy + np.random.default_rng(0).normal(0.5, 6, hazy.shape)).clip(0, 255))
     clean = nc.dehaze(hazy, airlight=FOG_AIRLIGHT).image
     quiet, plain = (
