@@ -101,6 +101,7 @@ def take(name):
     viewer = napari.Viewer()
     viewer.window.resize(*WINDOW)
     widget = widget_for(viewer, task)
+    wait(widget)  # the view is fitted to the canvas, which the dock has yet to narrow
     viewer.open_sample(PLUGIN, task.sample)
     widget.show_form(task).run_sample()
     wait(widget)
