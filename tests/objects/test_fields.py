@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 import napari_composition as nc
 
@@ -268,3 +269,13 @@ def test_examples_say_where_objects_end_in_depth():
 def test_a_stated_polarity_leaves_the_opposite_objects_out():
     image, truth = scene(0)
     assert np.mean(nc.find_objects(image, polarity="dark").labels[0][truth > 0] > 0) < 0.1
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_sheet_of_small_cells_is_no_noise(depth):
+    rng = np.random.default_rng(0)
+    seeds = np.mgrid[4:160:9, 4:160:9].reshape(2, -1).T + rng.uniform(-2, 2, (324, 2))
+    near = KDTree(seeds).query(np.moveaxis(np.indices((160, 160)), 0, -1), 2)[0]
+    walls = 200 + 2000 * np.exp(-np.square((near[..., 1] - near[..., 0]) / 2.5))
+    image = rng.poisson(walls, (depth, 160, 160)).astype(np.uint16)
+    assert 280 < nc.find_objects(image, axes="ZYX").counts[0] <= 324

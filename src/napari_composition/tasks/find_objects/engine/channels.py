@@ -92,9 +92,23 @@ def _content(plane: np.ndarray, seen: np.ndarray, grey_level: float) -> Content:
         deviations.append(deviation)
         if deviation > max(2 * rounding, floor):
             surprise += _surprise(detail, valid)
+    is_unusual = surprise > UNUSUAL**2
     if not deviations or max(deviations) == deviations[0]:
-        return Content.NOISE
-    return Content.STRUCTURE if surprise > UNUSUAL**2 else Content.TEXTURE
+        # Small, crowded objects are strongest in the first octave too, but weaker below it.
+        is_crowd = is_unusual and _finest_deviation(plane) + grey_level / 2 < deviations[0]
+        return Content.STRUCTURE if is_crowd else Content.NOISE
+    return Content.STRUCTURE if is_unusual else Content.TEXTURE
+
+
+def _finest_deviation(plane: np.ndarray) -> float:
+    return 1.48 * float(np.median(np.abs(filters.sample(_band(plane)))))
+
+
+def _band(plane: np.ndarray) -> np.ndarray:
+    smooth = filters.blur(plane, 0.8, planar=True)
+    detail = smooth - filters.blur(smooth, 1.2, planar=True)
+    # Uneven light curves too gently to survive this.
+    return detail - filters.blur(detail, 1.5, planar=True)
 
 
 def _details(plane: np.ndarray, seen: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -113,10 +127,7 @@ def _details(plane: np.ndarray, seen: np.ndarray) -> Iterator[tuple[np.ndarray, 
         valid[inner] = filters.erode((weight > 0.99).view(np.uint8), 4)[inner]
         if np.count_nonzero(valid) < 30:
             return
-        smooth = filters.blur(plane, 0.8, planar=True)
-        detail = smooth - filters.blur(smooth, 1.2, planar=True)
-        # Uneven light curves too gently to survive this.
-        yield detail - filters.blur(detail, 1.5, planar=True), valid
+        yield _band(plane), valid
 
 
 def _surprise(detail: np.ndarray, valid: np.ndarray) -> float:
@@ -125,5 +136,7 @@ def _surprise(detail: np.ndarray, valid: np.ndarray) -> float:
     spread = values.std() + 1e-12
     scores = (values - values.mean()) / spread
     rates = [filters.sample(slope[valid]).std() / spread for slope in filters.gradient(detail)]
+    if detail.ndim == 3:  # however alike the planes are, one of them counts
+        rates[0] = max(rates[0], 1 / len(detail))
     count = min(np.count_nonzero(valid) * np.prod(rates), len(values))
     return float(count / 6 * (np.mean(scores**3) ** 2 + (np.mean(scores**4) - 3) ** 2 / 4))
