@@ -48,6 +48,11 @@ def free_place(labels):
     )
 
 
+def compressed(image, quality):
+    file = cv2.imencode(".jpg", image.round().astype("u1"), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return cv2.imdecode(file, cv2.IMREAD_UNCHANGED)
+
+
 def hot_pixels(image, labels):
     image.flat[np.random.default_rng(9).choice(image.size, 40, replace=False)] = 65535
     return image
@@ -124,6 +129,17 @@ def test_smooth_noise_has_no_objects(sigma):
 def test_noise_under_one_grey_level_has_no_objects(deviation):
     noise = np.random.default_rng(0).normal(100.1, deviation, (192, 192))
     assert counts([noise.round().astype("u1")]) == [0]
+
+
+@pytest.mark.parametrize(("noise", "quality"), [(1, 75), (2, 50), (3, 35), (5, 20)])
+@pytest.mark.parametrize("colour", [[1], [1, 0.8, 0.7]])
+def test_jpeg_blocks_are_no_objects(noise, quality, colour):
+    def well(count):
+        light = 60 + 40 * ndimage.gaussian_filter(1.0 * (scene(3, (9,) * count)[1] > 0), 1)
+        grain = np.random.default_rng(count).normal(0, noise, (*light.shape, len(colour)))
+        return compressed(light[..., None] * colour + grain, quality)[3:, 5:]
+
+    assert counts([well(0)]) + counts([well(2)]) == [0, 2]
 
 
 @pytest.mark.parametrize("image", [np.zeros((40, 40)), np.ones((16, 900), "u1")])

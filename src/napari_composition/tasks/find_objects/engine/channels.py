@@ -8,12 +8,15 @@ from functools import reduce
 import numpy as np
 
 from . import dirt, filters
+from .compression import block_step
 
 ALL = -1  # in place of a channel's index: the mean of those that hold more than noise
 OUTLIER = 6.5  # deviations
 # What rounding alone can put into the detail: at the finest scale, as a share of the smallest step
 # between values, and at any scale, as a share of one grey level.
 ROUNDING, TERRACE = 0.1, 0.06
+ARTEFACT = 0.8  # and what compression can, as a share of the step between its blocks
+BLOCK_NOISE = 0.5  # the noise that such steps count as
 UNUSUAL = 6.0  # how far, in standard errors, all scales together must be from a normal distribution
 
 
@@ -30,11 +33,18 @@ class Channels:
     planes: list[np.ndarray]
     seen: np.ndarray
     grey_levels: list[float]
+    block_steps: list[float]
 
     def signal(self, channel: int, used: tuple[int, ...]) -> np.ndarray:
         if channel != ALL or len(used) == 1:
             return self.planes[used[0] if channel == ALL else channel]
         return np.mean([self.planes[index] for index in used], 0)
+
+    def least_noise(self, channel: int, used: tuple[int, ...]) -> float:
+        """Compression flattens most of the noise, and leaves specks that would stand out."""
+        return BLOCK_NOISE * max(
+            self.block_steps[at] for at in (used if channel == ALL else [channel])
+        )
 
     def counterstain(self, channel: int, used: tuple[int, ...]) -> np.ndarray | None:
         """How the other channels differ from the one that is segmented."""
@@ -48,9 +58,11 @@ def cleaned(image: np.ndarray) -> Channels:
     planes, seen = zip(*map(dirt.clean, originals), strict=True)
     # A channel may be black where another is not: only padding is black in all.
     live = [mask for plane, mask in zip(planes, seen, strict=True) if plane.any()]
-    return Channels(
-        list(planes), reduce(np.logical_or, live or seen), [*map(_grey_level, originals)]
-    )
+    levels = [*map(_grey_level, originals)]
+    steps = [
+        level and level * block_step(own) for level, own in zip(levels, originals, strict=True)
+    ]
+    return Channels(list(planes), reduce(np.logical_or, live or seen), levels, steps)
 
 
 def informative(channels: Channels) -> dict[int, Content]:
@@ -60,7 +72,7 @@ def informative(channels: Channels) -> dict[int, Content]:
         index: content
         for index, plane in enumerate(planes)
         if not any(np.array_equal(plane, earlier) for earlier in planes[:index])
-        and (content := _content(plane, channels.seen, channels.grey_levels[index]))
+        and (content := _content(channels, index))
     }
 
 
@@ -72,22 +84,27 @@ def _grey_level(channel: np.ndarray) -> float:
     return 1 / max(float(np.nanmax(channel)) - float(np.nanmin(channel)), 1)
 
 
-def _content(plane: np.ndarray, seen: np.ndarray, grey_level: float) -> Content:
+def _content(channels: Channels, index: int) -> Content:
     """Whether some scale has detail that noise would not give by chance.
 
     Noise is Gaussian once a few pixels are averaged, and weakens with each further average.
     Objects give outliers if they are few, and keep their strength if they are many. Smoothed noise
     keeps its strength too, but it stays Gaussian at every scale.
     """
+    plane, grey_level = channels.planes[index], channels.grey_levels[index]
+    artefact = ARTEFACT * channels.block_steps[index]
     rounding = ROUNDING * float(np.diff(np.unique(filters.sample(plane))).min(initial=1))
     deviations, surprise = [], 0.0
-    for detail, valid in _details(plane, seen):
+    for detail, valid in _details(plane, channels.seen):
         rounding /= 2
         size, floor = np.abs(detail), max(rounding, TERRACE * grey_level, 1e-5)
+        if size[valid].max() < artefact:
+            deviations.append(0.0)
+            continue
         deviation = max(1.48 * float(np.median(filters.sample(size[valid]))), floor)
         # Noise follows the light, so it is measured nearby too.
         nearby = 1.25 * filters.box_mean(np.minimum(size, 3 * deviation), 12)
-        if (size / np.maximum(nearby, deviation))[valid].max() > OUTLIER:
+        if (size > np.maximum(OUTLIER * np.maximum(nearby, deviation), artefact))[valid].any():
             return Content.STRUCTURE
         deviations.append(deviation)
         if deviation > max(2 * rounding, floor):

@@ -66,7 +66,13 @@ def grid_shape(shape: tuple[int, ...], spacing: np.ndarray, radius: float) -> tu
     return tuple(max(round(length), 1) for length in lengths)
 
 
-def resample(signal: np.ndarray, seen: np.ndarray, shape: tuple[int, ...], haze: float = 0) -> Grid:
+def resample(
+    signal: np.ndarray,
+    seen: np.ndarray,
+    shape: tuple[int, ...],
+    least_noise: float,
+    haze: float = 0,
+) -> Grid:
     """A grid without counterstain or grain. `seen` has the shape at which the noise arose."""
     zoom = max(np.divide(shape, seen.shape))
     seen = filters.nearest(seen, shape)
@@ -80,6 +86,7 @@ def resample(signal: np.ndarray, seen: np.ndarray, shape: tuple[int, ...], haze:
         signal -= haze * filters.along(signal, 0, filters.gaussian(VOLUME_RADIUS))
     floor, middle, ceiling = np.quantile(filters.sample(signal), [0.02, 0.5, 0.998]).tolist()
     noise = min(noise, MOST_NOISE * (ceiling - floor)) if ceiling > floor else noise
+    noise = max(noise, least_noise)
     blank = np.broadcast_to(np.float32(0), np.add(shape, 2 * MARGIN))
     span = ceiling - floor + 10 * noise
     return Grid(framed(signal), blank, np.pad(seen, MARGIN), noise, middle, span, blank)

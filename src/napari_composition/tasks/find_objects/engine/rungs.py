@@ -42,6 +42,7 @@ def rungs(
     spacing: np.ndarray,
     points: np.ndarray | None = None,
     each: Map = in_turn,
+    least_noise: float = 0,
 ) -> list[Rung]:
     """One rung an octave and polarity. The windows lie on the `points`, or on the most detail."""
     full, finest = signal.shape, RADIUS * float(spacing.min())
@@ -56,7 +57,7 @@ def rungs(
     def both_polarities(octave: tuple[float, np.ndarray, np.ndarray]) -> list[Rung]:
         radius, signal, seen = octave
         shape, pair = grid_shape(full, spacing, radius), []
-        whole = resample(signal, seen, shape)
+        whole = resample(signal, seen, shape, least_noise)
         centres = _busy(whole, count) if points is None else (points + 0.5) * np.divide(shape, full)
         windows = _windows(shape, centres)
         row = _row(whole.signal, windows, "edge")

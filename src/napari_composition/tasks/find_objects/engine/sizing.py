@@ -117,7 +117,9 @@ def survey(
         if signal.ndim == 3:
             planes = busy_planes(signal)
             signal, seen = joined(signal, planes), joined(seen, planes)
-        for rung in rungs(signal, seen, steps[-2:], each=each):
+        for rung in rungs(
+            signal, seen, steps[-2:], None, each, channels.least_noise(channel, used)
+        ):
             odds = log_odds(scorer, rung.cues)
             best = choose(rung.regions, odds, -3)
             log_radii = rung.cues["size"][best] + np.log(rung.radius / steps.min())
@@ -161,7 +163,8 @@ def hints(
                 contrasts[channel][index] = step / (signal[box].std() + 1e-9)
     for channel, signal in signals.items() if len(clicks) else ():
         best = np.zeros((len(clicks), 2, len(LOG_RADII)))
-        for rung in rungs(signal, seen, found.spacing[-2:], clicks, each):
+        least_noise = channels.least_noise(channel, found.used)
+        for rung in rungs(signal, seen, found.spacing[-2:], clicks, each, least_noise):
             chance = expit(log_odds((weights or fitted())["survey"], rung.cues))
             log_radius = rung.cues["size"] + np.log(rung.radius / found.spacing.min())
             centres, reach = rung.regions.centres(rung.grid.shape), np.sqrt(rung.regions.areas)

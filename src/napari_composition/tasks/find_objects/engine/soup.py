@@ -94,7 +94,11 @@ def working_grid(image: np.ndarray, sizing: Sizing) -> Grid:
     shape = grid_shape(image.shape[:-1], spacing, radius)
     signal = channels.signal(sizing.channel, used)
     small, squares = filters.resize(signal, shape), filters.resize(signal * signal, shape)
-    grid = resample(sign * small, channels.seen & bool(sizing.used), shape, sizing.haze)
+    seen, least_noise = (
+        channels.seen & bool(sizing.used),
+        channels.least_noise(sizing.channel, used),
+    )
+    grid = resample(sign * small, seen, shape, least_noise, sizing.haze)
     grid = replace(grid, grain=framed(np.sqrt(np.maximum(squares - small * small, 0))))
     if (other := channels.counterstain(sizing.channel, used)) is None:
         return grid
