@@ -23,7 +23,7 @@ def test_the_pyramid_has_six_levels_a_fifth_apart(rgb, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_reordering_a_descriptor_gives_that_of_the_mirrored_patch(rgb, kind):
+def test_reordering_a_descriptor_gives_that_of_the_mirrored_or_turned_patch(rgb, kind):
     pyramid = dense.describe(rgb, kind)
     grid = pyramid.grid().astype(float)
     flipped = dense.describe(np.ascontiguousarray(rgb[:, ::-1]), kind).grid()[:, :, ::-1]
@@ -31,6 +31,8 @@ def test_reordering_a_descriptor_gives_that_of_the_mirrored_patch(rgb, kind):
     allowed = 0.6 if kind == "self-similarity" else 0.02
     spread = np.abs(grid - grid.mean((0, 1, 2))).mean()
     assert np.abs(grid[..., pyramid.mirror] - flipped).mean() < allowed * spread
+    turned = np.rot90(dense.describe(np.rot90(rgb).copy(), kind).grid(), -1, (1, 2))
+    assert np.abs(grid[..., pyramid.turn] - turned).mean() < allowed * spread
 
 
 def test_hog_cells_match_a_plain_numpy_histogram(rgb):

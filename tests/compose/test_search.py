@@ -19,6 +19,12 @@ def noise(rng, *shape):
     return rng.integers(-100, 100, (*shape, 32)).astype(np.int8)
 
 
+def in_pose(vectors, pose, mirror, turn):
+    for order in [mirror] * (pose % 2) + [turn] * (pose // 2):
+        vectors = vectors[:, order]
+    return vectors
+
+
 @pytest.mark.parametrize(("rows", "share"), [(4, 0.31), (8, 0.53), (20, 0.85)])
 def test_one_search_as_shipped_finds_a_region_as_often_as_the_manual_says(rows, share):
     """The regions cover a twentieth, a tenth and a quarter of an image of 20 x 20 cells."""
@@ -36,38 +42,40 @@ def test_one_search_as_shipped_finds_a_region_as_often_as_the_manual_says(rows, 
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)
-@given(st.tuples(*[st.integers(1, 5)] * 3), st.integers(0, 99), st.booleans())
-def test_errors_are_the_true_distances_to_the_matches(shape, seed, mirror):
+@given(st.tuples(*[st.integers(1, 5)] * 3), st.integers(0, 99), st.booleans(), st.booleans())
+def test_errors_are_the_true_distances_to_the_matches(shape, seed, mirror, turns):
     rng = np.random.default_rng(seed)
-    query, target = (
-        noise(rng, *shape),
-        Pyramid.of([noise(rng, 2, 4, 5), noise(rng, 1, 3, 2)], MIRROR),
+    query, *levels = (
+        rng.integers(-127, 128, (*each, 96), np.int8) for each in (shape, (2, 4, 5), (1, 3, 2))
     )
-    field = search(query, target, rng, samples=1000, mirror=mirror)
-    vectors = query.reshape(-1, 32).astype(int)
-    versions = np.stack([vectors, vectors[:, MIRROR]][: 1 + mirror])
+    target = Pyramid.of(levels, rng.permutation(96), rng.permutation(96))
+    field = search(query, target, rng, samples=6000, mirror=mirror, turns=turns)
+    vectors = query.reshape(-1, 96).astype(int)
+    versions = np.stack([in_pose(vectors, pose, target.mirror, target.turn) for pose in range(8)])
     distances = np.square(versions[:, :, None] - target.vectors).sum(3)
-    chosen = distances[field.mirrored.astype(int), np.arange(len(vectors)), field.rows]
-    assert np.array_equal(field.errors, chosen)
-    assert np.array_equal(field.errors, distances.min((0, 2)))
+    assert np.array_equal(field.errors, distances[field.poses, np.arange(len(vectors)), field.rows])
+    assert np.array_equal(field.errors, distances[: 2 + 6 * turns : 2 - mirror].min((0, 2)))
 
 
-@pytest.mark.parametrize("mirrored", [False, True])
-def test_a_ragged_space_time_region_is_found_whole_on_another_level(mirrored):
-    rng = np.random.default_rng(1)
+@pytest.mark.parametrize("pose", range(8))
+def test_a_ragged_space_time_region_is_found_whole_on_another_level(pose):
+    rng, turn = np.random.default_rng(1), np.roll(np.arange(32), 8)
     query, coarse = noise(rng, 6, 12, 12), noise(rng, 7, 14, 14)
     t, y, x = np.indices((6, 12, 12))
     blob = (t - 3) ** 2 * 3 + (y - 6) ** 2 + (x - 5) ** 2 < 22
-    to_x = 12 - x[blob] if mirrored else x[blob] + 2
-    coarse[t[blob] + 1, y[blob] + 2, to_x] = query[blob][:, MIRROR] if mirrored else query[blob]
-    pyramids = [Pyramid.of([query], MIRROR), Pyramid.of([noise(rng, 7, 16, 16), coarse], MIRROR)]
+    # A point off the middle of each cell is followed too, so there are four numbers to a cell.
+    numbers = np.arange(24 * 24).reshape(24, 24)
+    moved = np.rot90(numbers[:, ::-1] if pose % 2 else numbers, pose // 2)
+    to_y, to_x = np.divmod(np.argsort(moved, None)[numbers[2 * y, 2 * x]][blob], 24)
+    coarse[t[blob] + 1, to_y // 2 + 2, to_x // 2 + 1] = in_pose(query[blob], pose, MIRROR, turn)
+    pyramids = [Pyramid.of(own, MIRROR, turn) for own in ([query], [noise(rng, 7, 16, 16), coarse])]
 
-    found = find_field(pyramids, 0, 0, 1, rng, samples=300)
+    found = find_field(pyramids, 0, 0, 1, rng, samples=1500, turns=pose > 1)
 
     assert len(np.unique(found.regions[blob])) == 1
-    assert (found.mirrored[blob.ravel()] == mirrored).all()
-    landed = found.follow((np.argwhere(blob) + 0.5) / blob.shape) * (7, 14, 14)
-    assert np.allclose(landed, np.c_[t[blob] + 1, y[blob] + 2, to_x] + 0.5, atol=0.01)
+    assert (found.poses[blob.ravel()] == pose).all()
+    landed = found.follow((np.argwhere(blob) + 0.25) / blob.shape) * (7, 14, 14)
+    assert np.allclose(landed, np.c_[t[blob] + 1, to_y / 2 + 2, to_x / 2 + 1] + 0.25, atol=0.01)
 
 
 def test_an_image_may_not_match_itself_nearby():

@@ -15,9 +15,18 @@ Function = TypeVar("Function")
 uncached: list[object] = []  # the kernels that every process must compile anew
 
 
-def kernel(function: Function) -> Function:
-    """Compile on first use. Never `parallel=True`: beside napari's own kernels, that can abort."""
-    jit = partial(numba.njit, function, nogil=True, error_model="numpy")
+def kernel(function: Function, *, reorder_sums: bool = False) -> Function:
+    """Compile on first use. Never `parallel=True`: beside napari's own kernels, that can abort.
+
+    `reorder_sums` lets a sum of floats use vector instructions, and so round differently.
+    """
+    jit = partial(
+        numba.njit,
+        function,
+        nogil=True,
+        error_model="numpy",
+        fastmath={"reassoc"} if reorder_sums else False,
+    )
     try:
         return cast(Function, jit(cache=True))
     except RuntimeError:

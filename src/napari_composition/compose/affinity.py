@@ -91,7 +91,9 @@ def _score(
         by_codebook = merit(pyramid.on_grid(rarity, level).ravel())
         chance[level] = codebook_share * by_codebook
         if own_share:
-            own = search(pyramid.grid(level), pyramid, rng, exclusion=_OWN_EXCLUSION)
+            own = search(
+                pyramid.grid(level), pyramid, rng, turns=fields[0].turns, exclusion=_OWN_EXCLUSION
+            )
             by_itself = np.where(own.rows == NO_MATCH, by_codebook, merit(own.errors))
             chance[level] += own_share * by_itself
     gains = []

@@ -99,7 +99,7 @@ def search_partners(
         found.append(
             find_field(
                 {partner: pyramids[partner], index: own}, index, level, partner, rng,
-                samples=settings.samples, mirror=settings.mirror,
+                samples=settings.samples, mirror=settings.mirror, turns=settings.tries_turns,
             )
         )  # fmt: skip
     return found

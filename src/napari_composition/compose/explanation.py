@@ -26,6 +26,7 @@ class SharedRegion:
     affinity: float  # eq. 4: positive if the match is better than chance
     mirrored: bool
     scale: float  # the partner's side over this side, in the working copies
+    turns: int = 0  # quarter turns anticlockwise that take it to its match, after any mirroring
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,10 @@ class Composition:
         theirs = cv2.morphologyEx(theirs, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
         their_cell = len(theirs) / field.target.shapes[field.target.places[row, 0], 1]
         scale = float(their_cell / (len(mask) / field.regions.shape[1]))
-        mirrored = bool(field.mirrored[cell])
-        return SharedRegion(index, field.partner, mask, theirs > 0, affinity, mirrored, scale)
+        turns, mirrored = divmod(int(field.poses[cell]), 2)
+        return SharedRegion(
+            index, field.partner, mask, theirs > 0, affinity, bool(mirrored), scale, turns
+        )
 
 
 def rebuilt(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..common.threads import kernel
 from ..descriptors.pyramid import Levels, Pyramid
-from .search import search
+from .search import POSED, search
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,10 @@ class NearestNeighbourField:
     level: int
     target: Levels
     rows: NDArray[np.int32]  # for each flat cell, its match among the partner's rows, or NO_MATCH
-    mirrored: NDArray[np.bool_]
+    poses: NDArray[np.uint8]  # as in `CellMatches`
     errors: NDArray[np.int32]  # squared distances
     regions: NDArray[np.int32]  # (T, H, W): each cell's region, numbered from 0
+    turns: bool = False  # whether quarter turns were tried
 
     def region_sizes(self) -> NDArray[np.intp]:
         """For each flat cell, the number of cells in its region."""
@@ -38,7 +39,7 @@ class NearestNeighbourField:
         landed = np.empty(points.shape, np.float32)
         _follow(
             np.asarray(points, np.float32), self.regions.shape, self.rows,
-            self.mirrored, self.target.places, self.target.shapes, landed,
+            self.poses, self.target.places, self.target.shapes, landed,
         )  # fmt: skip
         return landed
 
@@ -58,25 +59,26 @@ def find_field(
     *,
     samples: int = 40,
     mirror: bool = True,
+    turns: bool = False,
     exclusion: float = 1 / 16,
 ) -> NearestNeighbourField:
     """Search one partner. An image that searches itself may not match within `exclusion`."""
     query, target = pyramids[index].grid(level), pyramids[partner]
     barred = exclusion if partner == index else 0.0
-    rows, mirrored, errors = search(
-        query, target, rng, samples=samples, mirror=mirror, exclusion=barred
+    rows, poses, errors = search(
+        query, target, rng, samples=samples, mirror=mirror, turns=turns, exclusion=barred
     )
     shape, levels, regions = query.shape[:3], target.levels, np.empty_like(rows)
-    _group(rows, mirrored, shape, levels.places, np.empty_like(rows), regions)
+    _group(rows, poses, shape, levels.places, np.empty_like(rows), regions)
     return NearestNeighbourField(
-        partner, level, levels, rows, mirrored, errors, regions.reshape(shape)
+        partner, level, levels, rows, poses, errors, regions.reshape(shape), turns
     )
 
 
 @kernel
 def _group(
     rows: NDArray,
-    mirrored: NDArray,
+    poses: NDArray,
     shape: tuple[int, ...],
     places: NDArray,
     stack: NDArray,
@@ -100,12 +102,13 @@ def _group(
                     continue
                 other = cell + (dt * height + dy) * width + dx
                 here, there = rows[cell], rows[other]
-                if regions[other] >= 0 or min(here, there) < 0 or mirrored[other] != mirrored[cell]:
+                if regions[other] >= 0 or min(here, there) < 0 or poses[other] != poses[cell]:
                     continue
+                posed = POSED[poses[cell]]
                 slip = (
                     abs(places[there, 1] - places[here, 1] - dt)
-                    + abs(places[there, 2] - places[here, 2] - dy)
-                    + abs(places[there, 3] - places[here, 3] - (-dx if mirrored[cell] else dx))
+                    + abs(places[there, 2] - places[here, 2] - posed[0, 0] * dy - posed[0, 1] * dx)
+                    + abs(places[there, 3] - places[here, 3] - posed[1, 0] * dy - posed[1, 1] * dx)
                 )
                 if places[there, 0] == places[here, 0] and slip <= 1:
                     regions[other], stack[size] = count, other
@@ -118,7 +121,7 @@ def _follow(
     points: NDArray,
     shape: tuple[int, ...],
     rows: NDArray,
-    mirrored: NDArray,
+    poses: NDArray,
     places: NDArray,
     shapes: NDArray,
     landed: NDArray,
@@ -129,8 +132,10 @@ def _follow(
             position = min(max(points[point, axis] * shape[axis], 0.001), shape[axis] - 0.001)
             cell = cell * shape[axis] + int(position)
             landed[point, axis] = min(position - int(position), 0.999)
-        if mirrored[cell]:
+        if poses[cell] & 1:
             landed[point, 2] = 0.999 - 0.999 * landed[point, 2]
+        for _ in range(poses[cell] // 2):
+            landed[point, 1], landed[point, 2] = 0.999 - 0.999 * landed[point, 2], landed[point, 1]
         row = rows[cell]
         for axis in range(3):
             position = (places[row, axis + 1] + landed[point, axis]) / shapes[places[row, 0], axis]

@@ -5,18 +5,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.threads import inlined, kernel
+from ..common.threads import kernel
 from ..descriptors.pyramid import Pyramid
+from .distance import squared_distance
 
 NO_MATCH = -1
 _WORST = np.int32(2**31 - 1)
+# For each pose, the matrix that takes a (down, across) step in the query to that in its match.
+POSED = np.array(
+    [
+        np.linalg.matrix_power([[0, -1], [1, 0]], turns) * (1, side)
+        for turns in range(4)
+        for side in (1, -1)
+    ]
+)
 
 
 class CellMatches(NamedTuple):
     """For each cell of a query grid, its match in one target pyramid."""
 
     rows: NDArray[np.int32]  # the target's row, or NO_MATCH
-    mirrored: NDArray[np.bool_]
+    poses: NDArray[np.uint8]  # 1 if it is mirrored, plus 2 for each quarter turn after that
     errors: NDArray[np.int32]  # squared distances
 
 
@@ -27,6 +36,7 @@ def search(
     *,
     samples: int = 40,
     mirror: bool = True,
+    turns: bool = False,
     exclusion: float = 0.0,
     sweeps: int = 2,
 ) -> CellMatches:
@@ -39,31 +49,25 @@ def search(
     shape, levels = query.shape[:3], target.levels
     query = query.reshape(-1, query.shape[3])
     rows, errors = np.empty((2, len(query)), np.int32)
-    matches = CellMatches(rows, np.empty(len(query), np.bool_), errors)
+    matches = CellMatches(rows, np.empty(len(query), np.uint8), errors)
+    turn = np.arange(len(target.mirror)) if target.turn is None else target.turn
     # All array work is in the kernel: each NumPy call here would pass the GIL to and fro.
     _search(
-        np.ascontiguousarray(query), target.mirror, 1 + mirror, shape, target.vectors,
-        levels.shapes, levels.starts, levels.places, samples, sweeps, exclusion,
+        np.ascontiguousarray(query), target.mirror, turn,
+        int(mirror), int(turns), shape, np.ascontiguousarray(target.vectors), levels.shapes,
+        levels.starts, levels.places, samples, sweeps, float(exclusion),
         rng.integers(2**63, dtype=np.uint64), *matches,
     )  # fmt: skip
     return matches
-
-
-@inlined
-def _distance(queries: NDArray, version: int, cell: int, vectors: NDArray, row: int) -> np.int32:
-    # The casts keep every step in 32 bits, which lets LLVM use multiply-add on short integers.
-    total = np.int32(0)
-    for k in range(vectors.shape[1]):
-        difference = np.int32(np.int32(queries[version, cell, k]) - np.int32(vectors[row, k]))
-        total = np.int32(total + np.int32(difference * difference))
-    return total
 
 
 @kernel
 def _search(
     query: NDArray,
     mirror: NDArray,
-    versions: int,
+    turn: NDArray,
+    mirrors: int,
+    turns: int,
     shape: tuple[int, int, int],
     vectors: NDArray,
     shapes: NDArray,
@@ -74,52 +78,62 @@ def _search(
     exclusion: float,
     state: np.uint64,
     rows: NDArray,
-    mirrored: NDArray,
+    poses: NDArray,
     errors: NDArray,
 ) -> None:
     frames, height, width = shape
-    cells = len(rows)
-    queries = np.empty((versions, cells, len(mirror)), np.int8)
+    cells, bits = len(rows), mirrors + 2 * turns
+    queries = np.empty(((8 if turns else 2) * cells, len(mirror)), np.int8)  # pose by pose
     for cell in range(cells):
-        rows[cell], mirrored[cell], errors[cell] = NO_MATCH, False, _WORST
         for k in range(len(mirror)):
-            queries[-1, cell, k] = query[cell, mirror[k]]
-            queries[0, cell, k] = query[cell, k]
-    tries = np.empty(max(samples, 7), np.int64)  # 2 * row + mirrored
-    choices = np.uint64(len(vectors) * len(queries))
+            queries[cell, k] = query[cell, k]
+        for k in range(len(mirror)):
+            queries[cells + cell, k] = query[cell, np.uint32(mirror[k])]
+    for row in range(2 * cells, len(queries)):
+        for k in range(len(turn)):
+            queries[row, k] = queries[row - 2 * cells, np.uint32(turn[k])]
+    tries = np.empty(max(samples, 7), np.int64)  # 8 * row + pose
+    choices = np.uint64(len(vectors) << bits)
     for sweep in range(-1, sweeps):
         step = -1 if sweep % 2 else 1
+        t, y, x = (0, 0, -1) if step == 1 else (frames - 1, height - 1, width)
         for count in range(cells):
-            cell = count if step == 1 else cells - 1 - count
-            t, y, x = cell // (height * width), cell // width % height, cell % width
-            found = 0
+            cell, x, found = count if step == 1 else cells - 1 - count, x + step, 0
+            if not 0 <= x < width:
+                x, y = x - step * width, y + step
+                if not 0 <= y < height:
+                    y, t = y - step * height, t + step
             if sweep < 0:
+                rows[cell], poses[cell], errors[cell] = NO_MATCH, 0, _WORST
                 for found in range(1, samples + 1):
                     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                     draw = np.int64((state >> np.uint64(32)) * choices >> np.uint64(32))
-                    tries[found - 1] = draw if len(queries) == 2 else 2 * draw
+                    row = draw >> bits
+                    tries[found - 1] = 8 * row + (draw - (row << bits)) * (2 - mirrors)
             else:
                 # Three neighbours pass on their match; four small shifts allow for deformation.
                 for move in range(7):
                     dt, dy, dx = step * (move == 0), step * (move == 1), step * (move == 2)
-                    source = cell - (dt * height + dy) * width - dx
                     if not (0 <= t - dt < frames and 0 <= y - dy < height and 0 <= x - dx < width):
                         continue
+                    source = np.uint64(cell - (dt * height + dy) * width - dx)
                     if rows[source] == NO_MATCH:
                         continue
-                    dy += (move == 3) - (move == 4)
-                    dx += (move == 5) - (move == 6)
-                    level = places[rows[source], 0]
-                    to_t, to_y = places[rows[source], 1] + dt, places[rows[source], 2] + dy
-                    to_x = places[rows[source], 3] + (-dx if mirrored[source] else dx)
+                    known, pose = np.uint32(rows[source]), poses[source]
+                    dy, dx = dy + (move == 3) - (move == 4), dx + (move == 5) - (move == 6)
+                    level, to_t = np.uint16(places[known, 0]), places[known, 1] + dt
+                    to_y = places[known, 2] + POSED[pose, 0, 0] * dy + POSED[pose, 0, 1] * dx
+                    to_x = places[known, 3] + POSED[pose, 1, 0] * dy + POSED[pose, 1, 1] * dx
                     depth, tall, wide = shapes[level, 0], shapes[level, 1], shapes[level, 2]
-                    if 0 <= to_t < depth and 0 <= to_y < tall and 0 <= to_x < wide:
-                        row = starts[level] + (to_t * tall + to_y) * wide + to_x
-                        tries[found] = 2 * row + mirrored[source]
-                        found += 1
-            best, least = -1, errors[cell]
+                    tries[found] = 8 * (starts[level] + (to_t * tall + to_y) * wide + to_x) + pose
+                    found += (
+                        min(to_t, to_y, to_x, depth - 1 - to_t, tall - 1 - to_y, wide - 1 - to_x)
+                        >= 0
+                    )
+            # An error and the number of its try share one integer, so `min` needs no branch.
+            best = np.int64(errors[cell]) << 32
             for attempt in range(found):
-                row = tries[attempt] >> 1
+                row = tries[attempt] >> 3
                 if exclusion > 0:
                     level = places[row, 0]
                     gap_t = (places[row, 1] + 0.5) / shapes[level, 0] - (t + 0.5) / frames
@@ -127,8 +141,9 @@ def _search(
                     gap_x = (places[row, 3] + 0.5) / shapes[level, 2] - (x + 0.5) / width
                     if gap_t**2 + gap_y**2 + gap_x**2 < exclusion**2:
                         continue
-                error = _distance(queries, tries[attempt] & 1, cell, vectors, row)
-                if error < least:
-                    best, least = tries[attempt], error
-            if best >= 0:
-                rows[cell], mirrored[cell], errors[cell] = best >> 1, best & 1, least
+                error = squared_distance(queries, (tries[attempt] & 7) * cells + cell, vectors, row)
+                best = min(best, (np.int64(error) << 32) + attempt + 1)
+            chosen = np.int32(best)
+            if chosen:
+                rows[cell], poses[cell] = tries[chosen - 1] >> 3, tries[chosen - 1] & 7
+                errors[cell] = best >> 32

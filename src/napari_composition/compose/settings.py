@@ -31,11 +31,27 @@ class Regions(Settings):
         le=0.9,
     )
 
+    @property
+    def tries_turns(self) -> bool:
+        return False
+
     def once_each(self, count: int) -> Self:
         """For comparing `count` items: where each can meet every other, it does so just once."""
         if self.partners < count:
             return self
         return self.model_copy(update={"partners": max(count - 1, 3), "advice": 0})
+
+
+class TurningRegions(Regions):
+    """For still images, whose descriptors can be turned."""
+
+    turns: bool = setting(
+        False, "Also find regions that are turned by quarters, as in things seen from above."
+    )
+
+    @property
+    def tries_turns(self) -> bool:
+        return self.turns
 
 
 class Affinities(Settings):

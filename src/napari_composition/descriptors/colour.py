@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from ..common.threads import kernel
 
 BINS = 8
-MIRROR = np.arange(3 * BINS)
+MIRROR = TURN = np.arange(3 * BINS)
 # Bin centres. Most colours are nearly grey, so a and b get narrow bins there.
 _CHROMA = [-50, -24, -11, -3, 3, 11, 24, 50]
 _CENTRES = np.array([np.linspace(5, 95, BINS), _CHROMA, _CHROMA])
 _VALUES = np.arange(-128, 128)
+_ROUND, _LAST = np.float32(128.5), np.uint32(255)
 _POSITIONS = np.array([np.interp(_VALUES, c, np.arange(BINS)) for c in _CENTRES], np.float32)
 
 
@@ -42,9 +43,10 @@ def histograms(lab: NDArray[np.float32], groups: NDArray[np.uint16], count: int)
 def _count(lab: NDArray, groups: NDArray, positions: NDArray, counts: NDArray) -> None:
     for y in range(groups.shape[0]):
         for x in range(groups.shape[1]):
+            own = counts[groups[y, x]]
             for channel in range(3):
-                position = positions[channel, min(int(lab[y, x, channel] + 128.5), 255)]
-                lower = min(int(position), BINS - 2)
+                position = positions[channel, min(np.uint32(lab[y, x, channel] + _ROUND), _LAST)]
+                lower = min(np.uint32(position), np.uint32(BINS - 2))
                 upper_share = position - np.float32(lower)
-                counts[groups[y, x], channel * BINS + lower] += np.float32(1) - upper_share
-                counts[groups[y, x], channel * BINS + lower + 1] += upper_share
+                own[np.uint32(channel * BINS + lower)] += np.float32(1) - upper_share
+                own[np.uint32(channel * BINS + lower + 1)] += upper_share

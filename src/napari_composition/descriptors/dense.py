@@ -51,7 +51,8 @@ def describe(rgb: NDArray[np.uint8], kind: str) -> Pyramid:
         level = resize(lab, shape)
         parts = [part.describe(level, CELL) * (_GAIN * weight) for part, weight in _PARTS[kind]]
         grids.append(np.concatenate(parts, axis=2)[None])
-    mirror = np.empty(0, np.intp)
+    mirror = turn = np.empty(0, np.intp)
     for part, _ in _PARTS[kind]:
         mirror = np.concatenate([mirror, part.MIRROR + len(mirror)])
-    return Pyramid.of(grids, mirror)
+        turn = np.concatenate([turn, part.TURN + len(turn)])
+    return Pyramid.of(grids, mirror, turn)

@@ -9,12 +9,10 @@ from ..common.threads import kernel
 ORIENTATIONS = 8  # unsigned, so that dark on bright matches bright on dark
 _BLOCK = 3
 _NOISE = 3.0  # gradients below this many Lab units are not stretched to full strength
+_ORDER = np.arange(_BLOCK * _BLOCK * ORIENTATIONS).reshape(_BLOCK, _BLOCK, ORIENTATIONS)
 # Mirroring reverses each row of cells, and turns an angle into its negative.
-MIRROR = (
-    np.arange(_BLOCK * _BLOCK * ORIENTATIONS)
-    .reshape(_BLOCK, _BLOCK, ORIENTATIONS)[:, ::-1, -np.arange(ORIENTATIONS)]
-    .ravel()
-)
+MIRROR = _ORDER[:, ::-1, -np.arange(ORIENTATIONS)].ravel()
+TURN = np.roll(np.rot90(_ORDER), ORIENTATIONS // 2, 2).ravel()
 
 
 def describe(lab: NDArray[np.float32], cell: int) -> NDArray[np.float32]:

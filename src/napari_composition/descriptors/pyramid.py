@@ -58,18 +58,22 @@ class Pyramid:
     # What only some kinds of descriptor give:
     salience: NDArray | None = None  # how much each cell of the finest grid stands out
     summary: NDArray | None = None  # one vector for the whole image
+    turn: NDArray[np.intp] | None = None  # as `mirror`, for a quarter turn anticlockwise
 
     @classmethod
-    def of(cls, grids: Sequence[NDArray], mirror: NDArray | None = None) -> "Pyramid":
+    def of(
+        cls, grids: Sequence[NDArray], mirror: NDArray | None = None, turn: NDArray | None = None
+    ) -> "Pyramid":
         """From grids of shape (T, H, W, values) with values from -127 to 127."""
         length = grids[0].shape[-1]
         rows = np.concatenate([grid.reshape(-1, length) for grid in grids])
         vectors = np.zeros((len(rows), length + -length % ALIGNMENT), np.int8)
         vectors[:, :length] = np.clip(np.rint(rows), -127, 127)
-        order = np.arange(vectors.shape[1])
-        if mirror is not None:
-            order[:length] = mirror
-        return cls(vectors, np.array([grid.shape[:3] for grid in grids], np.int32), order)
+        shapes = np.array([grid.shape[:3] for grid in grids], np.int32)
+        padding = np.arange(length, vectors.shape[1])
+        mirror = np.concatenate([np.arange(length) if mirror is None else mirror, padding])
+        turn = None if turn is None else np.concatenate([turn, padding])
+        return cls(vectors, shapes, mirror, turn=turn)
 
     @property
     def levels(self) -> Levels:

@@ -9,6 +9,7 @@ ANGLES, RADII = 20, 4
 RADIUS, PATCH = 20, 5
 NOISE_VARIANCE = PATCH**2 * 3 * 2.0**2
 MIRROR = np.arange(RADII * ANGLES).reshape(RADII, ANGLES)[:, ::-1].ravel()
+TURN = np.roll(np.arange(RADII * ANGLES).reshape(RADII, ANGLES), ANGLES // 4, 1).ravel()
 
 
 def log_polar_bins(

@@ -70,7 +70,12 @@ def _sampled(pixels: NDArray) -> NDArray[np.float64]:
 
 
 def _sorted_sample(pixels: NDArray) -> NDArray[np.float64]:
-    return np.sort(_sampled(pixels), axis=None)
+    if pixels.dtype != np.uint8:
+        return np.sort(_sampled(pixels), axis=None)
+    step = _step(pixels)  # to count bytes is far quicker than to sort them
+    bytes_ = np.ascontiguousarray(pixels[::step, ::step]).reshape(-1, 1)
+    counts = cv2.calcHist([bytes_.T], [0], None, [256], [0, 256])
+    return np.arange(256.0).repeat(counts.ravel().astype(int))
 
 
 def _are_flaws(plane: NDArray, limit: float, *, may_be_specks: bool) -> bool:
@@ -92,8 +97,9 @@ def _ends(ordered: NDArray, share: float) -> Range:
 def _without_marks(ordered: NDArray) -> NDArray:
     """Padding and burnt-in marks may be large, but have one value: the least or the greatest."""
     count = len(ordered)
-    for end in (ordered[-1], ordered[0]):
-        if 2 * len(inner := ordered[ordered != end]) > count:
+    below, above = ordered.searchsorted(ordered[-1]), ordered.searchsorted(ordered[0], "right")
+    for part in (slice(below), slice(above, None)):
+        if 2 * len(inner := ordered[part]) > count:
             ordered = inner
     return ordered
 

@@ -1,6 +1,7 @@
 """Merges superpixels into a tree of ever larger segments, and adds up values along it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ def merge_tree(superpixels: Superpixels, rule: MergeRule) -> tuple[NDArray[np.in
     sizes, means = np.zeros(nodes, np.float32), np.zeros((nodes, rule.features.shape[1]), "f4")
     sizes[:leaves], means[:leaves] = superpixels.areas * superpixels.labels.size, rule.features
     parents, removed = np.arange(nodes, dtype=np.int32), np.zeros((nodes, 2), np.float32)
-    borders = np.pad(superpixels.borders, ((0, 0), (0, 1)))  # the new column is for the cost
+    borders = superpixels.borders.take([0, 1, 1], 1)  # the third column is for the cost
     _merge(pairs, borders, sizes, means, float(rule.edge_weight), rule.size_power, parents, removed)
     return parents, removed
 
@@ -62,7 +63,7 @@ def _add_upwards(parents: NDArray, sums: NDArray) -> None:
             sums[parents[node], column] += sums[node, column]
 
 
-@kernel
+@partial(kernel, reorder_sums=True)
 def _merge(
     pairs: NDArray,
     borders: NDArray,
@@ -75,29 +76,31 @@ def _merge(
 ) -> None:
     """In rounds, merge the neighbours that are each other's cheapest choice."""
     born, fresh, count = (len(parents) + 1) // 2, 0, len(pairs)
-    choice = np.empty(len(parents), np.int32)
+    choice, least = np.empty(len(parents), np.int32), np.empty(len(parents), np.float32)
     while count:
         mean_cost = 0.0
         for pair in range(count):
-            a, b = pairs[pair, 0], pairs[pair, 1]
-            choice[a], choice[b] = pair, pair
+            a, b = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
+            choice[a], choice[b], least[a], least[b] = pair, pair, np.inf, np.inf
             if b >= fresh:  # other pairs kept their cost from the last round
                 distance = np.float32(0)
                 for k in range(features.shape[1]):
                     distance += (features[a, k] - features[b, k]) ** 2
                 contrast = np.sqrt(distance) + edge_weight * borders[pair, 1] / borders[pair, 0]
                 size = sizes[a] * sizes[b] / (sizes[a] + sizes[b])
-                borders[pair, 2] = np.log(contrast + 0.01) + size_power * np.log(size)
-            mean_cost += borders[pair, 2] / count
+                borders[pair, 2] = np.log(np.float32(contrast + 0.01)) + size_power * np.log(size)
+            mean_cost += borders[pair, 2]
+        mean_cost /= count
         for pair in range(count):
             for end in range(2):
-                node = pairs[pair, end]
-                if borders[pair, 2] <= borders[choice[node], 2]:
-                    choice[node] = pair
+                node = np.uint32(pairs[pair, end])
+                is_cheaper = borders[pair, 2] <= least[node]
+                choice[node] += is_cheaper * (pair - choice[node])  # a branch would be a toss-up
+                least[node] = min(least[node], borders[pair, 2])
         fresh = born
         for pair in range(count):
-            a, b = pairs[pair, 0], pairs[pair, 1]
-            if choice[a] == pair and choice[b] == pair and borders[pair, 2] <= mean_cost + 1e-4:
+            a, b = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
+            if (choice[a] == pair) & (choice[b] == pair) & (borders[pair, 2] <= mean_cost + 1e-4):
                 parents[a], parents[b], sizes[born] = born, born, sizes[a] + sizes[b]
                 for k in range(features.shape[1]):
                     features[born, k] = (

@@ -39,8 +39,11 @@ def centrality(superpixels: Superpixels, features: NDArray) -> NDArray[np.float3
     """How near the centre the superpixels lie that look like each superpixel. At most 0."""
     probes = np.linspace(0, len(superpixels) - 1, _PROBES).astype(np.intp)
     lengths = np.square(features).sum(1)
-    distances = lengths[:, None] + lengths[probes] - 2 * features @ features[probes].T
-    likeness = np.exp(distances / np.float32(-_LIKENESS_WIDTH))
+    # One product gives the squared distances, and spares three passes over a large table.
+    ones = np.ones_like(lengths)
+    others = np.column_stack([2 * features, -ones, -lengths])[probes] / np.float32(_LIKENESS_WIDTH)
+    likeness = np.column_stack([features, lengths, ones]) @ others.T
+    np.exp(likeness, out=likeness)
     spread, weights = np.square(radius(superpixels)), superpixels.areas[probes]
     own = superpixels.areas * _PROBES / len(superpixels)
     return -np.sqrt(

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.lazy import picked
+from ...common.threads import thread_count
 from ...descriptors.stages import Copies
 from ...execution.empty_planes import empty_planes, is_noise
 from ...execution.job import Job
@@ -55,17 +57,14 @@ def find_empty(job: Job, _: None, images: Collection, hints: Hints) -> NDArray[n
 
 def look_like_fields(job: Job, copies: Copies, leniency: float = 0.0) -> bool:
     """Whether a sample of the images votes for fields. `leniency` adds to each one's log odds."""
-
-    def poll() -> bool:
-        total = 0.0
-        for index in copies.distinct.sample(_SURVEYED):
-            job.check()
-            total += _vote(copies[index], leniency)
-            if abs(total) >= _SETTLED:
-                break
-        return total > 0
-
-    return job.call(poll, share=1)
+    sample, total = copies.distinct.sample(_SURVEYED), 0.0
+    for start in range(0, len(sample), thread_count()):
+        some = picked(copies, sample[start : start + thread_count()])
+        votes = job.map(lambda at, of=some: _vote(of[at], leniency), len(some), share=0)
+        for vote in votes:  # in turn, so that any number of threads ends the poll alike
+            if abs(total := total + vote) >= _SETTLED:
+                return total > 0
+    return total > 0
 
 
 def field_odds(weights: Mapping[str, float], cues: dict[str, Any]) -> Any:

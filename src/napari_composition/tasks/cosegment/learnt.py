@@ -48,6 +48,7 @@ class Learnt:
             arrays |= _arrays_of(each, f"{number}/")
             arrays |= {f"{number}/vectors": each.pyramid.vectors}
             arrays |= {f"{number}/shapes": each.pyramid.shapes, "mirror": each.pyramid.mirror}
+            arrays |= {} if each.pyramid.turn is None else {"turn": each.pyramid.turn}
         return arrays
 
 
@@ -64,7 +65,8 @@ def learnt_in(model: Model | None) -> Learnt | None:
         return kind(**{name: arrays[prefix + name][()] for name in names}, **parts)
 
     def exemplar(at: int) -> Exemplar:
-        pyramid = Pyramid(arrays[f"{at}/vectors"], arrays[f"{at}/shapes"], arrays["mirror"], family)
+        vectors, shapes = arrays[f"{at}/vectors"], arrays[f"{at}/shapes"]
+        pyramid = Pyramid(vectors, shapes, arrays["mirror"], family, turn=arrays.get("turn"))
         return built(Exemplar, f"{at}/", pyramid=pyramid)
 
     try:

@@ -54,6 +54,7 @@ class FirstGuess:
     labels: list[NDArray]  # the pictures of superpixels
     streams: list[int]  # of random numbers
     learnt: Learnt | None
+    turns: bool  # whether searches try quarter turns
 
     @property
     def order(self) -> Order:
@@ -122,6 +123,7 @@ def estimate(
     return FirstGuess(
         evidence, log_odds, graphs, starts, costs, recurrences, trust, peak,
         1 - _SCARCE_VOTES * scarcity, weights, copies, everyone, scenes, labels, streams, learnt,
+        fields[0][0].turns,
     )  # fmt: skip
 
 

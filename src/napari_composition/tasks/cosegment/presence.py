@@ -135,6 +135,7 @@ def _as_source(job: Job, guess: FirstGuess, index: int) -> float:
     for visitor in guess.costs[index].partners[:_VISITORS]:
         if visitor != index:
             known = guess.learnt.exemplars[visitor - count]
-            field = find_field(guess.pyramids, visitor, visiting_level(known.pyramid), index, rng)
+            level = visiting_level(known.pyramid)
+            field = find_field(guess.pyramids, visitor, level, index, rng, turns=guess.turns)
             excess.append(object_cost(field, known.labels, known.log_odds) - known.cost)
     return float(np.mean(excess)) if excess else 0.0

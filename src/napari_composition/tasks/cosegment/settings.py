@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from ...compose.settings import Affinities, Rarity, Regions
+from ...compose.settings import Affinities, Rarity, TurningRegions
 from ...descriptors.settings import Descriptors, WorkingCopies
 from ...pipeline.corrections import ACCEPTED, CORRECTIONS
 from ...pipeline.inputs import HINTS, IMAGES
@@ -63,11 +63,12 @@ class CosegmentSettings(TaskSettings):
 
     task: ClassVar[str] = "cosegment"
     inputs: ClassVar = (IMAGES, HINTS, CORRECTIONS, ACCEPTED, MODEL)
+    shortcuts: ClassVar = {"turns": "regions.turns"}
 
     copies: WorkingCopies = WorkingCopies()
     descriptors: Descriptors = Descriptors()
     rarity: Rarity = Rarity()
-    regions: Regions = Regions()
+    regions: TurningRegions = TurningRegions()
     affinities: Affinities = Affinities()
     soup: Soup = Soup()
     proposals: Proposals = Proposals()

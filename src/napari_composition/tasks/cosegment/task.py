@@ -76,8 +76,8 @@ COSEGMENT = Task(
     check=_check,
     learn=_learn,
     learnt_under=(
-        "copies", "descriptors.kind", "descriptors.model", "rarity", "affinities",
-        "likelihood.layout", "masks.colour_models",
+        "copies", "descriptors.kind", "descriptors.model", "rarity", "regions.turns",
+        "affinities", "likelihood.layout", "masks.colour_models",
     ),
     sample="cups",
 )  # fmt: skip
@@ -89,6 +89,7 @@ def cosegment(
     hints: Any = None,
     *,
     proposals: ProposalKind | None = None,
+    turns: bool | None = None,
     corrections: Any = None,
     **options: Unpack[Options],
 ) -> Cosegmentation:
@@ -104,6 +105,8 @@ def cosegment(
         For each image, None or an integer array of its size: 0 unknown, 1 object, 2 background.
     proposals
         "sam2" adds the segments of SAM 2 to the soup. It is downloaded on first use.
+    turns
+        True also matches regions that are turned by quarters, for things seen from above.
     corrections
         An earlier result or saved run, whose corrections go to the same images here. Or, for
         each image, None or its finished mask or labels, which count as accepted.
@@ -111,6 +114,5 @@ def cosegment(
         `axes`, `settings`, `seed`, `progress` and `executor`, as for every task.
     """
     given: dict[Key, Any] = {IMAGES: images, HINTS: hints, CORRECTIONS: corrections}
-    return call(
-        COSEGMENT, given, options, descriptors={"kind": descriptors}, proposals={"kind": proposals}
-    )
+    changes = {"descriptors": {"kind": descriptors}, "proposals": {"kind": proposals}}
+    return call(COSEGMENT, given, options, regions={"turns": turns}, **changes)

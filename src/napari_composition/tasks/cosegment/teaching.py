@@ -102,7 +102,9 @@ def with_copied_labels(job: Job, guess: FirstGuess, teachers: dict[int, Teacher]
         for other in rng.permutation(list(teachers))[:_MOST_SEARCHED].tolist():
             labels = teachers[other].authority * (2 * teachers[other].inside - 1)
             for level in np.resize(query_levels(guess.pyramids[index]), _SEARCHES):
-                found = find_field(guess.pyramids, index, level, other, rng, samples=_SAMPLES)
+                found = find_field(
+                    guess.pyramids, index, level, other, rng, samples=_SAMPLES, turns=guess.turns
+                )
                 sizes = found.region_sizes()[found.cells(centres)]
                 certainty = np.log(np.maximum(sizes / _CHANCE_REGION, 1))
                 cues.append(certainty * labels[found.fetch(guess.labels[other][None], centres)])

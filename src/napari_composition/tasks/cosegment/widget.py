@@ -82,4 +82,5 @@ def _explain(
 
 def _caption(region: SharedRegion, name: str) -> str:
     name = name if len(name) <= 18 else f"{name[:8]}…{name[-9:]}"
-    return f"{name}: affinity {region.affinity:.0f}{', mirrored' if region.mirrored else ''}"
+    pose = ", mirrored" * region.mirrored + f", turned {90 * region.turns}°" * bool(region.turns)
+    return f"{name}: affinity {region.affinity:.0f}{pose}"
