@@ -12,7 +12,6 @@ MIRROR = TURN = np.arange(3 * BINS)
 _CHROMA = [-50, -24, -11, -3, 3, 11, 24, 50]
 _CENTRES = np.array([np.linspace(5, 95, BINS), _CHROMA, _CHROMA])
 _VALUES = np.arange(-128, 128)
-_ROUND, _LAST = np.float32(128.5), np.uint32(255)
 _POSITIONS = np.array([np.interp(_VALUES, c, np.arange(BINS)) for c in _CENTRES], np.float32)
 
 
@@ -45,7 +44,9 @@ def _count(lab: NDArray, groups: NDArray, positions: NDArray, counts: NDArray) -
         for x in range(groups.shape[1]):
             own = counts[groups[y, x]]
             for channel in range(3):
-                position = positions[channel, min(np.uint32(lab[y, x, channel] + _ROUND), _LAST)]
+                position = positions[
+                    channel, min(np.uint32(lab[y, x, channel] + 128.5), np.uint32(255))
+                ]
                 lower = min(np.uint32(position), np.uint32(BINS - 2))
                 upper_share = position - np.float32(lower)
                 own[np.uint32(channel * BINS + lower)] += np.float32(1) - upper_share
