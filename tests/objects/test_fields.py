@@ -78,6 +78,20 @@ def scale_bar(image, labels):
     return cv2.putText(image, "50 um", (115, 207), 0, 0.5, 255, 1)
 
 
+def printed_scale_bar(image, labels):
+    """As in a journal: grey ink, smoothed and compressed."""
+    image = np.pad((image // 8).astype("u1"), ((0, 44), (0, 0)), constant_values=37)
+    image[220:229, 110:175] = 235
+    image = cv2.putText(image, "50 um", (100, 212), 0, 0.7, 235, 2)
+    return compressed(ndimage.gaussian_filter(image, 0.6), 80)
+
+
+def data_strip(image, labels):
+    image = np.pad((image // 6).astype("u1"), ((0, 44), (0, 0)), constant_values=250)
+    image[200:228, 150:180] = 10
+    return compressed(cv2.putText(image, "5.00 kV", (10, 222), 0, 0.8, 10, 2), 80)
+
+
 def noise_channel(image, labels):
     return np.dstack([field(50, 0), image])
 
@@ -99,6 +113,8 @@ def uneven_light(image, labels):
         blurred_speck,
         padding,
         scale_bar,
+        printed_scale_bar,
+        data_strip,
         noise_channel,
         blank_channel,
         uneven_light,
@@ -106,6 +122,19 @@ def uneven_light(image, labels):
 )
 def test_dirt_does_not_change_the_count(spoil):
     assert counts([spoil(*scene(seed)) for seed in range(2)]) == [12, 12]
+
+
+def test_a_level_saturated_rod_is_no_scale_bar():
+    image = np.full((120, 200), 40.0)
+    for row, tilt in ((20, 0), (50, 15), (105, -20)):
+        cv2.line(image, (60, row), (120, row + tilt), 400, 12)
+    noise = np.random.default_rng(0).normal(0, 3, image.shape)
+    assert counts([(ndimage.gaussian_filter(image, 1) + noise).clip(0, 255).astype("u1")]) == [3]
+
+
+def test_a_darker_row_of_tiles_is_no_data_strip():
+    tiles = [scene(seed, (9,) * 3, (64, 192))[0] + 100 * (seed < 4) for seed in range(5)]
+    assert counts([np.vstack(tiles)]) == [15]
 
 
 def test_nearly_empty_wells():

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from . import filters
+from .scale_bars import data_strip, erase_scale_bars
 
 # Padding and lettering are rare. Where more of an image is like them, it is the picture itself.
 MOST_LETTERING = 0.05
@@ -17,12 +18,15 @@ def clean(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lowest, highest = float(values.min()), float(values.max())
     if lowest == highest:
         return np.zeros(values.shape, np.float32), seen
-    darkest, brightest = values == lowest, values == highest
     plane = rescaled(values, lowest, highest)
-    seen &= ~_padding(plane, darkest)
+    seen &= ~_padding(plane, values == lowest)
+    if plane.ndim == 2:
+        seen[data_strip(plane)] = False
+    for flat in plane.reshape(-1, *plane.shape[-2:]):
+        erase_scale_bars(flat)
     usual = np.median(filters.sample(plane)[filters.sample(seen)]) if seen.any() else 0
-    for extreme in (darkest & seen, brightest):
-        _erase_lettering(plane, extreme, float(usual))
+    for extreme in (plane == 0, plane == 1):
+        _erase_lettering(plane, extreme & seen, float(usual))
     if not seen.all():
         plane[~seen] = usual
     return _despeckle(plane), seen
@@ -93,22 +97,3 @@ def _erase_lettering(plane: np.ndarray, extreme: np.ndarray, usual: float) -> No
         stroke = filters.erode(part, 2).sum() < 0.1 * part.sum()
         if plain[box][rim].mean() > 0.5 and (stroke or extreme[tight].all()):
             plane[box][wider > 0] = np.median(plane[box][rim & plain[box]])
-            sides = [side.stop - side.start for side in tight]
-            if extreme[tight].all() and max(sides) > 4 * min(sides) + 10:
-                reach = max(sides) // 2
-                zone = tuple(slice(max(side.start - reach, 0), side.stop + reach) for side in tight)
-                _erase_caption(plane[zone], ink)
-
-
-def _erase_caption(zone: np.ndarray, ink: float) -> None:
-    """Paint over the thin strokes beside a scale bar. Smoothed lettering has no sheer edge."""
-    paper = np.median(zone)
-    if paper == ink:
-        return
-    inked = (zone - paper) / (ink - paper)
-    parts, count = ndimage.label(inked > 0.4, np.ones((3,) * zone.ndim))
-    thick = filters.erode((parts > 0).view(np.uint8), 2) > 0
-    letters = np.zeros(count + 1, np.uint8)
-    letters[parts[filters.dilate((inked > 0.8).view(np.uint8), 3) > 0]] = 1
-    letters[0] = letters[parts[thick]] = 0
-    zone[(filters.dilate(letters[parts], 5) > 0) & ((letters[parts] > 0) | (parts == 0))] = paper
