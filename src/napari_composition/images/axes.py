@@ -103,10 +103,15 @@ def axes_for(source: Any, axes: str | None) -> str | None:
     return (axes_within(str(axes), source.shape) or axes) if is_array else axes
 
 
+def lead_axes(axes: str, volumes: bool = False) -> str:
+    """The letters of the axes that count images."""
+    return "".join(letter for letter in axes if letter not in IN_IMAGE + "Z" * volumes)
+
+
 def lead_shape(shape: tuple[int, ...], axes: str, volumes: bool = False) -> tuple[int, ...]:
     """The lengths of the axes that count images."""
-    within = IN_IMAGE + "Z" * volumes
-    return tuple(size for size, letter in zip(shape, axes, strict=True) if letter not in within)
+    lead = lead_axes(axes, volumes)
+    return tuple(size for size, letter in zip(shape, axes, strict=True) if letter in lead)
 
 
 def image_shape(shape: tuple[int, ...], axes: str, volumes: bool = False) -> tuple[int, ...]:

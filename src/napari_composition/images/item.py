@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.errors import InputError
-from .axes import Window, lead_shape
+from .axes import Window, lead_axes, lead_shape
 from .levels import Shape, block_means, enlarged, with_halvings
 from .limits import checked_size, is_large, needs_tiles
 from .units import Placement
@@ -50,6 +50,11 @@ class Origin:
         root = next((at for at in self.path.parents if at.suffix == ".zarr"), None)
         root = root or (self.path.parents[2] if "well" in dict(self.about) else None)
         return "_".join((root.stem, *self.path.relative_to(root).parts)) if root else self.path.stem
+
+    @property
+    def lead_axes(self) -> str:
+        """The letters of the axes that count images."""
+        return lead_axes(self.axes, self.is_volume)
 
     @property
     def lead(self) -> tuple[int, ...]:
@@ -94,6 +99,15 @@ class Item:
     def is_large(self) -> bool:
         """Whether even its labels are too large to hold, and so are drawn on demand."""
         return self.is_tiled and is_large(self.shape)
+
+    def pixel_at(self, point: Sequence[float]) -> tuple[int, ...]:
+        """The pixel that holds a ([depth,] row, column). A point outside is refused."""
+        if len(point) != len(self.shape) or not all(
+            -0.5 <= at < side - 0.5 for at, side in zip(point, self.shape, strict=True)
+        ):
+            place, size = ", ".join(f"{at:g}" for at in point), " x ".join(map(str, self.shape))
+            raise InputError(f"The point ({place}) lies outside {self.name}, which is {size}.")
+        return tuple(round(at) for at in point)
 
     def for_task(self, takes_tiles: bool) -> "Item":
         """As a task gets it. One that cannot use tiles has narrower limits."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .axes import IN_IMAGE
 from .item import Collection, Origin
 
 
@@ -41,7 +40,7 @@ def series_in(images: Collection) -> tuple[Series, ...]:
 
 def _along_time(images: Collection, planes: dict[int, int]) -> list[Series]:
     origin = images[next(iter(planes.values()))].origin
-    letters = [at for at in origin.axes if at not in IN_IMAGE + "Z" * origin.is_volume]
+    letters = origin.lead_axes
     long = [axis for axis, size in enumerate(origin.lead) if size > 1]
     axis = next((at for at in long if letters[at] == "T"), long[0])
     scenes: dict[tuple[int, ...], dict[int, int]] = {}

@@ -108,10 +108,8 @@ class Correctable(Result):
 
     def clicked(self, index: int, point: Sequence[float], inside: bool) -> Correction:
         """The correction that `click` makes."""
-        item, pixel = self.images[index], tuple(round(at) for at in point)
-        if len(pixel) != len(item.shape) or min(pixel) < 0 or not np.less(pixel, item.shape).all():
-            raise InputError(f"The point {point} lies outside {item.name}, which is {item.shape}.")
-        before, click = self._drawn(index), Click(pixel, inside)
+        item = self.images[index]
+        click, before = Click(item.pixel_at(point), inside), self._drawn(index)
         outlines, changed = self._repaint(before, *self._after_click(index, before, click))
         old, holds_all = self.corrections[index], self._click_holds_all
         return revised(old, item, outlines, changed, click, holds_all=holds_all)

@@ -11,7 +11,6 @@ from ..formats.files import read_metadata
 from ..formats.metadata import NO_METADATA
 from ..formats.names import file_stems
 from ..formats.tiff_writing import write_tiff
-from ..images.axes import IN_IMAGE
 from ..images.item import Collection, Item
 from ..images.series import stacks_in
 
@@ -56,7 +55,7 @@ def _write(
     origin, start = like.origin, min(planes)
     first = draw(planes[start])
     long = [pair for pair in zip(origin.axes, origin.shape, strict=True) if pair[1] > 1]
-    counting = [pair for pair in long if pair[0] not in IN_IMAGE + "Z" * like.is_volume]
+    counting = [pair for pair in long if pair[0] in origin.lead_axes]
     spare = [letter for letter in "TZ" if letter not in dict(long)]
     unnamed = sum(letter == "N" for letter, _ in counting)
     names = iter([*_OTHER_AXES, *spare][-unnamed:])

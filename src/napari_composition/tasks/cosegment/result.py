@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ...common.errors import InputError
 from ...common.lazy import Lazy
 from ...compose.explanation import SharedRegion
 from ...compose.stages import composition_of
@@ -135,10 +134,8 @@ class Cosegmentation(Segmentation):
 
         After `apply`, the partners are images of the earlier run, numbered on from the last here.
         """
-        height, width = self.images[index].shape
-        row, column = (point[0] + 0.5) / height, (point[1] + 0.5) / width
-        if not (0 <= row < 1 and 0 <= column < 1):
-            raise InputError(f"The point {point} lies outside the image of {height} x {width}.")
+        item = self.images[index]
+        row, column = np.add(item.pixel_at(point), 0.5) / item.shape
         return composition_of(with_exemplars(self.values)).regions_at(index, (row, column), most)
 
     def puzzle(self, index: int) -> NDArray[np.uint8]:

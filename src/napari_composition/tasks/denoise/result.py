@@ -50,11 +50,10 @@ class Denoised(Restored):
         """The patch round a (row, column) and then its likes, the most alike first."""
         index = range(len(self.images))[index]
         scene, shape = self.values[SCENES][index], np.array(self.images[index].shape)
-        if not ((np.array(point) >= -0.5) & (point < shape - 0.5)).all():
-            raise InputError(f"That point lies outside {self.names[index]}.")
+        pixel = np.array(self.images[index].pixel_at(point))
         if not (noise := self.values[NOISE][index]):
             return []
-        corner = (np.rint(point).astype(int) - SIDE // 2).clip(0, shape - SIDE)
+        corner = (pixel - SIDE // 2).clip(0, shape - SIDE)
         start = np.maximum(corner - _AROUND, 0)
         window = tuple(map(slice, start, corner + SIDE + _AROUND))
         noisy = np.stack(

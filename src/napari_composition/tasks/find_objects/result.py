@@ -102,11 +102,11 @@ class ObjectsFound(Correctable):
         """The rows of one image. `labels` spares drawing its objects again."""
         item, found = self.images[index], self.values[OBJECTS][index]
         chances, correction = found.chances, self._correction(index)
+        order = np.argsort(numbers := self.values[OBJECTS].numbers(index)[1:])
         if correction or not found.table:
             labels = self.objects(index) if labels is None else labels
             table = measure_objects(labels, values_of(item), item)
         else:
-            order = np.argsort(numbers := self._numbers(index)[1:])
             table = {name: at[order] for name, at in (found.table | {"label": numbers}).items()}
         if correction and labels is not None:
             # The numbers are the user's, and what they drew is as certain as an example.
@@ -114,7 +114,7 @@ class ObjectsFound(Correctable):
             chances[labels[(correction.owners() > 0) | correction.is_accepted]] = 1
             chances = chances[table["label"]]
         else:
-            chances = chances[np.argsort(self._numbers(index)[1:])]
+            chances = chances[order]
         table = named_rows(table, item) | {"confidence": chances.astype(float).round(3)}
         if own := self.values[OBJECTS].lineage_of.get(index):
             frames = np.full(len(chances), own.series.frames[own.places[index]])
@@ -154,9 +154,7 @@ class ObjectsFound(Correctable):
 
     def explain(self, index: int, point: Sequence[float], most: int = 6) -> Reasons:
         """Why there is an object at a ([depth,] row, column) of one image, or why there is none."""
-        shape, pixel = self.images[index].shape, tuple(round(at) for at in point)
-        if len(pixel) != len(shape) or min(pixel) < 0 or not np.less(pixel, shape).all():
-            raise InputError(f"The point {point} lies outside the image, whose shape is {shape}.")
+        pixel = self.images[index].pixel_at(point)
         label = int(self.objects(index)[pixel])
         rivals = rivals_at(self.values, index, pixel, most)
         return Reasons(label, self._likes(index, label, most), rivals)

@@ -30,12 +30,7 @@ class Click(Input[tuple[int, int, int]]):
         index, row, column = (round(number) for number in (0, *numbers)[-3:])
         if not 0 <= index < len(images):
             raise InputError(f"There is no image {index}: they run from 0 to {len(images) - 1}.")
-        item = images[index]
-        if not (0 <= row < item.shape[0] and 0 <= column < item.shape[1]):
-            size = "{} x {}".format(*item.shape)
-            raise InputError(
-                f"The point ({row}, {column}) lies outside {item.name}, which is {size}."
-            )
+        row, column = images[index].pixel_at((row, column))
         return index, row, column
 
     def declare(self, parser: ArgumentParser) -> None:

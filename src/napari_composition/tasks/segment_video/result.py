@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ...common.errors import InputError
 from ...formats.files import write_stack
 from ...formats.names import file_stems
 from ...formats.tables import Columns
@@ -48,10 +47,8 @@ class VideoSegmentation(Segmentation):
 
     def explain(self, index: int, point: tuple[float, float]) -> list[Voter]:
         """The matches that voted for a (row, column) of one frame, the weightiest first."""
-        video, shape = self.values[SUPERPIXELS], self.images[0].shape
-        place = np.add(point, 0.5) / shape
-        if not all(0 <= at < 1 for at in place):
-            raise InputError(f"The point {point} lies outside frames of {shape[0]} x {shape[1]}.")
+        video, item = self.values[SUPERPIXELS], self.images[index]
+        place = np.add(item.pixel_at(point), 0.5) / item.shape
         row = self.values[MATCHES][index][[video.superpixels[index].at(place)]]
         voters = []
         for weight, number in sorted(zip(row.data, row.indices, strict=True), reverse=True):
