@@ -73,3 +73,20 @@ def test_a_few_photons_on_a_black_ground_are_no_drawing():
     light = 6 * ndimage.gaussian_filter((data.coins()[:150, :200] > 150) * 1.0, 1) + 0.02
     counts = np.random.default_rng(0).poisson(light).astype(np.float32)
     assert psnr(nc.denoise(counts).image, light) > psnr(counts, light) + 4
+
+
+def test_dim_spots_keep_their_sums():
+    points = np.zeros((150, 150))
+    points[15::40, 15::40] = 130
+    light = 10 + ndimage.gaussian_filter(points, 1.3)
+    counts = np.random.default_rng(0).poisson(light).astype(np.float32)
+    result, near = nc.denoise(counts).image, ndimage.distance_transform_edt(points == 0) < 4
+    assert (result - 10)[near].sum() == pytest.approx((counts - 10)[near].sum(), rel=0.08)
+    assert psnr(result, light) > psnr(counts, light) + 15
+
+
+def test_objects_of_a_third_of_a_photon_keep_their_means():
+    radii = np.hypot(*(np.indices((160, 160)) % 80 - 40))
+    counts = np.random.default_rng(0).poisson(0.02 + 0.3 * (radii < 24)).astype(np.float32)
+    result = nc.denoise(counts).image
+    assert result[radii < 21].mean() == pytest.approx(counts[radii < 21].mean(), rel=0.04)

@@ -15,8 +15,9 @@ import napari_composition as nc
 from napari_composition.cli import main
 from napari_composition.execution import job
 from napari_composition.formats.files import read_pixels, write_image
-from napari_composition.optics import denoising, group_filters
-from napari_composition.optics.likes import SIDE, WINDOW, find_likes
+from napari_composition.optics import denoising
+from napari_composition.optics.groups import Pass, filter_groups
+from napari_composition.optics.likes import find_likes
 from napari_composition.optics.noise import measure_noise
 
 SCENE = data.camera().reshape(256, 2, 256, 2).mean((1, 3))
@@ -28,26 +29,44 @@ def noisy(clean, deviation=15, seed=0):
     return np.rint(clean + noise).clip(0, 255).astype(np.uint8)
 
 
-@pytest.mark.parametrize("is_noisy", [True, False])
-def test_likes_are_those_of_an_exhaustive_search(is_noisy):
-    plane = np.random.default_rng(0).random((70, 90), np.float32)
-    counted = np.indices((SIDE, SIDE)).sum(0) % 2 <= is_noisy
-    patches = sliding_window_view(plane, (SIDE, SIDE))[..., counted]
-    for row, column, top, left in ((0, 0, 0, 0), (30, 40, 6, 16), (62, 82, 15, 35)):
-        window = patches[top : top + WINDOW, left : left + WINDOW]
-        expected = np.square(window - patches[row, column]).mean(2)
-        down, across = np.unravel_index(expected.argsort(None)[:16], expected.shape)
-        (likes,), (found,) = find_likes(plane, np.array([row * 90 + column]), 16, is_noisy=is_noisy)
+@pytest.mark.parametrize(("side", "window"), [(8, 48), (5, 32)])
+def test_likes_are_those_of_an_exhaustive_search(side, window):
+    plane = np.random.default_rng(0).random((70, 90), np.float32) * 9
+    counted = np.indices((side, side)).sum(0) % 2 <= (side < 8)
+    patches = sliding_window_view(plane, (side, side))[..., counted]
+    for row, column in ((0, 0), (30, 40), (70 - side, 90 - side)):
+        top, left = np.clip(
+            np.subtract((row, column), window // 2), 0, np.subtract(patches.shape[:2], window)
+        )
+        expected = np.square(patches[top:, left:][:window, :window] - patches[row, column]).mean(2)
+        down, across = np.unravel_index(expected.argsort(None)[:32], expected.shape)
+        (likes,), (found,) = find_likes(plane, np.array([row * 90 + column]), 32, side)
         assert likes.tolist() == ((top + down) * 90 + left + across).tolist()
         assert found == pytest.approx(expected[down, across], rel=1e-5)
+    (likes,), _ = find_likes(plane.round() % 2 * 1e4, np.array([0]), 32, side)
+    assert len(set(likes)) == 32  # though many are equally alike
 
 
-def test_the_sweep_inverts():
-    group = np.random.default_rng(0).normal(0, 5, (group_filters.LIKES, 64)).astype(np.float32)
-    gram = group @ group.T
-    expected = np.linalg.inv(gram + 30 * np.eye(len(gram)))
-    group_filters._invert(gram, np.float32(30))
-    np.testing.assert_allclose(gram, expected, atol=1e-7)
+@pytest.mark.parametrize(("side", "mixes_pixels"), [(8, False), (8, True), (5, False), (5, True)])
+def test_a_group_is_filtered_as_the_formula_says(side, mixes_pixels):
+    class Fixed:
+        """Gives all patches of a strip, which do not overlap, as one group."""
+
+        def search(self, *_):
+            return np.arange(32)[None] * side, np.zeros((2, 32))
+
+    guide, noisy = np.random.default_rng(0).normal(0, 2, (2, 32, side**2))
+    guide, noisy = guide - guide.mean(0), noisy - noisy.mean(0)
+    if mixes_pixels:
+        expected = noisy @ np.linalg.solve(guide.T @ guide + 30 * np.eye(side**2), guide.T @ guide)
+    else:
+        expected = np.linalg.solve(guide @ guide.T + 30 * np.eye(32), guide @ guide.T) @ noisy
+    noisy, guide, expected = (
+        np.hstack(at.reshape(32, side, side)) for at in (noisy, guide, expected)
+    )
+    each = Pass(32 * side, 0, 32, 30.0, mixes_pixels, side=side)
+    found, _ = filter_groups(noisy[None, None], guide[None, None], each, Fixed(), lambda: None)
+    np.testing.assert_allclose(found[0, 0], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(("gain", "floor"), [(0, 12), (4, 0), (2, 8)])
@@ -70,6 +89,8 @@ def test_grain_is_told_from_white_noise_and_from_texture():
     assert (grain(streaked).down, grain(streaked).across) == (0, pytest.approx(0.68, abs=0.1))
     assert not grain(streaked, "white").smooth and not grain(SCENE + white).smooth
     assert not grain(data.gravel()[:256, :256]).smooth
+    (tissue,) = measure_noise([noisy(data.immunohistochemistry()[:256, :256], 10)])
+    assert not any(each.smooth for each in tissue.grains)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -86,7 +107,7 @@ def test_odd_images_keep_their_layout_and_range(seed):
     assert image.min() <= result.min() and result.max() <= image.max()
 
 
-def test_units_alpha_and_hot_pixels_change_nothing():
+def test_units_and_alpha_change_nothing():
     image = noisy(data.astronaut()[80:144, 180:250]).astype(float)
     expected = nc.denoise(image).image
     for gain, offset in ((1e-12, 0), (3, 1e9)):
@@ -94,11 +115,36 @@ def test_units_alpha_and_hot_pixels_change_nothing():
         result = nc.denoise(np.dstack([image * gain + offset, alpha])).image
         assert np.abs((result[..., :3] - offset) / gain - expected).mean() < 0.2
         assert np.array_equal(result[..., 3], alpha)
-    plain = noisy(SMALL).astype(np.uint16)
-    hot = plain.copy()
-    hot[3, 3] = 65535
-    changes = nc.denoise(hot).image.astype(int) - nc.denoise(plain).image
-    assert np.abs(changes[12:, 12:]).mean() < 2
+
+
+def test_hot_pixels_go_and_sharp_spots_stay():
+    plain, rng = noisy(SMALL, 8).astype(np.uint16) + 500, np.random.default_rng(0)
+    plain[40:43, 60:63] += np.outer([7, 30, 7], [7, 30, 7]).astype(np.uint16)
+    hot, places = plain.copy(), np.s_[3::30, 3::25]
+    hot[places] = rng.integers(1500, 65535, hot[places].shape)
+    hot[20, 40] = 0
+    expected, result = nc.denoise(plain), nc.denoise(hot)
+    assert not expected.notes[0] and result.notes[0].endswith(": 13.")
+    assert np.abs(result.image.astype(int) - expected.image).max() < 40
+    assert result.image[41, 61] == pytest.approx(plain[41, 61], abs=30)
+    kept = nc.denoise(hot, settings={"result": {"hot_pixels": False}}).image
+    assert kept[places] == pytest.approx(hot[places], rel=0.05)
+    assert np.median(np.abs(kept.astype(int) - expected.image)) <= 1
+
+
+def test_a_mask_stays_blank_and_takes_no_light():
+    image = np.random.default_rng(0).normal(SMALL + 50, 25)
+    inside = np.hypot(*(np.indices(SMALL.shape) - 32)) < 28
+    result, rim = nc.denoise(image * inside).image, inside & ~ndimage.binary_erosion(inside)
+    assert not result[~inside].any()
+    assert abs((result - 50 - SMALL)[rim].mean()) < 3
+
+
+def test_floats_keep_what_is_less_than_a_count():
+    counts = np.random.default_rng(0).poisson(SMALL / 200).astype(np.uint8)
+    whole, fine = (nc.denoise(counts, settings={"result": {"floats": at}}) for at in (False, True))
+    assert "floats" in whole.notes[0] and not fine.notes[0] and fine.image.dtype == np.float32
+    assert (fine.image - SMALL / 200).std() < 0.5 * (whole.image - SMALL / 200).std()
 
 
 def test_neither_tiles_nor_threads_show(monkeypatch):

@@ -4,20 +4,22 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ..images.pixels import resize
+from .blemishes import blank_areas, mend_hot_pixels, mirror_into
 from .group_filters import LIKES
-from .groups import TOGETHER, Pass, alikeness, filter_groups, roughened
-from .likes import LEAST_SIDE, SIDE
+from .groups import alikeness
+from .likes import SIDE
 from .neighbours import Neighbours
 from .noise import Band, Noise, measure_noise
+from .passes import Whitening, estimate, padded
 from .patches import Floats
+from .photometry import give_back
 
 MARGIN = 16  # round a tile
 _TILE_PIXELS = 3_000_000  # in all planes and channels of a tile
-_MEAN_SIDE = 33  # thrice over, the box in which the mean is kept
 
 Box = tuple[slice, slice]
 
@@ -30,6 +32,12 @@ class Tile(NamedTuple):
     inner: Box
 
 
+class Cleaned(NamedTuple):
+    planes: NDArray
+    recurrence: Floats  # how well each patch recurs
+    is_hot: NDArray[np.bool_]  # the pixels that were replaced
+
+
 def denoised(
     image: NDArray,
     noise: Noise | None = None,
@@ -40,14 +48,14 @@ def denoised(
     """An (H, W) or (H, W, C) array without its noise, as floats in its own units.
 
     The noise is measured, unless `measure_noise` has done so already, as for a larger image of
-    which this is a part. It takes about a second for each megapixel and channel, on this thread.
+    which this is a part. It takes one or two seconds for each megapixel, on this thread.
     """
     pixels = np.atleast_3d(image)
     result = pixels.astype(np.result_type(pixels, np.float32))
     for band in measure_noise([pixels]) if noise is None else noise:
         for tile in tiles(pixels.shape, len(band.channels)):
             part = pixels[tile.padded][None, ..., band.channels]
-            clean, _ = denoise_band(part, band, strength=strength, check=check)
+            clean = denoise_band(part, band, strength=strength, check=check).planes
             result[(*tile.own, band.channels)] = clean[0][tile.inner]
     return result.reshape(image.shape)
 
@@ -73,94 +81,55 @@ def denoise_band(
     others: Sequence[Sequence[int]] = ((),),
     *,
     strength: float = 1.0,
-    passes: Sequence[Pass] = TOGETHER,
+    has_likes: bool = True,
     unclip: bool = True,
+    hot_pixels: bool = False,
     check: Callable[[], None] = lambda: None,
-) -> tuple[NDArray, Floats]:
-    """A band's channels, (P, H, W, C), without their noise, and how well each patch recurs.
+) -> Cleaned:
+    """A band's channels, (P, H, W, C), without their noise. Blank areas stay as they are.
 
     `others` lists for each plane those from which its patches' likes may come.
     """
     height, width = planes.shape[1:3]
-    seen = _padded(planes)
-    noisy = _whitened(_evened(seen, band), band, strength)
-    guide, _ = filter_groups(
-        noisy, noisy, passes[0], Neighbours(noisy[0], [()] * len(planes)), check
-    )
-    if any(np.ptp(curve.deviations) for curve in band.curves):
-        straight = _straightened(seen, _coloured(guide, band, strength), band)
-        noisy = _whitened(straight, band, strength)
-    neighbours = Neighbours(guide[0], others)
-    for each in passes if any(others) else passes[1:]:  # the flow needed a first guide
-        guide, recurrence = filter_groups(noisy, guide, each, neighbours, check)
-    clean = np.empty(planes.shape)
-    for at, (curve, evened) in enumerate(
-        zip(band.curves, _coloured(guide, band, strength), strict=True)
-    ):
-        means = curve.restored(evened[:, :height, :width]).clip(*curve.ends)
-        shares = np.square(curve.deviation(means) / curve.deviations.max())
-        _keep_means(means, planes[..., at], shares)
-        clean[..., at] = (curve.unclipped(means) if unclip else means).clip(*curve.ends)
-    return clean, recurrence[:, :height, :width]
+    seen = np.moveaxis(planes, -1, 0).astype(float, "C")
+    each_plane, whitening = list(np.ndindex(seen.shape[:2])), Whitening(band, strength)
+    is_blank, is_hot = np.zeros(seen.shape, bool), np.zeros(seen.shape, bool)
+    for own in each_plane:
+        if hot_pixels:
+            is_hot[own] = mend_hot_pixels(seen[own], band.curves[own[0]])
+        is_blank[own] = blank_areas(seen[own])
+    # Saturation is the picture's own, and so is what only some channels have.
+    tops = np.array([curve.ends[1] for curve in band.curves])[:, None, None, None]
+    is_outside = (is_blank & (seen < tops)).all(0)
+    for own in each_plane:
+        mirror_into(seen[own], is_outside[own[1]])
+    evened = whitening.evened(wide := padded(seen))
+    found, recurrence = estimate(wide, evened, whitening, others, check, has_likes=has_likes)
+    inside = np.s_[..., :height, :width]
+    recurrence = np.array([resize(at, wide.shape[2:])[inside] for at in recurrence])
+    for own in each_plane:
+        curve, coarseness = band.curves[own[0]], band.coarseness(own[0])
+        means = give_back(seen[own], evened[own][inside], found[own][inside], curve, coarseness)
+        seen[own] = (curve.unclipped(means) if unclip else means).clip(*curve.ends)
+    clean = np.moveaxis(seen, 0, -1)
+    np.copyto(clean, planes, where=np.moveaxis(is_blank, 0, -1))
+    return Cleaned(clean, recurrence, is_hot.any(0))
 
 
 def likes_of(
-    planes: NDArray,
     clean: NDArray,
     band: Band,
     others: Sequence[Sequence[int]],
     corner: Sequence[int],
 ) -> tuple[NDArray, Floats]:
     """The (plane, row, column) of a patch's likes in the result, and how alike they are."""
-    noisy, guide = (_whitened(_evened(_padded(at), band), band, 1.0)[0] for at in (planes, clean))
-    plane, row, column = corner
-    find = Neighbours(guide, others).search(plane, guide, roughened(guide, noisy))
-    (likes,), (distances,) = find(np.array([row * guide.shape[2] + column]), LIKES)
+    whitening, (plane, row, column) = Whitening(band), corner
+    guide = whitening.whitened(whitening.evened(padded(np.moveaxis(clean, -1, 0))))[0]
+    corners = np.array([row * guide.shape[2] + column])
+    (likes,), (distances,) = Neighbours(guide, others).search(
+        plane, guide[plane], corners, LIKES, SIDE
+    )
     places = np.column_stack(np.unravel_index(likes, guide.shape))
     order = np.argsort(distances, kind="stable")
-    order = order[(places[order, 1:] + SIDE <= planes.shape[1:3]).all(1)]
+    order = order[(places[order, 1:] + SIDE <= clean.shape[1:3]).all(1)]
     return places[order], alikeness(distances[order])
-
-
-def _padded(planes: NDArray) -> NDArray:
-    """From (P, H, W, C) to (C, P, H, W), mirrored to a size that the search can take."""
-    margins = [(0, max(LEAST_SIDE - side, 0)) for side in planes.shape[1:3]]
-    return np.pad(np.moveaxis(planes, -1, 0), [(0, 0), (0, 0), *margins], "symmetric").astype(float)
-
-
-def _evened(seen: NDArray, band: Band) -> NDArray:
-    return np.array([curve.evened(each) for curve, each in zip(band.curves, seen, strict=True)])
-
-
-def _whitened(evened: NDArray, band: Band, strength: float) -> Floats:
-    """From (C, P, H, W) channels to components with white noise of deviation 1 / `strength`."""
-    components = np.tensordot(band.mixing / np.float32(strength), evened.astype(np.float32), 1)
-    return np.array([at.whitened(each) for at, each in zip(band.grains, components, strict=True)])
-
-
-def _coloured(white: Floats, band: Band, strength: float) -> Floats:
-    components = [grain.whitened(each, -1) for grain, each in zip(band.grains, white, strict=True)]
-    return np.tensordot(band.mixing.T * np.float32(strength), components, 1)
-
-
-def _straightened(seen: NDArray, guide: Floats, band: Band) -> Floats:
-    """The noisy values, evened along the tangent at the guide and not along the curve itself.
-
-    The curve would shift their mean, and by how much depends on the noise's unknown distribution.
-    """
-    for curve, values, evened in zip(band.curves, seen, guide, strict=True):
-        means = curve.restored(evened)
-        evened += (values - means) / curve.deviation(means)
-    return guide
-
-
-def _keep_means(clean: NDArray, noisy: NDArray, shares: NDArray) -> None:
-    """Give back the light that each neighbourhood has lost, mostly to its noisiest pixels."""
-
-    def around(plane: NDArray) -> NDArray:
-        for _ in range(3):
-            plane = cv2.blur(plane, (_MEAN_SIDE, _MEAN_SIDE), borderType=cv2.BORDER_REFLECT)
-        return plane
-
-    for plane, seen, share in zip(clean, noisy, shares, strict=True):
-        plane += share * around((seen - plane) / around(share))

@@ -17,6 +17,7 @@ ORDER = _DOWN + _ACROSS  # of each cosine pattern
 _MEASURED = ORDER > 1  # a slope is never taken for noise
 _COARSE = (ORDER > 1) & (ORDER < 4)
 _CORRELATIONS = (0.0, 0.2, 0.35, 0.5, 0.6, 0.7, 0.78, 0.85, 0.9)
+_WIDE, _BESIDE = 0.55, 0.15  # a correlation, and the share of white noise that it allows
 _FALLS = (2, 3, 4)  # of a picture's own power with frequency
 _FLATTEST, _NEXT = 0.12, 0.3
 _FLOOR = 0.01  # of the strongest frequency's noise
@@ -76,7 +77,8 @@ def fit_grain(flattest: NDArray, next_flattest: NDArray, kind: Kind, is_colour: 
 
     Fine texture can pass for smooth noise. But noise is as strong in one flat patch as in the next,
     so it counts as smooth only then, and only if that explains the powers better. Differences of
-    colour have little fine texture, and cameras leave blotches in them.
+    colour have little fine texture, and cameras leave blotches in them. Whatever has widened noise
+    has left none of it white, so wide grain beside white noise is a soft texture, such as tissue.
     """
     powers = np.maximum(flattest, 1e-6 * flattest.max())
     miss, white, _ = min(_fit(powers, 0.0, 0.0, fall) for fall in _FALLS)
@@ -89,8 +91,15 @@ def fit_grain(flattest: NDArray, next_flattest: NDArray, kind: Kind, is_colour: 
     miss = min(_fit(powers, 0.0, 0.0, fall)[0] for fall in _FALLS)
     shapes = list(product(_CORRELATIONS, repeat=2))[1:]
     closer, smooth, share = min(_fit(powers, down, across, _FALLS[0]) for down, across in shapes)
-    is_smooth = kind == "smooth" or (share > 0.6 and closer < miss * (1 if is_colour else 0.75))
-    return replace(smooth, white=max(smooth.white - floor, floor / 100)) if is_smooth else white
+    smooth = replace(smooth, white=max(smooth.white - floor, floor / 100))
+    is_likely = share > 0.6 and closer < miss * (1 if is_colour else 0.75)
+    if (widest := max(smooth.down, smooth.across)) > _WIDE:
+        own = replace(smooth, white=0).powers()
+        beside = np.mean((flattest - own)[np.argsort(own)[:SIDE]])  # where the grain is weakest
+        is_likely &= beside < _BESIDE * smooth.variance and (
+            is_colour or widest < _CORRELATIONS[-1]
+        )
+    return smooth if is_likely or kind == "smooth" else white
 
 
 def _fit(powers: NDArray, down: float, across: float, fall: int) -> tuple[float, Grain, float]:

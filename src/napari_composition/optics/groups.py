@@ -1,8 +1,8 @@
 """Filters each patch together with its likes. The noise is white, with a variance of 1.
 
-The first pass is that of BM3D (Dabov et al. 2007). The second combines a group's patches as
-NL-Ridge does (Herbreteau and Kervrann 2022), and the third its pixels, as non-local Bayes does
-(Lebrun et al. 2013). Each takes the last one's estimate as its guide.
+A pass without a guide is the first one of BM3D (Dabov et al. 2007). With a guide, it combines a
+group's patches as NL-Ridge does (Herbreteau and Kervrann 2022), or its pixels, as non-local Bayes
+does (Lebrun et al. 2013).
 """
 
 from collections.abc import Callable
@@ -13,29 +13,24 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from .group_filters import LIKES, regress, threshold
+from .group_filters import LIKES, Patterns, regress, threshold
 from .likes import SIDE
+from .matrices import LANES, zeros
 from .neighbours import Neighbours
 from .patches import Floats, Indices, grid
 
-_ROUGHNESS = 0.18
-_BATCH = 2048  # groups between two checks for cancelling
-_TAPER = np.kaiser(SIDE, 1.3).astype(np.float32)
-_WINDOW = np.outer(_TAPER, _TAPER).ravel()
-_LINE = fft.dct(np.eye(SIDE), norm="ortho", axis=0)
-COSINES = np.kron(_LINE, _LINE).astype(np.float32)  # one pattern a row
+_SOFT = 0.6  # the blur under which a noisy plane is searched
 
 
 class Pass(NamedTuple):
     step: int  # between the patches that seek their likes
     offset: int  # of those patches. Each pass has another, so that none leaves a pattern
-    likes: int
+    likes: int = LIKES
     ridge: float = 0.0  # none for the first pass, which has no guide
     mixes_pixels: bool = False
-
-
-TOGETHER = (Pass(6, 0, 16), Pass(7, 2, LIKES, 29.0), Pass(6, 3, LIKES, 32.0, mixes_pixels=True))
-ALONE = (Pass(2, 0, 1), Pass(2, 1, 1, 1.0))  # each patch by itself, for comparison
+    roughness: float = 0.18  # how much of what the guide lacks is searched too
+    side: int = SIDE  # of the patches: up to 8, and much quicker up to 5
+    share: float = 1.0  # of what the guide has left out, that this pass looks at again
 
 
 def filter_groups(
@@ -47,30 +42,48 @@ def filter_groups(
 ) -> tuple[Floats, Floats]:
     """One pass over (C, P, H, W): channels, of which the first finds the likes, and planes.
 
-    Also gives the recurrence, (P, H, W): how alike each patch's likes are, from 0 to 1.
+    Also gives the recurrence, as smaller planes: how alike each patch's likes are, from 0 to 1.
     """
-    corners = grid(noisy.shape[2:], SIDE, each.step, each.offset)
-    sums, weights = np.zeros_like(noisy), np.zeros_like(noisy)
-    recurrence, counted = np.zeros_like(noisy[0]), np.zeros_like(noisy[0, 0])
-    counted.ravel()[corners] = 1
-    searched = roughened(guide[0], noisy[0]) if each.ridge else noisy[0]
+    side, (height, width) = each.side, noisy.shape[2:]
+    corners = grid((height, width), side, each.step, each.offset)
+    flat_noisy, noisy = _with_room(noisy)
+    flat_guide, guide = _with_room(guide)
+    if each.share < 1:  # the noise that is left has a deviation of 1 again
+        noisy -= guide
+        guide /= np.float32(each.share)
+        noisy += guide
+    searched = guide[0]
+    if each.ridge and each.roughness:
+        searched = searched + np.float32(each.roughness) * (noisy[0] - searched)
+    sums, weights = np.zeros_like(flat_noisy), np.zeros_like(flat_noisy)
+    recurrence = np.zeros((len(searched), len(corners)), np.float32)
     for plane in range(len(searched)):
-        find = neighbours.search(plane, guide[0], searched, is_noisy=not each.ridge)
-        for start in range(0, len(corners), _BATCH):
+        check()
+        likes = corners[:, None] + plane * height * width
+        if each.likes > 1:
+            own = (
+                searched[plane] if each.ridge else cv2.GaussianBlur(searched[plane], (3, 3), _SOFT)
+            )
+            likes, distances = neighbours.search(plane, own, corners, each.likes, side)
+            recurrence[plane] = alikeness(distances[:, 1:]).mean(1)
+        for arrays in zip(flat_noisy, flat_guide, sums, weights, strict=True):
             check()
-            batch = corners[start : start + _BATCH]
-            likes = batch[:, None] + plane * counted.size
-            if each.likes > 1:
-                likes, distances = find(batch, each.likes)
-                recurrence[plane].ravel()[batch] = alikeness(distances[:, 1:]).mean(1)
-            for arrays in zip(noisy, guide, sums, weights, strict=True):
-                _filter(each, likes, *arrays)
-    return sums / _spread(weights), _spread(recurrence) / _spread(counted)
+            _filter(each, likes, width, *arrays)
+    result, weights = (at[:, :-SIDE].reshape(noisy.shape) for at in (sums, weights))
+    taper, last = _taper(side), (side - 1, side - 1)
+    for own in np.ndindex(noisy.shape[:2]):  # each weight is at its patch's corner
+        result[own] /= cv2.sepFilter2D(
+            weights[own], -1, taper / each.share, taper, None, last, 0, 0
+        )
+    return result, recurrence.reshape(len(searched), -1, np.sum(corners < width))
 
 
-def roughened(guide: Floats, noisy: Floats) -> Floats:
-    """What is searched: with some of the noisy image, for detail that the guide has lost."""
-    return guide + np.float32(_ROUGHNESS) * (noisy - guide)
+def _with_room(channels: Floats) -> tuple[Floats, Floats]:
+    """A copy with a row for each channel, and room for the kernels to overshoot; and its view."""
+    flat = np.zeros((len(channels), channels[0].size + SIDE), np.float32)
+    view = flat[:, :-SIDE].reshape(channels.shape)
+    view[:] = channels
+    return flat, view
 
 
 def alikeness(distances: Floats) -> Floats:
@@ -79,23 +92,34 @@ def alikeness(distances: Floats) -> Floats:
 
 
 def _filter(
-    each: Pass, likes: Indices, noisy: Floats, guide: Floats, sums: Floats, weights: Floats
+    each: Pass, likes: Indices, width: int, noisy: Floats, guide: Floats, *totals: Floats
 ) -> None:
-    width = noisy.shape[-1]
-    noisy, guide, sums, weights = (at.reshape(-1) for at in (noisy, guide, sums, weights))
+    patterns = _patterns(each.side)
     if each.ridge:
-        ridge, mixes_pixels = each.ridge, each.mixes_pixels
-        regress(likes, width, noisy, guide, sums, weights, ridge, mixes_pixels, COSINES, _WINDOW)
+        regress(likes, width, noisy, guide, *totals, each.ridge, each.mixes_pixels, patterns)
     else:
-        threshold(likes, width, noisy, sums, weights, _haar(each.likes), COSINES, _WINDOW)
+        haar = np.pad(_haar(each.likes), (0, -each.likes % 4))
+        threshold(likes, width, noisy, *totals, haar, haar.T.copy(), patterns)
 
 
-def _spread(weights: Floats) -> Floats:
-    """From each patch's corner over its pixels, in place."""
-    taper, last = _TAPER, (SIDE - 1, SIDE - 1)
-    for plane in weights.reshape(-1, *weights.shape[-2:]):
-        plane[:] = cv2.sepFilter2D(plane, -1, taper, taper, anchor=last, borderType=0)
-    return weights
+def _taper(side: int) -> Floats:
+    return np.kaiser(side, 1.3).astype(np.float32)
+
+
+def cosines(side: int) -> Floats:
+    """One pattern a row."""
+    line = fft.dct(np.eye(side), norm="ortho", axis=0)
+    return np.kron(line, line).astype(np.float32)
+
+
+@cache
+def _patterns(side: int) -> Patterns:
+    pixels, size = side**2, -(-(side**2) // LANES) * LANES
+    back, forward, identity = zeros(size, size), zeros(size, size), zeros(LANES, LANES)
+    back[:pixels, :pixels], forward[:pixels, :pixels] = cosines(side), cosines(side).T
+    np.fill_diagonal(identity, 1)
+    window = np.outer(_taper(side), np.pad(_taper(side), (0, SIDE - side)))
+    return Patterns(side, back, forward, np.float32(np.arange(size) < pixels), window, identity)
 
 
 @cache

@@ -1,89 +1,98 @@
 """Likes from neighbouring depths and times: each patch is followed through them by optical flow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from .likes import SIDE, find_likes
+from ..common.threads import kernel
+from .likes import RUN, choose_least, find_likes
 from .patches import Floats, Indices
 
-_TOLERANCE = 0.1  # of the noise's variance: two estimates of one patch differ by that much
-_CHANGE_COST = 0.6
-
-Search = Callable[[Indices, int], tuple[Indices, Floats]]
+_SOFTENING = 1.0  # the width of a Gaussian, which leaves a twelfth of the noise's variance
+_TOLERANCE = 0.2  # of that variance: two softened views of one patch differ by that much
+_CHANGE_COST = 1.5
 
 
 class Neighbours:
-    """(P, H, W) planes with little noise, and for each the `others` that it may draw on."""
+    """(P, H, W) planes with a noise of 1, and for each the `others` that it may draw on."""
 
     def __init__(self, planes: Floats, others: Sequence[Sequence[int]]) -> None:
-        self._planes, self._others = planes, others
+        self._planes, self.others = planes, others
 
     def search(
-        self, plane: int, guide: Floats, searched: Floats, *, is_noisy: bool = False
-    ) -> Search:
-        """Gives `find_likes` for corners in that plane, as flat indices into all planes.
+        self, plane: int, searched: Floats, corners: Indices, count: int, side: int
+    ) -> tuple[Indices, Floats]:
+        """As `find_likes` in what is `searched` of that plane, but with indices into all planes.
 
-        Likes are sought in the average of the aligned planes, which has less noise than any one.
-        Each is then a candidate in every plane, at a cost for how much it has changed there.
+        Each like is a candidate in every plane, at a cost for how much it has changed there.
         """
-        size = guide[0].size
-        total, weight = searched[plane].copy(), np.ones_like(guide[0])
-        changes = [np.zeros_like(total)]
-        for other, places in zip(self._others[plane], self._places[plane], strict=True):
-            squares = np.square(_warped(guide[other], places) - guide[plane])
-            changes.append(cv2.blur(squares, (SIDE, SIDE), anchor=(0, 0)) - _TOLERANCE)
-            trust = np.exp(-2 * np.maximum(cv2.blur(squares, (7, 7)) - _TOLERANCE, 0))
-            total += trust * _warped(searched[other], places)
-            weight += trust
-        average, change = total / weight, np.maximum(np.stack(changes, -1), 0).reshape(size, -1)
-
-        def find(corners: Indices, count: int) -> tuple[Indices, Floats]:
-            likes, distances = find_likes(average, corners, count, is_noisy=is_noisy)
-            if not self._others[plane]:
-                return likes + plane * size, distances
-            costs = (distances[..., None] + _CHANGE_COST * change[likes]).reshape(len(likes), -1)
-            costs[:, 0] = -1  # the patch itself
-            best = np.sort(np.argpartition(costs, count - 1)[:, :count])  # each like's together
-            rank, through = np.divmod(best, change.shape[1])
-            found = self._followed(plane, np.take_along_axis(likes, rank, 1), through)
-            return found, np.take_along_axis(costs, best, 1).clip(0)
-
-        return find
-
-    def _followed(self, plane: int, corners: Indices, through: Indices) -> Indices:
-        """`through` is 0 for the plane itself, and counts its others from 1."""
-        _, height, width = self._planes.shape
-        found, middle = corners + plane * height * width, SIDE // 2
-        for number, other in enumerate(self._others[plane]):
-            moves = through == number + 1
-            places = self._places[plane][number].reshape(-1, 2)
-            column, row = np.rint(places[corners[moves] + middle * (width + 1)]).astype(int).T
-            row, column = (
-                (row - middle).clip(0, height - SIDE),
-                (column - middle).clip(0, width - SIDE),
-            )
-            found[moves] = (other * height + row) * width + column
-        return found
+        likes, distances = find_likes(searched, corners, count, side)
+        if not self.others[plane]:
+            return likes + plane * searched.size, distances
+        planes = np.array([plane, *self.others[plane]])
+        _follow(likes, distances, *self._motions[plane], planes, side)
+        return likes, distances
 
     @cached_property
-    def _places(self) -> list[list[Floats]]:
-        """(H, W, 2): the column and row at which a plane's pixels lie in each of its others."""
-        if not any(self._others):
-            return [[] for _ in self._others]
-        low, high = np.quantile(self._planes[:, ::3, ::3], [0.001, 0.999])
-        grey = ((self._planes - low) * (255 / max(high - low, 1))).clip(0, 255).astype(np.uint8)
+    def _motions(self) -> list[tuple[Floats, Floats]]:
+        """For each plane, where its pixels lie in its others, and the cost of their change.
+
+        The places are (others, H, W, 2), with the column first.
+        """
+        soft = np.array([cv2.GaussianBlur(at, (0, 0), _SOFTENING) for at in self._planes])
+        low, high = np.quantile(soft[:, ::3, ::3], [0.001, 0.999])
+        grey = ((soft - low) * (255 / max(high - low, 1))).clip(0, 255).astype(np.uint8)
         flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         flow.setFinestScale(1)
+        flow.setVariationalRefinementIterations(2)
         here = np.moveaxis(np.indices(grey.shape[1:], np.float32)[::-1], 0, -1).copy()
-        return [
-            [here + flow.calc(grey[plane], grey[other], None) for other in others]
-            for plane, others in enumerate(self._others)
-        ]
+        motions: list[tuple[Floats, Floats]] = []
+        for plane, others in enumerate(self.others):
+            places = np.empty((len(others), *here.shape), np.float32)
+            costs = np.empty(places.shape[:-1], np.float32)
+            for at, other in enumerate(others):
+                if other < plane and plane in self.others[other]:  # undo the opposite flow
+                    steps = here - motions[other][0][[*self.others[other]].index(plane)]
+                    places[at] = here + _warped(steps, here + steps)
+                else:
+                    places[at] = here + flow.calc(grey[plane], grey[other], None)
+                change = cv2.blur(np.square(_warped(soft[other], places[at]) - soft[plane]), (7, 7))
+                costs[at] = _CHANGE_COST * np.maximum(change - _TOLERANCE, 0)
+            motions.append((places, costs))
+        return motions
 
 
-def _warped(plane: Floats, places: Floats) -> NDArray:
+def _warped(plane: Floats, places: Floats) -> Floats:
     return cv2.remap(plane, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+@kernel
+def _follow(
+    likes: Indices, distances: Floats, places: Floats, changes: Floats, planes: Indices, side: int
+) -> None:
+    """Moves likes, in place, into those of the `planes` where they cost least. The own is first."""
+    count, (_, height, width), half = likes.shape[1], changes.shape, side // 2
+    costs = np.empty((count * len(planes) // RUN + 1) * RUN, np.float32)
+    costs[:] = np.inf
+    values, spare = np.empty(len(costs) + RUN, np.float32), np.empty(len(costs), np.int64)
+    rows, columns = np.empty(count, np.int64), np.empty(count, np.int64)
+    for i in range(len(likes)):
+        for rank in range(count):
+            row, column = likes[i, rank] // width + half, likes[i, rank] % width + half
+            rows[rank], columns[rank], costs[rank] = row, column, distances[i, rank]
+            for other in range(len(changes)):
+                costs[(other + 1) * count + rank] = costs[rank] + changes[other, row, column]
+        costs[0] = -1  # the patch itself
+        choose_least(costs, values, spare, likes[i])
+        for rank in range(count):
+            at = likes[i, rank]
+            through, row, column = at // count, rows[at % count], columns[at % count]
+            if through:
+                own = (through - 1, row, column)
+                column, row = int(places[(*own, 0)] + 0.5), int(places[(*own, 1)] + 0.5)
+            row = min(max(row - half, 0), height - side)
+            column = min(max(column - half, 0), width - side)
+            likes[i, rank] = (planes[through] * height + row) * width + column
+            distances[i, rank] = max(costs[at], 0)

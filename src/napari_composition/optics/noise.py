@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from .grain import ORDER, Grain, Kind, fit_grain, flat_powers
-from .groups import COSINES
+from .groups import cosines
 from .likes import SIDE
 from .noise_curve import NoiseCurve, fit_curve
 
-_PATCHES = 24_000
+_PATCHES = 10_000
+_PEAKED, _RARE = 0.25, 0.35  # a pixel's share of its patch's variance, and such patches' of all
 _FINE, _MIDDLE = ORDER >= 7, (ORDER >= 3) & (ORDER < 7)
+_FORWARD = cosines(SIDE).T
 _RELATED = 0.5  # the correlation from which two channels are filtered together
 
 
@@ -27,6 +29,11 @@ class Band:
     curves: tuple[NoiseCurve, ...]
     mixing: NDArray  # a row for each principal component of the channels, the strongest first
     grains: tuple[Grain, ...]  # of each component, once the curves have evened the noise
+
+    def coarseness(self, at: int) -> float:
+        """The deviation of a channel's evened noise in coarse patterns. It is 1 for white noise."""
+        powers = [grain.powers()[ORDER == 1].mean() for grain in self.grains]
+        return float(np.sqrt(np.square(self.mixing[:, at]) @ powers))
 
 
 Noise = tuple[Band, ...]  # a channel that has no noise is in no band
@@ -63,7 +70,7 @@ def _related(strengths: Sequence[NDArray]) -> NDArray:
     """Which channels' coarse patterns are correlated, or would be without the noise."""
     coarse = np.array([each[:, ORDER == 1].ravel() for each in strengths], float)
     products = coarse @ coarse.T / coarse.shape[1]
-    noise = [np.square(each[:, _FINE]).mean() for each in strengths]
+    noise = [np.square(each).mean(0)[_FINE].mean() for each in strengths]
     picture = np.maximum(np.diag(products) - noise, 0.2 * np.diag(products))
     return products**2 > _RELATED**2 * np.outer(picture, picture)
 
@@ -79,7 +86,8 @@ def _sample(planes: Sequence[NDArray]) -> _Sample | None:
     patches = np.concatenate([at.reshape(-1, SIDE**2) for at in windows], dtype=np.float64)
     means = patches.mean(1)
     is_clipped = [int((patches == end).sum()) > max(8, 2e-4 * patches.size) for end in (low, high)]
-    strengths = ((patches - means[:, None]) / (high - low)).astype(np.float32) @ COSINES.T
+    centred = ((patches - means[:, None]) / (high - low)).astype(np.float32)
+    strengths, squares = centred @ _FORWARD, np.square(centred)
     is_same = patches[:, 1:] == patches[:, :-1]
     is_varied = ~is_same.all(1)  # padded and saturated areas hold no noise
     if is_varied.sum() < 4:
@@ -89,6 +97,10 @@ def _sample(planes: Sequence[NDArray]) -> _Sample | None:
         coarse, fine = (np.square(strengths[:, at]).mean() for at in (ORDER == 1, _FINE))
         if coarse > 4 * fine:  # else those are sparse photons
             return None
+    # Hot pixels and sharp spots would pass for a few very strong photons.
+    is_peaked = is_varied & (squares.max(1) > _PEAKED * squares.sum(1))
+    if is_peaked.sum() < _RARE * is_varied.sum():
+        is_varied &= ~is_peaked
     return _Sample(means, strengths, is_varied, (low, high), (is_clipped[0], is_clipped[1]))
 
 
@@ -97,13 +109,15 @@ def _measure(samples: dict[int, _Sample], kind: Kind, shown_in: NDArray) -> Band
     curves, evened = [], []
     for means, strengths, is_varied, ends, is_clipped in samples.values():
         energies, span = np.square(strengths[is_varied]), ends[1] - ends[0]
-        noise = np.maximum(energies[:, shown_in].mean(1), 1e-14, dtype=float) * span**2
-        detail = energies[:, ~shown_in].sum(1)
+        shown, detail = np.array([shown_in / shown_in.sum(), ~shown_in], np.float32) @ energies.T
+        noise = np.maximum(shown, 1e-14, dtype=float) * span**2
         curves.append(fit_curve(means[is_varied], noise, detail, ends, is_clipped))
         evened.append(strengths * (span / curves[-1].deviation(means))[:, None].astype(np.float32))
     is_varied = np.all([sample.is_varied for sample in samples.values()], 0)
-    strengths = np.stack(evened)[:, is_varied if is_varied.sum() > 3 else slice(None)]
-    coarse = strengths[..., (ORDER > 0) & (ORDER < 4)].reshape(len(samples), -1).astype(float)
+    strengths = np.stack(evened).compress(is_varied | (is_varied.sum() < 4), 1)
+    coarse = (
+        strengths.compress((ORDER > 0) & (ORDER < 4), 2).reshape(len(samples), -1).astype(float)
+    )
     mixing = np.linalg.eigh(coarse @ coarse.T)[1].T[::-1].astype(np.float32)
     powers = [flat_powers(np.square(each)) for each in np.tensordot(mixing, strengths, 1)]
     # The curves have measured how strong the noise is. Here, only its shares count.

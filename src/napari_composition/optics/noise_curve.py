@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+from ..common.threads import kernel
+
 _BINS = 12  # of equal counts, and as many again of equal widths
 _LEAST_PATCHES = 12
 _FLATTEST = 0.3
 _TOLERANCE = 0.12  # of a log variance: a bin that is nearer to the straight line adds nothing
 _CLEAR = 2.0  # deviations from a clipped end
 _KNOTS = 48
+_CELLS = 4096
 
 # For noise of deviation 1 that is clipped at 0: true values, their means, and their variances.
 _TRUE = np.linspace(-2, 3, 51)
@@ -35,7 +38,7 @@ class NoiseCurve:
         return float(np.interp(self.median, self.values, self.deviations))
 
     def deviation(self, values: NDArray) -> NDArray:
-        return np.interp(values, self.values, self.deviations)
+        return _interpolated(values, self.values, self.deviations)
 
     def scaled(self, factor: float) -> "NoiseCurve":
         low, high = self.cut
@@ -43,10 +46,10 @@ class NoiseCurve:
 
     def evened(self, values: NDArray) -> NDArray:
         """On a scale where the noise is 1 at every brightness, as by Anscombe's transform."""
-        return np.interp(values, self.values, self._evened)
+        return _interpolated(values, self.values, self._evened)
 
     def restored(self, evened: NDArray) -> NDArray:
-        return np.interp(evened, self._evened, self.values)
+        return _interpolated(evened, self._evened, self.values)
 
     def unclipped(self, means: NDArray) -> NDArray:
         """Clipping pushes the mean of noisy values away from the end. This takes that back."""
@@ -61,6 +64,30 @@ class NoiseCurve:
         steps = 2 * np.diff(self.values) / (self.deviations[1:] + self.deviations[:-1])
         total = np.concatenate([[0], steps.cumsum()])
         return total - np.median(total)
+
+
+def _interpolated(values: NDArray, knots: NDArray, heights: NDArray) -> NDArray:
+    """As `np.interp`, whose search for each value's knot would take a tenth of the whole time."""
+    flat = np.array(values, np.float64, order="C").reshape(-1)
+    firsts = np.searchsorted(knots, np.linspace(knots[0], knots[-1], _CELLS), "right") - 1
+    slopes = np.diff(heights) / np.maximum(np.diff(knots), 1e-300)
+    _interpolate(flat, knots, heights, slopes, firsts.clip(0, len(slopes) - 1))
+    return flat.reshape(np.shape(values))
+
+
+@kernel
+def _interpolate(
+    values: NDArray, knots: NDArray, heights: NDArray, slopes: NDArray, firsts: NDArray
+) -> None:
+    low, high = knots[0], knots[-1]
+    scale = (len(firsts) - 1) / (high - low)
+    for i in range(len(values)):
+        value = min(max(values[i], low), high)
+        cell = (value - low) * scale
+        at = firsts[int(cell) if cell > 0 else 0]
+        while value > knots[at + 1]:
+            at += 1
+        values[i] = heights[at] + slopes[at] * (value - knots[at])
 
 
 def fit_curve(

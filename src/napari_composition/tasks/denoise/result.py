@@ -1,5 +1,6 @@
 """The result of denoising."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -56,15 +57,10 @@ class Denoised(Restored):
         corner = (pixel - SIDE // 2).clip(0, shape - SIDE)
         start = np.maximum(corner - _AROUND, 0)
         window = tuple(map(slice, start, corner + SIDE + _AROUND))
-        noisy = np.stack(
-            [np.atleast_3d(self.images[at].read(window=window)) for at in scene.images]
-        )
         clean = np.stack([np.atleast_3d(self.picture(at)[window]) for at in scene.images])
         band = max(noise, key=lambda band: _contrast(clean, band))
         own = (scene.images.index(index), *(corner - start))
-        places, alikeness = likes_of(
-            noisy[..., band.channels], clean[..., band.channels], band, scene.others, own
-        )
+        places, alikeness = likes_of(clean[..., band.channels], band, scene.others, own)
         return [
             Like(scene.images[plane], int(row + start[0]), int(column + start[1]), float(alike))
             for (plane, row, column), alike in zip(places, alikeness, strict=True)
@@ -72,15 +68,17 @@ class Denoised(Restored):
 
     @property
     def notes(self) -> list[str]:
-        def is_clean(index: int) -> bool:
-            curves = curves_of(self.values[NOISE][index]).values()
-            return all(curve.typical < _FAINT * (curve.median - curve.ends[0]) for curve in curves)
+        return [" ".join(self._notes_on(index)) for index in range(len(self.images))]
 
-        return [
-            f"{name} shows next to no noise, so it changed little. If its noise forms grains, "
-            "set grain to smooth." * is_clean(index)
-            for index, name in enumerate(self.names)
-        ]
+    def _notes_on(self, index: int) -> Iterator[str]:
+        name, curves = self.names[index], curves_of(self.values[NOISE][index]).values()
+        if all(curve.typical < _FAINT * (curve.median - curve.ends[0]) for curve in curves):
+            yield f"{name} shows next to no noise, so it changed little."
+            yield "If its noise forms grains, set grain to smooth."
+        elif self.values[RESULT].is_coarse[index]:
+            yield f"{name} has so few counts that rounding brings noise back. Turn floats on."
+        if count := self.values[RESULT].hot_pixels[index]:
+            yield f"Hot or dead pixels that were replaced in {name}: {count:,}."
 
     def _noise_table(self) -> Columns:
         rows: list[Columns] = []

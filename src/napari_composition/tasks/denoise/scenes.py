@@ -17,7 +17,8 @@ from ...optics.intensities import Intensities
 
 _MOST_PLANES, _MOST_VALUES = 16, 3e8  # in one scene
 _GLANCE_PIXELS = 96**2
-_ALIKE = 0.35  # the correlation of two glances. Unrelated pictures reach about 0.2
+# Widths of detail, and the correlation that joins. Unrelated pictures reach about 0.2 and 0.5.
+_ALIKE = {1: 0.35, 3: 0.55}
 _NOISE_RATIO = 1.4
 
 Block = dict[int, tuple[int, ...]]  # the place of each of some images along their stack's axes
@@ -79,17 +80,23 @@ def scenes_in(items: Sequence[Item], block: Block, reach: int) -> list[Scene]:
 
 
 def _glance(item: Item) -> tuple[NDArray, float]:
-    """The coarse detail, which noise and small movements leave alone, and the noise's level."""
+    """A small copy, which noise and movements change little, and the noise's level."""
     picture = Intensities.read(item)
     grey, _ = picture.grey()
     small = resize(grey, shape_with_area(grey.shape, min(grey.size, _GLANCE_PIXELS)))
-    detail = cv2.GaussianBlur(small, (0, 0), 1) - cv2.GaussianBlur(small, (0, 0), 4)
-    return detail, noise_level(grey) * float(picture.contrast()[1].mean())
+    return small, noise_level(grey) * float(picture.contrast()[1].mean())
 
 
 def _are_alike(first: NDArray, first_noise: float, second: NDArray, second_noise: float) -> bool:
     if not max(first_noise, second_noise) < _NOISE_RATIO * min(first_noise, second_noise):
         return False
     down, across = (side // 10 for side in first.shape)
-    middle = first[down : len(first) - down, across : first.shape[1] - across]
-    return bool(cv2.matchTemplate(second, middle, cv2.TM_CCOEFF_NORMED).max() > _ALIKE)
+    for width, least in _ALIKE.items():
+        one, other = (
+            cv2.GaussianBlur(at, (0, 0), width) - cv2.GaussianBlur(at, (0, 0), 4 * width)
+            for at in (first, second)
+        )
+        middle = one[down : len(one) - down, across : one.shape[1] - across]
+        if cv2.matchTemplate(other, middle, cv2.TM_CCOEFF_NORMED).max() > least:
+            return True
+    return False

@@ -23,6 +23,12 @@ class Filtering(Settings):
     strength: float = setting(
         1.0, "Higher removes more noise, lower keeps more faint detail.", ge=0.1, le=5
     )
+    hot_pixels: bool = setting(
+        True, "Replace single pixels that are far brighter or darker than a lens can make them."
+    )
+    floats: bool = setting(
+        False, "Give 32-bit floats, not whole numbers. That keeps levels below one count."
+    )
     unclip: bool = setting(
         True, "Undo the shift of the mean where noise was clipped at black or white.", advanced=True
     )

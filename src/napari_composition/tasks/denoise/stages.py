@@ -1,6 +1,7 @@
 """The stages of denoising, and their layers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,6 @@ from ...images.item import Collection
 from ...images.pixels import resize
 from ...optics.denoising import denoise_band, tiles
 from ...optics.flux import round_in_blocks
-from ...optics.groups import ALONE, TOGETHER
 from ...optics.intensities import Intensities
 from ...optics.noise import Noise, curves_of, measure_noise
 from ...optics.stages import result_view
@@ -28,6 +28,7 @@ from .scenes import Scene, blocks_in, scenes_in
 from .settings import Filtering, Joining, Measuring
 
 _WORKING_BYTES = 30  # for each pixel of a scene
+_FEW_COUNTS = 2.0  # a deviation of the noise
 _CHARTED = 8  # scenes
 _COARSER = 4  # the recurrence than its image
 
@@ -38,6 +39,8 @@ class Pictures(Lazy[NDArray]):
     def __init__(self, pictures: Sequence[NDArray], recurrence: Sequence[NDArray]) -> None:
         super().__init__(pictures.__getitem__, len(pictures))
         self.recurrence = recurrence
+        self.hot_pixels = [0] * len(pictures)  # how many were replaced
+        self.is_coarse = [False] * len(pictures)  # rounding has brought much of the noise back
 
 
 def _find_scenes(job: Job, _: None, images: Collection, settings: Joining) -> list[Scene]:
@@ -81,35 +84,42 @@ def _filter_all(
     pictures, maps = SpooledList[NDArray](len(images)), SpooledList[NDArray](len(images))
     own = [noises[scene.images[0]] for scene in distinct]
     work = partial(filter_scene, job, settings)
+    found = Pictures(pictures, maps)
     for number, results in job.each(work, items, distinct, own, at_once=most):
-        for index, (picture, recurrence) in zip(distinct[number].images, results, strict=True):
+        curves = curves_of(own[number]).values()
+        is_dim = any(at.typical < _FEW_COUNTS and at.median < at.ends[0] + 4 for at in curves)
+        for index, (picture, recurrence, hot) in zip(distinct[number].images, results, strict=True):
             pictures.store(index, picture)
             maps.store(index, recurrence)
-    return Pictures(pictures, maps)
+            found.hot_pixels[index] = hot
+            found.is_coarse[index] = is_dim and picture.dtype.kind != "f"
+    return found
 
 
 def filter_scene(
     job: Job, settings: Filtering, items: Collection, scene: Scene, noise: Noise
-) -> list[tuple[NDArray, NDArray]]:
-    """Each image's result, and its recurrence from 0 to 255. Alpha stays as it is."""
+) -> list[tuple[NDArray, NDArray, int]]:
+    """Each image's result, its recurrence from 0 to 255, and its count of hot pixels."""
     pictures = [Intensities.read(item) for item in items]
-    results = [picture.pixels.copy() for picture in pictures]
+    if settings.floats:
+        pictures = [_as_floats(picture) for picture in pictures]
+    results = [picture.pixels.copy() for picture in pictures]  # alpha stays as it is
     shape = items[0].shape
     maps = np.zeros((len(items), *shape), np.uint8)
     depth = len(items) * max((len(band.channels) for band in noise), default=1)
     pieces = list(tiles(shape, depth))
-    passes = TOGETHER if settings.recurrence else ALONE
 
-    def work(number: int) -> None:
-        tile = pieces[number]
+    def work(number: int) -> NDArray:
+        tile, hot = pieces[number], np.zeros(len(items), int)
         for band in noise:
-            clean, recurrence = denoise_band(
+            clean, recurrence, is_hot = denoise_band(
                 np.stack([picture.channels[(*tile.padded, band.channels)] for picture in pictures]),
                 band,
                 scene.others if settings.recurrence else [()] * len(items),
                 strength=settings.strength,
-                passes=passes,
+                has_likes=settings.recurrence,
                 unclip=settings.unclip,
+                hot_pixels=settings.hot_pixels,
                 check=job.check,
             )
             for picture, result, plane in zip(pictures, results, clean, strict=True):
@@ -117,10 +127,17 @@ def filter_scene(
                 own = own if result.dtype.kind == "f" else round_in_blocks(own)
                 np.atleast_3d(result)[(*tile.own, band.channels)] = picture.stored(own)
             maps[:, *tile.own] += (recurrence[:, *tile.inner] * (255 / len(noise))).astype(np.uint8)
+            hot += is_hot[:, *tile.inner].sum((1, 2))
+        return hot
 
-    job.map(work, len(pieces))
+    hot = np.sum(job.map(work, len(pieces)), 0).tolist()
     small = tuple(side // _COARSER for side in shape)
-    return [(result, resize(each, small)) for result, each in zip(results, maps, strict=True)]
+    return list(zip(results, (resize(each, small) for each in maps), hot, strict=True))
+
+
+def _as_floats(picture: Intensities) -> Intensities:
+    wide = np.result_type(picture.pixels, np.float32)
+    return replace(picture, pixels=picture.pixels.astype(wide, copy=False))
 
 
 def _show_noise(values: Values) -> list[View]:
