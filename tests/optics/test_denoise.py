@@ -137,7 +137,7 @@ def test_a_mask_stays_blank_and_takes_no_light():
     inside = np.hypot(*(np.indices(SMALL.shape) - 32)) < 28
     result, rim = nc.denoise(image * inside).image, inside & ~ndimage.binary_erosion(inside)
     assert not result[~inside].any()
-    assert abs((result - 50 - SMALL)[rim].mean()) < 3
+    assert abs((result - nc.denoise(image).image)[rim].mean()) < 3
 
 
 def test_floats_keep_what_is_less_than_a_count():

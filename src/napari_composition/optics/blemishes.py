@@ -11,6 +11,7 @@ _STEPS = np.indices((5, 5)).reshape(2, -1) - 2
 _DISTANCES = np.square(_STEPS).sum(0)
 _AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _HOT = 9.0  # deviations
+_GLARING = 0.5  # of the picture's brightness. Clean photographs have fainter specks of their own
 _SPILL = 0.12  # of its height. The sharpest lens gives a spot's four neighbours twice as much
 _BY_CHANCE = 0.2  # of the other pixels: if more have a blank area's value, they are picture
 _BLANK = np.ones((7, 7), np.uint8)
@@ -32,7 +33,8 @@ def mend_hot_pixels(plane: NDArray, curve: NoiseCurve) -> NDArray[np.bool_]:
     ground, beside = np.median(near[_DISTANCES > 2], 0), near[_DISTANCES == 1].mean(0)
     height, noise = np.abs(plane[is_hot] - ground), curve.deviation(ground)
     is_alone = np.ptp(near[(_DISTANCES > 0) & (_DISTANCES < 3)], 0) < _SPILL * height + 5 * noise
-    is_sure = is_alone & (height > _HOT * noise) & (np.abs(beside - ground) < _SPILL * height)
+    least = np.maximum(_HOT * noise, _GLARING * (curve.median - curve.ends[0]))
+    is_sure = is_alone & (height > least) & (np.abs(beside - ground) < _SPILL * height)
     is_hot[rows, columns] = is_sure
     plane[is_hot] = beside[is_sure]
     return is_hot

@@ -29,6 +29,7 @@ class Pass(NamedTuple):
     ridge: float = 0.0  # none for the first pass, which has no guide
     mixes_pixels: bool = False
     roughness: float = 0.18  # how much of what the guide lacks is searched too
+    firmer: float = 1.0  # a factor for the ridge in all channels but the first
     side: int = SIDE  # of the patches: up to 8, and much quicker up to 5
     share: float = 1.0  # of what the guide has left out, that this pass looks at again
 
@@ -66,9 +67,11 @@ def filter_groups(
             )
             likes, distances = neighbours.search(plane, own, corners, each.likes, side)
             recurrence[plane] = alikeness(distances[:, 1:]).mean(1)
-        for arrays in zip(flat_noisy, flat_guide, sums, weights, strict=True):
+        for at, arrays in enumerate(zip(flat_noisy, flat_guide, sums, weights, strict=True)):
             check()
-            _filter(each, likes, width, *arrays)
+            _filter(
+                each._replace(ridge=each.ridge * each.firmer) if at else each, likes, width, *arrays
+            )
     result, weights = (at[:, :-SIDE].reshape(noisy.shape) for at in (sums, weights))
     taper, last = _taper(side), (side - 1, side - 1)
     for own in np.ndindex(noisy.shape[:2]):  # each weight is at its patch's corner

@@ -18,6 +18,7 @@ _PATCHES = 10_000
 _PEAKED, _RARE = 0.25, 0.35  # a pixel's share of its patch's variance, and such patches' of all
 _FINE, _MIDDLE = ORDER >= 7, (ORDER >= 3) & (ORDER < 7)
 _FORWARD = cosines(SIDE).T
+_GRAINIER = 4  # how much more grain a camera's brightness can have than its colours
 _RELATED = 0.5  # the correlation from which two channels are filtered together
 
 
@@ -126,6 +127,11 @@ def _measure(samples: dict[int, _Sample], kind: Kind, shown_in: NDArray) -> Band
         fit_grain(flattest / total + 1e-6, rest / total, kind, is_colour=number > 0)
         for number, (flattest, rest) in enumerate(powers)
     ]
+    # Texture can hide the grain in the brightness. If the colours have it, it is there too.
+    if kind == "auto" and len(grains) > 1 and grains[1].smooth and not grains[0].smooth:
+        hidden = fit_grain(powers[0][0] / total + 1e-6, powers[0][1] / total, "smooth", False)
+        if grains[0].variance < grains[1].variance > hidden.variance / _GRAINIER:
+            grains[0] = hidden
     variance = float(np.mean([grain.variance for grain in grains]))
     if shown_in is _FINE and grains[0].powers()[_FINE].mean() < 0.2 * grains[0].variance:
         return _measure(samples, kind, _MIDDLE)  # smooth noise barely shows in the finest patterns

@@ -18,7 +18,7 @@ from .patches import Floats
 _THRESHOLD = Pass(8, 0, 16)
 # A search that sees the noise shuns rare photons, and darkens. So these two search the guide alone.
 _RIDGE = Pass(8, 4, LIKES, 24.0, roughness=0.0)
-_BAYES = Pass(7, 2, LIKES, 28.0, mixes_pixels=True, roughness=0.0)
+_BAYES = Pass(7, 2, LIKES, 28.0, mixes_pixels=True, roughness=0.0, firmer=2.2)
 _FINE = (
     Pass(4, 0, LIKES, 24.0, mixes_pixels=True, side=5),
     Pass(4, 2, LIKES, 64.0, roughness=1.0, side=5, share=0.5),

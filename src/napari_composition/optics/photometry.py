@@ -10,7 +10,9 @@ from .patches import Floats
 
 _WIDTHS = 2 ** (np.arange(7) / 2)  # of Gaussians. A spot's surround is twice as wide as itself
 _SPOT_NOISE = 0.189  # of a spot less its surround, for a width of 1 and white noise of 1
-_SURE, _BRIGHT = 4.2, 20.0  # in deviations. The filter takes little from a brighter spot
+# In deviations. Noise alone reaches the first a few times in a megapixel, and never the second. The
+# filter takes little from a spot that is brighter than the third.
+_LIKELY, _SURE, _BRIGHT = 4.2, 5.2, 20.0
 _ELONGATED = 0.12  # the product of two curvatures over their sum squared, which is 0.25 if round
 _CALM = 0.08  # of a spot's height: how much its ground may vary
 _RING = np.exp(2j * np.pi * np.arange(16) / 16)
@@ -60,7 +62,7 @@ def _take_spots(lost: Floats, scores: Floats, estimate: Floats) -> None:
         for row in range(1, height - 1):
             for column in range(1, width - 1):
                 own = scores[level, row, column]
-                if not (_SURE < own < _BRIGHT and _is_peak(scores, level, row, column)):
+                if not (_LIKELY < own < _BRIGHT and _is_peak(scores, level, row, column)):
                     continue
                 near, size = scores[level, row - 1 :, column - 1 :], _WIDTHS[level]
                 down, across = near[0, 1] + near[2, 1] - 2 * own, near[1, 0] + near[1, 2] - 2 * own
@@ -70,7 +72,8 @@ def _take_spots(lost: Floats, scores: Floats, estimate: Floats) -> None:
                 if is_round and _unrest(estimate, row, column, 3.2 * size + 1) < _CALM * tall:
                     middle = row + (near[0, 1] - near[2, 1]) / (2 * down)
                     centre = column + (near[1, 0] - near[1, 2]) / (2 * across)
-                    _take_bell(lost, middle, centre, size)
+                    share = min((own - _LIKELY) / (_SURE - _LIKELY), 1.0)
+                    _take_bell(lost, middle, centre, size, share)
 
 
 @kernel
@@ -96,8 +99,8 @@ def _unrest(plane: Floats, row: int, column: int, radius: float) -> float:
 
 
 @kernel
-def _take_bell(lost: Floats, row: float, column: float, size: float) -> None:
-    """Takes away the Gaussian that leaves a sum of zero under a somewhat wider one."""
+def _take_bell(lost: Floats, row: float, column: float, size: float, share: float) -> None:
+    """Takes a share of the Gaussian that leaves a sum of zero under a somewhat wider one."""
     top, left = max(int(row - 4 * size), 0), max(int(column - 4 * size), 0)
     part = lost[top : int(row + 4 * size) + 2, left : int(column + 4 * size) + 2]
     wide, found, whole = np.empty(part.shape), 0.0, 0.0
@@ -107,4 +110,4 @@ def _take_bell(lost: Floats, row: float, column: float, size: float) -> None:
             found, whole = found + wide[i, j] * part[i, j], whole + wide[i, j] ** 3
     for i in range(len(part)):
         for j in range(part.shape[1]):
-            part[i, j] -= found / whole * wide[i, j] ** 2
+            part[i, j] -= share * found / whole * wide[i, j] ** 2
