@@ -92,6 +92,27 @@ def data_strip(image, labels):
     return compressed(cv2.putText(image, "5.00 kV", (10, 222), 0, 0.8, 10, 2), 80)
 
 
+def time_stamp(image, labels):
+    image = np.pad((image // 8).astype("u1"), ((50, 0), (0, 0)), constant_values=37)
+    return cv2.putText(image, "0:25:38", (8, 34), 0, 1, 255, 2, cv2.LINE_AA)
+
+
+def white_frame(image, labels):
+    return np.pad((image // 8).astype("u1"), ((3, 40), (20, 3)), constant_values=255)
+
+
+def round_field(image, labels):
+    rng, away = np.random.default_rng(0), np.hypot(*np.indices((300, 300)) - 150)
+    wide = rng.normal(300, 15, away.shape)
+    wide[54:246, 54:246] = image
+    return (2500 - wide) * ndimage.gaussian_filter(1.0 * (away < 155), 2) + rng.normal(20, 3, 300)
+
+
+def broken_lines(image, labels):
+    image[:, 100], image[70] = 0, 4000
+    return image
+
+
 def noise_channel(image, labels):
     return np.dstack([field(50, 0), image])
 
@@ -115,6 +136,10 @@ def uneven_light(image, labels):
         scale_bar,
         printed_scale_bar,
         data_strip,
+        time_stamp,
+        white_frame,
+        round_field,
+        broken_lines,
         noise_channel,
         blank_channel,
         uneven_light,
@@ -141,8 +166,26 @@ def test_nearly_empty_wells():
     assert counts([field(0), field(1, 0), field(2, 1), field(3, 2)]) == [12, 0, 1, 2]
 
 
+@pytest.mark.parametrize(("radius", "gain", "slack"), [(3, 1, 0), (9, 1, 0), (9, 0.05, 1)])
+@pytest.mark.parametrize("smoothing", [0, 0.7])
+def test_a_few_objects_in_a_wide_field(radius, gain, slack, smoothing):
+    image = scene(1, (radius,) * 2, (55 * radius + 60,) * 2, [gain] * 2)[0]
+    [count] = counts([ndimage.gaussian_filter(image.astype(float), smoothing)])
+    assert abs(count - 2) <= slack
+
+
 @pytest.mark.parametrize(
-    "spoil", [lambda image, _: image, hot_pixels, padding, scale_bar, uneven_light]
+    "spoil",
+    [
+        lambda image, _: image,
+        hot_pixels,
+        padding,
+        white_frame,
+        round_field,
+        scale_bar,
+        time_stamp,
+        uneven_light,
+    ],
 )
 def test_empty_wells_have_no_objects(spoil):
     assert counts([spoil(*scene(seed, ())) for seed in range(2)]) == [0, 0]

@@ -64,7 +64,7 @@ def test_an_empty_image_teaches_what_debris_is_but_costs_no_objects():
     def dirty(image, truth):
         rows, columns = np.argwhere(ndimage.distance_transform_edt(truth == 0)[20:, 25:] > 18)[0]
         image = image.copy()
-        image[rows + 15 : rows + 25, columns + 10 : columns + 40] += 2500
+        image[rows + 15 : rows + 25, columns + 12 : columns + 38] += 2500
         return ndimage.gaussian_filter(image, 0.7)
 
     fields = [nuclei_field(seed, 12, (200, 200)) for seed in (1, 2)]

@@ -9,9 +9,9 @@ import numpy as np
 
 from . import dirt, filters
 from .compression import block_step
+from .grid import OUTLIER
 
 ALL = -1  # in place of a channel's index: the mean of those that hold more than noise
-OUTLIER = 6.5  # deviations
 # What rounding alone can put into the detail: at the finest scale, as a share of the smallest step
 # between values, and at any scale, as a share of one grey level.
 ROUNDING, TERRACE = 0.1, 0.06

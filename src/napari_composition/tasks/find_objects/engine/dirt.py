@@ -1,14 +1,10 @@
-"""Take out what no lens has seen: hot pixels, burnt-in lettering and padding."""
+"""Take out what no lens has seen: hot pixels and rows, burnt-in lettering and padding."""
 
 import numpy as np
-from scipy import ndimage
 
 from . import filters
-from .scale_bars import data_strip, erase_scale_bars
-
-# Padding and lettering are rare. Where more of an image is like them, it is the picture itself.
-MOST_LETTERING = 0.05
-LEAST_PICTURE = 0.25
+from .lettering import erase_lettering
+from .surround import surround
 
 
 def clean(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -19,14 +15,11 @@ def clean(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if lowest == highest:
         return np.zeros(values.shape, np.float32), seen
     plane = rescaled(values, lowest, highest)
-    seen &= ~_padding(plane, values == lowest)
-    if plane.ndim == 2:
-        seen[data_strip(plane)] = False
-    for flat in plane.reshape(-1, *plane.shape[-2:]):
-        erase_scale_bars(flat)
+    seen &= ~surround(plane, values == lowest)
+    for own in (plane, plane.swapaxes(-1, -2)):
+        _mend_lines(own)
     usual = np.median(filters.sample(plane)[filters.sample(seen)]) if seen.any() else 0
-    for extreme in (plane == 0, plane == 1):
-        _erase_lettering(plane, extreme & seen, float(usual))
+    erase_lettering(plane, seen, float(usual))
     if not seen.all():
         plane[~seen] = usual
     return _despeckle(plane), seen
@@ -54,46 +47,16 @@ def _despeckle(plane: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum(plane, low, out=low), high, out=low)
 
 
-def _padding(plane: np.ndarray, darkest: np.ndarray) -> np.ndarray:
-    """Flat black that reaches the border, beside one large picture that is nowhere black."""
-    none = np.zeros_like(darkest)
-    if np.count_nonzero(darkest) < darkest.size / max(darkest.shape):
-        return none
-    flat = filters.dilate(filters.erode(darkest.view(np.uint8), 1), 1).view(bool)
-    if np.count_nonzero(darkest & ~flat) > 0.01 * np.count_nonzero(flat):
-        return none  # a background that was clipped at zero frays
-    rim = filters.dilate(flat.view(np.uint8), 1) > flat
-    if not rim.any() or np.median(plane[rim]) < 0.5 * np.median(filters.sample(plane[~flat])):
-        return none  # or the picture fades into it
-    if np.bincount(ndimage.label(~flat)[0].ravel())[1:].max(initial=0) < LEAST_PICTURE * flat.size:
-        return none
-    parts = ndimage.label(flat)[0]
-    rims = np.concatenate([parts.take([0, -1], axis).ravel() for axis in range(parts.ndim)])
-    # A black object that is cut by the border does not run far along it.
-    lengths = np.bincount(rims, minlength=parts.max() + 1)
-    return flat & (lengths > 0.05 * len(rims))[parts]
-
-
-def _erase_lettering(plane: np.ndarray, extreme: np.ndarray, usual: float) -> None:
-    """Paint over strokes and boxes of the extreme value whose edges have no optical blur."""
-    if not 1 < np.count_nonzero(extreme) < MOST_LETTERING * extreme.size:
+def _mend_lines(plane: np.ndarray) -> None:
+    """Replace a camera's dead or hot rows by the mean of their neighbours."""
+    if min(plane.shape[-2:]) < 32:
         return
-    # Only pixels beside a sheer drop can belong, which spares looking at saturated objects.
-    ink = float(plane.flat[extreme.argmax()])
-    drop = 0.7 * abs(usual - ink)
-    plain = (plane < ink - drop) | (plane > ink + drop)
-    sheer = extreme & filters.dilate(plain.view(np.uint8), 1).view(bool)
-    if np.count_nonzero(sheer) < 2:
-        return
-    parts = ndimage.label(extreme, np.ones((3,) * plane.ndim))[0]
-    boxes = ndimage.find_objects(parts)
-    numbers, counts = np.unique(parts[sheer], return_counts=True)
-    for number in numbers[counts > 1]:
-        tight = boxes[number - 1]
-        box = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in tight)
-        part = (parts[box] == number).view(np.uint8)
-        wider = filters.dilate(part, 1)
-        rim = wider > part
-        stroke = filters.erode(part, 2).sum() < 0.1 * part.sum()
-        if plain[box][rim].mean() > 0.5 and (stroke or extreme[tight].all()):
-            plane[box][wider > 0] = np.median(plane[box][rim & plain[box]])
+    probes = plane[..., :: plane.shape[-1] // 32]
+    probes = np.moveaxis(probes, -2, 0).reshape(plane.shape[-2], -1)
+    above, below = probes[1:-1] - probes[:-2], probes[1:-1] - probes[2:]
+    # Nearly all of such a row must stand out from both sides.
+    excess = np.maximum(np.minimum(above, below), np.minimum(-above, -below))
+    rank = excess.shape[1] // 5
+    least = np.partition(excess, rank, 1)[:, rank]
+    for row in np.flatnonzero(least > 3 * np.abs(above).mean()) + 1:
+        plane[..., row, :] = (plane[..., row - 1, :] + plane[..., row + 1, :]) / 2

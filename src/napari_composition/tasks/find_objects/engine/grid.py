@@ -13,6 +13,8 @@ VOLUME_RADIUS = 3.7  # a ball of this radius has thrice the pixels of that disc 
 MARGIN = 3  # pixels around the grid, so that kernels can look past an outline without a check
 SMOOTHING = 0.4
 MOST_NOISE = 0.035  # of the range. Where detail is everywhere, the calmest part is no noise
+OUTLIER = 6.5  # deviations
+TEXTURE = 2.5  # times the detail that white noise would keep at the objects' scale
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,16 @@ def resample(
     if haze:  # each plane also holds light from those around it, out of focus
         signal -= haze * filters.along(signal, 0, filters.gaussian(VOLUME_RADIUS))
     floor, middle, ceiling = np.quantile(filters.sample(signal), [0.02, 0.5, 0.998]).tolist()
-    noise = min(noise, MOST_NOISE * (ceiling - floor)) if ceiling > floor else noise
+    if noise > MOST_NOISE * (ceiling - floor) > 0:
+        detail = np.abs(filters.box_mean(signal, 1) - filters.box_mean(signal, round(RADIUS)))
+        deviation = 1.48 * float(np.median(filters.sample(detail)))
+        if len(rare := signal[(detail > OUTLIER * deviation) & seen]):
+            # The objects may be too few to show in that range, which is then the noise's own.
+            low, high = np.quantile(rare, [0.1, 0.9]).tolist()
+            floor, ceiling = min(floor, low), max(ceiling, high)
+            noise = float(np.clip(MOST_NOISE * (ceiling - floor), noise / 2, noise))
+        elif deviation > TEXTURE * noise / 3 ** (signal.ndim / 2):
+            noise = MOST_NOISE * (ceiling - floor)
     noise = max(noise, least_noise)
     blank = np.broadcast_to(np.float32(0), np.add(shape, 2 * MARGIN))
     span = ceiling - floor + 10 * noise
