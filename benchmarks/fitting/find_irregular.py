@@ -1,14 +1,15 @@
 """The weights of Find irregularities' two cues of the surface, on DATA/defects.
 
-The data has one kind of product and one picture of each tile, so a group is a third of the good
-tiles with a third of the defective ones. Its score is their mean AUROC over ten splits of the good
-tiles into references and tests. AUROC does not see outlines, so the blurs are kept.
+They are fitted to faults that are drawn on the good tiles, and scored on the real ones. A group is
+a third of the tiles, and its score is their mean AUROC over splits of the good tiles into
+references and tests. AUROC does not see outlines, so the blurs are kept.
 """
 
 from dataclasses import asdict, replace
 
 import numpy as np
-from irregular_accuracy import splits
+from faults import FAULTS
+from irregular_accuracy import joined, parted, tiles
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -26,14 +27,13 @@ RIDGE = 0.05
 
 
 def groups(data):
-    """For each split, each cue's peaks on the defective tiles and on the good ones."""
-    (bad, good, chosen), found = splits(data, 10), {f"tiles/{n}": [] for n in range(3)}
-    for tests, regular in chosen:
-        images, given = [*bad, *(good[at] for at in tests)], [good[at] for at in regular]
-        costs = nc.find_irregular(images, given).values[REGIONS]
-        peaks = np.transpose([_peaks(costs[0], own) for own in costs])
+    """For each split, each cue's peaks on the good tiles, on real faults and on drawn ones."""
+    found = {f"tiles/{n}": [] for n in range(3)}
+    for references, sets in tiles(data, 3, drawn=True):
+        costs = nc.find_irregular(joined(sets), references).values[REGIONS]
+        peaks = parted(np.transpose([_peaks(costs[0], own) for own in costs]), sets)
         for n, group in enumerate(found.values()):
-            group.append((peaks[n : len(bad) : 3], peaks[len(bad) :][tests % 3 == n]))
+            group.append({name: own[n::3] for name, own in peaks.items()})
     return found
 
 
@@ -44,23 +44,24 @@ def _peaks(finest, own):
         )
         return replace(costs, composer=replace(costs.composer, cue=cue))
 
-    grids = calibrate(Job(), Maps(), [weighed(finest, 0), weighed(own, 1)]).grids
-    return [grid.max() + 1e-3 for grid in grids]
+    found = calibrate(Job(), Maps(), [weighed(finest, 0), weighed(own, 1)])
+    return [grid.max() / np.median(found.regular) + 1e-3 for grid in found.grids]
 
 
-def _margins(shares, group):
-    return [np.log((bad * shares).max(1)[:, None] / (good * shares).max(1)) for bad, good in group]
+def _margins(shares, group, kinds):
+    """The log ratio of the scores of each faulty tile and each good one of its split."""
+    scores = [
+        {name: np.linalg.norm(own * shares, axis=1) for name, own in split.items()}
+        for split in group
+    ]
+    ratios = [split[kind][:, None] / split["good"] for split in scores for kind in kinds]
+    return np.log(np.concatenate(ratios, None))
 
 
 def fit(groups):
-    joined = [tuple(map(np.concatenate, zip(*at, strict=True))) for at in zip(*groups, strict=True)]
-
     def loss(logs):
-        wins = [
-            expit(SHARPNESS * each).mean()
-            for each in _margins(np.r_[1, 1, 1, np.exp(logs)], joined)
-        ]
-        return RIDGE * logs @ logs - np.mean(wins)
+        margins = [_margins(np.r_[1, 1, 1, np.exp(logs)], group, FAULTS) for group in groups]
+        return RIDGE * logs @ logs - expit(SHARPNESS * np.concatenate(margins)).mean()
 
     logs = minimize(loss, np.zeros(len(SURFACE_CUES))).x
     weights = {family: asdict(own) for family, own in WEIGHTS.items()}
@@ -71,4 +72,4 @@ def fit(groups):
 
 def score(weights, group):
     shares = [weights["handcrafted"]["cues"][name]["weight"] for name in CUES]
-    return np.mean([np.mean(each > 0) for each in _margins(shares, group)])
+    return np.mean(_margins(shares, group, ["real"]) > 0)

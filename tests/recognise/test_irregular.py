@@ -7,7 +7,7 @@ import napari_composition as nc
 from napari_composition.cli import main
 from napari_composition.descriptors.colour import to_lab
 from napari_composition.samples.walls import walls
-from napari_composition.tasks.find_irregular import cues
+from napari_composition.tasks.find_irregular import cues, surface
 from napari_composition.tasks.find_irregular.threshold import threshold_for
 
 PICTURES, FAULTS = zip(*walls().values(), strict=True)
@@ -114,3 +114,22 @@ def test_the_command_saves_maps_and_masks(tmp_path):
     assert main(["find-irregular", hole, "--references", good, "--out", out]) == 0
     assert np.array(Image.open(f"{out}/masks/hole.png"))[FAULTS[0]].mean() > 200
     assert peak_is_on(FAULTS[0], np.array(Image.open(f"{out}/maps/hole.tif")))
+
+
+def test_the_surface_descriptors_mirror_as_they_say():
+    lab = to_lab(data.astronaut()[:64, 150:214])
+    plain, mirrored = surface.describe(lab), surface.describe(lab[:, ::-1].copy())
+    for one, other, order in zip(plain, mirrored, surface.MIRRORS, strict=True):
+        assert one.max() > 0.05
+        np.testing.assert_allclose(one[:, ::-1, order], other, atol=1e-3)
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_a_break_in_the_grain_is_found_though_both_sides_are_regular(turns):
+    rng = np.random.default_rng(0)
+    ground = rng.normal(128, 12, (6, 1, 128)) + rng.normal(0, 8, (6, 128, 128))
+    ground[0, 72:] = ground[5, 72:]
+    ground = list(np.rot90(ground, turns, (1, 2)).astype(np.uint8))
+    result = nc.find_irregular(ground[:2], ground[2:5], settings={"copies": {"size": 128}})
+    assert result.scores[0] > 2 * result.scores[1] and not result.passed[0]
+    assert abs(result.maps[0].max(1 - turns).argmax() - 72) < 8

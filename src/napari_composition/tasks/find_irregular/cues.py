@@ -23,7 +23,7 @@ from .settings import FaultDescriptors
 from .weights import WEIGHTS, CueWeights
 
 DEFAULT_CUES = ("contrast", "edges", "wide_edges")
-SURFACE_CUES = ("marks", "grain")  # beside those, where there are two references or more
+SURFACE_CUES = ("marks", "seams")  # beside those, where there are two references or more
 _WIDTHS = (1, 2, 4)  # of the contrast filters, in pixels
 _FAINTEST = 0.7  # Lab units
 _CONTRAST_GAIN, _HOG_GAIN = 40, 250
@@ -77,7 +77,7 @@ def _surface_cues(job: Job, copies: Copies, count: int, known: list[NDArray]) ->
         mirror = surface.MIRRORS[number]
         table = known[number] if known else surface.whitening(picked(grids, surveyed), mirror)
         pyramids = [surface.whitened(grid, table, mirror) for grid in grids]
-        yield Cue(pyramids, WEIGHTS["handcrafted"].cues[name], tries=700, whitening=table)
+        yield Cue(pyramids, WEIGHTS["handcrafted"].cues[name], whitening=table)
 
 
 def _surface(rgb: NDArray) -> tuple[NDArray, NDArray]:
@@ -101,8 +101,17 @@ def _contrast(lab: NDArray[np.float32]) -> Pyramid:
     for width in _WIDTHS:
         spots = cv2.GaussianBlur(lab, (0, 0), width) - cv2.GaussianBlur(lab, (0, 0), 2 * width)
         hue = np.hypot(spots[..., 1], spots[..., 2])
-        for response in (*surface.filtered(lab[..., 0], width), hue):
+        for response in (*_filtered(lab[..., 0], width), hue):
             energy = resize(cv2.GaussianBlur(response * response, (0, 0), 2), grid)
             parts.append(np.log(np.sqrt(energy) + _FAINTEST))
     tone = (resize(lab, grid) - (50, 0, 0)) * _TONE
     return Pyramid.of([np.dstack([*parts, tone])[None] * _CONTRAST_GAIN], _MIRROR)
+
+
+def _filtered(light: NDArray[np.float32], width: float) -> tuple[NDArray[np.float32], ...]:
+    """Edges along both diagonals, across and down, then bright and dark spots."""
+    smooth = cv2.GaussianBlur(light, (0, 0), width)
+    spots = 2 * (smooth - cv2.GaussianBlur(light, (0, 0), 2 * width))
+    across, down = (cv2.Sobel(smooth, -1, *way) * width / 8 for way in ((1, 0), (0, 1)))
+    diagonals = 0.7 * (across + down), 0.7 * (across - down)
+    return *diagonals, across, down, spots.clip(0), spots.clip(max=0)

@@ -35,7 +35,7 @@ def as_arrays(references: Sequence[Reference], whitenings: Sequence[NDArray]) ->
     arrays: dict[str, NDArray] = {
         "standings": np.array([each.standing for each in references], np.uint8)
     }
-    arrays |= {f"whitening/{number}": table for number, table in enumerate(whitenings)}
+    arrays |= {f"axes/{number}": table for number, table in enumerate(whitenings)}
     for number, each in enumerate(references):
         arrays[f"{number}/copy"] = resize(each.copy, tuple(side // 2 for side in each.copy.shape))
         arrays[f"{number}/digest"] = np.frombuffer(each.digest, np.uint8)
@@ -49,7 +49,7 @@ def as_arrays(references: Sequence[Reference], whitenings: Sequence[NDArray]) ->
 
 def whitenings_in(model: Model | None) -> list[NDArray]:
     arrays = model.arrays if model else {}
-    return [arrays[name] for name in sorted(arrays) if name.startswith("whitening/")]
+    return [arrays[name] for name in sorted(arrays) if name.startswith("axes/")]
 
 
 def references_in(model: Model | None) -> list[Reference]:

@@ -1,6 +1,6 @@
 """Puts costs on one scale: 0 is an ordinary place, and 1 the worst place of a regular image."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -17,6 +17,7 @@ from .settings import Maps
 _RINGS = 3  # the rim, the cells next to it, and all others
 # Differences in cost below these are noise, however alike the references are.
 _LEAST_ERROR, _LEAST_RATIO, _LEAST_PEAK = 150.0, 0.3, 0.25
+_UPPER, _UPPER_AMONG_FAULTS = 0.99, 0.97  # the quantile of the costs that sets their scale
 _ODD = 2.0  # times the median score
 
 
@@ -34,10 +35,10 @@ def calibrate(job: Job, settings: Maps, costs: list[Costs]) -> Irregularity:
     regular, is_examined = roster.count + given, standings[given] == Standing.EXAMINED
     # Where a folder is its own reference, the odd ones out must not set the standard.
     if is_examined.any():
-        draw = _drawer(settings, costs, regular, np.median)
+        draw = _drawer(settings, costs, regular, _UPPER_AMONG_FAULTS)
         scores = np.array(job.map(lambda at: draw(regular[at]).max(), len(regular), share=0))
         regular = regular[~(is_examined & (scores > _ODD * np.median(scores)))]
-    draw = job.call(lambda: _drawer(settings, costs, regular, np.mean))
+    draw = job.call(lambda: _drawer(settings, costs, regular, _UPPER))
     grids = job.map(draw, len(roster.sources))
     scores = np.array([grids[at].max() for at in regular], float)
     usual = max(float(np.sort(scores).mean()), 1) if len(scores) > 1 else 1  # the worst of all cues
@@ -45,11 +46,11 @@ def calibrate(job: Job, settings: Maps, costs: list[Costs]) -> Irregularity:
 
 
 def _drawer(
-    settings: Maps, costs: list[Costs], standard: Iterable[int], average: Callable
+    settings: Maps, costs: list[Costs], standard: NDArray, upper: float
 ) -> Callable[[int], NDArray[np.float32]]:
     """At each place, the worst of what the cues say, on the scale of the `standard` references."""
     scales = [
-        _scale(one.composer.cue, [one.grids[at] for at in standard], settings, average)
+        _scale(one.composer.cue, [one.grids[at] for at in standard], settings, upper)
         for one in costs
     ]
 
@@ -64,13 +65,17 @@ def _drawer(
         for grid in coarser:
             sharp = (grid * guide) ** 2
             fine = np.maximum(fine, sharp * (grid.max() / max(sharp.max(), 1e-9)))
-        return fine
+        if len(standard) < 2:
+            return fine
+        # The doubts of several cues add up. The references' scores show by how much that is usual.
+        doubt = np.linalg.norm([grid.max(initial=0) for grid in grids])
+        return fine * np.float32(doubt / max(fine.max(), 1e-9))
 
     return work
 
 
 def _scale(
-    cue: Cue, references: list[NDArray], settings: Maps, average: Callable
+    cue: Cue, references: list[NDArray], settings: Maps, upper: float
 ) -> Callable[[NDArray], NDArray[np.float32]]:
     least = _LEAST_RATIO if cue.is_relative else _LEAST_ERROR
 
@@ -85,9 +90,9 @@ def _scale(
 
     if not references:
         return by_itself
-    standard = _standardiser(references, 0.99, least)
-    peaks = sorted(smoothed(standard(grid)).max() for grid in references)  # to add in one order
-    peak = max(float(average(peaks)), _LEAST_PEAK)
+    standard = _standardiser(references, upper, least)
+    peaks = [smoothed(standard(grid)).max() for grid in references]
+    peak = max(float(np.median(peaks)), _LEAST_PEAK)
     return lambda grid: smoothed(standard(grid)) / peak
 
 
