@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ...descriptors.networks import Network, as_batch
 from ...execution.job import UnfitMachine
 from ...images.pixels import resize
+from .decoder import Decoder
 
 SIDE = 512  # half of what it was trained on, which takes a fifth of the time
 GRID = (SIDE // 4, SIDE // 4)  # of its masks, whatever the image's shape
@@ -122,9 +123,6 @@ def _load(folder: str, device: str) -> Any:
         model: Any = Sam2Model.from_pretrained(folder, config=config)
     except (OSError, ValueError) as error:
         raise UnfitMachine(f"Cannot load a model from {folder}: {error}") from None
-    # The decoder makes four masks, and would hand out either the first or the other three.
-    model.mask_decoder.dynamic_multimask_via_stability = True
-    model.mask_decoder._dynamic_multimask_via_stability = lambda *all_four: all_four
     return model.to(device).eval()
 
 
@@ -136,26 +134,14 @@ def _encode(model: Any, rgb: NDArray[np.uint8]) -> Embedding:
 def _decode(model: Any, embedding: Embedding, prompts: Sequence[Prompt]) -> tuple[NDArray, NDArray]:
     import torch
 
-    on_cpu = model.device.type == "cpu" and torch.is_autocast_enabled("cpu")
-    dtype = torch.bfloat16 if on_cpu else torch.float32
-    *fine, coarse = (torch.tensor(at).to(model.device, dtype) for at in embedding.levels)
     stored = np.zeros((len(prompts), _ANSWERS, *GRID), np.int8)
     qualities = np.zeros((len(prompts), _ANSWERS), np.float32)
-    lengths = np.array([len(prompt) for prompt in prompts])
-    with torch.autocast("cpu", enabled=False):  # 16 bits would move a point by whole pixels
-        places = model.get_image_wide_positional_embeddings().to(dtype)
+    decode, lengths = Decoder(model, embedding.levels), np.array([len(at) for at in prompts])
     for length in np.unique(lengths):
         alike = np.flatnonzero(lengths == length)
         for chosen in np.split(alike, range(_AT_ONCE, len(alike), _AT_ONCE)):
             points = torch.tensor(np.array([[prompts[at] for at in chosen]], np.float32))
-            points = points.to(model.device)
-            with torch.autocast("cpu", enabled=False):
-                sparse, dense = model.get_prompt_embeddings(
-                    points[..., :2].flip(-1) * SIDE - 0.5, points[..., 2].int()
-                )
-            masks, expected, *_ = model.mask_decoder(
-                coarse, places, sparse, dense.to(dtype), False, fine
-            )
-            steps = (masks[0].float() * _STEPS).round().clamp(-127, 127)
-            stored[chosen], qualities[chosen] = steps.cpu().numpy(), expected[0].float().cpu()
+            masks, expected = decode(points[..., :2].flip(-1) * SIDE - 0.5, points[..., 2].int())
+            steps = (masks.float() * _STEPS).round().clamp(-127, 127)
+            stored[chosen], qualities[chosen] = steps.cpu().numpy(), expected.float().cpu()
     return stored, qualities
