@@ -162,3 +162,29 @@ def test_a_result_is_compared_explained_and_saved(model, open_widget, settle, tm
     widget.save_jpeg(tmp_path / "a.jpg")
     settle(widget)
     assert np.abs(read_pixels(tmp_path / "a.jpg").astype(int) - result.image).mean() < 1
+
+
+def test_stains_come_back_as_layers_that_look_like_their_inputs(model, open_widget, settle):
+    stains = NOISY[:60, :64, :2] * np.uint16(9)
+    looks = {"name": ["a", "b"], "colormap": ["cyan", "red"], "contrast_limits": (0, 2295)}
+    model.add_image(stains, channel_axis=2, **looks)
+    model.layers.select_all()
+    widget = open_widget("denoise")
+    widget.comparing.curtain.setValue(100)
+    widget.run()
+    settle(widget)
+    model.layers["denoised b"].gamma = 0.5
+    widget.form.controls["result.floats"].value = True
+    result, layer = settle(widget), model.layers["denoised b"]
+    assert (
+        np.array_equal(np.asarray(layer.data), result.image[..., 1]) and layer.dtype == np.float32
+    )
+    assert (layer.colormap.name, layer.gamma, layer.contrast_limits[1]) == ("red", 0.5, 2295)
+    model.reset_view()
+    settle(widget)
+    red, green, _ = np.moveaxis(model.layers["before"].data, 2, 0)
+    assert np.array_equal(green, NOISY[:60, :64, 0])
+    assert np.abs(red - 255 * (NOISY[:60, :64, 1] / 255) ** 0.5).max() < 1
+    assert not model.layers["denoised"].visible
+    model.layers.remove("denoised a")
+    assert model.layers["denoised"].visible

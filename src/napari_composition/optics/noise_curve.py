@@ -31,6 +31,7 @@ class NoiseCurve:
     deviations: NDArray
     ends: tuple[float, float]  # the least and the greatest value in the image
     median: float  # of the image
+    brightest: float  # of its patches. Hot pixels may lie far beyond
     cut: tuple[float, float] = (0.0, 0.0)  # the deviation of the noise that each end has clipped
 
     @property
@@ -132,7 +133,8 @@ def fit_curve(
     curve = line(within) * np.exp(np.interp(within, levels, bend.clip(max=0.4)))
     # Among few photons, a single one must not look like a great deal.
     curve = np.maximum(curve, min(3 / 8 * slope**2, variances.max()))
-    return NoiseCurve(values, np.sqrt(curve), ends, float(np.median(means)), (cut[0], cut[1]))
+    median, brightest = np.quantile(means, [0.5, 1]).tolist()
+    return NoiseCurve(values, np.sqrt(curve), ends, median, brightest, (cut[0], cut[1]))
 
 
 def _fits_clipping(distances: NDArray, variances: NDArray, unclipped: NDArray) -> bool:

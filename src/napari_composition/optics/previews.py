@@ -32,7 +32,7 @@ _LENDERS = 2  # planes on each side, for a task that joins them
 class Preview(NamedTuple):
     picture: NDArray  # at any resolution
     window: Window  # what it covers of its image
-    is_coarse: bool = False  # a reduced copy, where there would have been time for a finer one
+    is_coarse: bool = False  # there would have been time for a finer copy, or for a wider window
 
 
 class Previewer:
@@ -82,7 +82,8 @@ class Previewer:
             slice(zoom * (at.start - around.start), zoom * (at.stop - around.start))
             for at, around in zip(window, wide, strict=True)
         ]
-        return Preview(picture[*inner], window)
+        is_part = window != tuple(seen)
+        return Preview(picture[*inner], window, is_part and allowed == _FIRST_PIXELS < self._pixels)
 
     def _narrowed(self, inputs: Values, index: int, lenders: int) -> tuple[Values, int]:
         """With only the images that this one depends on, and its new index."""

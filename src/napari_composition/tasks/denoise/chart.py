@@ -25,17 +25,17 @@ def noise_chart(curves: Sequence[tuple[int | None, NoiseCurve]]) -> NDArray[np.u
     if not curves:
         write("no noise", _SIZE[1] // 2, _SIZE[0] // 2, 0.5)
         return chart
-    low, high = (end([curve.ends for _, curve in curves]) for end in (np.min, np.max))
-    top = 1.1 * max(curve.deviations.max() for _, curve in curves)
+    spans = [np.linspace(curve.ends[0], curve.brightest, 100) for _, curve in curves]
+    noises = [curve.deviation(span) for (_, curve), span in zip(curves, spans, strict=True)]
+    low, high, top = np.min(spans), np.max(spans), 1.1 * np.max(noises)
     cv2.rectangle(chart, (_LEFT, _TOP), (_RIGHT, _BOTTOM), (110, 110, 110))
     write(f"noise, from 0 to {top:.3g}", _LEFT, _TOP - 12)
     write(f"{low:.4g}", _LEFT, _BOTTOM + 24)
     write("brightness", (_LEFT + _RIGHT) // 2, _BOTTOM + 24, 0.5)
     write(f"{high:.4g}", _RIGHT, _BOTTOM + 24, 1)
-    for channel, curve in curves:
-        values = np.linspace(*curve.ends, 100)
+    for (channel, _), values, noise in zip(curves, spans, noises, strict=True):
         across = np.interp(values, (low, high), (_LEFT, _RIGHT))
-        down = np.interp(curve.deviation(values), (0, top), (_BOTTOM, _TOP))
+        down = np.interp(noise, (0, top), (_BOTTOM, _TOP))
         colour = _INK if channel is None else _COLOURS[channel % len(_COLOURS)]
         line = np.rint(np.column_stack([across, down])).astype(np.int32)
         cv2.polylines(chart, [line], False, colour, 2, cv2.LINE_AA)

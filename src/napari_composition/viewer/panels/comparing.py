@@ -1,7 +1,7 @@
 """A quick preview of a restoration where the user is looking, and the input beside the result."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from ...images.pixels import to_rgb8, value_ranges
 from ...optics.previews import Preview, Previewer
 from ...pipeline.settings import TaskSettings
 from ...pipeline.values import Values
+from ..layers.channel_layers import STYLE, ChannelLayers, as_shown
 from ..layers.inset import Inset, window_on_view
 from ..qt.parts import button, ignore_wheel, row, set_tip, single_shot
 from ..sources.frame import Frame
@@ -28,7 +29,7 @@ from .host import Host
 
 _SETTLE_MILLISECONDS, _CURTAIN_MILLISECONDS = 150, 20
 _CURTAIN_PIXELS = 2000  # each way, at most
-_STYLE = ("contrast_limits", "gamma", "colormap", "interpolation2d")
+_SMALL = 0.4  # of the view's width: a narrower preview is hard to judge
 
 Request = Callable[[], tuple[TaskSettings, Callable[[Frame], Values]]]
 
@@ -47,6 +48,7 @@ class Comparing(QWidget):
         ignore_wheel(self.curtain)
         row(self.preview_button, QLabel("Before"), self.curtain, parent=self).setStretch(2, 1)
         writer = host.session.writer
+        self.channels = ChannelLayers(writer)
         self.preview = Inset(writer, "preview", "What these settings give here. Run does it all.")
         self.before = Inset(writer, "before", "The input, as far as the Before slider is drawn.")
         self._read: tuple[Source, Frame] | None = None  # while previewing
@@ -140,7 +142,7 @@ class Comparing(QWidget):
             return
         frame, stop = self._read[1], threading.Event()
         index, seen = window_on_view(host.session.writer, frame)
-        self._stop = stop
+        self._stop, models = stop, self.channels.like(frame)
         if self._shown and self._shown[0] != index:
             self.preview.hide()
 
@@ -150,7 +152,7 @@ class Comparing(QWidget):
             found = self._previewer.draw(
                 prepare(frame), settings, index, seen, Watcher(cancel=stop)
             )
-            return found, *_displayed(found.picture, frame.images[index])
+            return found, *_displayed(found.picture, frame.images[index], models)
 
         def end(outcome: Any) -> None:
             if stop is not self._stop:
@@ -164,8 +166,11 @@ class Comparing(QWidget):
             zoom = picture.shape[1] / (columns.stop - columns.start)
             style |= self._style(frame, picture)
             self.preview.show(frame, picture, (rows.start, columns.start), zoom, style)
+            _outline(self.preview.layer)
             size = f"{rows.stop - rows.start} x {columns.stop - columns.start} pixels"
-            host.status.say(f"A preview of {size}. Press Run to do it all.")
+            is_small = columns.stop - columns.start < _SMALL * (seen[1].stop - seen[1].start)
+            advice = "Zoom in on the yellow frame to judge it. " * is_small
+            host.status.say(f"A preview of {size}. {advice}Press Run to do it all.")
             self._curtain_soon()
             if found.is_coarse:
                 self.preview_soon()
@@ -199,12 +204,12 @@ class Comparing(QWidget):
             slice(columns.start, max(round(start + share * (stop - start)), columns.start + 1)),
         )
         step = 1 + max(at.stop - at.start for at in (rows, columns)) // _CURTAIN_PIXELS
+        models = self.channels.like(frame)
 
         def work() -> tuple[NDArray, dict]:
-            item = frame.images[index]
-            return _displayed(
-                by_windows(item).read(window=window)[step // 2 :: step, step // 2 :: step], item
-            )
+            pixels = by_windows(frame.images[index]).read(window=window)
+            some = pixels[step // 2 :: step, step // 2 :: step]
+            return _displayed(some, frame.images[index], models)
 
         def end(outcome: Any) -> None:
             self._drawing -= 1
@@ -225,21 +230,32 @@ class Comparing(QWidget):
 
     def _style(self, frame: Frame, picture: NDArray) -> dict[str, Any]:
         """That of the result, or else of the input, so that only the pixels differ."""
-        for layer in (self._result_layer(), *frame.sources[: not frame.needs_stack]):
-            if isinstance(layer, Image) and (layer.dtype, layer.rgb) == (
-                picture.dtype,
-                picture.ndim == 3,
-            ):
+        if self.channels.like(frame):
+            return {}
+        result = self._result_layer()
+        if result is not None and not np.can_cast(picture.dtype, result.dtype):
+            result = None
+        for layer in (result, *frame.sources[: not frame.needs_stack]):
+            if isinstance(layer, Image) and layer.rgb == (picture.ndim == 3):
                 return {
                     name: getattr(layer, name)
-                    for name in _STYLE
+                    for name in STYLE
                     if not (layer.rgb and name == "colormap")
                 }
         return {}
 
 
-def _displayed(pixels: NDArray, item: Item) -> tuple[NDArray, dict[str, Any]]:
+def _outline(layer: Any) -> None:
+    box = layer.bounding_box
+    box.visible, box.points, box.line_color = True, False, "#ffd54f"
+
+
+def _displayed(
+    pixels: NDArray, item: Item, channels: Sequence[Image]
+) -> tuple[NDArray, dict[str, Any]]:
     """A part of an image as one layer can hold it, with the contrast of the whole."""
+    if channels:
+        return as_shown(pixels, channels), {}
     if not item.is_rgb:
         return to_rgb8(pixels, is_rgb=False, ranges=_ranges(item)), {}
     low, high = (0, 255) if pixels.dtype == np.uint8 else _ranges(item)[0]

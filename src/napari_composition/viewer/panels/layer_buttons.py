@@ -62,7 +62,7 @@ class LayerButtons(QCheckBox):
         # The inner stages cover each other and lie under the results, so they take turns.
         if not self._writer.content(chosen).view.visible:
             shown = [each for each in self._writer.layers() if each.visible and each is not chosen]
-            shown = [layer for layer in shown if layer.metadata["stage"] in self._sections]
+            shown = [at for at in shown if at.metadata["stage"] in (*self._sections, "channels")]
             if chosen.visible:
                 for layer in self._set_aside:
                     layer.visible = True

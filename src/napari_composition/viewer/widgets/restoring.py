@@ -94,13 +94,15 @@ class RestoringPage(TaskPage):
 
     def _match_input(self) -> None:
         frame, writer = cast(Frame, self.session.frame), self.session.writer
-        source = None if frame.needs_stack else frame.sources[0]
+        self.comparing.channels.write(cast(Any, self.session.result), frame)
+        is_plain = not frame.needs_stack and not self.comparing.channels.like(frame)
+        source = frame.sources[0] if is_plain else None
         for layer in writer.layers():
             if not (layer.metadata["is_result"] and isinstance(layer, Image)):
                 continue
             if (
                 isinstance(source, Image)
-                and layer.dtype == source.dtype
+                and layer.dtype in (source.dtype, np.float32)
                 and layer not in self._styled
             ):
                 self._styled.add(layer)
