@@ -149,6 +149,14 @@ def test_dirt_does_not_change_the_count(spoil):
     assert counts([spoil(*scene(seed)) for seed in range(2)]) == [12, 12]
 
 
+def test_a_cloudy_background_does_not_outvote_a_few_objects():
+    image, truth = scene(0, (9,) * 2, (400, 400))
+    clouds = ndimage.gaussian_filter(np.random.default_rng(2).normal(size=image.shape), 25)
+    [labels] = find([image + 70 * clouds / clouds.std()])
+    assert labels.max() == 2
+    assert np.mean(truth[labels > 0] > 0) > 0.8
+
+
 def test_a_level_saturated_rod_is_no_scale_bar():
     image = np.full((120, 200), 40.0)
     for row, tilt in ((20, 0), (50, 15), (105, -20)):

@@ -14,8 +14,8 @@ from .depth import optics
 from .grid import RADIUS
 from .marks import split_marks
 from .regions import choose, of_labels
-from .rungs import rungs
-from .scorer import Weights, fitted, log_odds
+from .rungs import Rung, rungs
+from .scorer import Scorer, Weights, fitted, log_odds
 from .sections import busy_planes, joined, widest_sections
 from .sharing import Map, in_turn
 
@@ -112,23 +112,31 @@ def survey(
     held, votes = informative(channels), {}
     used = tuple(held)
     for channel in _mixtures(used):
-        votes[channel] = np.zeros((2, len(LOG_RADII)))
         signal, seen = channels.signal(channel, used), channels.seen
         if signal.ndim == 3:
             planes = busy_planes(signal)
             signal, seen = joined(signal, planes), joined(seen, planes)
-        for rung in rungs(
-            signal, seen, steps[-2:], None, each, channels.least_noise(channel, used)
-        ):
-            odds = log_odds(scorer, rung.cues)
-            best = choose(rung.regions, odds, -3)
-            log_radii = rung.cues["size"][best] + np.log(rung.radius / steps.min())
-            # The grain inside large objects is far more numerous than they are.
-            weight = expit(odds[best]) ** 1.5 * rung.regions.areas[best] * np.exp(0.3 * log_radii)
-            votes[channel][int(rung.polarity < 0)] += weight @ _bells(log_radii, SIZE_TOLERANCE)
+        ladder = rungs(signal, seen, steps[-2:], None, each, channels.least_noise(channel, used))
+        votes[channel] = _votes(ladder, scorer, steps.min())
     radii, deep = steps.min() * np.exp(LOG_RADII), used and len(steps) == 3
     smear = optics(channels.signal(ALL, used), steps, radii) if deep else None
     return SizeVotes(used, votes, steps, Content.STRUCTURE in held.values(), smear)
+
+
+def _votes(ladder: list[Rung], scorer: Scorer, unit: float) -> np.ndarray:
+    votes, total = np.zeros((2, len(LOG_RADII))), 0.0
+    for rung in ladder:
+        odds = log_odds(scorer, rung.cues)
+        best = choose(rung.regions, odds, -3)
+        log_radii = rung.cues["size"][best] + np.log(rung.radius / unit)
+        # The grain inside large objects is far more numerous than they are.
+        weight = expit(odds[best]) ** 2 * rung.regions.areas[best] * np.exp(0.3 * log_radii)
+        bells = _bells(log_radii, SIZE_TOLERANCE)
+        # A cloudy background has more blobs than a few objects are, but weaker edges.
+        edges = np.exp(rung.cues["boldness"][best]) * rung.grid.span
+        votes[int(rung.polarity < 0)] += weight * np.sqrt(edges) @ bells
+        total += (weight @ bells).sum()
+    return votes * total / (votes.sum() or 1)
 
 
 def hints(
