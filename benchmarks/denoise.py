@@ -1,8 +1,9 @@
 """Accuracy, speed and memory of denoising.
 
-    python benchmarks/denoise.py DATA sets kinds clean stacks speed large [--no-recurrence]
+    python benchmarks/denoise.py DATA sets unseen kinds light clean stacks speed large
 
 Times are of the CPU, on all threads together. Run `large` by itself, as it reports the peak memory.
+`unseen` compares with the `bm3d` package, which you have to install.
 """
 
 import argparse
@@ -47,6 +48,45 @@ def sets(root, settings):
         print(f"{name}: {np.mean(scores):.2f} dB; each {np.round(scores, 2)}")
 
 
+def unseen(root, settings):
+    """The middles of Sun's photographs, on which none of the filter's constants were chosen."""
+    import bm3d
+
+    scores = []
+    for path in sorted((root / "blur/sun/sharp").iterdir()):
+        whole = read_pixels(path)
+        clean = whole[*(slice(side // 2 - 128, side // 2 + 128) for side in whole.shape)]
+        noisy = with_noise(clean)
+        both = (nc.denoise(noisy, settings=settings).image, bm3d.bm3d(noisy, DEVIATION))
+        scores.append([psnr(each.clip(0, 255), clean) for each in both])
+    own, peer = np.transpose(scores)
+    print(f"{own.mean():.2f} dB, bm3d {peer.mean():.2f}; ahead by {np.round(own - peer, 2)}")
+
+
+def light(root, settings):
+    """The share of the counts, above their ground's, that spots and objects keep."""
+    rng = np.random.default_rng(7)
+    points = np.zeros((480, 480))
+    points[*np.indices((12, 12)) * 40 + rng.integers(14, 26, (2, 12, 12))] = 1
+    distances = ndimage.distance_transform_edt(points == 0)
+
+    def kept(light, *regions):
+        counts = rng.poisson(light).astype(np.float32)
+        both = (nc.denoise(counts, settings=settings).image, counts)
+        return [np.array([each[region].mean() for each in both]) for region in regions]
+
+    for photons in (50, 80, 120, 300):
+        spots = 10 + photons * ndimage.gaussian_filter(points, 1.3)
+        spot, ring = kept(spots, distances < 4, (distances > 5) & (distances < 8))
+        print(f"spots of {photons} photons on a ground of 10: {np.divide(*spot - ring):.0%}")
+    for photons, radius in ((0.3, 16), (0.3, 8), (3, 8)):
+        discs = photons * (0.07 + ndimage.gaussian_filter((distances < radius) * 1.0, 1))
+        whole, core = (
+            np.divide(*at) for at in kept(discs, distances < radius, distances < radius - 3)
+        )
+        print(f"discs of radius {radius}, {photons} photons: {whole:.0%}, their cores {core:.0%}")
+
+
 def kinds(root, settings):
     rng = np.random.default_rng(0)
 
@@ -63,6 +103,9 @@ def kinds(root, settings):
         "5 photons at white": lambda clean: rng.poisson(clean / 51) * 51.0,
         "grain of 15, blurred by 0.8": grainy,
         "Gaussian of 25, then JPEG": compressed,
+        "Gaussian of 10, and hot pixels": lambda clean: np.where(
+            rng.random(clean.shape) < 0.001, 4095, clean + rng.normal(0, 10, clean.shape)
+        ),
     }.items():
         rows = []
         for clean in (getattr(data, each)()[:300, :400] for each in PHOTOGRAPHS):
@@ -120,15 +163,20 @@ def speed(root, settings):
         start = time.process_time()
         for image in images:
             method(image)
-        return (time.process_time() - start) * 1e6 / sum(len(at) * at.shape[1] for at in images)
+        pixels = sum(at.size // (3 if at.shape[-1] == 3 else 1) for at in images)
+        return (time.process_time() - start) * 1e6 / pixels
 
     def non_local_means(image):
-        axis = -1 if image.ndim == 3 else None
-        denoise_nl_means(image / 255, 5, 6, 0.08, sigma=0.1, channel_axis=axis)
+        axis = -1 if image.shape[-1] == 3 else None
+        for plane in image if image.ndim - bool(axis) == 3 else [image]:
+            denoise_nl_means(plane / 255, 5, 6, 0.08, sigma=0.1, channel_axis=axis)
 
+    video = np.array([data.astronaut()[2 * at :, 3 * at :][:300, :400] for at in range(6)])
     for name, images in {
         **{at: [noisy for noisy, _ in pairs(root / "noise" / at)] for at in ("set12", "confocal")},
         "colour": [with_noise(data.astronaut()), with_noise(data.coffee())],
+        "grey video": [with_noise(video[..., 1])],
+        "colour video": [with_noise(video)],
     }.items():
         methods = (lambda image: nc.denoise(image, settings=settings), non_local_means)
         own, peer = np.min([[seconds(each, images) for each in methods] for _ in range(2)], 0)
@@ -144,12 +192,14 @@ def large(root, settings):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sets, kinds, clean, stacks, speed, large)}
+    parts = {
+        part.__name__: part for part in (sets, unseen, kinds, light, clean, stacks, speed, large)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--no-recurrence", action="store_true")
     options = parser.parse_args()
-    nc.denoise(with_noise(data.camera()[:64, :64]))  # loads the kernels
+    nc.denoise(with_noise(np.array([data.camera()[100:164, 200:264]] * 2)))  # loads the kernels
     for name in options.parts:
         parts[name](options.data, {"result": {"recurrence": not options.no_recurrence}})

@@ -40,10 +40,10 @@ def test_likes_are_those_of_an_exhaustive_search(side, window):
         )
         expected = np.square(patches[top:, left:][:window, :window] - patches[row, column]).mean(2)
         down, across = np.unravel_index(expected.argsort(None)[:32], expected.shape)
-        (likes,), (found,) = find_likes(plane, np.array([row * 90 + column]), 32, side)
+        (likes,), (found,) = find_likes(plane, np.array([row * 90 + column]), 32, side, window)
         assert likes.tolist() == ((top + down) * 90 + left + across).tolist()
         assert found == pytest.approx(expected[down, across], rel=1e-5)
-    (likes,), _ = find_likes(plane.round() % 2 * 1e4, np.array([0]), 32, side)
+    (likes,), _ = find_likes(plane.round() % 2 * 1e4, np.array([0]), 32, side, window)
     assert len(set(likes)) == 32  # though many are equally alike
 
 

@@ -11,7 +11,7 @@ from .lanes import below, lesser, load, lowest_one, ones_in, store
 from .patches import Floats, Indices, footprint
 
 SIDE = 8
-WINDOW, _SMALL_WINDOW = 48, 32  # corners each way. Small patches find enough likes nearby
+WINDOW, NARROW = 48, 32  # corners each way
 LEAST_SIDE = WINDOW + SIDE - 1  # of a plane
 _STRIP, RUN = 16, 64  # sums that are made at once, and that are compared at once
 _SKEW = (
@@ -20,7 +20,9 @@ _SKEW = (
 _NEARNESS = 1e-6  # the cost of each step from the window's middle, which only breaks ties
 
 
-def find_likes(plane: Floats, corners: Indices, count: int, side: int) -> tuple[Indices, Floats]:
+def find_likes(
+    plane: Floats, corners: Indices, count: int, side: int, window: int
+) -> tuple[Indices, Floats]:
     """The `count` likes of each patch and their mean squared differences, nearest first.
 
     Patches go by the flat indices of their corners. Each is its own first like. Of large patches,
@@ -31,7 +33,6 @@ def find_likes(plane: Floats, corners: Indices, count: int, side: int) -> tuple[
     compared = footprint(plane.shape, side)
     if side == SIDE:
         compared = compared[np.indices((side, side)).sum(0).ravel() % 2 == 0]
-    window = WINDOW if side == SIDE else _SMALL_WINDOW
     steps = np.hypot(*(np.indices((window, window), np.float32) - window // 2))
     likes, squares = _find(plane, corners, count, side, compared, _NEARNESS * steps)
     return likes, squares.clip(0) / len(compared)

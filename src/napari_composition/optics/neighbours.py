@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..common.threads import kernel
-from .likes import RUN, choose_least, find_likes
+from .likes import NARROW, RUN, SIDE, WINDOW, choose_least, find_likes
 from .patches import Floats, Indices
 
 _SOFTENING = 1.0  # the width of a Gaussian, which leaves a twelfth of the noise's variance
@@ -28,7 +28,9 @@ class Neighbours:
 
         Each like is a candidate in every plane, at a cost for how much it has changed there.
         """
-        likes, distances = find_likes(searched, corners, count, side)
+        # Small patches find enough likes nearby, and so do those with other planes to draw on.
+        window = NARROW if side < SIDE or self.others[plane] else WINDOW
+        likes, distances = find_likes(searched, corners, count, side, window)
         if not self.others[plane]:
             return likes + plane * searched.size, distances
         planes = np.array([plane, *self.others[plane]])

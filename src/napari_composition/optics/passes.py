@@ -23,6 +23,7 @@ _FINE = (
     Pass(4, 0, LIKES, 24.0, mixes_pixels=True, side=5),
     Pass(4, 2, LIKES, 64.0, roughness=1.0, side=5, share=0.5),
 )
+_JOINED = (_BAYES._replace(step=8), _FINE[1]._replace(step=5))  # other planes' groups add to these
 _BINNED = Pass(8, 3, LIKES, 90.0, mixes_pixels=True, roughness=1.0, share=0.5)
 _ALONE = (Pass(2, 0, 1), Pass(2, 1, 1, 1.0))  # each patch by itself, for comparison
 _LEVEL_WIDTH = 3  # of a Gaussian: what is coarser comes from the large patches
@@ -95,11 +96,12 @@ def estimate(
         return whitening.coloured(guide), recurrence
     # The weaker components have too little detail to gain from every pass.
     guide[:1], _ = run(noisy[:1], guide[:1], _RIDGE)
-    guide, recurrence = run(noisy, guide, _BAYES)
+    bayes, *finer = _JOINED if any(others) else (_BAYES, *_FINE)
+    guide, recurrence = run(noisy, guide, bayes)
     if whitening.is_curved:
         noisy = whitening.straightened(seen, guide)
     fine = guide[:1]
-    for each in _FINE[any(others) :]:  # with other planes, the last one does as well
+    for each in finer:
         fine, _ = run(noisy[:1], fine, each)
     for plane, detailed in zip(guide[0], fine[0], strict=True):
         if whitening.is_curved:  # those passes have searched the noise

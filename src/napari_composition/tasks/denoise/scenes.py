@@ -82,9 +82,10 @@ def scenes_in(items: Sequence[Item], block: Block, reach: int) -> list[Scene]:
 def _glance(item: Item) -> tuple[NDArray, float]:
     """A small copy, which noise and movements change little, and the noise's level."""
     picture = Intensities.read(item)
-    grey, _ = picture.grey()
+    low, span = picture.contrast()
+    grey = picture.scaled(picture.channels, low, span) @ np.full(len(low), 1 / len(low), "f4")
     small = resize(grey, shape_with_area(grey.shape, min(grey.size, _GLANCE_PIXELS)))
-    return small, noise_level(grey) * float(picture.contrast()[1].mean())
+    return small, noise_level(grey) * float(span.mean())
 
 
 def _are_alike(first: NDArray, first_noise: float, second: NDArray, second_noise: float) -> bool:
