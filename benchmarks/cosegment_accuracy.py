@@ -1,7 +1,9 @@
 """Jaccard of co-segmentation, and of its parts alone. Run with --help."""
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
+from time import process_time
 
 import cv2
 import numpy as np
@@ -11,7 +13,9 @@ from cosegment_data import SETS, classes, jaccards
 from scipy import ndimage, stats
 
 import napari_composition as nc
+from napari_composition import samples
 from napari_composition.descriptors.stages import COPIES
+from napari_composition.formats.intake import as_collection
 from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.cosegment.stages import LAYOUT
@@ -137,6 +141,31 @@ def groups(data: Path, /, size: int = 3, sets: tuple[str, ...] = SETS[:3]):
         print(f"{name}: {np.mean(scores):.3f}", flush=True)
 
 
+def turned(data: Path, /, sets: tuple[str, ...] = SETS[:3], most: int = 20):
+    """Jaccard and CPU time, with and without `turns`, when images are turned by random quarters."""
+    pictures, masks = zip(*samples.cup_scenes().values(), strict=True)
+    for name in ("cups", *sets):
+        rng, scores = np.random.default_rng(0), {}
+        cups = [("cups", as_collection(list(pictures)), masks)]
+        for _, images, truths in cups if name == "cups" else classes(data, name):
+            upright = [item.read() for item in images[:most]], truths[:most]
+            quarters = rng.integers(4, size=most)
+            versions = {
+                "upright": upright,
+                "turned": [list(map(np.rot90, part, quarters)) for part in upright],
+            }
+            for (version, (arrays, own)), turns in product(versions.items(), (False, True)):
+                start = process_time()
+                found = nc.cosegment(arrays, turns=turns).masks
+                seconds = (process_time() - start) / len(arrays)
+                scores.setdefault((version, turns), []).append(
+                    (jaccards(found, own).mean(), seconds)
+                )
+        for (version, turns), rows in scores.items():
+            score, seconds = np.mean(rows, 0)
+            print(f"{name}, {version}, turns={turns}: {score:.3f} in {seconds:.3f} s", flush=True)
+
+
 def few(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour", trials: int = 6):
     """Empty masks and flags in random sets of 3 to 8 images, all of which have the object."""
     rng, emptied, doubtful = np.random.default_rng(1), [], 0
@@ -150,6 +179,5 @@ def few(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour", tria
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict(
-        {run.__name__: run for run in (table, singly, objects, layouts, absent, mixed, groups, few)}
-    )
+    commands = (table, singly, objects, layouts, absent, mixed, groups, turned, few)
+    tyro.extras.subcommand_cli_from_dict({run.__name__: run for run in commands})

@@ -39,9 +39,13 @@ from napari_composition.tasks.cosegment.weights import WEIGHTS, CosegmentWeights
 from .logit import conditional_logit, logistic, rounded, run_stages
 
 SETTINGS = nc.CosegmentSettings.coerce(None, descriptors={"kind": os.getenv("DESCRIPTORS")})
-FAMILY, EPOCHS = SETTINGS.descriptors.family, int(os.getenv("EPOCHS", "1"))
-_KEPT = ("descriptor_axes", "growth", "doubt", "absence")  # no soft Jaccard index sees these
+FAMILY, EPOCHS = SETTINGS.descriptors.family, int(os.getenv("EPOCHS", "3"))
+# No soft Jaccard index sees these, but for the last, which too few classes bear on.
+_KEPT = ("descriptor_axes", "growth", "reassurance", "doubt", "absence", "aligned_density")
 _MOST_IMAGES, _STEP, _DAMPING, _LOG_LOSS = 32, 0.02, 2e-3, 0.05
+_PACE = 0.25  # the share of each class's own step that is taken
+# The soft index is nearly the hard one. Else the fit inflates all odds, and drowns the colours.
+_SHARPNESS = 2.5
 _parse = TypeAdapter(CosegmentWeights).validate_python
 
 
@@ -97,7 +101,7 @@ def fit(groups):
         jacobian, (slope, bend) = (moved - log_odds) / _STEP, _derivatives(log_odds, group)
         curvature += jacobian * bend @ jacobian.T
         step = np.linalg.solve(curvature / len(history) + _DAMPING * unit, jacobian @ slope)
-        history.append(values - step)
+        history.append(values - _PACE * step)
     with_values(np.mean(history[len(history) // 2 :], 0))
     return {name: asdict(each) for name, each in WEIGHTS.items()} | {FAMILY: rounded(weights)}
 
@@ -128,30 +132,32 @@ def _evidence(weights, group):
 def _log_odds(weights, group):
     """Of all superpixels, as the graph cut gets them."""
     first = evidence = _evidence(weights, group)
+    guess = replace(group.values[LIKELIHOOD], weights=weights)
     for _ in range(SETTINGS.consensus.rounds):
         log_odds = np.concatenate([each.log_odds() for each in evidence])
         votes = expit(weights.inverse_temperature * log_odds)
-        pairs = zip(first, group.values[LIKELIHOOD].graphs, strict=True)
-        evidence = [with_votes(each, graph.poll(votes), weights) for each, graph in pairs]
+        evidence = [
+            with_votes(each, guess.poll(at, votes), weights) for at, each in enumerate(first)
+        ]
     return np.concatenate([each.log_odds() for each in evidence]) + weights.growth
 
 
 def _derivatives(log_odds, group):
     """The loss's slope and approximate curvature. A little log loss keeps the odds moderate."""
-    chances = np.split(expit(log_odds), group.values[LIKELIHOOD].starts[1:-1])
+    each_image = np.split(log_odds, group.values[LIKELIHOOD].starts[1:-1])
     slopes, bends = [], []
-    for scene, inside, chance in zip(group.values[SOUP], group.inside, chances, strict=True):
-        areas, variance = scene.superpixels.areas, chance * (1 - chance)
-        shared = areas @ (chance * inside)
+    for scene, inside, own in zip(group.values[SOUP], group.inside, each_image, strict=True):
+        areas, chance = scene.superpixels.areas, expit(_SHARPNESS * own)
+        shared, variance = areas @ (chance * inside), _SHARPNESS * chance * (1 - chance)
         union = areas @ (chance + inside) - shared
         jaccard_slope = (inside - shared / union * (1 - inside)) * variance
-        slopes.append(areas / union * (_LOG_LOSS * (chance - inside) - jaccard_slope))
+        slopes.append(areas * (_LOG_LOSS * (expit(own) - inside) - jaccard_slope / union))
         bends.append(areas / union * (variance + 0.01))
     return np.concatenate(slopes) / len(slopes), np.concatenate(bends) / len(bends)
 
 
 def _regressions(groups):
-    """For superpixels, then for segments, then for their blend. Votes start with a weight of 1."""
+    """For superpixels, then for segments, then for their blend. Votes start with a weight of 2."""
     weights, cues, segment_cues, masses, targets = asdict(WEIGHTS[FAMILY]), [], [], [], []
     inside = [each for group in groups for each in group.inside]
     scenes = [each for group in groups for each in group.values[SOUP]]
@@ -172,7 +178,7 @@ def _regressions(groups):
         own["overlap"] = each.overlaps()
     objectness = conditional_logit(segment_cues, targets)
     overlap, weights["density"] = objectness.pop("overlap"), objectness.pop("density")
-    weights |= {"objectness": objectness, "aligned_density": 1.0}
+    weights |= {"objectness": objectness, "aligned_area": 0.0}
 
     soup_alone = BlendWeights(overlap, 0, 1, 0)
     cues = [
@@ -185,5 +191,5 @@ def _regressions(groups):
         for each in _evidence(_parse(weights), group)
     ]
     weights["blend"] = {"overlap": overlap} | logistic(cues, inside, masses)
-    votes = dict.fromkeys(("inverse_temperature", "vote", "mean_vote", "segment_vote"), 1.0)
-    return weights | votes | {"vote_bias": 0.0}
+    votes = dict.fromkeys(("inverse_temperature", "vote", "mean_vote", "segment_vote"), 2.0)
+    return weights | votes | {"vote_bias": -0.6, "place": 0.0}

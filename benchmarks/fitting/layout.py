@@ -32,6 +32,7 @@ FOLDS = (
     ("worms", "tissue_he", "nuclei_many"),
     ("nuclei_round", "nuclei_clustered", "phase_contrast", "mitochondria", "generated"),
 )
+RULES = ("one outline", "heap")  # too few pictures have these looks for a fit
 GROUNDS = (0, 128, 255, (130, 70, 160), (235, 180, 215), (60, 140, 70))  # for cut-out objects
 FIELDS_SHARE, VARIANT_SHARE = 0.35, 0.5  # of all weight; and of a plain picture's
 CLOSE_SHARE = 3  # worms and blood cells have no set like them, and lie on either side of the line
@@ -69,6 +70,18 @@ def well(kind, rng):
     lamp *= np.exp(-rng.uniform(0, 1.5) * np.square(places).sum(0))
     shade = 1 - rng.uniform(0.4, 0.8) * ndimage.gaussian_filter(light, 1)
     return lamp * shade + rng.normal(0, 0.005, lamp.shape)
+
+
+def heap(rng):
+    """Shaded spheres that lie on each other, as in a scanning electron micrograph."""
+    side, radius = generated_objects.SIDE, rng.uniform(0.045, 0.085)
+    places, picture = np.indices((side, side)) / side, np.zeros((side, side))
+    for depth in np.linspace(0.25, 1, round(0.5 / radius**2)):
+        offsets = (places - rng.uniform(0, 1, (2, 1, 1))) / (radius * rng.uniform(0.85, 1.15))
+        reach = np.square(offsets).sum(0)
+        lit = depth * rng.uniform(0.8, 1) * (0.8 + 0.2 * reach**2 + 0.1 * offsets[1])
+        picture = np.where(reach < 1, lit, picture * (1 - 0.4 * np.exp(-3 * abs(reach - 1))))
+    return ndimage.gaussian_filter(picture, 1) + rng.normal(0, 0.02, picture.shape)
 
 
 def shape(kind, rng):
@@ -126,6 +139,7 @@ def pictures(data):
         calls = objects_data.load(data / "objects" / label)
         lone = [copy_of(crop) for call in calls for crop in lone_objects(call)]
         yield "lone objects", label, False, 1, lone[:10]
+    yield "generated heaps", "heaps", True, 0, [copy_of(heap(rng)) for _ in range(20)]  # not fitted
 
 
 def table(data):
@@ -148,7 +162,7 @@ def cross_validate(data, path):
     folds, held_out = np.array([fold_of[label] for label in labels]), np.zeros(len(rows))
 
     def fit(seen):
-        own = {name: values[seen] for name, values in cues.items() if name != "one outline"}
+        own = {name: values[seen] for name, values in cues.items() if name not in RULES}
         return rounded(logistic([own], [is_field[seen]], [mass[seen]]))
 
     for fold in range(len(FOLDS)):

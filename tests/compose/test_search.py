@@ -49,7 +49,7 @@ def test_errors_are_the_true_distances_to_the_matches(shape, seed, mirror, turns
         rng.integers(-127, 128, (*each, 96), np.int8) for each in (shape, (2, 4, 5), (1, 3, 2))
     )
     target = Pyramid.of(levels, rng.permutation(96), rng.permutation(96))
-    field = search(query, target, rng, samples=6000, mirror=mirror, turns=turns)
+    field = search(query, target, rng, samples=2000, mirror=mirror, turns=turns)
     vectors = query.reshape(-1, 96).astype(int)
     versions = np.stack([in_pose(vectors, pose, target.mirror, target.turn) for pose in range(8)])
     distances = np.square(versions[:, :, None] - target.vectors).sum(3)
@@ -70,7 +70,7 @@ def test_a_ragged_space_time_region_is_found_whole_on_another_level(pose):
     coarse[t[blob] + 1, to_y // 2 + 2, to_x // 2 + 1] = in_pose(query[blob], pose, MIRROR, turn)
     pyramids = [Pyramid.of(own, MIRROR, turn) for own in ([query], [noise(rng, 7, 16, 16), coarse])]
 
-    found = find_field(pyramids, 0, 0, 1, rng, samples=1500, turns=pose > 1)
+    found = find_field(pyramids, 0, 0, 1, rng, samples=1000, turns=pose > 1)
 
     assert len(np.unique(found.regions[blob])) == 1
     assert (found.poses[blob.ravel()] == pose).all()

@@ -11,6 +11,7 @@ from scipy import ndimage
 from skimage import data
 
 import napari_composition as nc
+from napari_composition.images.pixels import resize
 from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.cosegment.stages import FIELD
@@ -41,6 +42,20 @@ def test_recurrence_picks_the_shared_object_where_priors_cannot(shared, jaccard)
     assert scores.min() > 0.85 and scores.mean() > 0.93
     priors = {"likelihood": {"recurrence": 0}, "consensus": {"rounds": 0}}
     assert jaccard(nc.cosegment(images, settings=priors).masks, truth).mean() < 0.7
+
+
+def test_turned_copies_are_found_explained_and_applied(shared, jaccard, tmp_path):
+    images, truth = ([np.rot90(each, at) for at, each in enumerate(part)] for part in shared)
+    small = {"copies": {"size": 160}, "regions": {"partners": 18}}
+    assert jaccard(nc.cosegment(images[:4], settings=small).masks, truth[:4]).mean() < 0.7
+    result = nc.cosegment(images[:4], turns=True, settings=small)
+    assert jaccard(result.masks, truth[:4]).min() > 0.8
+    for region in result.explain(0, tuple(np.argwhere(truth[0]).mean(0)), 3):
+        assert (region.turns, region.mirrored) == (region.partner, False)
+        theirs = resize(truth[region.partner], region.partner_mask.shape, nearest=True)
+        assert region.partner_mask[theirs].mean() > 0.7 and region.partner_mask.mean() < 0.3
+    saved = nc.load(result.save(tmp_path / "run"))
+    assert jaccard(saved.apply(images[5]).masks, truth[5:]) > 0.8
 
 
 @pytest.mark.parametrize("kind", ["hog", "colour", "self-similarity"])

@@ -33,11 +33,20 @@ def well(amount):
     return lamp * (1 - 0.7 * amount)
 
 
+def heap():
+    rng, picture = np.random.default_rng(1), np.zeros(ROWS.shape)
+    for light in np.linspace(0.2, 1, 120):
+        reach = np.hypot(ROWS - rng.uniform(-1, 1), COLUMNS - rng.uniform(-1, 1)) / 0.17
+        picture = np.where(reach < 1, light * (0.8 + 0.2 * reach**4), picture * (reach > 1.06))
+    return cv2.GaussianBlur(picture, (0, 0), 1) + rng.normal(0, 0.02, ROWS.shape)
+
+
 PICTURES = {
     "nuclei": (True, lambda: ovals(30, (9, 7))),
     "blue nuclei": (True, lambda: ovals(30, (9, 7))[..., None] * [0, 0.2, 1]),
     "crowded stained nuclei": (True, lambda: stained(ovals(30, (22, 11)))),
     "large particles": (True, lambda: -ovals(14, (20, 20))),
+    "a heap of spheres": (True, heap),
     "a well of worms": (True, lambda: well(ovals(20, (26, 3)))),
     "green worms": (True, lambda: ovals(12, (26, 3)).clip(0)[..., None] * [0, 1, 0]),
     "one stained cell": (False, lambda: stained(ovals(1, (60, 50)))),

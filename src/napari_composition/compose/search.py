@@ -43,8 +43,8 @@ def search(
     """Each cell tries `samples` random places, then its neighbours' matches.
 
     A region that covers a share `r` of the target's cells is found with probability
-    `1 - exp(-samples * r)`. Where the target is the query's own pyramid, `exclusion` bars
-    matches closer than that share of its size.
+    `1 - exp(-samples * r)`. With `turns`, each quarter turn gets as many. Where the target is the
+    query's own pyramid, `exclusion` bars matches closer than that share of its size.
     """
     shape, levels = query.shape[:3], target.levels
     query = query.reshape(-1, query.shape[3])
@@ -55,7 +55,7 @@ def search(
     _search(
         np.ascontiguousarray(query), target.mirror, turn,
         int(mirror), int(turns), shape, np.ascontiguousarray(target.vectors), levels.shapes,
-        levels.starts, levels.places, samples, sweeps, float(exclusion),
+        levels.starts, levels.places, samples * (4 if turns else 1), sweeps, float(exclusion),
         rng.integers(2**63, dtype=np.uint64), *matches,
     )  # fmt: skip
     return matches

@@ -16,6 +16,7 @@ from .layout import look_like_fields
 from .voting import ConsensusRounds, with_votes
 
 _NUDGE, _COLOUR = 1.5, 0.6  # in log odds
+_PEAKS = 0.3, 3.0  # times the usual one
 _LENIENCY, _FIELD_CONFIDENCE = 1.5, 0.3
 
 
@@ -25,7 +26,11 @@ def confidences(consensus: ConsensusRounds, masks: Sequence[NDArray]) -> NDArray
     It is lowered where the image may lack the object, and is 0 where the mask is empty.
     """
     steadiness = Job().map(lambda at: _steadiness(consensus, at, masks[at]), len(masks))
-    return np.clip(steadiness * consensus.presence.chances, 0, 1)
+    # A mask that moves is to be doubted the more, the less any part of its image recurs.
+    guess = consensus.guess
+    peaks = np.array([each.peak for each in guess.recurrences]) / max(guess.peak, 1e-3)
+    doubt = peaks.clip(*_PEAKS) ** -guess.weights.reassurance
+    return np.clip(steadiness**doubt * consensus.presence.chances, 0, 1)
 
 
 def _steadiness(consensus: ConsensusRounds, index: int, mask: NDArray) -> float:

@@ -26,8 +26,8 @@ WEIGHTS_FILE = files(__package__) / "layout_weights.json"
 _WEIGHTS = json.loads(WEIGHTS_FILE.read_text())
 _SURVEYED = 15
 # Votes: the strongest, an empty well's, and a lead that ends the poll.
-_MOST_SAY, _BLANK, _SETTLED = 4.0, 0.1, 12.0
-_ONE_OBJECT, _STEEPNESS = 0.8, 20
+_MOST_SAY, _BLANK, _SETTLED = 4.0, 0.1, 8.0
+_ONE_OBJECT, _HEAP, _STEEPNESS = 0.8, 0.75, 20
 _CONTRADICTED, _CONFIRMED = 0.4, 0.8
 
 
@@ -58,6 +58,8 @@ def find_empty(job: Job, _: None, images: Collection, hints: Hints) -> NDArray[n
 def look_like_fields(job: Job, copies: Copies, leniency: float = 0.0) -> bool:
     """Whether a sample of the images votes for fields. `leniency` adds to each one's log odds."""
     sample, total = copies.distinct.sample(_SURVEYED), 0.0
+    # They come by brightness. The middling ones go first, since two may settle it.
+    sample = sample[np.argsort(abs(np.arange(len(sample)) - len(sample) / 2), kind="stable")]
     for start in range(0, len(sample), thread_count()):
         some = picked(copies, sample[start : start + thread_count()])
         votes = job.map(lambda at, of=some: _vote(of[at], leniency), len(some), share=0)
@@ -68,8 +70,9 @@ def look_like_fields(job: Job, copies: Copies, leniency: float = 0.0) -> bool:
 
 
 def field_odds(weights: Mapping[str, float], cues: dict[str, Any]) -> Any:
-    """The log odds of a field. One plain outline overrules the other looks."""
-    return np.minimum(weighted(weights, cues), _STEEPNESS * (_ONE_OBJECT - cues["one outline"]))
+    """The log odds of a field. A heap overrules the other looks, and one plain outline all."""
+    odds = weighted(weights, cues) + _STEEPNESS * np.maximum(cues["heap"] - _HEAP, 0)
+    return np.minimum(odds, _STEEPNESS * (_ONE_OBJECT - cues["one outline"]))
 
 
 def _vote(rgb: NDArray[np.uint8], leniency: float) -> float:

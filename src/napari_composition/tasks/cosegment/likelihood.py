@@ -19,12 +19,13 @@ from ...segmentation.cues import weighted
 from ...segmentation.evidence import SoupEvidence, log_odds_of
 from ...segmentation.scene import SceneGraph
 from .learnt import Learnt, learnt_in
+from .placing import in_frame, usual_places
 from .recurrence import Recurrence, gain_threshold
 from .settings import Likelihood
 from .voters import MatchCosts, VoteGraph, find_voters
 from .weights import WEIGHTS, CosegmentWeights
 
-_FULL_TRUST, _ALIGNED_TRUST = 0.2, (0.6, 0.72)
+_FULL_TRUST, _ALIGNED_TRUST, _FRAMED_TRUST = 0.2, (0.6, 0.72), (0.4, 0.75)
 _FEW, _COPY_PEAKS = (2, 9), (1.5, 2.0)
 # What each loses with the fewest partners. The measured trust gives way to the usual one.
 _SCARCE_RECURRENCE, _SCARCE_VOTES, _SCARCE_TRUST, _USUAL_TRUST = 0.3, 0.7, 0.6, 0.35
@@ -41,6 +42,7 @@ class FirstGuess:
     evidence: list[SoupEvidence]
     log_odds: list[NDArray]
     graphs: list[VoteGraph]
+    places: list[NDArray]  # how much more than elsewhere the others have their objects there
     starts: NDArray[np.intp]  # each image's first superpixel as a voter, then their number
     costs: Sequence[MatchCosts]
     recurrences: list[Recurrence]
@@ -60,6 +62,10 @@ class FirstGuess:
     def order(self) -> Order:
         """Of the images that vote."""
         return self.copies.distinct
+
+    def poll(self, index: int, votes: NDArray) -> NDArray:
+        """The votes that an image's superpixels get, from their matches and for their places."""
+        return self.graphs[index].poll(votes) + self.weights.place * self.places[index]
 
     @property
     def settled(self) -> dict[int, NDArray]:
@@ -84,7 +90,7 @@ def estimate(
     model: Model | None,
 ) -> FirstGuess:
     count, weights, learnt = len(scenes), WEIGHTS[pyramids[0].family], learnt_in(model)
-    exemplars = learnt.exemplars if learnt else []
+    exemplars, turns = learnt.exemplars if learnt else [], fields[0][0].turns
     labels = [scene.superpixels.labels for scene in scenes] + [at.labels for at in exemplars]
     sizes = [len(scene.superpixels) for scene in scenes] + [len(at.log_odds) for at in exemplars]
     starts, costs = np.cumsum([0, *sizes]), SpooledList[MatchCosts](count)
@@ -119,11 +125,16 @@ def estimate(
 
     guesses = job.map(guess, count, share=0.3)
     evidence, log_odds = [one for one, _ in guesses], [odds for _, odds in guesses]
+    if learnt:
+        frames = [in_frame(each.labels, each.log_odds) for each in exemplars]
+    else:
+        frames = [in_frame(labels[at], log_odds[at]) for at in order.indices]
+    places = usual_places(frames, scenes, None if learnt else order.ranks, turns)
     everyone = chained(pyramids, [each.pyramid for each in exemplars])
     return FirstGuess(
-        evidence, log_odds, graphs, starts, costs, recurrences, trust, peak,
+        evidence, log_odds, graphs, places, starts, costs, recurrences, trust, peak,
         1 - _SCARCE_VOTES * scarcity, weights, copies, everyone, scenes, labels, streams, learnt,
-        fields[0][0].turns,
+        turns,
     )  # fmt: skip
 
 
@@ -139,7 +150,12 @@ def soup_evidence(
     cues = scene.cues | {name: share * scene.cues[name] for name in _PLACE_CUES}
     # Where objects are framed alike, the frame finds them. Density would only pick their core.
     density = weights.density * np.interp(trust, _ALIGNED_TRUST, (1, weights.aligned_density))
-    objectness = settings.prior * weighted(weights.objectness, scene.segments.cues)
+    # There the object also fills its place, as a cell does and its nucleus does not.
+    area = weights.aligned_area * float(np.interp(trust, _FRAMED_TRUST, (0, 1)))
+    segments = scene.segments
+    objectness = settings.prior * (
+        weighted(weights.objectness, segments.cues) + area * segments.areas
+    )
     return SoupEvidence(
         scene.superpixels,
         scene.segments,

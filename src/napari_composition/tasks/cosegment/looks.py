@@ -1,5 +1,7 @@
 """Cheap cues for whether a picture is a field of small objects. They need no kernel compiled."""
 
+from functools import lru_cache, reduce
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,6 +16,7 @@ _MOST_SKEW, _MOST_CALM = 1.5, 2.0
 _LEVELS, _LEAST_AREA, _LARGEST_BLOB = 7, 5, 0.35  # the last is a share of the side
 _PATCH, _PATCHES, _FAR = 7, 48, 0.25  # likewise
 _STRONG, _LONGEST_STRAND = 0.4, 0.45  # shares of the usual contrast, and of the side
+_LEAST_HEAPED = 12  # pixels
 _LEAST_OBJECT = 0.02  # of the picture
 _ONE_HUE = 6.5
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -46,14 +49,17 @@ def looks(rgb: NDArray[np.uint8]) -> dict[str, float]:
         "one outline": _one_outline(figure, strength**2) * max(1 - strands, 0),  # and no well
     }
     # Grey alone says nothing, since photographs come in grey too.
-    chroma = np.ptp(colours, axis=1).mean()
+    chroma = (reduce(np.maximum, colours.T) - reduce(np.minimum, colours.T)).mean()
     is_tinted = linearity > _ONE_HUE and chroma > colours.mean()  # one channel, shown in green, say
     if chroma >= 1 and not is_tinted:
-        return cues | dict.fromkeys(("plain grey", "grey strands", "grey right angles"), 0.0)
+        return cues | dict.fromkeys(
+            ("plain grey", "grey strands", "grey right angles", "heap"), 0.0
+        )
     return cues | {
         "plain grey": np.clip(_plainness(grey) - 1, 0, 1),
         "grey strands": strands,
         "grey right angles": abs(np.sum(strength * (slope / strength) ** 4)) / strength.sum(),
+        "heap": _heap(strength),  # in colour, that could as well be a bed of flowers
     }
 
 
@@ -92,23 +98,44 @@ def _blobs(picture: NDArray, energy: NDArray) -> float:
     """
     low, high = np.percentile(picture, [0.2, 99.8])
     levels = np.linspace(low, high, _LEVELS + 2)[1:-1]
-    rows, columns = np.indices(picture.shape, float).reshape(2, -1)
-    products, total, best = (rows**2, columns**2, rows * columns), energy.sum() + 1e-6, 0.0
+    total, best = energy.sum() + 1e-6, 0.0
     for level in levels:
         above = (picture > level).view(np.uint8)
         rim = cv2.morphologyEx(above, cv2.MORPH_GRADIENT, _NEIGHBOURS) > 0
         for mask in (above, 1 - above):
-            count, parts, stats, middles = cv2.connectedComponentsWithStats(mask, connectivity=4)
-            area, (x, y) = stats[:, cv2.CC_STAT_AREA].clip(1), np.nan_to_num(middles.T)
-            yy, xx, xy = (np.bincount(parts.ravel(), each, count) / area for each in products)
-            spread = (yy - y**2 + 1 / 12) * (xx - x**2 + 1 / 12) - (xy - x * y) ** 2
-            ovality = np.minimum(area / (4 * np.pi * np.sqrt(spread.clip(1e-3))), 1) ** 4
-            is_small = stats[:, 2:4].max(1) < _LARGEST_BLOB * np.sqrt(picture.size)
+            parts, _, ovality = _ovals(mask)
             owners = cv2.dilate(parts.astype(np.uint16), _NEIGHBOURS)[rim]
-            shares = np.bincount(owners, energy[rim], count) / total
-            shares = (shares * ovality * is_small * (area >= _LEAST_AREA))[1:]
+            shares = (np.bincount(owners, energy[rim], len(ovality)) / total * ovality)[1:]
             best = max(best, shares.sum() * np.log(_count(shares)))
     return float(best)
+
+
+def _heap(strength: NDArray) -> float:
+    """As `_blobs`, for things that no level parts: the share of the area in ovals between edges."""
+    relative, best = strength / (cv2.GaussianBlur(strength, (0, 0), 4) + 0.1 * strength.mean()), 0.0
+    for level in (0.7, 1.0):
+        _, area, ovality = _ovals((relative < level).view(np.uint8))
+        shares = (area / strength.size * ovality * (area >= _LEAST_HEAPED))[1:]
+        best = max(best, shares.sum() * np.log(_count(shares)))
+    return float(best)
+
+
+def _ovals(mask: NDArray[np.uint8]) -> tuple[NDArray, NDArray, NDArray]:
+    """The mask's parts; each one's area; and from 0 to 1, how nearly it is a small oval."""
+    count, parts, stats, middles = cv2.connectedComponentsWithStats(mask, connectivity=4)
+    area, (x, y) = stats[:, cv2.CC_STAT_AREA].clip(1), np.nan_to_num(middles.T)
+    flat = parts.ravel().astype(np.intp)
+    yy, xx, xy = (np.bincount(flat, each, count) / area for each in _products(mask.shape))
+    spread = (yy - y**2 + 1 / 12) * (xx - x**2 + 1 / 12) - (xy - x * y) ** 2
+    ovality = np.minimum(area / (4 * np.pi * np.sqrt(spread.clip(1e-3))), 1) ** 4
+    is_small = stats[:, 2:4].max(1) < _LARGEST_BLOB * np.sqrt(mask.size)
+    return parts, area, ovality * is_small * (area >= _LEAST_AREA)
+
+
+@lru_cache(maxsize=8)
+def _products(shape: tuple[int, ...]) -> tuple[NDArray, ...]:
+    rows, columns = np.indices(shape, float).reshape(2, -1)
+    return rows**2, columns**2, rows * columns
 
 
 def _specks(grey: NDArray[np.uint8]) -> float:
