@@ -8,6 +8,6 @@ from pydantic import TypeAdapter
 Weights = TypeVar("Weights")
 
 
-def read_weights(kind: type[Weights], package: str | None) -> Weights:
+def read_weights(kind: type[Weights], package: str | None, name: str = "weights.json") -> Weights:
     """As a dataclass, or a dict of them. `benchmarks/fit.py` writes the file."""
-    return TypeAdapter(kind).validate_json((files(package or "") / "weights.json").read_bytes())
+    return TypeAdapter(kind).validate_json((files(package or "") / name).read_bytes())

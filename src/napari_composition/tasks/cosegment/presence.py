@@ -14,6 +14,7 @@ from ...compose.regions import NearestNeighbourField, find_field
 from ...descriptors.pyramid import Pyramid
 from ...execution.job import Job
 from ...images.pixels import resize
+from .kind import are_foreign, examples, objects_in
 from .likelihood import FirstGuess
 from .recurrence import holds_a_copy
 
@@ -21,8 +22,6 @@ _OWN_WEIGHT, _SUPPORT_WEIGHT = 0.5, 0.6
 _DEVIATIONS = 3.0
 _FAINT_PEAK = 1.0  # half of what objects of one kind reach
 _MIXED_QUANTILE, _MIXED, _SLOPES = 0.83, (0.5, 1.0), (0.04, 1.2)
-_FEW, _MOST_OBJECTS, _BEST_MATCHES = 4, 32, 4
-_LIKELIER, _USUAL_FOUND, _FOREIGN = 0.75, 0.6, 0.52  # two quantiles, and a share of the second
 _VISITORS = 6  # of a new image, from the applied run
 
 
@@ -37,8 +36,8 @@ class Presence:
 def find_presence(job: Job, guess: FirstGuess, log_odds: Sequence[NDArray]) -> Presence:
     """An odd image stands out in three ways together: the others' objects compose badly from it,
     its own object composes badly even from its best partners, and it gets few votes."""
-    count, order, learnt = len(log_odds), guess.order, guess.learnt
-    votes = all_votes(log_odds, guess.starts, lambda own: expit(2 * own), guess.settled)
+    count, order, learnt, fixed = len(log_odds), guess.order, guess.learnt, guess.settled
+    votes = all_votes(log_odds, guess.starts, lambda own: expit(2 * own), fixed)
     peaks = np.array([one.peak for one in guess.recurrences])
     partners, fits, (own, support) = [], [], np.empty((2, count))
     for index, costs in enumerate(guess.costs):
@@ -84,37 +83,13 @@ def find_presence(job: Job, guess: FirstGuess, log_odds: Sequence[NDArray]) -> P
     slope = np.interp(usual(excess, _MIXED_QUANTILE), _MIXED, _SLOPES)
 
     # Learned descriptors tell kinds of thing apart, so there a lack of matches is decisive.
-    if guess.pyramids[0].family == "learned" and len(objects := _objects(guess, log_odds)) > _FEW:
-        ranks = [-1] * count if learnt else order.ranks
-        found = np.array(
-            job.map(lambda at: _found(guess.pyramids[at], objects, ranks[at]), count, share=0)
+    if guess.pyramids[0].family == "learned":
+        objects = objects_in(
+            job, guess, examples(guess, fixed), lambda at: fixed[at] if learnt else log_odds[at]
         )
-        is_foreign = found < _FOREIGN * usual(found, _USUAL_FOUND)
+        is_foreign = are_foreign(job, guess, list(range(count)), objects, usual)
         odd, sure = odd | is_foreign, sure | is_foreign
     return Presence(np.exp(-slope * excess.clip(0)), odd, sure, np.array(norms))
-
-
-def _objects(guess: FirstGuess, log_odds: Sequence[NDArray]) -> dict[int, NDArray]:
-    """The mean descriptor of some images' objects. A key is the image's rank, if it has one."""
-    if guess.learnt:
-        known = {at: (at, own) for at, own in guess.settled.items()}
-    else:
-        sample = guess.order.sample(_MOST_OBJECTS)
-        known = {int(guess.order.ranks[at]): (at, log_odds[at]) for at in sample}
-    objects = {}
-    for key, (index, own) in known.items():
-        grid = guess.pyramids[index].grid()[0]
-        mass = resize(expit(2 * own).astype(np.float32)[guess.labels[index]], grid.shape)
-        mean = np.tensordot(mass, grid.astype(np.float32), 2)
-        objects[key] = mean / (np.linalg.norm(mean) + 1e-30)
-    return objects
-
-
-def _found(pyramid: Pyramid, objects: dict[int, NDArray], own: int) -> float:
-    """How well an image's best few descriptors match the others' objects, the likelier of them."""
-    others = np.array([mean for key, mean in objects.items() if key != own])
-    matches = np.tensordot(pyramid.grid()[0], others.T, 1).reshape(-1, len(others))
-    return float(np.quantile(np.sort(matches, 0)[-_BEST_MATCHES:].mean(0), _LIKELIER))
 
 
 def visiting_level(pyramid: Pyramid) -> int:

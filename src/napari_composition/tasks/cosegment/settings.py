@@ -41,6 +41,9 @@ class Consensus(Settings):
         "Score the soup again with each round's votes. Off only averages, as in the paper.",
         advanced=True,
     )
+    revise: bool = setting(
+        True, "For dinov2: drop what only some of the images share, in a last round.", advanced=True
+    )
     drop_absent: bool = setting(
         True,
         "Give an empty mask to an image that clearly lacks what the others share. Off only "

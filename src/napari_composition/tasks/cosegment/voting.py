@@ -18,6 +18,7 @@ from . import teaching
 from .lesson import Example, Lesson, Place, regress
 from .likelihood import FirstGuess
 from .presence import Presence, find_presence
+from .revision import revised
 from .settings import Consensus, Likelihood
 from .teaching import Teacher
 from .weights import CosegmentWeights
@@ -175,7 +176,7 @@ def _tally(
         return np.log(expit(log_odds) + _FLOOR)
 
     def rescore(votes: NDArray, index: int) -> NDArray:
-        evidence, poll = guess.evidence[index], guess.graphs[index].poll(votes)
+        evidence, poll = guess.evidence[index], guess.poll(index, votes)
         return with_votes(evidence, poll, weights, strength).log_odds()
 
     def average(votes: NDArray, index: int) -> NDArray:
@@ -189,6 +190,7 @@ def _tally(
     cast, recount = (sharpened, rescore) if settings.rescore else (logarithm, average)
     rounds = vote_in_rounds(job, guess.log_odds, guess.starts, cast, recount, steps, 0.8, fixed)
     votes = all_votes(rounds[max(steps - 1, 0)], guess.starts, sharpened, fixed)
-    polls = Lazy(lambda index: guess.graphs[index].poll(votes), count)
+    polls = Lazy(lambda index: guess.poll(index, votes), count)
     evidence = Lazy(lambda at: with_votes(guess.evidence[at], polls[at], weights, strength), count)
+    rounds += revised(job, guess, rounds[-1], fixed, strength * settings.revise)
     return _Tally(guess, rounds, polls, evidence)
