@@ -86,12 +86,12 @@ def table(data: Path, /, descriptors: str = "hog+colour", parts: bool = True):
 
 
 def harder_forms(folder, truths, length=24):
-    """The start of a sequence, with its object camouflaged or in spray."""
+    """The start of a sequence, in each of its harder forms."""
     for kind, (change, names) in HARDER.items():
         if folder.name in names:
             frames = [item.read() for item in as_video(folder / "frames")[:length]]
             changed = change(frames, truths[:length], np.random.default_rng(0))
-            yield kind, np.array(list(changed)), truths[:length]
+            yield kind, *map(np.array, zip(*changed, strict=True))
 
 
 def harder(data: Path, /):

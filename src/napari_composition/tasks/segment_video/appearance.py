@@ -16,7 +16,7 @@ _SURVEYED = 100
 def with_appearance_model(
     job: Job, saliency: SaliencyMaps, features: FrameFeatures, strength: float
 ) -> SpooledList[NDArray[np.float32]]:
-    """The first guess, raised where a ridge regression of it on the features expects an object."""
+    """The guesses, raised where a ridge regression on the features expects an object."""
     from sklearn.linear_model import Ridge  # slow to import, and most descriptors do without
 
     surveyed = np.unique(np.linspace(0, len(features) - 1, _SURVEYED).astype(int)).tolist()
@@ -28,6 +28,6 @@ def with_appearance_model(
 
     def work(index: int) -> NDArray[np.float32]:
         likeness = np.clip(model.predict(features[index]) / top, 0, 1)
-        return (saliency.log_odds[index] + strength * (likeness - _NEUTRAL)).astype(np.float32)
+        return (saliency.guesses[index] + strength * (likeness - _NEUTRAL)).astype(np.float32)
 
     return SpooledList.of(job, work, len(features), share=0)

@@ -1,12 +1,12 @@
-"""How much of the first guess to take for object, as measured on the video itself.
+"""Which first guess to start from, and how boldly, as measured on the video itself.
 
 The votes tip: from too faint a guess the object withers, and from too bold a one it floods what
-moves beside it. So an excerpt votes at several levels, and the best result names the level.
+moves beside it. So an excerpt votes from several starts, and the best outcome names the start.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,13 @@ from scipy import sparse
 from ...execution.job import Job
 from .frames import VideoGraph
 from .motion import Motion
-from .saliency import as_votes, enclosure_cue, lifted
+from .saliency import as_votes, gain_cue, lifted
 from .votes import LEAST_WEIGHT, counted
 
-_LIFTS = np.linspace(-0.8, 1.2, 6, dtype=np.float32)  # in log odds
-_CAUTION = 0.05  # where the results are equally good, the guess stays as it is
+_LIFTS = np.linspace(-2, 1.5, 8, dtype=np.float32)  # in log odds
+STARTS = [(way, float(lift)) for way in (0, 1) for lift in _LIFTS]
+_CAUTION = 0.05  # where the outcomes are equally good, the guess stays as it is
+_FAINT_COLOUR = 5  # in Lab
 _RUN, _MOST_RUNS = 50, 3  # the excerpt: the liveliest runs of so many frames
 
 
@@ -27,22 +29,21 @@ _RUN, _MOST_RUNS = 50, 3  # the excerpt: the liveliest runs of so many frames
 class Excerpt:
     """Some frames as one graph, with a row for each superpixel."""
 
-    first: NDArray[np.float32]
+    guesses: NDArray[np.float32]
     activity: NDArray[np.float32]
     areas: NDArray[np.float32]
     distant: sparse.csr_array
     adjacent: sparse.csr_array
     pairs: NDArray[np.intp]
-    contrasts: NDArray[np.float32]  # (2, pairs): of looks, and of motion
+    contrasts: NDArray[np.float32]  # (pairs, 3): of colour, motion and warp gain
 
     @classmethod
     def of(
         cls,
         video: VideoGraph,
         motion: Sequence[Motion],
-        features: Sequence[NDArray],
         matches: Sequence[sparse.csr_array],
-        first: Sequence[NDArray],
+        guesses: Sequence[NDArray],
         activity: NDArray,
     ) -> Self:
         runs = np.array_split(np.arange(len(video)), -(-len(video) // _RUN))
@@ -51,42 +52,71 @@ class Excerpt:
         sizes, graphs = np.diff(video.starts)[frames], [video.superpixels[at] for at in frames]
         rows = np.concatenate([np.arange(*video.starts[at : at + 2]) for at in frames])
 
-        def contrasts(index: int, pairs: NDArray) -> NDArray:
-            one, other = pairs.T
-            looks, depth = features[index].astype(np.float32), enclosure_cue(motion[index])
-            steps = np.linalg.norm(looks[one] - looks[other], axis=1)
-            steps -= np.median(steps)  # noise alone makes no outline
-            return np.array([steps, abs(depth[one] - depth[other])], np.float32)
-
         starts = sizes.cumsum() - sizes
+        pairs = np.concatenate([each.pairs + at for each, at in zip(graphs, starts, strict=True)])
+        colours = np.concatenate([each.colours for each in graphs])
+        gains = np.concatenate([gain_cue(motion[at]) for at in frames])
+        steps, (one, other) = np.concatenate([motion[at].steps for at in frames]), pairs.T
+        contrasts = [
+            np.log1p(np.linalg.norm(colours[one] - colours[other], axis=1) / _FAINT_COLOUR),
+            np.log1p(steps / (np.median(steps) + 1e-3)),
+            abs(gains[one] - gains[other]),
+        ]
         return cls(
-            np.concatenate([first[at] for at in frames]),
+            np.concatenate([guesses[at].T for at in frames]),
             activity[frames].repeat(sizes),
             np.concatenate([each.areas for each in graphs]),
             sparse.vstack([matches[at] for at in frames], "csr")[:, rows],
             sparse.vstack([motion[at].landing for at in frames], "csr")[:, rows],
-            np.concatenate([each.pairs + at for each, at in zip(graphs, starts, strict=True)]),
-            np.hstack([contrasts(at, each.pairs) for at, each in zip(frames, graphs, strict=True)]),
+            pairs,
+            np.stack(contrasts, 1),
         )
 
-    def best(self, job: Job, strengths: Mapping[str, float], rounds: int) -> tuple[float, NDArray]:
-        """The lift that gives the best object, and the log odds that it leads to."""
-        first = odds = lifted(self.first[:, None], self.activity[:, None], _LIFTS)
-        weights = self.activity + LEAST_WEIGHT
-        for _ in range(rounds):
-            job.check()
-            votes = as_votes(odds)
-            odds = counted(strengths, first, self.distant, self.adjacent, votes, votes, weights)
-        merits = np.log([self._merit(found) + 1e-12 for found in odds.T > 0])
-        chosen = np.argmax(merits - _CAUTION * _LIFTS**2)
-        return float(_LIFTS[chosen]), odds[:, chosen]
+    def outcomes(self, job: Job, strengths: Mapping[str, float], rounds: int) -> NDArray[np.bool_]:
+        """The superpixels that are voted in, from each of the `STARTS`."""
+        found, weights = [], self.activity + LEAST_WEIGHT
+        for guess in self.guesses.T:
+            first = odds = lifted(guess[:, None], self.activity[:, None], _LIFTS)
+            for _ in range(rounds):
+                job.check()
+                votes = as_votes(odds)
+                odds = counted(strengths, first, self.distant, self.adjacent, votes, votes, weights)
+            found += list(odds.T > 0)
+        return np.array(found)
 
-    def _merit(self, found: NDArray[np.bool_]) -> float:
-        """A good object is composed from itself, and looks and motion change at its outline."""
-        outline = found[self.pairs[:, 0]] != found[self.pairs[:, 1]]
-        if not outline.any():
-            return 0.0
-        own, every = (self.distant @ each for each in (found, np.ones_like(found)))
-        shares = self.areas * found
-        contrast = self.contrasts[:, outline].mean(1).clip(0).prod()
-        return float(contrast * (shares @ own) / (shares @ every + 1e-9))
+    def merits(self, outcomes: NDArray[np.bool_]) -> dict[str, NDArray]:
+        """A good object has a sharp outline, agrees with the guesses and is composed from itself.
+
+        A bright fragment can have a sharper outline than the whole, but misses most of what was
+        guessed, and changes much from one level to the next.
+        """
+        guessed, every = self.areas * as_votes(self.guesses.mean(1)), self.distant.sum(1)
+
+        def measure(number: int) -> list[float]:
+            found, level = outcomes[number], number % len(_LIFTS)
+            outline = self.contrasts[found[self.pairs[:, 0]] != found[self.pairs[:, 1]]]
+            near = [outcomes[number + step] for step in (-1, 1) if 0 <= level + step < len(_LIFTS)]
+            shares = self.areas * found
+            return [
+                *_ratio(outline.sum(0), len(outline)),
+                _ratio(guessed @ found, shares.sum()),
+                _ratio(guessed @ found, guessed.sum()),
+                np.mean([_ratio(shares @ other, self.areas @ (found | other)) for other in near]),
+                _ratio(shares @ (self.distant @ found), shares @ every),
+            ]
+
+        logs = np.log(np.maximum([measure(number) for number in range(len(outcomes))], 1e-3))
+        names = "colour", "motion", "gain", "precision", "missed", "stability", "composition"
+        merits = dict(zip(names, logs.T, strict=True))
+        return merits | {"missed": merits["missed"] ** 2}  # only a large loss counts
+
+
+def best(merits: Mapping[str, NDArray], weights: Mapping[str, float]) -> int:
+    lifts = np.array([lift for _, lift in STARTS])
+    return int(
+        np.argmax(sum(weights[name] * merits[name] for name in weights) - _CAUTION * lifts**2)
+    )
+
+
+def _ratio(part: Any, whole: Any) -> Any:
+    return part / (whole + 1e-9)

@@ -25,6 +25,7 @@ _LINK_STEP, _LINK_TOLERANCE = 3, 8.0  # in pixels and in grey levels
 # From where nothing moves to where something surely does.
 _SPEEDS, _WARP_GAINS = (0.25, 0.8), (0.12, 0.25)
 _LONGEST_PAN = 10  # pixels; over wider gaps, the flow's mistakes look like objects
+_PARALLAX = (-0.2, 1.5)  # what depth may add to the camera's motion, as a share of it
 _ENOUGH, _NOISE_MARGIN = 0.9, 1.5
 
 
@@ -33,10 +34,23 @@ class Motion:
     """For each superpixel of a frame."""
 
     speed: NDArray[np.float32]  # in pixels, without the camera's motion
+    beyond_parallax: NDArray[np.float32]  # what is left of that, if it may stand at another depth
     enclosure: NDArray[np.float32]  # the least change of motion on a path from the frame's edge
     warp_gain: NDArray[np.float32]  # 0 to 1: how much better its flow fits than the camera's
+    steps: NDArray[np.float32]  # the change of motion between each pair of neighbours
     landing: sparse.csr_array  # the share of it that reaches each superpixel of the next frames
     activity: float  # 0 to 1: how sure it is that anything moves in this frame
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """Of a frame with one other."""
+
+    cues: NDArray[np.float32]  # the first four of `Motion`
+    steps: NDArray[np.float32]
+    pan: float  # the camera's mean speed
+    places: NDArray[np.float32]  # where each pixel lands
+    errors: NDArray[np.float32]  # and how much it has changed there
 
 
 def measure(job: Job, settings: Flow, video: VideoGraph) -> SpooledList[Motion]:
@@ -59,38 +73,38 @@ def _measure(job: Job, settings: Flow, index: int, video: VideoGraph) -> Motion:
     rgb, superpixels = video.copies[index], video.superpixels[index]
     smoothing = superpixels.diffusion()
 
-    def compare(gap: int) -> dict[int, tuple[NDArray, NDArray, NDArray]]:
+    def compare(gap: int) -> dict[int, _Comparison]:
         job.check()
         # The first and last frame have one side only, so they take two frames on that side.
         others = np.clip([index - gap, index + gap, 2 * gap, count - 1 - 2 * gap], 0, count - 1)
         chosen = {others[0] if index else others[2], others[1 if index < count - 1 else 3]}
         return {at: _compare(rgb, superpixels, video.copies[at]) for at in sorted(chosen)}
 
-    def summary(compared: dict[int, tuple[NDArray, NDArray, NDArray]]) -> Motion:
+    def summary(compared: dict[int, _Comparison]) -> Motion:
         # What an object merely covers or uncovers shows in one direction only.
-        cues = [found[0] for found in compared.values()]
-        speed, enclosure, warp_gain, _ = np.sqrt(cues[0] * cues[-1])
+        one, other = compared[min(compared)], compared[max(compared)]
+        speed, beyond_parallax, enclosure, warp_gain = np.sqrt(one.cues * other.cues)
         warp_gain = smoothing @ warp_gain
         beyond_noise = warp_gain - _NOISE_MARGIN * np.median(warp_gain)
         sure = np.interp(speed, _SPEEDS, (0, 1)) * np.interp(beyond_noise, _WARP_GAINS, (0, 1))
-        return Motion(speed, enclosure, warp_gain, landing, float((smoothing @ sure).max()))
+        steps, activity = np.sqrt(one.steps * other.steps), float((smoothing @ sure).max())
+        return Motion(speed, beyond_parallax, enclosure, warp_gain, steps, landing, activity)
 
     near = compare(1)
-    parts = [_landing(video, superpixels, at, *found[1:]) for at, found in near.items()]
+    parts = [
+        _landing(video, superpixels, at, found.places, found.errors) for at, found in near.items()
+    ]
     shares, own, landed = map(np.concatenate, zip(*parts, strict=True))
     landing = sparse.csr_array((shares, (own, landed)), (len(superpixels), video.starts[-1]))
     motion = summary(near)
-    pan = min(found[0][3].mean() for found in near.values())
+    pan = min(found.pan for found in near.values())
     gap = int(min(settings.gap, _LONGEST_PAN / (pan + 1e-6)))
     if motion.activity < _ENOUGH and gap > 1:
         return max(motion, summary(compare(gap)), key=lambda each: each.activity)
     return motion
 
 
-def _compare(
-    rgb: NDArray, superpixels: Superpixels, other: NDArray
-) -> tuple[NDArray, NDArray, NDArray]:
-    """The cues of `Motion` and the camera's speed; where each pixel lands; and its error."""
+def _compare(rgb: NDArray, superpixels: Superpixels, other: NDArray) -> _Comparison:
     flow = _flow(rgb, other)
     moves = superpixels.pool(flow)
     camera = fit_camera(superpixels, moves)
@@ -107,12 +121,13 @@ def _compare(
     as_camera = np.where(in_view, _warp_errors(here, there, carried), errors)
     moving, still = superpixels.pool(errors), superpixels.pool(as_camera)
     warp_gain = np.clip((still - moving) / (still + moving + _GREY_NOISE), 0, 1)
-    speed = np.linalg.norm(own, axis=1)
-    return (
-        np.array([speed, enclosure, warp_gain, np.linalg.norm(moves - own, axis=1)], np.float32),
-        places,
-        errors,
-    )
+
+    # What stands nearer or further moves the same way as the background, but faster or slower.
+    pan = moves - own
+    nearness = ((own * pan).sum(1) / (np.square(pan).sum(1) + 1e-3)).clip(*_PARALLAX)
+    *speeds, pans = np.linalg.norm([own, own - nearness[:, None] * pan, pan], axis=2)
+    cues = np.array([*speeds, enclosure, warp_gain], np.float32)
+    return _Comparison(cues, steps.astype(np.float32), pans.mean(), places, errors)
 
 
 def fit_camera(superpixels: Superpixels, moves: NDArray) -> NDArray[np.float64]:

@@ -15,7 +15,7 @@ from ...images.hints import Hints
 from .appearance import with_appearance_model
 from .features import FrameFeatures
 from .frames import VideoGraph
-from .levels import Excerpt
+from .levels import STARTS, Excerpt, best
 from .motion import Motion
 from .saliency import SaliencyMaps, as_votes, lifted
 from .settings import Voting
@@ -41,16 +41,17 @@ def vote(
     # The settings are named after the votes that they scale.
     strengths = {name: getattr(settings, name, 1) * at for name, at in WEIGHTS.votes.items()}
     weights = np.repeat(saliency.weights + LEAST_WEIGHT, np.diff(video.starts)).astype(np.float32)
-    guess: Sequence[NDArray] = saliency.log_odds
+    guesses: Sequence[NDArray] = saliency.guesses
     if settings.rounds and (strength := settings.distant * features.weights.appearance):
-        guess = with_appearance_model(job, saliency, features, strength)
+        guesses = with_appearance_model(job, saliency, features, strength)
 
-    def measured_lift() -> float:
-        excerpt = Excerpt.of(video, motion, features, matches, guess, saliency.weights)
-        return excerpt.best(job, strengths, settings.rounds)[0]
+    def best_start() -> tuple[int, float]:
+        excerpt = Excerpt.of(video, motion, matches, guesses, saliency.weights)
+        outcomes = excerpt.outcomes(job, strengths, settings.rounds)
+        return STARTS[best(excerpt.merits(outcomes), WEIGHTS.merits)]
 
-    lift = job.call(measured_lift) if settings.rounds and saliency.cue == "motion" else 0.0
-    first = Lazy(lambda at: lifted(guess[at], saliency.weights[at], lift), len(video))
+    way, lift = job.call(best_start) if settings.rounds and saliency.cue == "motion" else (0, 0.0)
+    first = Lazy(lambda at: lifted(guesses[at][way], saliency.weights[at], lift), len(video))
 
     def count(votes: NDArray, index: int) -> NDArray:
         voters, own = (matches[index], motion[index].landing), votes[video.span(index)]

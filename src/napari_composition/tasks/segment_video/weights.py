@@ -16,6 +16,7 @@ class FamilyWeights:
 @dataclass(frozen=True)
 class VideoWeights:
     votes: dict[str, float]  # of the first guess and of each kind of voter, and a bias
+    merits: dict[str, float]  # by which a video chooses among the outcomes of its first guesses
     families: dict[str, FamilyWeights]  # by family of descriptors
     objectness: dict[str, float]  # these two complete the strokes on a frame, as in Co-segment
     blend: BlendWeights
