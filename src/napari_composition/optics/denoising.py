@@ -100,7 +100,7 @@ def denoise_band(
         is_blank[own] = blank_areas(seen[own])
     # Saturation is the picture's own, and so is what only some channels have.
     tops = np.array([curve.ends[1] for curve in band.curves])[:, None, None, None]
-    is_outside = (is_blank & (seen < tops)).all(0)
+    is_outside = np.logical_and.reduce(is_blank & (seen < tops))
     for own in each_plane:
         mirror_into(seen[own], is_outside[own[1]])
     evened = whitening.evened(wide := padded(seen))
@@ -113,7 +113,7 @@ def denoise_band(
         seen[own] = (curve.unclipped(means) if unclip else means).clip(*curve.ends)
     clean = np.moveaxis(seen, 0, -1)
     np.copyto(clean, planes, where=np.moveaxis(is_blank, 0, -1))
-    return Cleaned(clean, recurrence, is_hot.any(0))
+    return Cleaned(clean, recurrence, is_hot.max(0))
 
 
 def likes_of(

@@ -58,26 +58,23 @@ def filter_groups(
         searched = searched + np.float32(each.roughness) * (noisy[0] - searched)
     sums, weights = np.zeros_like(flat_noisy), np.zeros_like(flat_noisy)
     recurrence = np.zeros((len(searched), len(corners)), np.float32)
+    firmer = each._replace(ridge=each.ridge * each.firmer)
     for plane in range(len(searched)):
         check()
         likes = corners[:, None] + plane * height * width
         if each.likes > 1:
-            own = (
-                searched[plane] if each.ridge else cv2.GaussianBlur(searched[plane], (3, 3), _SOFT)
-            )
+            own = searched[plane]
+            own = own if each.ridge else cv2.GaussianBlur(own, (3, 3), _SOFT)
             likes, distances = neighbours.search(plane, own, corners, each.likes, side)
             recurrence[plane] = alikeness(distances[:, 1:]).mean(1)
         for at, arrays in enumerate(zip(flat_noisy, flat_guide, sums, weights, strict=True)):
             check()
-            _filter(
-                each._replace(ridge=each.ridge * each.firmer) if at else each, likes, width, *arrays
-            )
+            _filter(firmer if at else each, likes, width, *arrays)
     result, weights = (at[:, :-SIDE].reshape(noisy.shape) for at in (sums, weights))
     taper, last = _taper(side), (side - 1, side - 1)
     for own in np.ndindex(noisy.shape[:2]):  # each weight is at its patch's corner
-        result[own] /= cv2.sepFilter2D(
-            weights[own], -1, taper / each.share, taper, None, last, 0, 0
-        )
+        spread = cv2.sepFilter2D(weights[own], -1, taper, taper, anchor=last, borderType=0)
+        result[own] *= each.share / spread
     return result, recurrence.reshape(len(searched), -1, np.sum(corners < width))
 
 
@@ -95,14 +92,20 @@ def alikeness(distances: Floats) -> Floats:
 
 
 def _filter(
-    each: Pass, likes: Indices, width: int, noisy: Floats, guide: Floats, *totals: Floats
+    each: Pass,
+    likes: Indices,
+    width: int,
+    noisy: Floats,
+    guide: Floats,
+    sums: Floats,
+    weights: Floats,
 ) -> None:
-    patterns = _patterns(each.side)
+    patterns, ridge = _patterns(each.side), each.ridge
     if each.ridge:
-        regress(likes, width, noisy, guide, *totals, each.ridge, each.mixes_pixels, patterns)
+        regress(likes, width, noisy, guide, sums, weights, ridge, each.mixes_pixels, patterns)
     else:
         haar = np.pad(_haar(each.likes), (0, -each.likes % 4))
-        threshold(likes, width, noisy, *totals, haar, haar.T.copy(), patterns)
+        threshold(likes, width, noisy, sums, weights, haar, haar.T.copy(), patterns)
 
 
 def _taper(side: int) -> Floats:
@@ -122,7 +125,8 @@ def _patterns(side: int) -> Patterns:
     back[:pixels, :pixels], forward[:pixels, :pixels] = cosines(side), cosines(side).T
     np.fill_diagonal(identity, 1)
     window = np.outer(_taper(side), np.pad(_taper(side), (0, SIDE - side)))
-    return Patterns(side, back, forward, np.float32(np.arange(size) < pixels), window, identity)
+    inside = (np.arange(size) < pixels).astype(np.float32)
+    return Patterns(side, back, forward, inside, window, identity)
 
 
 @cache

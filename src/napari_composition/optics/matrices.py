@@ -1,12 +1,14 @@
 """Products and inverses of matrices that are too small for BLAS. Rows are whole `Lanes`."""
 
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 
 from ..common.threads import kernel
 from .lanes import load, store
 from .patches import Floats
 
 LANES = 32
+_STRIP = LANES if "+avx512f" in get_host_cpu_features() else LANES // 2  # four fit the registers
 
 
 @kernel
@@ -22,12 +24,12 @@ def multiply(first: Floats, second: Floats, inner: int, product: Floats) -> None
     """Of the first's `inner` first columns. Its rows are a multiple of four."""
     width = second.shape[1]
     for i in range(len(first) // 4):
-        for start in range(0, width, LANES):
-            row = load(second, start, LANES)
+        for start in range(0, width, _STRIP):
+            row = load(second, start, _STRIP)
             a, b = row * first[4 * i, 0], row * first[4 * i + 1, 0]
             c, d = row * first[4 * i + 2, 0], row * first[4 * i + 3, 0]
             for k in range(1, inner):
-                row, at = load(second, k * width + start, LANES), np.uint64(k)
+                row, at = load(second, k * width + start, _STRIP), np.uint64(k)
                 a, b = a + row * first[4 * i, at], b + row * first[4 * i + 1, at]
                 c, d = c + row * first[4 * i + 2, at], d + row * first[4 * i + 3, at]
             store(product, 4 * i * width + start, a)
