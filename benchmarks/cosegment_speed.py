@@ -3,7 +3,7 @@
 import resource
 import tempfile
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 import cv2
 import numpy as np
@@ -39,17 +39,20 @@ def peer(data: Path, /, sets: tuple[str, ...] = SETS, most: int = 30):
     """Beside GrabCut on the same thread pool, from files to masks, on `most` images a class."""
     for name in sets:
         ours = theirs = count = 0
-        scores = []
+        scores, used = [], np.zeros(2)
         for _, images, truths in classes(data, name):
             images = images[:most]
             if not count:
                 nc.cosegment(images[:3])
-            ours += timed(nc.cosegment, images)[1]
+            start = process_time()
+            ours, middle = ours + timed(nc.cosegment, images)[1], process_time()
             masks, seconds = timed(Job().map, lambda i, of=images: grabcut(of[i]), len(images))
+            used += middle - start, process_time() - middle
             theirs, count = theirs + seconds, count + len(images)
             scores.append(jaccards(masks, truths[:most]).mean())
         times = f"{1e3 * ours / count:.0f} ms an image, GrabCut {1e3 * theirs / count:.0f} ms"
-        print(f"{name:12} {times}: {theirs / ours:.1f}x. GrabCut's Jaccard {np.mean(scores):.3f}")
+        ratios = f"{theirs / ours:.1f}x, and by CPU time {used[1] / used[0]:.1f}x"
+        print(f"{name:12} {times}: {ratios}. GrabCut's Jaccard {np.mean(scores):.3f}")
 
 
 def scaling(data: Path, /, counts: tuple[int, ...] = (50, 5000), megapixels: float = 0):

@@ -96,10 +96,15 @@ def _score(
             )
             by_itself = np.where(own.rows == NO_MATCH, by_codebook, merit(own.errors))
             chance[level] += own_share * by_itself
-    gains = []
-    for field in fields:
-        cells = merit(field.errors) - chance[field.level]
-        if settings.robust:
-            cells += _SIZE_BONUS * np.log(field.region_sizes() / _NEUTRAL_SIZE, dtype=np.float32)
-        gains.append(np.where(field.rows == NO_MATCH, 0, cells).reshape(field.regions.shape))
-    return Affinity(gains)
+    # All fields at once, since each call of NumPy passes the GIL to and fro.
+    cells = merit(np.concatenate([field.errors for field in fields]))
+    cells -= np.concatenate([chance[field.level] for field in fields])
+    starts = np.cumsum([0] + [field.rows.size for field in fields])
+    if settings.robust:
+        regions = np.concatenate([field.regions for field in fields], None, dtype=np.intp)
+        regions += starts[:-1].repeat(np.diff(starts))
+        sizes = np.bincount(regions)[regions]
+        cells += _SIZE_BONUS * np.log(sizes / _NEUTRAL_SIZE, dtype=np.float32)
+    cells[np.concatenate([field.rows for field in fields]) == NO_MATCH] = 0
+    parts = zip(np.split(cells, starts[1:-1]), fields, strict=True)
+    return Affinity([part.reshape(field.regions.shape) for part, field in parts])

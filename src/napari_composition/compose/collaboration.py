@@ -62,7 +62,7 @@ def collaborate(
         strengths, share = {}, size / settings.partners
         # To send an image's partners to a worker would take longer than to search them.
         for index, (found, strength) in job.each(work, range(count), share=share, stays=True):
-            fields.store(index, found)
+            fields.store(index, found, sum(new.nbytes for new in found))
             past[index] += [(new.partner, new.level) for new in found]
             strengths[index] = list(
                 zip([ranks[new.partner] for new in found], strength, strict=True)
@@ -91,11 +91,11 @@ def search_partners(
 
     `past` holds the partner and the level of each earlier search.
     """
-    found, done, own = [], list(past), pyramids[index]
-    for partner in partners:
-        turn = len(done) % len(levels)
-        level = min((*levels[turn:], *levels[:turn]), key=lambda at: done.count((partner, at)))
-        done.append((partner, level))
+    found, done, own = [], Counter(past), pyramids[index]
+    for number, partner in enumerate(partners, len(past)):
+        turn = number % len(levels)
+        level = min((*levels[turn:], *levels[:turn]), key=lambda at: done[partner, at])
+        done[partner, level] += 1
         found.append(
             find_field(
                 {partner: pyramids[partner], index: own}, index, level, partner, rng,

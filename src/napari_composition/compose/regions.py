@@ -24,6 +24,10 @@ class NearestNeighbourField:
     regions: NDArray[np.int32]  # (T, H, W): each cell's region, numbered from 0
     turns: bool = False  # whether quarter turns were tried
 
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes + self.poses.nbytes + self.errors.nbytes + self.regions.nbytes
+
     def region_sizes(self) -> NDArray[np.intp]:
         """For each flat cell, the number of cells in its region."""
         regions = self.regions.ravel()
@@ -95,7 +99,7 @@ def _group(
             size -= 1
             cell = stack[size]
             t, y, x = cell // (height * width), cell // width % height, cell % width
-            for side in range(6):
+            for side in range(2 * (frames == 1), 6):
                 dt, dy = (side == 0) - (side == 1), (side == 2) - (side == 3)
                 dx = (side == 4) - (side == 5)
                 if not (0 <= t + dt < frames and 0 <= y + dy < height and 0 <= x + dx < width):

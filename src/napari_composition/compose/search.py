@@ -11,6 +11,7 @@ from .distance import squared_distance
 
 NO_MATCH = -1
 _WORST = np.int32(2**31 - 1)
+_CACHED = 2**19  # bytes
 # For each pose, the matrix that takes a (down, across) step in the query to that in its match.
 POSED = np.array(
     [
@@ -80,7 +81,10 @@ def _search(
     rows: NDArray,
     poses: NDArray,
     errors: NDArray,
-) -> None:
+) -> int:
+    # One pass in order brings a small target into the cache far sooner than random tries do.
+    # Its sum is returned only so that the compiler keeps it.
+    warmed = vectors.ravel()[:_CACHED:64].sum()
     frames, height, width = shape
     cells, bits = len(rows), mirrors + 2 * turns
     queries = np.empty(((8 if turns else 2) * cells, len(mirror)), np.int8)  # pose by pose
@@ -134,16 +138,17 @@ def _search(
             best = np.int64(errors[cell]) << 32
             for attempt in range(found):
                 row = tries[attempt] >> 3
-                if exclusion > 0:
+                error = squared_distance(queries, (tries[attempt] & 7) * cells + cell, vectors, row)
+                if exclusion > 0 and error < best >> 32:
                     level = places[row, 0]
                     gap_t = (places[row, 1] + 0.5) / shapes[level, 0] - (t + 0.5) / frames
                     gap_y = (places[row, 2] + 0.5) / shapes[level, 1] - (y + 0.5) / height
                     gap_x = (places[row, 3] + 0.5) / shapes[level, 2] - (x + 0.5) / width
                     if gap_t**2 + gap_y**2 + gap_x**2 < exclusion**2:
                         continue
-                error = squared_distance(queries, (tries[attempt] & 7) * cells + cell, vectors, row)
                 best = min(best, (np.int64(error) << 32) + attempt + 1)
             chosen = np.int32(best)
             if chosen:
                 rows[cell], poses[cell] = tries[chosen - 1] >> 3, tries[chosen - 1] & 7
                 errors[cell] = best >> 32
+    return warmed

@@ -19,7 +19,7 @@ def describe(lab: NDArray[np.float32], cell: int) -> NDArray[np.float32]:
     """(rows, columns, 72): the histograms of each cell and its eight neighbours, of length <= 1."""
     cells = cell_histograms(lab, cell)
     rows, columns = cells.shape[:2]
-    padded = np.pad(cells, ((1, 1), (1, 1), (0, 0)), mode="edge")
+    padded = cv2.copyMakeBorder(cells, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     blocks = np.concatenate(
         [padded[y : y + rows, x : x + columns] for y, x in np.ndindex(_BLOCK, _BLOCK)], axis=2
     )

@@ -48,10 +48,11 @@ class SpooledList(Lazy[Value]):
             spool.store(index, value)
         return spool
 
-    def store(self, index: int, value: Value) -> None:
+    def store(self, index: int, value: Value, size: int = 0) -> None:
+        """Giving the `size` in bytes spares measuring it, which is slow for many small arrays."""
         if self._room > 0:
             self._kept[index] = value
-            size = _size_of(value)
+            size = size or _size_of(value)
             with self._lock:
                 self._room -= size
             return

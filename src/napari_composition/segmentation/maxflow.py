@@ -14,10 +14,9 @@ def min_cut(gains: NDArray, pairs: NDArray, costs: NDArray) -> NDArray[np.bool_]
     nodes = len(gains)
     excess = np.rint(np.asarray(gains, np.float64) * _RESOLUTION).astype(np.int64)
     # Arcs 2k and 2k + 1 are the two directions of pair k; each is listed by the node it points to.
-    heads = np.ascontiguousarray(pairs, np.int32).ravel()
+    heads = np.ascontiguousarray(pairs, np.uint32).ravel()
     capacity = np.repeat(np.rint(costs * _RESOLUTION).astype(np.int32), 2)
-    parent = np.where(excess == 0, _FREE, _ROOT).astype(np.int32)
-    side = np.sign(excess).astype(np.int8)
+    parent, side = np.empty(nodes, np.int32), np.empty(nodes, np.int8)
     _flow(
         excess,
         heads,
@@ -25,7 +24,7 @@ def min_cut(gains: NDArray, pairs: NDArray, costs: NDArray) -> NDArray[np.bool_]
         parent,
         side,
         np.full(nodes, -1, np.int32),
-        np.zeros((5, nodes + 1), np.int32),
+        np.zeros((5, nodes + 1), np.uint32),
     )
     return side > 0
 
@@ -44,6 +43,12 @@ def _flow(
     following = np.empty(len(heads), np.int32)
     for arc in range(len(heads)):
         following[arc], first[heads[arc ^ 1]] = first[heads[arc ^ 1]], arc
+    # Most flow passes between neighbours, which needs no trees.
+    for arc in range(len(heads)):
+        tail, head = heads[arc ^ 1], heads[arc]
+        amount = max(min(excess[tail], -excess[head], capacity[arc]), 0)
+        excess[tail], excess[head] = excess[tail] - amount, excess[head] + amount
+        capacity[arc], capacity[arc ^ 1] = capacity[arc] - amount, capacity[arc ^ 1] + amount
     active, queued, orphans, stamp, depth = (
         scratch[0],
         scratch[1],
@@ -53,6 +58,7 @@ def _flow(
     )
     front, back, time = 0, 0, 0
     for node in range(nodes):
+        side[node], parent[node] = np.sign(excess[node]), _ROOT if excess[node] else _FREE
         if side[node]:
             active[back], queued[node], depth[node] = node, 1, 1
             back += 1

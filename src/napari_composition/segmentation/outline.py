@@ -119,7 +119,8 @@ def _cut_coarsely(
         superpixels, total, _SUPERPIXEL_SMOOTHNESS * settings.smoothness
     )
     # Colours may extend an object. A part that only its colours support is dropped.
-    parts = cv2.connectedComponents(chosen.take(superpixels.labels).view(np.uint8))[1]
+    count, parts = cv2.connectedComponents(chosen.take(superpixels.labels).view(np.uint8))
     seeds = chosen & (log_odds >= min(_SEED, log_odds.max()))
-    is_seeded = np.bincount(parts.ravel(), seeds.take(superpixels.labels).ravel()) > 0
+    is_seeded = np.zeros(count, bool)
+    is_seeded[parts[seeds.take(superpixels.labels)]] = True
     return is_seeded.take(parts), colours

@@ -13,8 +13,10 @@ _COMPACTNESS = 9.0  # the Lab distance that weighs as much as one step in space
 def slic(lab: NDArray[np.float32], step: int) -> NDArray[np.int32]:
     """Connected superpixels about `step` pixels wide that follow edges, numbered from 0."""
     smooth = cv2.GaussianBlur(lab, (3, 3), 0.7)
-    rows, columns = np.indices(lab.shape[:2], np.float32) * np.float32(_COMPACTNESS / step)
-    features = np.stack([*cv2.split(smooth), rows, columns])
+    features = np.empty((5, *lab.shape[:2]), np.float32)
+    features[:3] = smooth.transpose(2, 0, 1)
+    for axis, places in enumerate(np.indices(lab.shape[:2], np.float32, sparse=True), 3):
+        features[axis] = places * np.float32(_COMPACTNESS / step)
     per_row = -(-lab.shape[1] // step)
     clusters = (np.arange(len(lab)) // step)[:, None] * per_row + np.arange(lab.shape[1]) // step
     clusters = clusters.astype(np.int32)
@@ -35,9 +37,10 @@ def _reassign(
     height, width = clusters.shape
     for y in range(height):
         for x in range(width):
+            own = np.uint32(clusters[y, x])  # unsigned, to spare the test for a negative index
             for k in range(5):
-                centres[clusters[y, x], k] += features[k, y, x]
-            centres[clusters[y, x], 5] += 1
+                centres[own, k] += features[k, y, x]
+            centres[own, 5] += 1
     for cluster in range(len(centres)):
         size = centres[cluster, 5]
         if size == 0:
@@ -71,12 +74,11 @@ def _connect(
     """Number the connected parts. A crumb joins the numbered neighbour nearest in colour."""
     height, width = clusters.shape
     count = 0
-    for start in range(height * width):
-        y, x = start // width, start % width
+    for y, x in np.ndindex(height, width):
         if labels[y, x] >= 0:
             continue
         queue[0, 0], queue[0, 1], labels[y, x] = y, x, count
-        done, size, neighbour, least = 0, 1, -1, np.inf
+        done, size, neighbour, least, cluster = 0, 1, -1, np.inf, clusters[y, x]
         while done < size:
             y, x = queue[done, 0], queue[done, 1]
             done += 1
@@ -84,7 +86,7 @@ def _connect(
                 v, u = y + (side == 0) - (side == 1), x + (side == 2) - (side == 3)
                 if not (0 <= v < height and 0 <= u < width):
                     continue
-                if labels[v, u] < 0 and clusters[v, u] == clusters[y, x]:
+                if labels[v, u] < 0 and clusters[v, u] == cluster:
                     queue[size, 0], queue[size, 1], labels[v, u] = v, u, count
                     size += 1
                 elif size < smallest and 0 <= labels[v, u] < count:

@@ -32,9 +32,10 @@ class Superpixels:
         labels = slic(lab, step)
         count = int(labels.max()) + 1
         compact = labels.astype(np.uint16)
-        rows, columns = np.indices(labels.shape, np.float32) + np.float32(0.5)
-        maps = cv2.merge([np.ones_like(rows), rows / len(rows), columns / rows.shape[1], lab])
-        sums = sum_by_label(compact, maps, count)
+        (height, width), places = labels.shape, np.ones((*labels.shape, 3), np.float32)
+        rows, columns = np.indices(labels.shape, np.float32, sparse=True)
+        places[..., 1], places[..., 2] = (rows + 0.5) / height, (columns + 0.5) / width
+        sums = np.hstack([sum_by_label(compact, maps, count) for maps in (places, lab)])
         means = sums / sums[:, :1]
         means[:, 0] = 0.5
         sides = labels[0], labels[-1], labels[:, 0], labels[:, -1]
@@ -132,12 +133,13 @@ def merge_duplicates(pairs: NDArray, sums: NDArray, count: int, nodes: int) -> i
     latest[:] = -1
     kept = 0
     for pair in range(count):
-        low, high = min(pairs[pair, 0], pairs[pair, 1]), max(pairs[pair, 0], pairs[pair, 1])
+        low = np.uint32(min(pairs[pair, 0], pairs[pair, 1]))
+        high = max(pairs[pair, 0], pairs[pair, 1])
         if low == high:
             continue
         twin = latest[low]
-        while twin >= 0 and pairs[twin, 1] != high:
-            twin = earlier[twin]
+        while twin >= 0 and pairs[np.uint32(twin), 1] != high:
+            twin = earlier[np.uint32(twin)]
         for column in range(sums.shape[1]):
             if twin >= 0:
                 sums[twin, column] += sums[pair, column]
