@@ -2,7 +2,7 @@
 
     python benchmarks/optics.py DATA SET... [--no-recurrence]
 
-The sets are levin, sun, fresh, jpeg, night, defocus, haze, upscale, clean and speed.
+The sets are levin, sun, fresh, jpeg, night, defocus, haze, haze_free, upscale, clean and speed.
 
 `speed` needs `pip install --no-deps image-dehazer`. Pin it to one core for a fair ratio.
 """
@@ -24,6 +24,7 @@ from napari_composition.formats.files import read_pixels
 
 BORDERS = {"levin": 15, "sun": 50, "fresh": 15, "jpeg": 50, "night": 15, "defocus": 15}
 MAX_SHIFT = 12
+UNSEEN_CLASSES = ("dog", "train", "chair")
 
 
 def read(path):
@@ -145,6 +146,20 @@ def clean(root, recurrence):
         )
 
 
+def photographs(root):
+    sets = ("msrc", "pascal_voc")
+    return [path for name in sets for path in sorted(root.glob(f"cosegment/{name}/*/images/*"))]
+
+
+def haze_free(root, recurrence):
+    """Clear pictures through dehazing alone. No fit has seen the dogs, trains and chairs."""
+    paths = [path for path in photographs(root) if path.parts[-3] in UNSEEN_CLASSES]
+    dehaze = partial(nc.dehaze, settings={"pairs": {"recurrence": recurrence}})
+    for images in (clear_pictures(root).values(), map(read, paths)):
+        scores = np.array([psnr(dehaze(image).image, image) for image in images])
+        print(f"of {len(scores)} clear, {sum(scores >= 28)} reach 28 dB; worst {scores.min():.1f}")
+
+
 def seconds(work, repeats):
     """The least CPU time, which a busy machine disturbs less than the time on the clock."""
     times = []
@@ -175,7 +190,7 @@ def speed(root, _):
 
 
 PARTS = {name: partial(blur, name) for name in BORDERS} | {
-    part.__name__: part for part in (haze, upscale, noisy_upscale, clean, speed)
+    part.__name__: part for part in (haze, haze_free, upscale, noisy_upscale, clean, speed)
 }
 
 if __name__ == "__main__":

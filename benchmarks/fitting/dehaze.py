@@ -1,149 +1,213 @@
-"""Fits dehazing by exhaustive search and logistic regression, from no earlier values.
+"""Fits dehazing in three steps, from no earlier values, and scores it on what it has not seen.
 
-Groups under real/ and added/ score the airlight's error, middlebury/ and ohaze/ the PSNR, and
-clear/ and msrc/ the share of clear pictures that stay within 28 dB. added/ are video frames with
-haze of a known airlight. The fit also sees each real photograph without its upper two fifths,
-where the sky is. Whether a picture is hazy is also learnt from grey copies.
+- The airlight is fitted on generated haze, on Middlebury's scenes under many kinds of haze, and on
+  the real photographs, whole and cropped.
+- The transmission is fitted on generated haze alone.
+- Whether a picture is hazy is fitted on all those against clear photographs, in colour and grey.
+
+Each fold leaves out whole places, scenes and classes. O-HAZE is in no fit.
 """
 
-import csv
+import json
 import re
 from collections import defaultdict
-from dataclasses import asdict
-from functools import cache, cached_property
+from dataclasses import asdict, replace
 
+import cv2
 import numpy as np
-from optics import read
-from skimage import data as bundled
+from optics import UNSEEN_CLASSES, airlights, clear_pictures, photographs, psnr, read
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from napari_composition.execution.job import Job
 from napari_composition.formats.intake import as_collection
-from napari_composition.images.pixels import resize
 from napari_composition.optics.intensities import Intensities
-from napari_composition.tasks.dehaze.airlight import estimate_airlight
-from napari_composition.tasks.dehaze.clearing import Haze, SmallScene, clear
-from napari_composition.tasks.dehaze.cues import find_sky, halved
-from napari_composition.tasks.dehaze.haziness import haze_features, submersion
+from napari_composition.tasks.dehaze.airlight import airlight_cues
+from napari_composition.tasks.dehaze.clearing import clear
+from napari_composition.tasks.dehaze.haze import SmallScene, Survey
 from napari_composition.tasks.dehaze.pairs import find_pairs
 from napari_composition.tasks.dehaze.settings import Clearing
-from napari_composition.tasks.dehaze.weights import DehazeWeights
+from napari_composition.tasks.dehaze.weights import DehazeWeights, TransmissionWeights, weighted
 
-from .grid_search import best
+from .generated_haze import SIZE, add_haze, generate
+from .haze_losses import Lesson, fit_airlight, fit_transmission
+from .logit import rounded
 
-AIRLIGHT_GRID = {
-    "tolerance": (0.06, 0.09, 0.14),
-    "extrapolation": (0, 0.25, 0.5),
-    "support": (175, 350, 700),  # more makes the airlight of thick haze too bright for its removal
-}
-TRANSMISSION_GRID = {"closing": (0.75, 1), "gain": (1, 1.08), "offset": (0, 0.02, 0.04)}
-ALWAYS_HAZY = DehazeWeights(0, 0, 0, 0, 0, 0, haze_odds=(0, 0, 0, 0, 0, 9))
+FOLDS, GENERATED, UNSEEN = 4, 420, 80
+# How much a picture of each kind counts for the airlight, and for whether it is hazy.
+MASSES = defaultdict(
+    lambda: (0, 0),
+    {
+        "generated": (1, 0.45),
+        "real": (3.6, 3),
+        "skyless": (1.2, 0),
+        "cropped": (0.9, 0.3),
+        "middlebury": (5, 3),
+        "rehazed": (3, 1),
+        "grey": (0, 0.5),
+        "clear": (0, 5),
+        "clear photograph": (0, 1),
+    },
+)
 
 
 class Case:
-    """One picture at the working size, with its true airlight or its clear scene if known."""
+    """One picture, with its true airlight and its clear scene where they are known."""
 
-    def __init__(self, kind, pixels, airlight=None, truth=None):
-        self.kind, self.airlight = kind, airlight
-        self.scene = SmallScene.of(Intensities.read(as_collection(pixels)[0]))
-        self.half, self.pairs = halved(self.scene.small), find_pairs(self.scene.small)
-        if truth is not None:
-            small = self.scene.small / self.scene.gain
-            self.picture = Intensities(small, small, self.scene.is_rgb, 0.0, 1.0)
-            self.truth = np.atleast_3d(resize(truth, small.shape)) / np.float32(255)
+    def __init__(self, kind, group, pixels, airlight=None, truth=None):
+        self.kind, self.group, self.airlight, self.truth = kind, group, airlight, truth
+        self.mass, self.haziness_mass = MASSES[kind]
+        self.picture = Intensities.read(as_collection(pixels)[0])
+        self.scene = SmallScene.of(self.picture)
+        self.pairs = find_pairs(self.scene.small)
+        self.candidates, self.airlight_cues = airlight_cues(self.scene.small, self.pairs)
 
-    @property
-    def has_grey_twin(self):
-        return self.kind in ("real", "paired", "clear") and self.half.shape[2] == 3
+    def estimate(self, weights):
+        return np.float32(softmax(weighted(self.airlight_cues, weights)) @ self.candidates).clip(
+            0, 1
+        )
 
-    @cached_property
-    def in_grey(self):
-        return Case(self.kind, np.uint8(255 * self.scene.small.mean(2) / self.scene.gain))
+    def error(self, weights):
+        return np.linalg.norm(self.estimate(weights) / self.scene.gain - self.airlight)
 
+    def surveyed(self, weights):
+        return Survey.of(self.scene, self.pairs, self.estimate(weights))
 
-@cache
-def airlight_of(case, weights):
-    return estimate_airlight(case.half, case.pairs, weights)[0]
-
-
-def airlight_error(case, weights):
-    return np.linalg.norm(airlight_of(case, weights) / case.scene.gain - case.airlight)
+    def psnr(self, weights, change=lambda regions: regions):
+        survey = self.surveyed(weights.airlight)
+        haze = replace(survey, regions=change(survey.regions)).haze(weights)
+        return psnr(clear(Job(), self.picture, haze, Clearing()), self.truth)
 
 
-@cache
-def psnr(case, weights):
-    haze = Haze.measure(case.scene, case.pairs, airlight_of(case, weights), weights)
-    cleared = clear(Job(), case.picture, haze, Clearing()).clip(0, 1)
-    return -10 * np.log10(np.mean((cleared - case.truth) ** 2) + 1e-10)
+def in_grey(pixels):
+    return np.uint8(np.rint(pixels.mean(2)))
 
 
-def airlights(folder):
-    with (folder / "airlights.csv").open() as file:
-        for row in csv.DictReader(file):
-            yield row, read(folder / "hazy" / row["file"]), [float(row[c]) for c in "rgb"]
-
-
-def groups(data):
-    found, haze = defaultdict(list), data / "haze"
-    for row, hazy, airlight in airlights(haze / "real"):
+def real_cases(folder, rng):
+    for row, airlight in airlights(folder):
         place = re.sub(r"[\d.].*|AmpangKuala", "", row["file"])  # some places were taken twice
-        skyless = hazy[len(hazy) * 2 // 5 :]
-        found[f"real/{place}"] += [Case("real", hazy, airlight), Case("crop", skyless, airlight)]
-    for row, hazy, airlight in airlights(haze / "middlebury"):
-        truth = read(haze / "middlebury/clear" / row["clear"])
-        found[f"middlebury/{row['clear']}"].append(Case("paired", hazy, airlight, truth))
+        hazy = read(folder / "hazy" / row["file"])
+        yield Case("real", place, hazy, airlight)
+        yield Case("skyless", place, hazy[len(hazy) * 2 // 5 :], airlight)
+        yield Case("grey", place, in_grey(hazy))
+        for _ in range(4):  # in another frame, exposure and white balance
+            height, width = hazy.shape[:2]
+            top, bottom = (rng.uniform((0, 0.8), (0.35, 1)) * height).astype(int)
+            part = hazy[top:bottom, int(rng.uniform(0, 0.3) * width) :][:, : int(0.7 * width)]
+            gains = rng.uniform(0.85, 1.05) * (1 + rng.normal(0, 0.03) * np.array([1, 0, -1]))
+            part = np.uint8(np.rint(part * gains).clip(0, 255))
+            yield Case("cropped", place, part, (gains * airlight).clip(0, 1))
+
+
+def middlebury_cases(folder, rng):
+    for row, airlight in airlights(folder):
+        scene, hazy = row["clear"], read(folder / "hazy" / row["file"])
+        truth = read(folder / "clear" / scene)
+        yield Case("middlebury", scene, hazy, airlight, truth)
+        yield Case("grey", scene, in_grey(hazy))
+        transmission = np.float32(read(folder / "transmission" / row["file"]))
+        small, transmission = (
+            cv2.resize(each, SIZE, interpolation=cv2.INTER_AREA) for each in (truth, transmission)
+        )
+        depth = cv2.normalize(-np.log(transmission), None, 0, 1, cv2.NORM_MINMAX)
+        for _ in range(6):
+            made = add_haze(small / np.float32(255), depth, rng, is_outdoors=False)
+            yield Case("rehazed", scene, made.image, made.airlight)
+
+
+def photograph_cases(data, rng):
+    outlined = {False: [], True: []}
+    for number, path in enumerate(photographs(data)):
+        group, photograph = path.parents[1].name, read(path)
+        if "plane" not in group:  # those are mostly sky
+            mask = read(path.parents[1] / "masks" / f"{path.stem}.png") > 0
+            outlined[group in UNSEEN_CLASSES].append((photograph, np.uint8(255 * mask)))
+        if group not in UNSEEN_CLASSES and number % 7 < 3:
+            yield Case("clear photograph", group, photograph if number % 7 else in_grey(photograph))
+    for number in range(GENERATED + UNSEEN):
+        made = generate(outlined[number >= GENERATED], rng)
+        kind = "generated" if number < GENERATED else f"unseen, {'a' if made.has_sky else 'no'} sky"
+        yield Case(kind, None, made.image, made.airlight, made.wanted)
+        if number < GENERATED // 10:
+            yield Case("grey", None, in_grey(made.image))
+
+
+def all_cases(data):
+    rng, haze = np.random.default_rng(0), data / "haze"
+    yield from real_cases(haze / "real", rng)
+    yield from middlebury_cases(haze / "middlebury", rng)
     for path in sorted((haze / "ohaze/hazy").iterdir()):
-        truth = read(haze / "ohaze/clear" / path.name)
-        found[f"ohaze/{path.stem}"].append(Case("paired", read(path), truth=truth))
-
-    random = np.random.default_rng(0)
-    for path in sorted(data.glob("templates/*/source.jpg"))[::4]:
-        truth = read(path)
-        far, near, level, tint = random.uniform((0.05, 0.6, 0.6, -0.1), (0.4, 0.95, 0.9, 0.1))
-        transmission = np.geomspace(far, near, len(truth))[:, None, None]
-        airlight = level + tint * np.array([1, 0, -1])
-        hazy = np.uint8(np.rint(truth * transmission + 255 * airlight * (1 - transmission)))
-        found[f"added/{path.parent.name}"].append(Case("added", hazy, airlight, truth))
-
-    folders = ("haze/middlebury/clear", "haze/ohaze/clear", "upscale/high", "blur/sun/sharp")
-    pictures = {path.stem: read(path) for f in folders for path in sorted((data / f).iterdir())}
-    for name in ("astronaut", "brick", "camera", "chelsea", "coffee", "coins", "rocket"):
-        pictures[name] = getattr(bundled, name)()
-    for name, pixels in pictures.items():
-        found[f"clear/{name}"].append(Case("clear", pixels, truth=pixels))
-    for folder in sorted((data / "cosegment/msrc").iterdir()):
-        for path in sorted((folder / "images").iterdir())[::6][:3]:
-            found[f"msrc/{folder.name}"].append(Case("clear", read(path), truth=read(path)))
-    return found
+        yield Case("ohaze", None, read(path), truth=read(haze / "ohaze/clear" / path.name))
+    for name, pixels in clear_pictures(data).items():
+        yield Case("clear", name, pixels, truth=pixels)
+        if pixels.ndim == 3:
+            yield Case("clear photograph", name, in_grey(pixels))
+    yield from photograph_cases(data, rng)
 
 
-def fit(groups):
-    cases = [case for group in groups for case in group]
-    known = [case for case in cases if case.airlight is not None]
-    weights = best(ALWAYS_HAZY, AIRLIGHT_GRID, known, airlight_error)
-
-    features, is_hazy = [], []
-    for case in cases + [case.in_grey for case in cases if case.has_grey_twin]:
-        # A crop may hold no haze, and water is told by its colour.
-        if case.kind != "crop":
-            airlight = airlight_of(case, weights)
-            if len(airlight) < 3 or submersion(case.half, airlight) < 0.5:
-                sky = find_sky(case.half, airlight)
-                features.append(haze_features(case.half, airlight, sky, case.pairs))
-                is_hazy.append(case.kind != "clear")
-    centre, spread = np.mean(features, 0), np.std(features, 0)
-    model = LogisticRegression(C=3, class_weight="balanced")
-    slopes = model.fit((features - centre) / spread, is_hazy).coef_[0] / spread
-    odds = np.append(slopes, model.intercept_ - slopes @ centre).round(2).tolist()
-
-    paired = [case for case in cases if case.kind in ("paired", "added")]
-    weights = best(weights, TRANSMISSION_GRID, paired, lambda case, each: -psnr(case, each))
-    return asdict(weights) | {"haze_odds": odds}
+def fit_haziness(cases, surveys):
+    cases = [case for case in cases if case in surveys and surveys[case].water < 0.5]
+    table = np.array([list(surveys[case].haze_cues.values())[1:] for case in cases])
+    centre, spread = table.mean(0), table.std(0)
+    is_hazy = [not case.kind.startswith("clear") for case in cases]
+    masses = [case.haziness_mass for case in cases]
+    model = LogisticRegression().fit((table - centre) / spread, is_hazy, masses)
+    slopes = model.coef_[0] / spread
+    values = [model.intercept_[0] - slopes @ centre, *slopes]
+    return dict(zip(surveys[cases[0]].haze_cues, values, strict=True))
 
 
-def score(weights, group):
-    weights = DehazeWeights(**weights | {"haze_odds": tuple(weights["haze_odds"])})
-    if group[0].kind == "clear":
-        return np.mean([psnr(case, weights) > 28 for case in group])
-    measure = psnr if group[0].kind == "paired" else airlight_error
-    return np.mean([measure(case, weights) for case in group if case.kind != "crop"])
+def without_ratios(regions):
+    """Partners are then only taken to lie at one depth."""
+    return replace(regions, log_ratios=0 * regions.log_ratios)
+
+
+def without_partners(regions):
+    cues = regions.cues | {
+        "partner": {name: cue[:0] for name, cue in regions.cues["partner"].items()}
+    }
+    links = regions.links[: len(regions.superpixels.pairs)]
+    return replace(regions, links=links, log_ratios=regions.log_ratios[:0], cues=cues)
+
+
+def report(title, cases, kinds, score, worst):
+    print(title, flush=True)
+    for kind in kinds:
+        scores = [score(case) for case in cases if case.kind == kind]
+        print(f"  {kind:20} {len(scores):3}  mean {np.mean(scores):.3f}  worst {worst(scores):.3f}")
+
+
+def cross_validate(data, path):
+    cases = list(all_cases(data))
+    generated = [case for case in cases if case.kind == "generated"]
+    first = fit_airlight(generated)
+    surveys = {case: case.surveyed(first) for case in cases if case.haziness_mass}
+    lessons = [Lesson.of(surveys[case], case.truth / np.float32(255)) for case in generated]
+    transmission = TransmissionWeights(**fit_transmission(lessons))
+
+    def fit(seen):
+        airlight = fit_airlight([case for case in seen if case.mass])
+        return DehazeWeights(airlight, transmission, fit_haziness(seen, surveys))
+
+    groups = list(dict.fromkeys(case.group for case in cases if case.group))
+    weights = {None: fit(cases)}
+    for fold in range(FOLDS):
+        unseen = groups[fold::FOLDS]
+        weights |= dict.fromkeys(unseen, fit([case for case in cases if case.group not in unseen]))
+    if path:
+        path.write_text(json.dumps(rounded(asdict(weights[None])), indent=2) + "\n")
+
+    made = ("unseen, a sky", "unseen, no sky")
+    kinds = ("real", "skyless", "middlebury", *made)
+    report("Airlight, from generated haze alone", cases, kinds, lambda case: case.error(first), max)
+    report("Airlight", cases, kinds, lambda case: case.error(weights[case.group].airlight), max)
+    kinds = ("middlebury", "ohaze", *made)
+    report("PSNR", cases, (*kinds, "clear"), lambda case: case.psnr(weights[case.group]), min)
+    for change in (without_ratios, without_partners):
+        changed = [replace(lesson, regions=change(lesson.regions)) for lesson in lessons]
+        refitted = TransmissionWeights(**fit_transmission(changed))
+
+        def score(case, change=change, refitted=refitted):
+            return case.psnr(replace(weights[case.group], transmission=refitted), change)
+
+        report(f"PSNR {change.__name__.replace('_', ' ')}, refitted", cases, kinds, score, min)

@@ -4,58 +4,53 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...optics.patches import Floats
-from .cues import least_transmission, local_mean, local_minimum
+from .candidates import Cells, cell_cues, pair_cues
+from .cues import brightness, halved, least_transmission, local_mean, local_minimum
 from .pairs import Pairs
-from .weights import DehazeWeights
+from .regions import Regions
+from .weights import DehazeWeights, weighted
 
-GREY_DOUBT = 0.6  # off the log odds of haze: without colour, a pale landscape looks just like it
-_ODDS = (-0.5, 0.5)  # the log odds at which none of the haze goes, and all
+_ODDS = (0.0, 1.0)  # the log odds at which none of the haze goes, and all
 _DEPTH = (0.12, 0.16)  # likewise, the range of the veil over the picture
-_UNKNOWN_DISSENT = (0.35, 100)  # what is assumed without pairs, and how many pairs that is worth
 _SIDE = 21  # of a neighbourhood at half size
 # The values at which each sign of water is absent and complete. Too few pictures exist to fit them.
 _AIRLIGHT_RED, _OBJECT_RED, _WATER_VEIL = (0.65, 0.5), (0.75, 0.6), (0.08, 0.16)
 
 
-def haze_features(image: Floats, airlight: NDArray, sky: Floats, pairs: Pairs) -> NDArray:
-    """The veil over the details, its unevenness, the contrast behind it, the sky, and dissent.
+def haze_cues(
+    image: Floats, airlight: NDArray, sky: Floats, regions: Regions, pairs: Pairs
+) -> dict[str, float]:
+    """The signs that a picture is hazy.
 
     Pale walls look like haze to any local test. But haze lifts the blacks of detailed things too,
-    changes slowly from place to place, and leaves no strong contrast where it is thick.
+    changes slowly from place to place, and takes contrast where it adds light.
     """
-    low, high = local_minimum(image, _SIDE), -local_minimum(-image, _SIDE)
-    veil = _veil(image, airlight)
-    land = sky <= max(0.3, sky.min())
-    unevenness = np.log(0.005 + np.abs(veil - local_mean(veil, _SIDE))[land].mean())
-    contrast = np.quantile((high - low).mean(2)[veil >= np.quantile(veil[land], 0.75)], 0.9)
-    veiled = np.average(veil, weights=local_mean(_detail(image), 5).clip(1e-9))
-    return np.array([veiled, unevenness, contrast, sky.mean(), _dissent(pairs, airlight)])
+    half, superpixels = halved(image), regions.superpixels
+    veil = 1 - least_transmission(local_minimum(half, _SIDE), airlight).clip(0, 1)
+    bound, local = np.exp(regions.log_bound), regions.cues["level"]
+    land, detail = superpixels.areas * (1.001 - local["blank"]), np.exp(local["texture"]) * bound
+    fit = cell_cues(Cells.of(image), airlight[None]) | pair_cues(pairs, airlight[None])
+    unevenness = np.abs(veil - local_mean(veil, _SIDE))[sky <= max(0.3, sky.min())].mean()
+    cues = {
+        "bias": 1,
+        "black_share": np.log(0.01 + np.average(bound > 0.93, weights=land)),
+        "nearest": np.quantile(bound, 0.9),
+        "veil": np.average(veil, weights=local_mean(_detail(half), 5).clip(1e-9)),
+        "black_details": np.average(bound, weights=detail * superpixels.areas),
+        "jumps": np.log(0.005 + np.abs(np.diff(bound[superpixels.pairs])).mean()),
+        "unevenness": np.log(0.005 + unevenness),
+        "depth": np.ptp(np.quantile(veil, [0.05, 0.95])),
+        # Without colour, a pale landscape looks just like haze.
+        "grey": np.ptp(half[::4, ::4], axis=2).max() < 0.01,
+    } | {name: fit[name][0] for name in ("depth_fades", "excess_contrast", "rising_pairs")}
+    return {name: float(cue) for name, cue in cues.items()}
 
 
-def _dissent(pairs: Pairs, airlight: NDArray) -> float:
-    """The share of pairs whose fainter patch lies further from the airlight than its partner.
-
-    Haze draws a patch towards the airlight as it takes its contrast. Shade and paint do not.
-    """
-    near, far = np.linalg.norm(pairs.means - airlight, axis=2).T
-    share, count = _UNKNOWN_DISSENT
-    return float(np.sum(far > 1.2 * near) + share * count) / (len(far) + count)
-
-
-def haziness(
-    image: Floats, airlight: NDArray, sky: Floats, pairs: Pairs, fitted: DehazeWeights
-) -> float:
+def haziness(cues: dict[str, float], fitted: DehazeWeights) -> float:
     """From 0 to 1: how much of the apparent haze to remove."""
-    features = haze_features(image, airlight, sky, pairs)
-    is_grey = np.ptp(image[::4, ::4], axis=2).max() < 0.01
-    odds = np.append(features, 1) @ fitted.haze_odds - GREY_DOUBT * is_grey
+    likely = np.interp(weighted(cues, fitted.haziness), _ODDS, (0, 1))
     # A pale texture looks like thick haze, but it has no depth.
-    depth = np.ptp(np.quantile(_veil(image, airlight), [0.05, 0.95]))
-    return float(min(np.interp(odds, _ODDS, (0, 1)), np.interp(depth, _DEPTH, (0, 1))))
-
-
-def _veil(image: Floats, airlight: NDArray) -> Floats:
-    return 1 - least_transmission(local_minimum(image, _SIDE), airlight).clip(0, 1)
+    return float(min(likely, np.interp(cues["depth"], _DEPTH, (0, 1))))
 
 
 def submersion(image: Floats, airlight: NDArray) -> float:
@@ -71,7 +66,7 @@ def submersion(image: Floats, airlight: NDArray) -> float:
 
 
 def _detail(image: Floats) -> Floats:
-    grey = image.mean(2)
+    grey = brightness(image)
     return np.abs(grey - local_mean(grey, 3)) + np.float32(1e-9)
 
 

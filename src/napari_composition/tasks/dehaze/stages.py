@@ -19,8 +19,8 @@ from ...pipeline.stages import Stage
 from ...pipeline.values import Values
 from ...pipeline.views import HEAT, Marks, Planes, View
 from .airlight import estimate_airlight
-from .clearing import Haze, SmallScene, clear
-from .cues import halved
+from .clearing import clear
+from .haze import Haze, SmallScene, Survey
 from .pairs import Pairs, find_pairs
 from .settings import GIVEN_AIRLIGHT, Clearing, HazeEstimation, Pairing
 from .weights import WEIGHTS
@@ -33,11 +33,12 @@ _CELL = 8  # pixels each way in which paired patches are counted
 class PairedScene:
     scene: SmallScene
     pairs: Pairs
+    recurrence: bool
 
 
 @dataclass(frozen=True)
 class Airlight:
-    """From 0 to 1 in each channel, with the weight of each pair in it."""
+    """From 0 to 1 in each channel, with how well each pair agrees with the estimate."""
 
     colour: NDArray
     weights: NDArray
@@ -46,9 +47,8 @@ class Airlight:
 def _pair(job: Job, settings: Pairing, item: Item) -> PairedScene:
     scene = SmallScene.of(Intensities.read(item))
     channels = scene.small.shape[2]
-    return PairedScene(
-        scene, find_pairs(scene.small) if settings.recurrence else Pairs.none(channels)
-    )
+    pairs = find_pairs(scene.small) if settings.recurrence else Pairs.none(channels)
+    return PairedScene(scene, pairs, settings.recurrence)
 
 
 def _find_airlights(
@@ -58,7 +58,7 @@ def _find_airlights(
 
 
 def _find_airlight(given: tuple[float, ...] | None, paired: PairedScene) -> Airlight:
-    colour, weights = estimate_airlight(halved(paired.scene.small), paired.pairs, WEIGHTS)
+    colour, weights = estimate_airlight(paired.scene.small, paired.pairs, WEIGHTS)
     if given is None:
         return Airlight(colour / paired.scene.gain, weights)
     if len(given) != len(colour) or not all(0 <= value <= 1 for value in given):
@@ -73,7 +73,8 @@ def _measure(
 
 
 def _measure_one(settings: HazeEstimation, paired: PairedScene, found: Airlight) -> Haze:
-    haze = Haze.measure(paired.scene, paired.pairs, found.colour * paired.scene.gain, WEIGHTS)
+    pairs = paired.pairs if paired.recurrence else None
+    haze = Survey.of(paired.scene, pairs, found.colour * paired.scene.gain).haze(WEIGHTS)
     return haze if settings.spare_clear else replace(haze, amount=1.0)
 
 
@@ -106,7 +107,7 @@ def _show_airlight(values: Values) -> list[View]:
 
     style = {"edge_color": "ratio", "edge_colormap": "turbo", "vector_style": "line"}
     tip = (
-        "The pairs that counted most for the airlight, each from its near patch to its far one. "
+        "The pairs that agree best with the airlight, each from its near patch to its far one. "
         "Blue pairs differ most in contrast, and so in depth."
     )
     return [
