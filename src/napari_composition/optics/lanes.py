@@ -1,7 +1,7 @@
 """A row of float32 as one value in a kernel, which the compiler keeps in vector registers.
 
 Left to itself, Numba vectorises only the innermost loop, and writes its sums back to memory at
-every step. With `Lanes`, small matrix products run four times as fast. LLVM splits a row into
+every step. With `Lanes`, small matrix products run three times as fast. LLVM splits a row into
 whatever registers the processor has. Nothing here checks bounds.
 """
 

@@ -17,8 +17,8 @@ from ...optics.intensities import Intensities
 
 _MOST_PLANES, _MOST_VALUES = 16, 3e8  # in one scene
 _GLANCE_PIXELS = 96**2
-# Widths of detail, and the correlation that joins. Unrelated pictures reach about 0.2 and 0.5.
-_ALIKE = {1: 0.35, 3: 0.55}
+# Widths of detail, and the correlation that joins. Unrelated pictures reach about 0.2 and 0.6.
+_ALIKE = {1: 0.35, 3: 0.7}
 _NOISE_RATIO = 1.4
 
 Block = dict[int, tuple[int, ...]]  # the place of each of some images along their stack's axes
