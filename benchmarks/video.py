@@ -85,20 +85,21 @@ def table(data: Path, /, descriptors: str = "hog+colour", parts: bool = True):
     print(f"CPU time a frame: {own:.0f} ms; DIS flow {peer:.1f} ms; ratio {own / peer:.2f}")
 
 
-def harder_forms(folder, truths, length=24):
-    """The start of a sequence, in each of its harder forms."""
+def harder_forms(folder, truths, late=False):
+    """The start of a sequence, or else its end, in each of its harder forms."""
+    part = slice(-24, None) if late else slice(24)
     for kind, (change, names) in HARDER.items():
         if folder.name in names:
-            frames = [item.read() for item in as_video(folder / "frames")[:length]]
-            changed = change(frames, truths[:length], np.random.default_rng(0))
+            frames = [item.read() for item in as_video(folder / "frames")[part]]
+            changed = change(frames, truths[part], np.random.default_rng(0))
             yield kind, *map(np.array, zip(*changed, strict=True))
 
 
-def harder(data: Path, /):
-    """Jaccard on the harder forms of some sequences."""
+def harder(data: Path, /, late: bool = False):
+    """Jaccard on the harder forms of some sequences. The fit never sees the `late` frames."""
     scores = {}
     for sequence in sequences(data):
-        for kind, frames, truths in harder_forms(*sequence):
+        for kind, frames, truths in harder_forms(*sequence, late):
             scores.setdefault(kind, []).append(jaccard(nc.segment_video(frames).masks, truths))
     for kind, each in scores.items():
         print(f"{kind:12} {np.mean(each):.3f}, from {np.round(each, 2)}")
