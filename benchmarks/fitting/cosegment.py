@@ -130,7 +130,7 @@ def _evidence(weights, group):
 
 
 def _log_odds(weights, group):
-    """Of all superpixels, as the graph cut gets them."""
+    """Of all superpixels. `growth` is left out, since it only offsets what the graph cut trims."""
     first = evidence = _evidence(weights, group)
     guess = replace(group.values[LIKELIHOOD], weights=weights)
     for _ in range(SETTINGS.consensus.rounds):
@@ -139,7 +139,7 @@ def _log_odds(weights, group):
         evidence = [
             with_votes(each, guess.poll(at, votes), weights) for at, each in enumerate(first)
         ]
-    return np.concatenate([each.log_odds() for each in evidence]) + weights.growth
+    return np.concatenate([each.log_odds() for each in evidence])
 
 
 def _derivatives(log_odds, group):
@@ -153,7 +153,7 @@ def _derivatives(log_odds, group):
         jaccard_slope = (inside - shared / union * (1 - inside)) * variance
         slopes.append(areas * (_LOG_LOSS * (expit(own) - inside) - jaccard_slope / union))
         bends.append(areas / union * (variance + 0.01))
-    return np.concatenate(slopes) / len(slopes), np.concatenate(bends) / len(bends)
+    return np.concatenate(slopes) / _MOST_IMAGES, np.concatenate(bends) / _MOST_IMAGES
 
 
 def _regressions(groups):
