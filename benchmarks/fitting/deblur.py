@@ -14,7 +14,7 @@ import napari_composition as nc
 from napari_composition.formats.intake import as_collection
 from napari_composition.optics.intensities import Intensities
 from napari_composition.optics.patches import most_textured_window
-from napari_composition.tasks.deblur.estimation import WEIGHTS, DeblurWeights, estimate
+from napari_composition.tasks.deblur.estimation import WEIGHTS, DeblurWeights, Pyramid
 from napari_composition.tasks.deblur.kernels import recentre
 
 from .grid_search import best
@@ -31,7 +31,8 @@ class Case:
 @cache
 def psnr(case, weights):
     grey, ceiling = Intensities.read(as_collection(case.blurred)[0]).grey()
-    kernel = recentre(estimate(grey, ceiling, lambda: None, recurrence=True, fitted=weights)[-1])
+    pyramid = Pyramid(grey, ceiling, lambda: None, recurrence=True, fitted=weights)
+    kernel = recentre(pyramid.polished(pyramid.estimate()[-1]))
     return decibels(aligned_error(nc.deconvolve(case.blurred, kernel), case.sharp, 15))
 
 

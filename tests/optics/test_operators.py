@@ -10,7 +10,7 @@ from napari_composition.optics.fourier import Observation, gradients, gradients_
 from napari_composition.optics.spectra import image_of, spectrum_of
 from napari_composition.optics.tone import bent, straightened
 from napari_composition.tasks.deblur import kernels
-from napari_composition.tasks.deblur.estimation import strong_edges_adjoint
+from napari_composition.tasks.deblur.edges import strong_edges_adjoint
 from napari_composition.tasks.upscale import lens
 
 LOPSIDED = np.array([[0, 1, 0], [0, 4, 2], [1, 0, 0]], np.float32) / 8

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
+from ..common.threads import kernel
 from .patches import Floats, PatchAverage, cut, grid
 
 _SIDE = 6
@@ -39,16 +40,32 @@ def denoise(image: Floats, threshold: Floats | float, phase: int = 0) -> Floats:
 
     Every second patch is used. `phase` picks which, so that repeated calls leave no grid.
     """
-    basis, pasted = cosines(_SIDE), PatchAverage(image.shape, _SIDE)
+    basis = np.pad(cosines(_SIDE), [(0, 0), (0, 1)])  # to a multiple of four patterns
+    back, pasted = basis.T.copy(), PatchAverage(image.shape, _SIDE)
     corners = grid(image.shape, _SIDE, 2, offset=phase % 2)
     middles = corners + _SIDE // 2 * (image.shape[1] + 1)
-    limits = np.broadcast_to(threshold, image.shape).ravel()[middles, None].astype(np.float32) ** 4
+    limits = np.broadcast_to(threshold, image.shape).ravel()[middles].astype(np.float32)
+    limits = np.square(np.square(limits)) + np.float32(1e-30)
     for start in range(0, len(corners), _BATCH):
         batch = corners[start : start + _BATCH]
         patches, means = cut(image, batch, _SIDE)
         strengths = patches @ basis
-        kept = np.square(np.square(strengths))
-        kept /= kept + limits[start : start + _BATCH]
-        sparsity = 1 / (1 + np.einsum("ij,ij->i", kept, kept))
-        pasted.paste(batch, (strengths * kept) @ basis.T, means, sparsity)
+        sparsity = _shrink(strengths, limits[start : start + _BATCH])
+        pasted.paste(batch, strengths @ back, means, sparsity)
     return pasted.average(image)
+
+
+@kernel
+def _shrink(strengths: Floats, limits: Floats) -> Floats:
+    """In place. Returns each patch's weight, which is higher the fewer patterns it keeps."""
+    weights, kept = np.empty(len(strengths), np.float32), np.empty(strengths.shape[1], np.float32)
+    for i in range(len(strengths)):
+        patch, limit, count = strengths[i], limits[i], np.float32(1)
+        for j in range(len(kept)):
+            power = patch[j] * patch[j]
+            share = power * power / (power * power + limit)
+            patch[j], kept[j] = patch[j] * share, share * share
+        for j in range(0, len(kept), 4):
+            count += (kept[j] + kept[j + 1]) + (kept[j + 2] + kept[j + 3])
+        weights[i] = 1 / count
+    return weights

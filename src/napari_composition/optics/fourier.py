@@ -108,11 +108,12 @@ class Observation:
         predicted = self._subsampled(self.transfer * prior)
         weight = 1 / (1 + self._folded(self.power / penalty))
         if steps:
-            self._fill(predicted, weight, steps)
+            self.fill(predicted, weight, steps)
         misfit = weight * (spectrum_of(self.observed) - predicted)
         return image_of(prior + self.transfer.conj() * (1 / penalty) * self._spread(misfit))
 
-    def _fill(self, predicted: Spectrum, weight: Floats, steps: int) -> None:
+    def fill(self, predicted: Spectrum, weight: Floats, steps: int) -> None:
+        """Move the unknown pixels towards `predicted`, with a `weight` for each frequency."""
         pull = image_of(weight * (predicted - spectrum_of(self.observed)))
         free = self.unknown & ((self.observed > self.least) | (pull > 0))
         pull *= free

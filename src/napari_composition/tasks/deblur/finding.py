@@ -5,24 +5,23 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...execution.job import Job
 from ...images.item import Item
 from ...optics.intensities import Intensities
-from ...optics.patches import Floats
-from . import estimation, kernels, linearity
+from ...optics.patches import Floats, most_textured_window
+from . import kernels, linearity
+from .estimation import LATE_START, Pyramid
 from .lamps import without_lamps
 from .settings import BlurEstimation
 from .verification import Verdict, judge
 
 Region = tuple[int, int, int, int]  # top, left, bottom, right
 MIN_SIDE = 48
-# The coarse levels can take a pattern for the blur. So a wide kernel that is rejected, or is in
-# pieces, is estimated again from a coarser level, and then from a finer one.
-_RUNAWAY_RADIUS, _WHOLE, _OTHER_STARTS = 4, 0.85, (-1, 3)
-_WIDE = 0.018  # of the image: such a radius is blurred even at the coarsest level
-_AMPLE_MARGIN = 0.2  # with this, a kernel in pieces is a path with faint stretches
+_SEARCHED_SIDE = 1280
+_RUNAWAY_RADIUS = 4  # a wider kernel that is rejected may be a pattern of the coarse levels
 _SHARE_WEIGHT = 0.1  # of the quick test of the tone, beside the score
 _LATE_MARGIN = 0.08  # each further try is another chance of being convinced by accident
 
@@ -40,8 +39,9 @@ class Blur:
 def find_blur(item: Item, job: Job, settings: BlurEstimation, region: Region | None) -> Blur:
     top, left, bottom, right = np.maximum(region or (0, 0, *item.shape), 0)
     picture, window = Intensities.read(item), np.s_[top:bottom, left:right]
-    if _is_blank(picture.grey(window)[0], item, region):
+    if _is_blank(picture.channels[window], item, region):
         return Blur(kernels.IDENTITY, [], f"{item.name} is blank.")
+    window = _narrowed(picture, window)
     unlit = without_lamps(picture)
     tone = linearity.expected(item, picture, settings.tone, has_lamps=unlit is not None)
     if unlit:
@@ -60,13 +60,11 @@ def _search(
     tone: tuple[bool, bool],
 ) -> Blur:
     @cache
-    def grey(is_curved: bool) -> tuple[Floats, float]:
-        return picture.grey(window, is_curved=is_curved)
+    def pyramid(is_curved: bool) -> Pyramid:
+        grey = picture.grey(window, is_curved=is_curved)
+        return Pyramid(*grey, job.check, recurrence=settings.recurrence)
 
-    def estimate(is_curved: bool, skip: int) -> Blur:
-        history = estimation.estimate(
-            *grey(is_curved), job.check, recurrence=settings.recurrence, skip=skip
-        )
+    def found(history: Sequence[Floats], is_curved: bool) -> Blur:
         return Blur(kernels.recentre(history[-1]), history, is_curved=is_curved)
 
     def is_slight(blur: Blur) -> bool:
@@ -74,44 +72,53 @@ def _search(
 
     @cache
     def judged(blur: Blur) -> Verdict:
-        return judge(grey(blur.is_curved)[0], blur.kernel, recurrence=settings.recurrence)
+        return judge(pyramid(blur.is_curved).image, blur.kernel, recurrence=settings.recurrence)
 
     is_curved, is_open = tone
-    blur = estimate(is_curved, 0)
-    if is_open and not is_slight(blur):
+    blur = found(pyramid(is_curved).estimate(), is_curved)
+    if is_slight(blur):
+        return Blur(kernels.IDENTITY, blur.history, f"{item.name} is sharp already.")
+    if is_open:
         # A kernel makes up for some of a wrong tone, so in any doubt the other tone gets its own.
         share = linearity.curve_share(picture, window, blur.kernel)
         if share < linearity.SURELY_CURVED if is_curved else share > linearity.SURELY_LINEAR:
-            other = estimate(not is_curved, 0)
             lean = _SHARE_WEIGHT * max(share - linearity.UNDECIDED, 0)
-            blur = max(blur, other, key=lambda each: judged(each).score + lean * each.is_curved)
-    if is_slight(blur):
-        return Blur(kernels.IDENTITY, blur.history, f"{item.name} is sharp already.")
-    for skip in _OTHER_STARTS:
-        is_whole = kernels.wholeness(blur.kernel) > _WHOLE
-        is_sound = judged(blur).margin > (0 if is_whole else _AMPLE_MARGIN)
-        radius = kernels.radius(blur.kernel)
-        began_late = skip < 0 and radius > _WIDE * min(grey(blur.is_curved)[0].shape)
-        if (is_sound and not began_late) or radius < _RUNAWAY_RADIUS:
-            break
-        other = estimate(blur.is_curved, skip)
+            both = blur, found(pyramid(not is_curved).estimate(), not is_curved)
+            blur = max(both, key=lambda each: judged(each).score + lean * each.is_curved)
+    if judged(blur).margin <= 0 and kernels.radius(blur.kernel) > _RUNAWAY_RADIUS:
+        other = found(pyramid(blur.is_curved).estimate(LATE_START), blur.is_curved)
         if not is_slight(other) and judged(other).margin > _LATE_MARGIN:
-            blur = max(blur, other, key=lambda each: judged(each).score)
+            blur = other
     if not settings.verify or judged(blur).margin > 0:
-        return blur
+        kernel = pyramid(blur.is_curved).polished(blur.history[-1])
+        return found([*blur.history, kernel], blur.is_curved)
     note = f"No blur was found whose removal improves {item.name}."
     return Blur(kernels.IDENTITY, blur.history, note)
 
 
-def _is_blank(grey: Floats, item: Item, region: Region | None) -> bool:
+def _narrowed(picture: Intensities, window: tuple[slice, slice]) -> tuple[slice, slice]:
+    """The part of a large window with the most edges, which is enough for any kernel."""
+    middle = picture.channels[(*window, picture.channels.shape[2] // 2)]
+    if max(middle.shape) <= _SEARCHED_SIDE:
+        return window
+    step = 1 + min(middle.shape) // 512
+    spans = most_textured_window(picture.unit(middle[::step, ::step]), _SEARCHED_SIDE // step)
+    rows, columns = (
+        slice(at.start + step * span.start, min(at.start + step * span.stop, at.stop))
+        for at, span in zip(window, spans, strict=True)
+    )
+    return rows, columns
+
+
+def _is_blank(channels: NDArray, item: Item, region: Region | None) -> bool:
     """Refuses what is too small or too plain, except for a blank plane of a stack."""
     where = f"The region in {item.name}" if region else item.name
-    if min(grey.shape) < MIN_SIDE:
+    if min(channels.shape[:2]) < MIN_SIDE:
         raise InputError(
-            f"{where} is {grey.shape[0]} x {grey.shape[1]} pixels: too small to show its blur. "
-            f"Each side needs at least {MIN_SIDE}."
+            f"{where} is {channels.shape[0]} x {channels.shape[1]} pixels: too small to show its "
+            f"blur. Each side needs at least {MIN_SIDE}."
         )
-    if grey.min() < grey.max():
+    if (channels[0] != channels[0, 0]).any() or (channels != channels[0]).any():
         return False
     if region or not item.may_be_blank():
         raise InputError(f"{where} has no edges from which to tell the blur.")

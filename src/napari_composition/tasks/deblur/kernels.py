@@ -1,5 +1,8 @@
 """Fitting, trimming and enlarging blur kernels."""
 
+from collections.abc import Sequence
+
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -9,32 +12,56 @@ from ...optics.patches import Floats
 from ...optics.spectra import fast_side, filtered, image_of
 
 IDENTITY = np.ones((1, 1), np.float32)
-_FIT_STEPS = 40
+_FIT_STEPS = 30
+_LOOSENESS = 0.85  # how much of the data's hold on a loose change is let go
 _MOST_PIECES = 10
 _STRAY_MASS = 0.04
 _FAINT_PATH = 0.05  # of the peak
 
 
-def fit(power: Floats, cross: NDArray, shape: tuple[int, ...], blur: Floats) -> Floats:
+def fit(
+    power: Floats,
+    cross: NDArray,
+    shape: tuple[int, ...],
+    blur: Floats,
+    cost: Floats | float = 0.0,
+    loose: Sequence[Floats] = (),
+) -> Floats:
     """The non-negative kernel with the least squared error, starting from `blur` and at its size.
 
     The normal equations are given as spectra on a frame of `shape`: the sharp image's `power`,
-    and its product with the blurred one. Solved by accelerated projected gradients.
+    and its product with the blurred one. Each pixel's value also has a `cost`, which mostly decides
+    the `loose` changes of `blur`. Solved by accelerated projected gradients.
     """
     height, width = blur.shape
     lags = (2 * height - 1, 2 * width - 1)
     size = tuple(fast_side(n) for n in lags)
     normal = transfer(image_of(power)[centred(lags, shape)], size).real
-    target = image_of(cross)[centred(blur.shape, shape)]
+    target = image_of(cross)[centred(blur.shape, shape)] - cost
     rate = 1 / max(normal.max(), 1e-12)
-    fitted = ahead = blur
     padded = np.zeros(size, np.float32)
+
+    def response(values: Floats) -> Floats:
+        padded[:height, :width] = values
+        return filtered(padded, normal)[:height, :width]
+
+    if loose:
+        held = np.array([response(change).ravel() for change in loose])
+        overlaps = held @ np.reshape(loose, held.shape).T
+        released = _LOOSENESS * np.linalg.pinv(overlaps, 1e-5) @ held
+    fitted = ahead = blur
     for step in range(_FIT_STEPS):
-        padded[:height, :width] = ahead
-        slope = filtered(padded, normal)[:height, :width] - target
+        slope = response(ahead) - target
+        if loose:
+            slope -= (released @ (ahead - blur).ravel() @ held).reshape(blur.shape)
         fitted, before = np.maximum(ahead - rate * slope, 0), fitted
         ahead = fitted + step / (step + 3) * (fitted - before)
     return fitted / fitted.sum() if fitted.any() else blur
+
+
+def softened(blur: Floats, sigma: float) -> Floats:
+    """By a Gaussian, at the same size."""
+    return cv2.GaussianBlur(blur, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT) if sigma else blur
 
 
 def trim(blur: Floats, faint: float, margin: int) -> Floats:
@@ -67,6 +94,12 @@ def wholeness(blur: Floats) -> float:
     return float(mass.max() / mass.sum())
 
 
+def likeness(blur: Floats, other: Floats) -> float:
+    """The normalised correlation at the best shift."""
+    overlap = cv2.matchTemplate(np.pad(blur, max(other.shape)), other, cv2.TM_CCORR).max()
+    return float(overlap / np.linalg.norm(blur) / np.linalg.norm(other))
+
+
 def is_round(blur: Floats) -> bool:
     """Whether it is a filled spot, as from defocus."""
     blur = ndimage.gaussian_filter(np.pad(blur, 3), 0.7)  # noise makes it grainy
@@ -91,6 +124,13 @@ def moments(blur: NDArray) -> tuple[NDArray, NDArray]:
     places = np.indices(blur.shape).reshape(2, -1) - np.array(blur.shape)[:, None] // 2
     centre = places @ blur.ravel()
     return centre, (places * blur.ravel()) @ places.T - np.outer(centre, centre)
+
+
+def on_pixel(blur: Floats) -> Floats:
+    """Move the centre of mass to the nearest pixel. The blurred image cannot tell where it is."""
+    centre = moments(blur)[0]
+    blur = ndimage.shift(blur, np.round(centre) - centre, mode="grid-constant").clip(0)
+    return blur / blur.sum()
 
 
 def recentre(blur: Floats) -> Floats:

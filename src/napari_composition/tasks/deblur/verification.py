@@ -21,6 +21,7 @@ _LEAST_EVIDENCE = 0.025
 _SMOOTH, _DETAILED, _SHARP_ALREADY = 0.29, 0.45, 0.7
 _VAGUE = 0.05
 _SHARPNESS_WEIGHT = 0.3
+_RECURRENCE_WEIGHT, _THINNESS_WEIGHT = 0.23, 0.17
 
 
 class Verdict(NamedTuple):
@@ -43,6 +44,16 @@ def judge(image: Floats, blur: Floats, *, recurrence: bool) -> Verdict:
     sharpness = _evidence(image, blur, recurrence)
     evidence = sharpness + spectral - float(np.clip(spectral, -_VAGUE, _VAGUE))
     return Verdict(evidence - least, spectral + _SHARPNESS_WEIGHT * sharpness)
+
+
+def merit(image: Floats, blur: Floats, *, recurrence: bool) -> float:
+    """The best of several kernels fits the spectrum, is thin, and makes the patches recur."""
+    score = spectral_evidence(image, blur) - _THINNESS_WEIGHT * np.log(np.sqrt(blur).sum())
+    if recurrence:
+        frame = Observation(image, blur)
+        sharp = frame.solve(None, _SMOOTHING * frame.roughness, 8)[frame.inside]
+        score -= _RECURRENCE_WEIGHT * np.log(compose_across_scales(sharp).mismatch).mean()
+    return float(score)
 
 
 def _evidence(image: Floats, blur: Floats, recurrence: bool) -> float:
