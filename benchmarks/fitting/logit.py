@@ -18,7 +18,7 @@ def run_stages(stages, settings, values):
     values |= {SettingsOf(name): group for name, group in settings}
     for stage in stages:
         needs = [values[key] for key in stage.needs]
-        values |= {stage: stage.run(Job(), getattr(settings, stage.name), *needs)}
+        values |= {stage: stage.run(Job(), getattr(settings, stage.name, None), *needs)}
     return values
 
 
