@@ -2,10 +2,11 @@
 
 - The airlight is fitted on generated haze, on Middlebury's scenes under many kinds of haze, and on
   the real photographs, whole and cropped.
-- The transmission is fitted on generated haze alone.
+- The transmission is fitted on generated haze alone, with the airlights that the first step gives.
 - Whether a picture is hazy is fitted on all those against clear photographs, in colour and grey.
 
-Each fold leaves out whole places, scenes and classes. O-HAZE is in no fit.
+Each place or scene is scored with the first and the last step refitted without it. O-HAZE is in no
+fit, nor are the photographs from which the unseen haze is generated.
 """
 
 import json
@@ -33,7 +34,7 @@ from .generated_haze import SIZE, add_haze, generate
 from .haze_losses import Lesson, fit_airlight, fit_transmission
 from .logit import rounded
 
-FOLDS, GENERATED, UNSEEN = 4, 420, 80
+GENERATED, UNSEEN = 420, 80
 # How much a picture of each kind counts for the airlight, and for whether it is hazy.
 MASSES = defaultdict(
     lambda: (0, 0),
@@ -180,24 +181,23 @@ def report(title, cases, kinds, score, worst):
 def cross_validate(data, path):
     cases = list(all_cases(data))
     generated = [case for case in cases if case.kind == "generated"]
-    first = fit_airlight(generated)
-    surveys = {case: case.surveyed(first) for case in cases if case.haziness_mass}
+    known = [case for case in cases if case.mass]
+    airlight = fit_airlight(known)
+    surveys = {case: case.surveyed(airlight) for case in cases if case.haziness_mass}
     lessons = [Lesson.of(surveys[case], case.truth / np.float32(255)) for case in generated]
     transmission = TransmissionWeights(**fit_transmission(lessons))
-
-    def fit(seen):
-        airlight = fit_airlight([case for case in seen if case.mass])
-        return DehazeWeights(airlight, transmission, fit_haziness(seen, surveys))
-
-    groups = list(dict.fromkeys(case.group for case in cases if case.group))
-    weights = {None: fit(cases)}
-    for fold in range(FOLDS):
-        unseen = groups[fold::FOLDS]
-        weights |= dict.fromkeys(unseen, fit([case for case in cases if case.group not in unseen]))
+    weights = {None: DehazeWeights(airlight, transmission, fit_haziness(cases, surveys))}
+    for group in {case.group for case in cases} - {None}:
+        seen = [case for case in known if case.group != group]
+        weights[group] = DehazeWeights(
+            fit_airlight(seen) if len(seen) < len(known) else airlight,
+            transmission,
+            fit_haziness([case for case in cases if case.group != group], surveys),
+        )
     if path:
         path.write_text(json.dumps(rounded(asdict(weights[None])), indent=2) + "\n")
 
-    made = ("unseen, a sky", "unseen, no sky")
+    first, made = fit_airlight(generated), ("unseen, a sky", "unseen, no sky")
     kinds = ("real", "skyless", "middlebury", *made)
     report("Airlight, from generated haze alone", cases, kinds, lambda case: case.error(first), max)
     report("Airlight", cases, kinds, lambda case: case.error(weights[case.group].airlight), max)

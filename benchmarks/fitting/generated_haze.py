@@ -27,7 +27,7 @@ class Hazy(NamedTuple):
 def generate(photographs, rng):
     """One hazy picture, from a list of 8-bit photographs, each with the mask of its object."""
     scene, depth = staged(photographs, rng)
-    return add_haze(scene, depth, rng, is_outdoors=rng.random() < 0.6)
+    return add_haze(scene, depth, rng, is_outdoors=rng.random() < 0.5)
 
 
 def staged(photographs, rng):

@@ -12,6 +12,7 @@ from .pairs import Pairs
 
 CANDIDATES = 512
 _CELLS, _CELL = 300, 12  # about this many cells, of this many pixels each way
+_WINDOW = 5  # cells each way
 _PAIRS = 1000
 _UNKNOWN_SHARE = (0.15, 15)  # what is assumed without pairs, and how many pairs that is worth
 _FLAT, _FAINT = 0.004, 0.015  # the contrast of a sky, and of what is nearly lost in the haze
@@ -94,20 +95,17 @@ def cell_cues(cells: Cells, candidates: Floats) -> dict[str, Floats]:
         "depth_continues": np.log(_near(steps**2, 0.02).mean((1, 2))),
         "unlike_scene": np.log(0.03 + np.linalg.norm(hue - _hue(cells.mean.mean((0, 1))), axis=1)),
     }
-    for side in (5, 8):
-        # In a wide window, each channel is black somewhere, and so shows the veil alone.
-        every = (slice(None, None, side // 3 + 1),) * 2
-        low = _rows(local_minimum(cells.low, side)[every])
-        veil = low.mean(1) + 1e-3
-        alike = _near(_squared_distances(hue, low / veil[:, None]), 0.02)
-        cues[f"hue_of_blacks_{side}"] = np.log(0.01 + alike @ veil / veil.sum())
+    # In a wide window, each channel is black somewhere, and so shows the veil alone.
+    low = _rows(local_minimum(cells.low, _WINDOW)[::2, ::2])
+    high = _rows(local_maximum(cells.high, _WINDOW)[::2, ::2])
+    veil = low.mean(1).clip(0) + 1e-3
+    alike = _near(_squared_distances(hue, low / veil[:, None]), 0.02)
     # No contrast can be greater than the transmission.
-    low, high = (
-        _rows(at[::2, ::2]) for at in (local_minimum(cells.low, 5), local_maximum(cells.high, 5))
-    )
     room = least_transmission(low, candidates[:, None]).clip(0) + 0.03
-    cues["excess_contrast"] = np.log(((high - low).mean(1) + 0.02) / room).clip(0).mean(1)
-    return cues
+    return cues | {
+        "hue_of_blacks": np.log(0.01 + alike @ veil / veil.sum()),
+        "excess_contrast": np.log(((high - low).mean(1) + 0.02) / room).clip(0).mean(1),
+    }
 
 
 def pair_cues(pairs: Pairs, candidates: Floats) -> dict[str, Floats]:

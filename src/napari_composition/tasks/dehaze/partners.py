@@ -27,11 +27,10 @@ class Partners:
     centres: NDArray  # (n, 2, 2): each patch's row and column, as fractions of the image
     log_ratio: Floats  # of the first patch's transmission to the second's
     misfit: Floats  # their distance, each scaled to length 1
-    strength: Floats  # how far the fainter one is from the airlight
 
     @classmethod
     def none(cls) -> "Partners":
-        return cls(np.zeros((0, 2, 2)), *np.zeros((3, 0), np.float32))
+        return cls(np.zeros((0, 2, 2)), *np.zeros((2, 0), np.float32))
 
 
 def find_partners(offsets: Floats) -> Partners:
@@ -44,9 +43,7 @@ def find_partners(offsets: Floats) -> Partners:
     kept = is_apart & (is_apart.cumsum(1) <= PARTNERS) & np.isfinite(squares)
     ends = np.column_stack([kept.nonzero()[0], found[kept]])
     first, second = strength[ends].T
-    return Partners(
-        centres[ends], np.log(first / second), np.sqrt(squares[kept]), np.minimum(first, second)
-    )
+    return Partners(centres[ends], np.log(first / second), np.sqrt(squares[kept]))
 
 
 def _describe(offsets: Floats, area: int, step: int) -> tuple[Floats, Floats, NDArray]:

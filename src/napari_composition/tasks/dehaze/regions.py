@@ -22,7 +22,7 @@ class Regions:
     """`cues` has a table for each field of `TransmissionWeights`."""
 
     superpixels: Superpixels
-    log_bound: Floats  # the transmission if the region's darkest pixel were black
+    log_bound: Floats  # the transmission if the region's extreme pixel were black, or white
     least: Floats  # likewise for its average pixel, or what a sky keeps
     links: NDArray  # (n, 2): neighbours, then partners
     log_ratios: Floats  # of the partners
@@ -35,8 +35,7 @@ class Regions:
         offsets = image - airlight
         distance = np.sqrt(3 * brightness(offsets**2))
         superpixels = _divide(offsets, distance)
-        least, darkest, whitest, detail, distance = _measure(superpixels, image, airlight, distance)
-        bound = np.maximum(darkest, whitest) + 0.03
+        least, bound, detail, distance = _measure(superpixels, image, airlight, distance)
         log_bound, neighbours = np.log(bound), superpixels.pairs
         first, second = neighbours.T
         places = superpixels.centres[:, 1:] - 0.5
@@ -57,19 +56,17 @@ class Regions:
             "hole": closed - log_bound,
             "distance": np.log(distance + 0.03) - log_bound,
             "saturation": (np.ptp(shares, axis=1) / bound).clip(0, 1.5),
-            "edges": _around(superpixels, np.log(edges + 0.005) + 3),
             "blank": superpixels.pool(blank),
         }
         level = {
             "log_bound": log_bound,
-            "log_bound_squared": (log_bound + 1.3) ** 2 / 2,
+            "edges": _around(superpixels, np.log(edges + 0.005) + 3),
             "beside_nearer": nearest - log_bound,
             "texture": texture,
             "height": height * log_bound,
             "evenness": _around(superpixels, even),
             "like_airlight": np.exp(-distance / 0.05),
         }
-        trust = {"white": log_bound - np.log(darkest + 0.03), "below_ground": ground - log_bound}
         steps = np.linalg.norm(superpixels.colours[first] - superpixels.colours[second], axis=1)
         rise = height[first] - height[second]
         border = {
@@ -83,7 +80,6 @@ class Regions:
         partner = {
             "bias": np.ones_like(below),
             "misfit": np.log(partners.misfit + 0.03) + 2,
-            "strength": np.log(partners.strength) + 2,
             "ratio": np.abs(partners.log_ratio),
             "nearer_is_lower": np.tanh(10 * partners.log_ratio * below),
         }
@@ -91,7 +87,7 @@ class Regions:
         ends = labels[*np.moveaxis(partners.centres * labels.shape, 2, 0).astype(int)]
         cues = {
             "level": shared | level,
-            "trust": shared | trust,
+            "trust": shared | {"below_ground": ground - log_bound},
             "border": border,
             "slope": {"rise": 3 * rise},
             "partner": partner,
@@ -115,7 +111,10 @@ def _divide(offsets: Floats, distance: Floats) -> Superpixels:
 def _measure(
     superpixels: Superpixels, image: Floats, airlight: NDArray, distance: Floats
 ) -> tuple[Floats, ...]:
-    """Leaves out the rim of each region, whose pixels may belong to another depth."""
+    """Each region's mean bound, its greatest, its detail and its distance from the airlight.
+
+    The rim of a region is left out, as its pixels may belong to another depth.
+    """
     labels, square = superpixels.labels, np.ones((3, 3))
     is_inner = cv2.erode(labels, square) == cv2.dilate(labels, square)
     dark = least_transmission(image, airlight).clip(0, 1)
@@ -128,7 +127,7 @@ def _measure(
     darkest = least.copy()
     np.maximum.at(darkest, labels.ravel(), (dark * is_inner).ravel())
     whitest = (white + np.sqrt((squares - white**2).clip(0))).clip(0, 1)
-    return least, darkest, whitest, detail, distance
+    return least, np.maximum(darkest, whitest) + 0.03, detail, distance
 
 
 def _spread(extreme: np.ufunc, values: Floats, neighbours: NDArray, rounds: int) -> Floats:
