@@ -59,7 +59,11 @@ def score(weights, group):
     """By superpixels, before the graph cut."""
     own, scores = replace(group[0], weights=weights), []
     objects = own.objects(Job(), {})
+    trust = own.trust(Job(), objects, {})
     for index, inside in enumerate(group[1]):
-        areas, mask = own.guess.scenes[index].superpixels.areas, own.log_odds(objects, index, 1) > 0
+        areas, mask = (
+            own.guess.scenes[index].superpixels.areas,
+            own.log_odds(objects, index, trust) > 0,
+        )
         scores.append(areas @ (mask * inside) / (areas @ np.maximum(mask, inside)))
     return np.mean(scores)

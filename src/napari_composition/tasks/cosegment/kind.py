@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ...descriptors.pyramid import Pyramid
 from ...execution.job import Job
 from ...images.pixels import resize
 from .likelihood import FirstGuess
@@ -38,10 +37,9 @@ def objects_in(
     job: Job, guess: FirstGuess, indices: list[int], log_odds: Callable[[int], NDArray]
 ) -> Objects:
     def mean(at: int) -> tuple[int, NDArray[np.float32]]:
-        index, pyramid = indices[at], guess.pyramids[indices[at]]
-        chances = expit(2 * log_odds(index)).astype(np.float32).take(guess.labels[index])
-        inside = resize(chances, pyramid.grid().shape[1:3]).ravel()
-        return key_of(guess, index), _unit(inside @ pyramid.vectors)
+        index = indices[at]
+        inside = _on_grid(guess, index, log_odds(index)).ravel()
+        return key_of(guess, index), _unit(inside @ guess.pyramids[index].vectors)
 
     return job.map(mean, len(indices), share=0)
 
@@ -68,19 +66,39 @@ def are_foreign(
 
 def likeness(guess: FirstGuess, index: int, objects: Objects) -> dict[str, NDArray[np.float32]]:
     """Cues on the image's grid."""
-    pyramid: Pyramid = guess.pyramids[index]
-    cosines = np.sort(_unit(pyramid.grid()[0]) @ _others(guess, index, objects), 2)
+    cosines = np.sort(_unit(guess.pyramids[index].grid()[0]) @ _others(guess, index, objects), 2)
     # A bicycle is like the objects of those images in which a rider has one. Only the rider is
     # also like the third of the objects that are least like it.
     least, mean = cosines[..., : max(cosines.shape[2] // 3, 1)].mean(2), cosines.mean(2)
     peak = max(float(np.sort(least, None)[-_PEAK_CELLS:].mean()), 0.05)
     return {
-        "like_all": 4 * least / peak,
-        "like_some": 8 * mean,
-        "usual_like_all": np.full_like(least, 8 * least.mean()),
-        "usual_like_some": np.full_like(least, 8 * mean.mean()),
-        "peak_like_all": np.full_like(least, 8 * peak),
+        "like_all": least / peak,
+        "like_some": mean,
+        "usual_like_all": np.full_like(least, least.mean()),
+        "usual_like_some": np.full_like(least, mean.mean()),
     }
+
+
+def background_likeness(
+    job: Job,
+    guess: FirstGuess,
+    indices: list[int],
+    log_odds: Callable[[int], NDArray],
+    objects: Objects,
+) -> float:
+    """How like the objects a usual background is, against the likest places in its image."""
+
+    def one(at: int) -> float:
+        index = indices[at]
+        outside = _on_grid(guess, index, -log_odds(index))
+        return (likeness(guess, index, objects)["like_all"] * outside).sum() / (outside.sum() + 1)
+
+    return float(np.median(job.map(one, len(indices), share=0)))
+
+
+def _on_grid(guess: FirstGuess, index: int, log_odds: NDArray) -> NDArray[np.float32]:
+    chances = expit(2 * log_odds).astype(np.float32).take(guess.labels[index])
+    return resize(chances, guess.pyramids[index].grid().shape[1:3])
 
 
 def _others(guess: FirstGuess, index: int, objects: Objects) -> NDArray[np.float32]:

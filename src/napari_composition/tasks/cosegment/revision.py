@@ -18,7 +18,7 @@ from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...segmentation.cues import NamedCues, weighted
 from ...segmentation.evidence import BlendWeights
-from .kind import Objects, are_foreign, examples, likeness, objects_in
+from .kind import Objects, are_foreign, background_likeness, examples, likeness, objects_in
 from .likelihood import FirstGuess
 from .recurrence import gain_threshold
 
@@ -28,6 +28,8 @@ _ROUNDS, _MOST_ODDS = 3, 8.0
 _SOUP = BlendWeights(overlap=10.0, evidence=1.0, soup=2.0, offset=0.0)
 # The votes outline thin parts better, so they keep most of the say where the two nearly agree.
 _AGREEMENTS, _SAYS = (0.5, 0.8), (1.0, 0.4)
+# The network finds much of a micrograph or a plain scene alike. There the votes have to stand.
+_BACKGROUND_LIKENESSES = 0.6, 0.75
 _TEACHERS_SHARE = 1 / 3  # of the examples, at least
 
 
@@ -59,6 +61,15 @@ class Revision:
             objects = objects_in(job, guess, loose, partial(self._own, objects)) + settled
         return objects
 
+    def trust(self, job: Job, objects: Objects, fixed: Mapping[int, NDArray]) -> float:
+        """From 0 to 1: how far the objects stand out from what the votes took for background."""
+
+        def log_odds(index: int) -> NDArray:
+            return fixed[index] if index in fixed else self.voted[index] + self.guess.weights.growth
+
+        alike = background_likeness(job, self.guess, examples(self.guess, fixed), log_odds, objects)
+        return float(np.interp(alike, _BACKGROUND_LIKENESSES, (1, 0)))
+
     def cues(self, objects: Objects, index: int) -> NamedCues:
         guess, scene = self.guess, self.guess.scenes[index]
         maps, centres = likeness(guess, index, objects), scene.superpixels.centres
@@ -77,7 +88,7 @@ class Revision:
         agreement = areas @ np.minimum(new, old) / (areas @ np.maximum(new, old) + 1e-9)
         plain = np.zeros_like(evidence.for_segments)
         own = replace(evidence, for_superpixels=own, for_segments=plain, weights=_SOUP).log_odds()
-        say = min(strength, 1) * np.interp(agreement, _AGREEMENTS, _SAYS)
+        say = strength * np.interp(agreement, _AGREEMENTS, _SAYS)
         return (voted + say * (own - voted) - growth).astype(np.float32)
 
     def _own(self, objects: Objects, index: int) -> NDArray[np.float32]:
@@ -97,6 +108,7 @@ def revised(
     revision = Revision(guess, voted, WEIGHTS)
     if not (objects := revision.objects(job, fixed)):
         return []
+    strength = min(strength, 1) * revision.trust(job, objects, fixed)
     work = partial(revision.log_odds, objects, strength=strength)
     return [SpooledList.of(job, work, len(voted), share=0)]
 
