@@ -10,7 +10,9 @@ CLEAR, FOGGY = data.stereo_motorcycle()[0][::2, ::2], foggy_motorcycle()[::2, ::
 
 
 @pytest.mark.parametrize(
-    ("channels", "error", "floor"), [(slice(3), 0.08, 16.6), (1, 0.04, 19)], ids=["colour", "grey"]
+    ("channels", "error", "floor"),
+    [(slice(3), 0.05, 20.5), (1, 0.05, 20.5)],
+    ids=["colour", "grey"],
 )
 def test_fog_without_a_sky_is_removed_and_its_colour_found(channels, error, floor):
     result = nc.dehaze(FOGGY[..., channels])

@@ -6,6 +6,9 @@ from skimage.metrics import peak_signal_noise_ratio as psnr
 import napari_composition as nc
 from napari_composition.samples.degraded import FOG_AIRLIGHT, foggy_motorcycle
 from napari_composition.tasks.dehaze.pairs import find_pairs
+from napari_composition.tasks.dehaze.partners import find_partners
+from napari_composition.tasks.dehaze.transmission import Springs
+from napari_composition.tasks.dehaze.veil import find_veil
 
 CLEAR, FOGGY = data.stereo_motorcycle()[0][::2, ::2], foggy_motorcycle()[::2, ::2]
 
@@ -29,6 +32,48 @@ def test_pairs_across_two_depths_give_the_ratio_of_their_transmissions():
     across = (near < 0.5) & (far > 0.5) & (pairs.correlation > 0.98)
     assert across.sum() > 100
     assert np.median(pairs.ratio[across]) == pytest.approx(0.3, abs=0.02)
+
+
+def test_partners_give_that_ratio_once_the_airlight_is_taken_off():
+    scene = np.hstack([veiled(CLEAR[:120, :90], t, FOG_AIRLIGHT) for t in (0.27, 0.9)])
+    partners = find_partners(np.float32(scene / 255 - FOG_AIRLIGHT))
+    first, second = partners.centres[..., 1].T
+    across = (first < 0.5) & (second > 0.5)
+    assert across.sum() > 500
+    assert np.exp(np.median(partners.log_ratio[across])) == pytest.approx(0.3, abs=0.03)
+
+
+def test_the_springs_rest_at_the_least_squares_solution():
+    rng = np.random.default_rng(0)
+    levels, differences = rng.normal(size=12), rng.normal(size=40)
+    trust, stiffness = rng.uniform(0.1, 2, 12), rng.uniform(0.1, 2, 40)
+    links = rng.integers(12, size=(40, 2))  # with loops and repeats, as partners have
+    rows = np.vstack([np.eye(12), np.eye(12)[links[:, 0]] - np.eye(12)[links[:, 1]]])
+    roots = np.sqrt(np.r_[trust, stiffness])
+    wanted = np.linalg.lstsq(rows * roots[:, None], np.r_[levels, differences] * roots)[0]
+    rest = Springs(levels, trust, links, differences, stiffness).rest()
+    assert rest == pytest.approx(wanted, abs=0.01)
+
+
+def test_the_veil_rises_only_where_haze_outshines_the_airlight():
+    light = np.linspace(1.2, 0.8, 186)[:, None]
+    hazy = np.float32(0.05 * CLEAR[::2, ::2] / 255 + 0.6 * light)
+    veil = find_veil(hazy, np.full(3, 0.65, np.float32), np.zeros(hazy.shape[:2], np.float32))
+    assert veil[:, 0].min() > 1.15
+    assert veil[:, -1].max() < 1.02
+
+
+def test_an_error_in_the_airlight_makes_nothing_mauve_and_purple_stays():
+    scene = CLEAR[::2, ::2, 1:2].repeat(3, 2)
+    scene[-30:, :30] = (160, 20, 160)
+    cleared = nc.dehaze(
+        veiled(scene, np.linspace(0.2, 0.6, len(scene))[:, None], (0.8, 0.8, 0.8)),
+        airlight=(0.78, 0.82, 0.78),
+        settings={"transmission": {"spare_clear": False}},
+    ).image.astype(int)
+    purple = cleared[..., ::2].min(2) - cleared[..., 1]
+    assert purple[:-40].max() <= 2
+    assert purple[-25:, :25].min() > 100
 
 
 def test_a_clear_photograph_is_spared_unless_the_user_insists():

@@ -10,7 +10,7 @@ from .pairs import Pairs
 from .regions import Regions
 from .weights import DehazeWeights, weighted
 
-_ODDS = (0.5, 1.5)  # the log odds at which none of the haze goes, and all
+_ODDS = (1.0, 2.4)  # the log odds at which none of the haze goes, and all
 _DEPTH = (0.12, 0.16)  # likewise, the range of the veil over the picture
 _SIDE = 21  # of a neighbourhood at half size
 # The values at which each sign of water is absent and complete. Too few pictures exist to fit them.
