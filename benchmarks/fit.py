@@ -10,7 +10,8 @@
 
 A task whose stages are fitted in turn has `cross_validate(data, path)` instead. So have `layout`,
 a part of Co-segment, and `clicks`, the correcting click. Each names its own file as `PATH`, as do
-`proposals` and `proposals_at`, which weigh the segments of SAM 2.
+`proposals` and `proposals_at`, which weigh the segments of SAM 2, and `revision`, Co-segment's last
+round with DINOv2.
 """
 
 import json

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import tyro
 from cosegment_data import classes, jaccards
+from pretrained_data import cached
 from reviewer import next_click
 from scipy import ndimage
 
@@ -56,4 +57,5 @@ def main(
 
 
 if __name__ == "__main__":
-    tyro.cli(main)
+    with cached():
+        tyro.cli(main)

@@ -1,27 +1,33 @@
 """The scores of SAM 2's candidates in Segment at a point. A group is a class.
 
-The click is a random pixel of the mask. The fit aims at the part of the mask that holds it, and
-the score is against the whole mask.
+The click is a random pixel of the mask. The fit aims at the part of the mask that holds it, and the
+score is of the final mask against the whole one. CACHE is as for `proposals`.
 """
 
 from importlib.resources import files
+from unittest.mock import patch
 
 import numpy as np
-from cosegment_data import classes
+from cosegment_data import classes, jaccards
+from pretrained_data import cached
 
 import napari_composition as nc
 from napari_composition.execution.job import Job
+from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.segmentation.clicks.closeup import part_at
-from napari_composition.segmentation.proposals.blending import WEIGHTS_FILE
+from napari_composition.segmentation.proposals.blending import WEIGHTS_FILE, ProposalWeights
+from napari_composition.tasks.segment_at import choice
 from napari_composition.tasks.segment_at.candidates import ballot_for
-from napari_composition.tasks.segment_at.choice import choose
-from napari_composition.tasks.segment_at.settings import Choice
-from napari_composition.tasks.segment_at.stages import CANDIDATES, SOUP
+from napari_composition.tasks.segment_at.inputs import CLICK
+from napari_composition.tasks.segment_at.stages import CANDIDATES, MASKS, SOUP
+from napari_composition.tasks.segment_at.task import SEGMENT_AT
 
 from . import proposals
+from .logit import run_stages
 
 PATH = files("napari_composition.tasks.segment_at") / WEIGHTS_FILE
-_IMAGES_A_CLASS = {"msrc": 12, "pascal_voc": 8}
+SETTINGS = nc.SegmentAtSettings(proposals={"kind": "sam2"})
+_IMAGES_A_CLASS = {"msrc": None, "pascal_voc": 8}
 
 
 def groups(data):
@@ -29,20 +35,27 @@ def groups(data):
     for name, count in _IMAGES_A_CLASS.items():
         rng = np.random.default_rng(0)
         for label, images, truths in classes(data, name):
-            found[f"{name}/{label}"] = [_click(images[at], truths[at], rng) for at in range(count)]
+            clicks = [_click(*each, rng) for each in zip(images, truths[:count], strict=False)]
+            found[f"{name}/{label}"] = list(zip(*clicks, strict=True))
     return found
 
 
 def _click(item, truth, rng):
     point = divmod(int((truth * rng.random(truth.shape)).argmax()), truth.shape[1])
-    values = nc.segment_at(item, point, proposals="sam2").values
-    [best] = choose(Job(), Choice(), values[SOUP]).steps
-    return ballot_for(values[CANDIDATES], values[SOUP][0], best, 1), part_at(truth, point), truth
+    inputs = SEGMENT_AT.prepare({IMAGES: item, CLICK: point})
+    with cached():
+        values = run_stages(SEGMENT_AT.stages[:-2], SETTINGS, inputs)
+    [best] = choice.choose(Job(), SETTINGS.likelihood, values[SOUP]).steps
+    votes = ballot_for(values[CANDIDATES], values[SOUP][0], best, 1)
+    return proposals.sample(votes, part_at(truth, point)), values, truth
 
 
 def fit(groups):
-    return proposals.fit([[case[:2] for case in group] for group in groups], own=0.1, decay=0.05)
+    return proposals.fit(groups, own=0.1)
 
 
 def score(weights, group):
-    return proposals.score(weights, [(votes, truth) for votes, _, truth in group])
+    _, clicks, truths = group
+    with patch.object(choice, "shipped_weights", lambda _: ProposalWeights(**weights)):
+        masks = [run_stages(SEGMENT_AT.stages[-2:], SETTINGS, values)[MASKS] for values in clicks]
+    return jaccards(masks, truths).mean()

@@ -23,7 +23,6 @@ class Decoder:
         side = self._side = coarse.shape[-1]
         with torch.autocast("cpu", enabled=False):  # 16 bits would move a point by whole pixels
             places = model.get_image_wide_positional_embeddings().to(dtype)
-        coarse = coarse + model.prompt_encoder.no_mask_embed.weight.to(dtype)[..., None, None]
         self._coarse, self._places = (
             at.contiguous(memory_format=torch.channels_last) for at in (coarse, places)
         )
@@ -32,17 +31,23 @@ class Decoder:
         fine = fine.view(-1, side, 2, 2, side, 2, 2).permute(1, 4, 2, 5, 3, 6, 0)
         self._skips = [at.flatten(0, -2) for at in (middle, fine)]
 
-    def __call__(self, points: Any, labels: Any) -> tuple[Any, Any]:
-        """(prompts, 4, rows, columns) log odds, and their (prompts, 4) qualities."""
+    def __call__(self, points: Any, labels: Any, sketch: Any | None) -> tuple[Any, Any]:
+        """(prompts, 4, rows, columns) log odds, and their (prompts, 4) qualities.
+
+        A `sketch` holds log odds for the mask that these prompts mean.
+        """
         import torch
 
         layers, side, count, device = self._layers, self._side, labels.shape[1], self._model.device
+        sketch = None if sketch is None else sketch[None, None].to(device)
         with torch.autocast("cpu", enabled=False):
-            asked, _ = self._model.get_prompt_embeddings(points.to(device), labels.to(device))
+            asked, drawn = self._model.get_prompt_embeddings(
+                points.to(device), labels.to(device), input_masks=sketch
+            )
         own = [at.weight for at in (layers.obj_score_token, layers.iou_token, layers.mask_tokens)]
         tokens = torch.cat([torch.cat(own).expand(1, count, -1, -1), asked], 2)
         # As a batch of images, so that one embedding serves all prompts without being copied.
-        coarse = self._coarse.expand(count, -1, -1, -1)
+        coarse = (self._coarse + drawn.to(self._coarse.dtype)).expand(count, -1, -1, -1)
         tokens, cells = layers.transformer(tokens.transpose(0, 1), coarse, self._places, None)
         pixels = _quartered(layers.upscale_conv1, cells[:, 0], self._skips[0])
         norm = layers.upscale_layer_norm

@@ -18,7 +18,7 @@ from .decoder import Decoder
 SIDE = 512  # half of what it was trained on, which takes a fifth of the time
 GRID = (SIDE // 4, SIDE // 4)  # of its masks, whatever the image's shape
 OUTSIDE, INSIDE, _FIRST_CORNER, _LAST_CORNER = range(4)  # its labels for points
-_STEPS = 8  # of a stored mask, in one unit of log odds
+STEPS = 8  # of a stored mask, in one unit of log odds
 _SAME, _SPECK = 0.95, 4  # a Jaccard index, and an area on the grid
 _ANSWERS, _AT_ONCE = 4, 4  # to a prompt; and prompts, since more would fall out of the cache
 
@@ -31,7 +31,14 @@ class Point(NamedTuple):
     label: int = INSIDE
 
 
-Prompt = Sequence[Point]
+class Sketch(NamedTuple):
+    """Points together with a rough mask, as log odds on the `GRID`."""
+
+    points: Sequence[Point]
+    log_odds: NDArray[np.float32]
+
+
+Prompt = Sequence[Point] | Sketch
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ class Candidates:
         return len(self.stored)
 
     def log_odds(self) -> NDArray[np.float32]:
-        return self.stored * np.float32(1 / _STEPS)
+        return self.stored * np.float32(1 / STEPS)
 
     def labels(self) -> NDArray[np.uint16]:
         """A picture of the better half, in which smaller masks lie over larger ones."""
@@ -136,12 +143,23 @@ def _decode(model: Any, embedding: Embedding, prompts: Sequence[Prompt]) -> tupl
 
     stored = np.zeros((len(prompts), _ANSWERS, *GRID), np.int8)
     qualities = np.zeros((len(prompts), _ANSWERS), np.float32)
-    decode, lengths = Decoder(model, embedding.levels), np.array([len(at) for at in prompts])
-    for length in np.unique(lengths):
-        alike = np.flatnonzero(lengths == length)
-        for chosen in np.split(alike, range(_AT_ONCE, len(alike), _AT_ONCE)):
-            points = torch.tensor(np.array([[prompts[at] for at in chosen]], np.float32))
-            masks, expected = decode(points[..., :2].flip(-1) * SIDE - 0.5, points[..., 2].int())
-            steps = (masks.float() * _STEPS).round().clamp(-127, 127)
-            stored[chosen], qualities[chosen] = steps.cpu().numpy(), expected.float().cpu()
+    decode = Decoder(model, embedding.levels)
+
+    def ask(chosen: list[int], asked: Sequence[Sequence[Point]], sketch: Any = None) -> None:
+        points = torch.tensor(np.array([asked], np.float32))
+        places, labels = points[..., :2].flip(-1) * SIDE - 0.5, points[..., 2].int()
+        masks, expected = decode(places, labels, sketch)
+        steps = (masks.float() * STEPS).round().clamp(-127, 127)
+        stored[chosen], qualities[chosen] = steps.cpu().numpy(), expected.float().cpu()
+
+    by_length: dict[int, dict[int, Sequence[Point]]] = {}
+    for number, prompt in enumerate(prompts):
+        if isinstance(prompt, Sketch):
+            ask([number], [prompt.points], torch.tensor(prompt.log_odds, dtype=torch.float32))
+        else:
+            by_length.setdefault(len(prompt), {})[number] = prompt
+    for alike in by_length.values():
+        for start in range(0, len(alike), _AT_ONCE):
+            chosen = list(alike)[start : start + _AT_ONCE]
+            ask(chosen, [alike[at] for at in chosen])
     return stored, qualities

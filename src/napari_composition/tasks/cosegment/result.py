@@ -24,9 +24,10 @@ from ...segmentation.objects import measure
 from ...segmentation.proposals.embeddings import Embeddings
 from ...segmentation.result import Segmentation
 from .applying import with_exemplars
+from .candidates import supported
 from .confidence import confidences, most_confidence
 from .settings import CosegmentSettings
-from .stages import CONSENSUS, EMPTY, FIELD, PROPOSALS, overview
+from .stages import CANDIDATES, CONSENSUS, EMPTY, FIELD, PROPOSALS, overview
 
 Pair = tuple[float, float]
 Value = TypeVar("Value")
@@ -79,6 +80,8 @@ class Cosegmentation(Segmentation):
             return np.array(self._each(lambda at: field.confidence(at, masks[at])))
         learnt = self.values[CONSENSUS].guess.learnt
         limit = learnt.most_confidence if learnt else most_confidence(self.values[COPIES])
+        if candidates := self.values[CANDIDATES]:
+            return np.minimum(supported(self.values[CONSENSUS], candidates, masks), limit)
         return np.minimum(confidences(self.values[CONSENSUS], masks), limit)
 
     @property

@@ -1,21 +1,24 @@
 """SAM 2's segments round the point: the image's own composition asks for them, and weighs them."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ...execution.job import Job
 from ...images.pixels import resize
-from ...segmentation.clicks.closeup import depths
+from ...segmentation.clicks.closeup import depths, part_at
 from ...segmentation.cues import weighted
 from ...segmentation.evidence import log_odds_of
 from ...segmentation.proposals import sam2
 from ...segmentation.proposals.blending import Ballot, ballot
 from ...segmentation.proposals.embeddings import Embeddings
-from ...segmentation.proposals.prompts import points_over
+from ...segmentation.proposals.prompts import points_over, sketch_of
 from ...segmentation.proposals.sam2 import GRID, Candidates
 from .windows import BestWindow, Window
 
 _PAIRS, _STRIKING = 3, 1.5  # the second is in log odds
+_BENEFIT, _BLUR = 0.6, 1.5  # of the doubt, as a share of a full verdict; in cells
+_MOST_ODDS, _GROWTH, _CRACK = 5.0, 0.7, np.ones((3, 3), np.uint8)
 _FRAME = sam2.box_round(np.pad(np.ones((30, 30), bool), 1))
 
 
@@ -54,6 +57,23 @@ def ballot_for(
         "composes_rest": composition * np.log(((drawn * without).sum(0) + 0.01) / areas),
     }
     return votes._replace(cues=votes.cues | cues)
+
+
+def ask_again(
+    embeddings: Embeddings, whole: Window, blend: NDArray, verdict: float
+) -> NDArray[np.float32]:
+    """Log odds for one whole object. `verdict` is what a unanimous one adds to the `blend`.
+
+    Most answers are parts, so SAM is shown all that even a few of them hold, and trims that.
+    """
+    generous = cv2.GaussianBlur(blend, (0, 0), _BLUR) + _BENEFIT * verdict
+    region, cell = generous > 0, cell_of(whole)
+    region[cell] = True
+    sketch = sketch_of(generous, part_at(region, cell))
+    prompt = sketch._replace(points=[*sketch.points, sam2.Point(*whole.place)])
+    [stored], _ = sam2.answers(embeddings.sam, embeddings.each[0], [prompt])
+    mean = (stored / np.float32(sam2.STEPS)).clip(-_MOST_ODDS, _MOST_ODDS).mean(0)
+    return cv2.morphologyEx(cv2.GaussianBlur(mean, (0, 0), 0.7), cv2.MORPH_CLOSE, _CRACK) + _GROWTH
 
 
 def cell_of(whole: Window) -> tuple[int, int]:

@@ -10,8 +10,9 @@ from ...execution.job import Job
 from ...segmentation.clicks.closeup import part_at
 from ...segmentation.cues import NamedCues, weighted
 from ...segmentation.proposals.blending import blended, shipped_weights
+from ...segmentation.proposals.embeddings import Embeddings
 from ...segmentation.proposals.sam2 import Candidates
-from .candidates import ballot_for, cell_of
+from .candidates import ask_again, ballot_for, cell_of
 from .settings import MOST_STEPS, Choice
 from .windows import BestWindow, Window
 
@@ -75,10 +76,14 @@ def choose(job: Job, settings: Choice, windows: list[Window]) -> Nest:
 
 
 def choose_with(
-    job: Job, settings: Choice, windows: list[Window], candidates: Candidates | None
+    job: Job,
+    settings: Choice,
+    windows: list[Window],
+    candidates: Candidates | None,
+    embeddings: Embeddings | None,
 ) -> Nest:
     """Our own best segment weighs SAM's, if there are any. Those then are the alternatives."""
-    if not candidates:
+    if not (candidates and embeddings):
         return choose(job, settings, windows)
     [own] = choose(job, settings.model_copy(update={"alternative": 0}), windows).steps
     cell = cell_of(windows[0])
@@ -90,6 +95,9 @@ def choose_with(
     near = tuple(slice(max(at - _SLIP, 0), at + _SLIP + 1) for at in cell)
     if first[near].max() <= 0 or np.count_nonzero(first > 0) < _LEAST_CELLS:
         return choose(job, settings, windows)
+    second = job.call(lambda: ask_again(embeddings, windows[0], first, weights.proposed))
+    if second[near].max() > 0:
+        first = second
 
     steps, is_growing = [replace(own, proposed=first)], settings.alternative > 0
     # A mask will be the one piece that holds the point, so only that piece is compared.

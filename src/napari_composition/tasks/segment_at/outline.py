@@ -57,12 +57,13 @@ def alternatives(
     image: ClickedImage,
     windows: list[Window],
     candidates: Candidates | None,
+    embeddings: Embeddings | None,
 ) -> dict[int, NDArray[np.bool_]]:
     """The distinct nested masks by their step from the best, the smallest first."""
     job, found = Job(), {}
     for sign in (-1, 1):
         furthest = choice.model_copy(update={"alternative": sign * MOST_STEPS})
-        nest = choose_with(job, furthest, windows, candidates)
+        nest = choose_with(job, furthest, windows, candidates, embeddings)
         masks = nested_masks(job, settings, point, image, nest)
         for step, mask in enumerate(masks):
             if not (step and np.array_equal(mask, masks[step - 1])):

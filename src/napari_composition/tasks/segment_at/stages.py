@@ -124,7 +124,7 @@ def alternatives_of(values: Values) -> dict[int, NDArray[np.bool_]]:
     outline: Outline = values[SettingsOf("masks")]
     choice: Choice = values[SettingsOf("likelihood")]
     point, image, candidates = values[POINT], values[COPIES], values[CANDIDATES]
-    return alternatives(outline, choice, point, image, values[SOUP], candidates)
+    return alternatives(outline, choice, point, image, values[SOUP], candidates, values[PROPOSALS])
 
 
 def _show_mask(values: Values) -> list[View]:
@@ -156,6 +156,6 @@ SOUP = Stage(
 PROPOSALS = Stage("proposals", "Proposals", _embed, (IMAGE,), lambda _: [], 0.5, seeded=False)
 CANDIDATES = Stage("candidates", "Candidates", _propose, (PROPOSALS, SOUP), _show_candidates, 0.2)
 LIKELIHOOD = Stage(
-    "likelihood", "Likelihood", choose_with, (SOUP, CANDIDATES), _show_likelihood, 0.2
+    "likelihood", "Likelihood", choose_with, (SOUP, CANDIDATES, PROPOSALS), _show_likelihood, 0.2
 )
 MASKS = Stage("masks", "Mask", cut, (POINT, FURTHER, COPIES, LIKELIHOOD, PROPOSALS), _show_mask)
