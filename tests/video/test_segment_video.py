@@ -82,6 +82,18 @@ def test_slow_dim_cells_in_noise_are_all_found():
     assert jaccard(nc.segment_video(rng.poisson(frames).astype(np.uint16)).masks, truths) > 0.8
 
 
+def test_a_shape_of_stones_is_told_from_the_parallax_of_stones():
+    stones, (rows, columns) = data.gravel(), np.indices((96, 160), np.float32)
+    nearness = 1 + 0.3 * np.sin(columns / 30) * np.cos(rows / 12)
+    frames, truths = [], []
+    for time in range(10):
+        own, ground = columns + 1.1 * time, columns + 2 * time * nearness
+        truths.append(np.hypot(rows - 48, (own - 80) / 1.4) < 20)
+        frames.append(cv2.remap(stones, np.where(truths[-1], own + 250, ground), rows, 1))
+    result = nc.segment_video(np.array(frames), settings={"superpixels": {"size": 160}})
+    assert jaccard(result.masks, truths) > 0.8
+
+
 def test_where_nothing_moves_appearance_decides(clip):
     result = nc.segment_video([clip[0][24]] * 2, settings=SMALL)
     assert result.values[SALIENCY].cue == "appearance"
