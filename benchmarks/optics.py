@@ -2,7 +2,8 @@
 
     python benchmarks/optics.py DATA SET... [--no-recurrence]
 
-The sets are levin, sun, fresh, jpeg, night, defocus, haze, haze_free, upscale, clean and speed.
+The sets are levin, sun, fresh, unseen, jpeg, night, defocus, haze, haze_free, upscale, clean,
+preview and speed.
 
 `speed` needs `pip install --no-deps image-dehazer`. Pin it to one core for a fair ratio.
 """
@@ -15,14 +16,20 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from shaking import MADE, exposed
+from shaking import MADE, exposed, random_shake
 from skimage import color, data, img_as_float32
 from skimage.restoration import richardson_lucy
 
 import napari_composition as nc
+from napari_composition.execution.job import Watcher
 from napari_composition.formats.files import read_pixels
+from napari_composition.formats.intake import as_collection
+from napari_composition.optics.previews import Previewer
+from napari_composition.pipeline.inputs import IMAGES
+from napari_composition.tasks.deblur.task import DEBLUR
 
 BORDERS = {"levin": 15, "sun": 50, "fresh": 15, "jpeg": 50, "night": 15, "defocus": 15}
+BORDERS["unseen"] = 15
 MAX_SHIFT = 12
 UNSEEN_CLASSES = ("dog", "train", "chair")
 
@@ -160,6 +167,18 @@ def haze_free(root, recurrence):
         print(f"of {len(scores)} clear, {sum(scores >= 28)} reach 28 dB; worst {scores.min():.1f}")
 
 
+def preview(root, _):
+    """The first preview of Deblur, on 12 megapixels."""
+    tiles = [cv2.resize(read(path), (1000, 1000)) for path in (root / "upscale/high").iterdir()]
+    sharp = np.vstack([np.hstack((2 * tiles)[at : at + 4]) for at in (0, 4, 8)])
+    blurred = exposed(sharp, random_shake(5, 31), 0.005, 0, 2.2)
+    settings = nc.DeblurSettings.coerce({"kernel": {"quick": True}})
+    inputs = dict.fromkeys(settings.all_inputs()) | {IMAGES: as_collection(blurred)}
+    seen = tuple(slice(0, side) for side in blurred.shape[:2])
+    taken = seconds(lambda: Previewer(DEBLUR).draw(inputs, settings, 0, seen, Watcher()), 3)
+    print(f"first preview of deblur: {taken:.2f} s")
+
+
 def seconds(work, repeats):
     """The least CPU time, which a busy machine disturbs less than the time on the clock."""
     times = []
@@ -190,7 +209,7 @@ def speed(root, _):
 
 
 PARTS = {name: partial(blur, name) for name in BORDERS} | {
-    part.__name__: part for part in (haze, haze_free, upscale, noisy_upscale, clean, speed)
+    part.__name__: part for part in (haze, haze_free, upscale, noisy_upscale, clean, preview, speed)
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Makes blurred pictures whose truth is known. Each set gives (name, blurred, sharp, kernel)."""
 
-from itertools import chain
+from itertools import chain, cycle
 
 import cv2
 import numpy as np
@@ -65,6 +65,16 @@ def fresh(root, read):
         yield path.stem, exposed(sharp, kernel, (0.005, 0.01)[seed // 6 % 2], seed), sharp, kernel
 
 
+def unseen(root, read):
+    """Sixteen more scenes and kernels, with 1 % noise. Nothing was tuned on them."""
+    folders = ("haze/middlebury/clear", "haze/ohaze/clear")
+    paths = [path for folder in folders for path in sorted((root / folder).iterdir())]
+    for seed, path in zip(range(4000, 4016), cycle(paths)):
+        sharp = textured(read(path)[..., 1], 512)
+        kernel = random_shake(seed, (15, 19, 23, 27)[seed % 4])
+        yield path.stem, exposed(sharp, kernel, 0.01, seed), sharp, kernel
+
+
 def night(root, read):
     for seed, path in enumerate(sorted((root / "upscale/high").iterdir())):
         scene, kernel = at_night(textured(read(path), 360), seed), random_shake(70 + seed, 21)
@@ -90,4 +100,4 @@ def defocus(root, read):
             )
 
 
-MADE = {each.__name__: each for each in (fresh, jpeg, night, defocus)}
+MADE = {each.__name__: each for each in (fresh, unseen, jpeg, night, defocus)}

@@ -6,16 +6,11 @@ from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import napari_composition as nc
 from napari_composition.samples.degraded import shake_kernel, shaken
+from napari_composition.tasks.deblur.kernels import likeness
 
 KERNEL = shake_kernel(15)
 SHARP = np.ascontiguousarray(data.astronaut()[20:276, 100:356, 1])
 BLURRED = shaken(SHARP, KERNEL)
-
-
-def likeness(kernel, truth):
-    """The normalised correlation at the best shift."""
-    overlap = cv2.matchTemplate(np.pad(kernel, len(truth)), truth, cv2.TM_CCORR).max()
-    return overlap / np.linalg.norm(kernel) / np.linalg.norm(truth)
 
 
 def test_the_kernel_is_found_in_a_region_of_one_image_and_removed_from_a_stack():

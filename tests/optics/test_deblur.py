@@ -12,8 +12,10 @@ from napari_composition.optics import restore
 from napari_composition.optics.intensities import Intensities
 from napari_composition.optics.inversion import invert
 from napari_composition.samples.degraded import shake_kernel, shaken
-from napari_composition.tasks.deblur import kernels, linearity, verification
+from napari_composition.tasks.deblur import defocus, kernels, linearity, verification
+from napari_composition.tasks.deblur.edges import Level
 from napari_composition.tasks.deblur.lamps import without_lamps
+from napari_composition.tasks.deblur.polishing import polish
 from napari_composition.tasks.deblur.recurrence import recurrence_map
 
 psnr = partial(peak_signal_noise_ratio, data_range=255)
@@ -36,6 +38,36 @@ def test_verification_takes_the_true_kernel_and_refuses_wrong_ones():
     right = judge(KERNEL)
     assert right.margin > 0
     assert all(each.margin < 0 and each.score < right.score for each in map(judge, wrong))
+
+
+def test_polishing_cleans_and_centres_a_rough_kernel():
+    specks = np.random.default_rng(0).random(KERNEL.shape) ** 6 * 0.15 * KERNEL.max()
+    rough = np.float32(kernels.softened(np.float32(KERNEL), 0.6) + specks)
+    rough /= rough.sum()
+    level = Level(np.float32(BLURRED / 255), 0.004, np.inf)
+    polished = polish(level, rough, lambda: None, recurrence=True)
+    before, after = (1 - kernels.likeness(each, np.float32(KERNEL)) for each in (rough, polished))
+    assert after < before / 2
+    assert np.abs(kernels.moments(kernels.recentre(polished))[0]).max() < 0.25
+
+
+@pytest.mark.parametrize("radius", [3, 6.5])
+def test_defocus_is_told_from_the_spectrum_under_photon_noise(radius):
+    light = ndimage.convolve(SHARP * 1.0, defocus.disc(radius))
+    result = nc.deblur(np.random.default_rng(0).poisson(light).astype(np.uint16))
+    assert kernels.radius(result.kernel) * np.sqrt(2) == pytest.approx(radius, rel=0.06)
+
+
+def test_no_disc_is_found_in_a_sharp_or_a_shaken_image():
+    assert all(defocus.find_disc(np.float32(each / 255)) is None for each in (SHARP, BLURRED))
+
+
+def test_a_glow_round_a_peak_is_no_blur_but_a_faint_tail_is():
+    glow, tail = np.full((9, 9), 0.02, np.float32), np.zeros((9, 41), np.float32)
+    tail[4, 20:] = 0.05
+    glow[4, 4] = tail[4, 20] = 1
+    glow, tail = (kernels.without_halo(each / each.sum()) for each in (glow, tail))
+    assert kernels.radius(glow) == 0 and kernels.radius(tail) > 5
 
 
 def test_deconvolving_is_good_up_to_the_border():
@@ -78,6 +110,14 @@ def test_the_tone_curve_is_told_from_the_picture_unless_it_is_set(tone, wrong, c
     told = nc.deconvolve(blurred, KERNEL)
     forced = nc.deconvolve(blurred, KERNEL, settings={"kernel": {"tone": wrong}})
     assert psnr(COLOUR[..., channels], told) > psnr(COLOUR[..., channels], forced) + 3
+
+
+def test_an_error_in_the_kernel_leaves_no_opposite_hue_in_a_shadow():
+    scene = np.full((64, 64, 3), (250.0, 150, 90))
+    scene[:, 32:] = 30
+    too_wide = kernels.enlarge(np.float32(KERNEL), 1.15)
+    sharp = nc.deconvolve(photographed(scene), too_wide, settings={"kernel": {"tone": "camera"}})
+    assert (sharp[:, 32:, 2].astype(int) - sharp[:, 32:, 0]).max() < 8
 
 
 def test_what_an_instrument_made_is_taken_as_linear():

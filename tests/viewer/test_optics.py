@@ -109,6 +109,28 @@ def test_a_preview_shows_what_the_run_gives_there(name, image, model, open_widge
     assert step == whole.scale[0] and np.abs(shown.astype(int) - expected).mean() < 2.5
 
 
+def test_deblur_previews_with_a_quick_kernel_until_a_run_has_one(model, open_widget, settle):
+    model.add_image(BLURRED)
+    widget = open_widget("deblur")
+
+    def previewed():
+        widget.comparing.preview_button.click()
+        settle(widget)
+        settle(widget)
+        layer = model.layers["preview"]
+        corner = zip(layer.translate.astype(int), layer.data.shape, strict=True)
+        return layer.data.astype(int), tuple(slice(at, at + side) for at, side in corner)
+
+    assert widget.preview_settings().kernel.quick
+    quick, window = previewed()
+    widget.run()
+    whole = settle(widget).image
+    rough = np.abs(quick - whole[window]).mean()
+    assert 0 < rough < np.abs(BLURRED[window].astype(int) - whole[window]).mean()
+    thorough, window = previewed()
+    assert np.abs(thorough - whole[window]).mean() < rough / 2
+
+
 def test_the_preview_follows_the_view_and_the_settings(model, open_widget, settle):
     stack = np.stack([NOISY[..., 0], NOISY[::-1, :, 1]]).astype(np.uint16)
     source = model.add_image(stack, colormap="green", contrast_limits=(10, 200))

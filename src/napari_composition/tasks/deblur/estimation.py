@@ -6,9 +6,10 @@ So several starts go through them side by side, and only the best goes on.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy import fft
 
@@ -25,12 +26,12 @@ from .verification import merit
 
 LEVEL_SCALE = 0.75
 COARSEST_SIDE, CHOICE_SIDE = 48, 200  # of the first level, and of the one that picks a start
-WINDOW, WIDEST_WINDOW = 320, 576  # of each level, for a small kernel and for a large one
-POLISHED_WINDOW = 480
-ROUNDS = 5
+WIDEST_WINDOW = 576
 COARSE_EDGE_COST = 1.4  # of keeping an edge, in mean squared gradients
 FINE_LEVELS = 5  # over which the coarse weights turn into the fine ones
 FAINT, COARSE_FAINT, CORE = 0.04, 0.06, 0.3  # of the kernel's peak: anything fainter is cut off
+THINNESS = 0.17  # its weight beside a start's merit
+DRIFT = 1.4  # a polish that changes the kernel's radius by more must prove itself
 SAME = 0.97  # a likeness at which two starts have met
 
 
@@ -42,6 +43,17 @@ class Start(NamedTuple):
 
 STARTS = (Start(1, 1.2, 3), Start(0, 1.2, COARSE_EDGE_COST), Start(0, 0, 4), Start(0, 0, 0.4))
 LATE_START = (Start(-3, 0, COARSE_EDGE_COST),)
+
+
+class Effort(NamedTuple):
+    starts: Sequence[Start]
+    rounds: int  # on each level
+    window: int  # the side of the part of a level that is used, at least
+    kernel_sides: int  # in a window, if that is more
+    polished_window: int
+
+
+THOROUGH, QUICK = Effort(STARTS, 5, 320, 12, 480), Effort(STARTS[1:3], 3, 224, 6, 256)
 
 
 @dataclass(frozen=True)
@@ -65,18 +77,24 @@ class Pyramid:
         check: Callable[[], None],
         *,
         recurrence: bool,
+        effort: Effort = THOROUGH,
         fitted: DeblurWeights = WEIGHTS,
     ) -> None:
         self.image, self._ceiling, self._check = image, ceiling, check
-        self._recurrence, self._fitted = recurrence, fitted
+        self._recurrence, self._effort, self._fitted = recurrence, effort, fitted
         self._spectrum, self._noise = fft.dctn(image, norm="forward"), noise_level(image)
 
-    def estimate(self, starts: Sequence[Start] = STARTS) -> list[Floats]:
-        history, last = self._race(starts)
+    def estimate(self, starts: Sequence[Start] = ()) -> list[Floats]:
+        history, last = self._race(starts or self._effort.starts)
+        evenness = 1.0
         for depth in range(last - 1, -1, -1):
-            blur = _enlarged(history[-1])
-            level = self._level(depth, int(np.clip(12 * max(blur.shape), WINDOW, WIDEST_WINDOW)))
-            history.append(self._fit(level, depth, blur, COARSE_EDGE_COST, FAINT))
+            # A tail gets fainter beside its peak on each level, and then takes more edges to see.
+            evenness = min(kernels.evenness(history[-1]), 0.9 * evenness + 0.1)
+            faint = FAINT * evenness**2
+            blur = _enlarged(history[-1], faint)
+            side = int(self._effort.kernel_sides * max(blur.shape) / evenness)
+            level = self._level(depth, min(max(side, self._effort.window), WIDEST_WINDOW))
+            history.append(self._fit(level, depth, blur, COARSE_EDGE_COST, faint))
         return history
 
     def _race(self, starts: Sequence[Start]) -> tuple[list[Floats], int]:
@@ -86,37 +104,51 @@ class Pyramid:
         histories: dict[Start, list[Floats]] = {}
         for depth in range(max(firsts.values()), last - 1, -1):
             histories |= {start: [] for start in starts if firsts[start] == depth}
-            level = self._level(depth, WINDOW)
+            level = self._level(depth, self._effort.window)
             for start, history in histories.items():
                 blur = _enlarged(history[-1]) if history else _spot(start.spread)
                 history.append(self._fit(level, depth, blur, start.edge_cost, COARSE_FAINT))
             if depth < min(firsts.values()) - 1:
                 histories = _distinct(histories)
 
-        def scored(history: list[Floats]) -> tuple[float, list[Floats]]:
-            return merit(level.image, history[-1], recurrence=self._recurrence), history
-
-        best = max(map(scored, histories.values()), key=itemgetter(0))
+        score = partial(merit, level.image, recurrence=self._recurrence)
+        scores = {start: score(history[-1]) for start, history in histories.items()}
+        best = max(scores, key=lambda start: scores[start] + _thinness(histories[start][-1]))
         # Faint arms are often the scene's. Those that are the blur's grow back, or are missed.
-        *earlier, blur = best[1]
+        *earlier, blur = histories[best]
         core = kernels.trim(blur * (blur > CORE * blur.max()), FAINT, margin=2)
         core = self._fit(level, last, core, COARSE_EDGE_COST, COARSE_FAINT)
-        return max(best, scored([*earlier, core]), key=itemgetter(0))[1], last
+        return [*earlier, core if score(core) > scores[best] else blur], last
 
     def polished(self, blur: Floats) -> Floats:
-        window = self.image[most_textured_window(self.image, POLISHED_WINDOW)]
-        level = Level(window, self._noise, self._ceiling)
+        """The last step, which is worth its time only for a kernel that has passed its check."""
+        side = min(max(self._effort.polished_window, 6 * max(blur.shape)), WIDEST_WINDOW)
+        level = Level(self._window(self.image, side), self._noise, self._ceiling)
         if not _has_room(level, blur):
             return blur
-        return polish(level, blur, self._check, recurrence=self._recurrence)
+        polished = polish(level, blur, self._check, recurrence=self._recurrence)
+        if kernels.is_round(polished) and kernels.is_round(blur):
+            return kernels.spun(blur)  # a soft spot, which is no path
+        if 1 / DRIFT < kernels.radius(polished) / max(kernels.radius(blur), 0.1) < DRIFT:
+            return polished
+        score = partial(merit, level.image, recurrence=self._recurrence)
+        return max(blur, polished, key=score)
 
     def _level(self, depth: int, side: int) -> Level:
         scale = LEVEL_SCALE**depth
         small, noise = shrink(self.image, scale, self._spectrum), self._noise * scale
-        small = small[most_textured_window(small, side)]
+        small = self._window(small, side)
         if noise > NOISY:
             small = denoised(small, check=self._check)
         return Level(small, noise, self._ceiling)
+
+    def _window(self, image: Floats, side: int) -> Floats:
+        """The part with the most edges in a reduced copy, since fine texture hides a tail."""
+        if max(image.shape) <= side:
+            return image
+        small = cv2.resize(image, None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
+        top, left = (3 * span.start for span in most_textured_window(small, side // 3))
+        return image[top : top + side, left : left + side]
 
     def _depth(self, side: int) -> int:
         return int(np.log(side / min(self.image.shape)) / np.log(LEVEL_SCALE))
@@ -130,7 +162,7 @@ class Pyramid:
                 level,
                 blur,
                 self._check,
-                rounds=ROUNDS,
+                rounds=self._effort.rounds,
                 edge_cost=coarse_cost * (self._fitted.edge_cost / coarse_cost) ** fineness,
                 variance_share=fineness * self._fitted.variance_share,
                 recurrence=self._recurrence,
@@ -143,13 +175,17 @@ def _has_room(level: Level, blur: Floats) -> bool:
     return max(blur.shape) < min(min(level.image.shape) / 2, WIDEST_WINDOW / 4)
 
 
+def _thinness(blur: Floats) -> float:
+    return -THINNESS * float(np.log(np.sqrt(blur).sum()))
+
+
 def _spot(spread: float) -> Floats:
     spot = kernels.softened(np.pad(kernels.IDENTITY, 2 + int(2 * spread)), spread)
     return spot / spot.sum()
 
 
-def _enlarged(blur: Floats) -> Floats:
-    return kernels.trim(kernels.enlarge(blur, 1 / LEVEL_SCALE), FAINT, margin=2)
+def _enlarged(blur: Floats, faint: float = FAINT) -> Floats:
+    return kernels.trim(kernels.enlarge(blur, 1 / LEVEL_SCALE), faint, margin=2)
 
 
 def _distinct(histories: dict[Start, list[Floats]]) -> dict[Start, list[Floats]]:

@@ -13,7 +13,8 @@ from ...images.item import Item
 from ...optics.intensities import Intensities
 from ...optics.patches import Floats, most_textured_window
 from . import kernels, linearity
-from .estimation import LATE_START, Pyramid
+from .defocus import find_disc
+from .estimation import LATE_START, QUICK, THOROUGH, Pyramid
 from .lamps import without_lamps
 from .settings import BlurEstimation
 from .verification import Verdict, judge
@@ -22,7 +23,7 @@ Region = tuple[int, int, int, int]  # top, left, bottom, right
 MIN_SIDE = 48
 _SEARCHED_SIDE = 1280
 _RUNAWAY_RADIUS = 4  # a wider kernel that is rejected may be a pattern of the coarse levels
-_SHARE_WEIGHT = 0.1  # of the quick test of the tone, beside the score
+_SHARE_WEIGHT = 0.2  # of the quick test of the tone, beside the score
 _LATE_MARGIN = 0.08  # each further try is another chance of being convinced by accident
 
 
@@ -62,26 +63,36 @@ def _search(
     @cache
     def pyramid(is_curved: bool) -> Pyramid:
         grey = picture.grey(window, is_curved=is_curved)
-        return Pyramid(*grey, job.check, recurrence=settings.recurrence)
+        effort = QUICK if settings.quick else THOROUGH
+        return Pyramid(*grey, job.check, recurrence=settings.recurrence, effort=effort)
 
     def found(history: Sequence[Floats], is_curved: bool) -> Blur:
         return Blur(kernels.recentre(history[-1]), history, is_curved=is_curved)
 
     def is_slight(blur: Blur) -> bool:
-        return kernels.radius(blur.kernel) < settings.least_blur
+        return kernels.radius(kernels.without_halo(blur.kernel)) < settings.least_blur
+
+    def unless_slight(blur: Blur) -> Blur:
+        note = f"{item.name} is sharp already."
+        return Blur(kernels.IDENTITY, blur.history, note) if is_slight(blur) else blur
 
     @cache
     def judged(blur: Blur) -> Verdict:
         return judge(pyramid(blur.is_curved).image, blur.kernel, recurrence=settings.recurrence)
 
     is_curved, is_open = tone
+    if (disc := find_disc(pyramid(is_curved).image)) is not None:
+        if is_open:
+            is_curved = linearity.curve_share(picture, window, disc) > linearity.UNDECIDED
+        return unless_slight(found([disc], is_curved))
     blur = found(pyramid(is_curved).estimate(), is_curved)
     if is_slight(blur):
-        return Blur(kernels.IDENTITY, blur.history, f"{item.name} is sharp already.")
+        return unless_slight(blur)
     if is_open:
         # A kernel makes up for some of a wrong tone, so in any doubt the other tone gets its own.
         share = linearity.curve_share(picture, window, blur.kernel)
-        if share < linearity.SURELY_CURVED if is_curved else share > linearity.SURELY_LINEAR:
+        is_sure = share > linearity.SURELY_CURVED if is_curved else share < linearity.SURELY_LINEAR
+        if not is_sure:
             lean = _SHARE_WEIGHT * max(share - linearity.UNDECIDED, 0)
             both = blur, found(pyramid(not is_curved).estimate(), not is_curved)
             blur = max(both, key=lambda each: judged(each).score + lean * each.is_curved)
@@ -91,7 +102,7 @@ def _search(
             blur = other
     if not settings.verify or judged(blur).margin > 0:
         kernel = pyramid(blur.is_curved).polished(blur.history[-1])
-        return found([*blur.history, kernel], blur.is_curved)
+        return unless_slight(found([*blur.history, kernel], blur.is_curved))
     note = f"No blur was found whose removal improves {item.name}."
     return Blur(kernels.IDENTITY, blur.history, note)
 

@@ -14,9 +14,10 @@ from ...optics.spectra import fast_side, filtered, image_of
 IDENTITY = np.ones((1, 1), np.float32)
 _FIT_STEPS = 30
 _LOOSENESS = 0.85  # how much of the data's hold on a loose change is let go
+_LOPSIDED = 0.3  # radii between the peak and the centre of mass
 _MOST_PIECES = 10
 _STRAY_MASS = 0.04
-_FAINT_PATH = 0.05  # of the peak
+_FAINT, _HALO = 0.05, 0.18  # of the peak
 
 
 def fit(
@@ -33,8 +34,8 @@ def fit(
     and its product with the blurred one. Each pixel's value also has a `cost`, which mostly decides
     the `loose` changes of `blur`. Solved by accelerated projected gradients.
     """
-    height, width = blur.shape
-    lags = (2 * height - 1, 2 * width - 1)
+    rows, columns = blur.shape
+    lags = (2 * rows - 1, 2 * columns - 1)
     size = tuple(fast_side(n) for n in lags)
     normal = transfer(image_of(power)[centred(lags, shape)], size).real
     target = image_of(cross)[centred(blur.shape, shape)] - cost
@@ -42,8 +43,8 @@ def fit(
     padded = np.zeros(size, np.float32)
 
     def response(values: Floats) -> Floats:
-        padded[:height, :width] = values
-        return filtered(padded, normal)[:height, :width]
+        padded[:rows, :columns] = values
+        return filtered(padded, normal)[:rows, :columns]
 
     if loose:
         held = np.array([response(change).ravel() for change in loose])
@@ -62,6 +63,18 @@ def fit(
 def softened(blur: Floats, sigma: float) -> Floats:
     """By a Gaussian, at the same size."""
     return cv2.GaussianBlur(blur, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT) if sigma else blur
+
+
+def evenness(blur: Floats) -> float:
+    """The path's usual height over its peak: well below 1 if the camera paused on its way.
+
+    Faint light all round a peak is no path, and does not count.
+    """
+    peak = np.subtract(np.unravel_index(blur.argmax(), blur.shape), np.array(blur.shape) // 2)
+    if np.hypot(*(moments(blur)[0] - peak)) < _LOPSIDED * radius(blur):
+        return 1.0
+    usual = 2.5 * np.exp(np.average(np.log(blur + 1e-12), weights=blur))
+    return min(float(usual / blur.max()), 1.0)
 
 
 def trim(blur: Floats, faint: float, margin: int) -> Floats:
@@ -87,11 +100,10 @@ def trim(blur: Floats, faint: float, margin: int) -> Floats:
     return blur / blur.sum()
 
 
-def wholeness(blur: Floats) -> float:
-    """The share of the kernel that lies in its largest piece."""
-    parts, _ = ndimage.label(blur > _FAINT_PATH * blur.max(), np.ones((3, 3)))
-    mass = np.bincount(parts.ravel(), blur.ravel())[1:]
-    return float(mass.max() / mass.sum())
+def without_halo(blur: Floats) -> Floats:
+    """A faint glow round a peak comes from a scene of soft things, and not from a blur."""
+    blur = blur * (blur > _HALO * evenness(blur) ** 2 * blur.max())
+    return blur / blur.sum()
 
 
 def likeness(blur: Floats, other: Floats) -> float:
@@ -106,6 +118,15 @@ def is_round(blur: Floats) -> bool:
     least, most = np.linalg.eigvalsh(moments(blur)[1])
     area = 1 / np.square(blur).sum()  # which is 4 pi variances, for a disc and for a Gaussian
     return bool(least > most / 2 and area > 0.75 * 2 * np.pi * (least + most))
+
+
+def spun(blur: Floats) -> Floats:
+    """Averaged over all turns about its centre of mass."""
+    blur = recentre(on_pixel(blur))
+    distance = np.hypot(*(np.indices(blur.shape) - len(blur) // 2))
+    nearness = np.exp(-2 * np.square(distance.reshape(-1, 1) - np.arange(len(blur))))
+    profile = blur.ravel() @ nearness / nearness.sum(0)
+    return trim(np.interp(distance, range(len(blur)), profile).astype(np.float32), _FAINT, 1)
 
 
 def enlarge(blur: Floats, factor: float) -> Floats:

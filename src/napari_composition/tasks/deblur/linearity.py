@@ -14,7 +14,7 @@ from ...optics.tone import bending_error, bent, light_of
 from .lamps import without_lamps
 from .settings import Tone
 
-SURELY_LINEAR, UNDECIDED, SURELY_CURVED = 0.15, 0.7, 1.15  # see `curve_share`
+SURELY_LINEAR, UNDECIDED, SURELY_CURVED = 0.15, 0.7, 1.05  # see `curve_share`
 _ALIKE = 0.6  # a correlation
 _WINDOW = 400
 _SMOOTHING = 0.01

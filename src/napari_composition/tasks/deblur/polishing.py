@@ -23,12 +23,12 @@ from .patch_prior import SIDE, STEP, Bands, PatchPrior
 
 ROUNDS, FIRST_PREDICTIONS, ROUNDS_PER_LESSON = 12, 4, 4
 MODEL_ERROR = 0.12  # counts as noise, in root mean square gradients
+LEAST_NOISE = 0.004  # of the contrast: JPEG removes the finest noise, by which it is measured
 DAMPING = 0.5
 SPECTRUM_WEIGHT, SPECTRUM_HOLD = 0.8, 2.5  # of the misfit's power in the slope and the curvature
-PEN = 0.45  # a kernel is a path that is drawn with a Gaussian of this width
-SPARSITY, THINNESS = 0.07, 0.8  # in standard deviations of the slope's noise
-SMOOTH, FINE, EPS = 1.0, 0.8, 0.04
-FAINT = 0.02
+PEN = 0.43  # a kernel is a path that is drawn with a Gaussian of this width
+SPARSITY, THINNESS = 0.12, 0.5  # in standard deviations of the slope's noise
+DIM, DARK, FAINT = 0.06, 0.01, 0.025  # of the path's height. What is faint is cut off
 _RINGS_AN_OCTAVE, _RINGS, _SECTORS, _LOWEST = 8, 50, 24, 0.01
 
 
@@ -50,7 +50,7 @@ def polish(level: Level, blur: Floats, check: Callable[[], None], *, recurrence:
         path = kernels.fit(curvature * pen**2, cross, scene.frame.shape, path, cost, loose)
         blur = softened(path, PEN)
         blur = blur / blur.sum()
-    return kernels.trim(blur, FAINT, margin=1)
+    return kernels.trim(blur, FAINT * kernels.evenness(blur), margin=1)
 
 
 class _Scene:
@@ -59,7 +59,7 @@ class _Scene:
     def __init__(self, level: Level, blur: Floats) -> None:
         energy = textured_energy(level.image) + 1e-12
         self.frame = Observation(level.image, blur, ceiling=level.ceiling)
-        self.noise = level.noise**2 + MODEL_ERROR**2 * energy  # its variance
+        self.noise = level.noise**2 + LEAST_NOISE**2 + MODEL_ERROR**2 * energy  # its variance
         self._prior, self._bands = PatchPrior(energy), Bands(self.frame.shape)
         self.precision = self._bands.precision(0.5 * self._prior.smoothness)
         self.mean = np.zeros_like(self.frame.transfer)
@@ -162,9 +162,11 @@ def _equations(scene: _Scene, trend: _Trend) -> tuple[Spectrum, Floats]:
 
 def _path_cost(path: Floats, slope: Floats) -> Floats:
     """Light is dear far from the path and on its flanks, the more so the noisier the slope is."""
-    path = path / (2 * np.square(softened(path, PEN)).sum())  # about the peak, if it is even
-    is_empty = np.pad(softened(path, 1) < 0.01, 8, constant_values=True)
+    drawn = softened(path, PEN)
+    path = path / (drawn.max() * kernels.evenness(drawn))
+    nearby = softened(path, 1)
+    is_empty = np.pad(nearby < DARK, 8, constant_values=True)
     noise = np.sqrt(np.mean(slope[centred(is_empty.shape, slope.shape)][is_empty] ** 2))
-    flank = np.log((softened(path, 2) + FAINT) / (softened(path, FINE) + FAINT))
-    cost = noise * (SPARSITY / (softened(path, SMOOTH) + EPS) + THINNESS * flank)
+    flank = np.log((softened(path, 2) + DARK) / (softened(path, 0.8) + DARK))
+    cost = noise * (SPARSITY / (nearby + DIM) + THINNESS * flank)
     return cost - np.average(cost, weights=path)

@@ -36,6 +36,9 @@ class BlurEstimation(Toning):
     verify: bool = setting(
         True, "Leave an image as it is unless removing the blur is seen to improve it."
     )
+    quick: bool = setting(
+        False, "Find a rougher kernel in a third of the time, as Preview does.", advanced=True
+    )
     recurrence: bool = setting(
         True, "Use patch recurrence. Without it, only the gradient prior is left.", advanced=True
     )

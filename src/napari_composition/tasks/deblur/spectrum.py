@@ -15,21 +15,29 @@ _OUTLIER = 9  # times the expected power, as from a repeating pattern
 _STEPS = 6
 
 
+def periodogram(image: Floats) -> tuple[Floats, NDArray, NDArray]:
+    """The power at each frequency, and those frequencies down and across."""
+    image = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]
+    taper = np.outer(*(np.minimum(3 * np.hanning(side), 1) for side in image.shape))
+    down, across = np.broadcast_arrays(fft.fftfreq(len(image))[:, None], fft.rfftfreq(len(image.T)))
+    # The gradients' spectrum is flat enough not to leak through the taper.
+    power = sum(np.abs(spectrum_of(part * taper)) ** 2 for part in gradients(image))
+    gain = np.square(taper).sum() * np.maximum(gradient_power(image.shape), 1e-9)
+    return power / gain + 1e-14, down, across
+
+
 def spectral_evidence(image: Floats, blur: Floats) -> float:
     """The log likelihood at a mean frequency, less that of no blur.
 
     The scene's own power is taken to be a power law, times a smooth function of direction.
     """
-    image = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]
-    if any(np.greater(blur.shape, image.shape)):
+    power, down, across = periodogram(image)
+    shape = (len(power), 2 * power.shape[1] - 2)
+    if any(np.greater(blur.shape, shape)):
         return 0.0
-    taper = np.outer(*(np.minimum(3 * np.hanning(side), 1) for side in image.shape))
-    down, across = np.broadcast_arrays(fft.fftfreq(len(image))[:, None], fft.rfftfreq(len(image.T)))
     frequency = np.hypot(down, across)
     used = (frequency > _LOWEST) & (frequency < _HIGHEST)
-    # The gradients' spectrum is flat enough not to leak through the taper.
-    power = sum(np.abs(spectrum_of(part * taper)[used]) ** 2 for part in gradients(image))
-    power = power / (np.square(taper).sum() * gradient_power(image.shape)[used]) + 1e-14
+    power = power[used]
     angles = np.outer((2, 4, 6, 8), np.arctan2(down, across)[used])
     frequency = frequency[used]
     terms = np.vstack([frequency**0, np.log(10 * frequency), np.cos(angles), np.sin(angles)])
@@ -40,7 +48,7 @@ def spectral_evidence(image: Floats, blur: Floats) -> float:
         return np.linalg.solve(weighted @ design.T + 1e-5 * np.eye(len(terms)), weighted @ target)
 
     def likelihood(kernel: Floats) -> float:
-        passed = np.abs(transfer(kernel, image.shape)[used]) ** 2 + 1e-4
+        passed = np.abs(transfer(kernel, shape)[used]) ** 2 + 1e-4
         scene = regress(terms, np.log(power / (passed + 0.01)))
         for _ in range(_STEPS):  # Fisher scoring
             signal = passed * np.exp(np.minimum(scene @ terms, 30))

@@ -16,12 +16,12 @@ from .spectrum import spectral_evidence
 
 _WINDOW = 400
 _SMOOTHING = 0.02
-_LEAST_EVIDENCE = 0.025
+_LEAST_EVIDENCE = 0.04
 # Gradient energy at full size over that at half size. A smooth image has 0.25.
 _SMOOTH, _DETAILED, _SHARP_ALREADY = 0.29, 0.45, 0.7
 _VAGUE = 0.05
 _SHARPNESS_WEIGHT = 0.3
-_RECURRENCE_WEIGHT, _THINNESS_WEIGHT = 0.23, 0.17
+_RECURRENCE_WEIGHT = 0.23
 
 
 class Verdict(NamedTuple):
@@ -39,7 +39,7 @@ def judge(image: Floats, blur: Floats, *, recurrence: bool) -> Verdict:
     if fine > _DETAILED * coarse:  # fur can pass for a small blur
         least = max(least, 0.14 / max(radius(blur), 1))
     elif fine < _SMOOTH * coarse and is_round(blur):  # defocus has no phase to give it away
-        least = -least
+        least = -_VAGUE / 2
     # The spectrum alone is trusted only where it is clear, for the kernel or against it.
     sharpness = _evidence(image, blur, recurrence)
     evidence = sharpness + spectral - float(np.clip(spectral, -_VAGUE, _VAGUE))
@@ -47,8 +47,8 @@ def judge(image: Floats, blur: Floats, *, recurrence: bool) -> Verdict:
 
 
 def merit(image: Floats, blur: Floats, *, recurrence: bool) -> float:
-    """The best of several kernels fits the spectrum, is thin, and makes the patches recur."""
-    score = spectral_evidence(image, blur) - _THINNESS_WEIGHT * np.log(np.sqrt(blur).sum())
+    """The best of several kernels fits the spectrum, and makes the patches recur."""
+    score = spectral_evidence(image, blur)
     if recurrence:
         frame = Observation(image, blur)
         sharp = frame.solve(None, _SMOOTHING * frame.roughness, 8)[frame.inside]

@@ -1,7 +1,7 @@
 """What the Deblur widget adds: a rectangle in which the kernel is estimated."""
 
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from ...viewer.qt.parts import set_tip
 from ...viewer.sources.frame import Frame
 from ...viewer.sources.source import Source
 from ...viewer.widgets.restoring import RestoringPage
-from .settings import REFERENCE, REGION
+from .settings import REFERENCE, REGION, DeblurSettings
 from .task import DEBLUR
 
 
@@ -47,3 +47,10 @@ class SharedKernelPicker(Picker):
 class DeblurPage(RestoringPage):
     task = DEBLUR
     own_pickers: ClassVar = {REGION: RegionPicker, REFERENCE: SharedKernelPicker}
+
+    def preview_settings(self) -> DeblurSettings:
+        """With a quick kernel, unless a run has found the thorough one."""
+        settings, result = cast(DeblurSettings, self.form.read()), self.session.result
+        if result is not None and cast(DeblurSettings, result.settings).kernel == settings.kernel:
+            return settings
+        return DeblurSettings.coerce(settings, kernel={"quick": True})

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QFileDialog
 
 from ...common.errors import InputError
 from ...optics.previews import Previewer
+from ...pipeline.settings import TaskSettings
 from ...pipeline.views import Planes
 from ..panels.comparing import Comparing
 from ..qt.parts import button
@@ -30,7 +31,7 @@ class RestoringPage(TaskPage):
         self.session.finished.connect(self._match_input)
         previewer = Previewer(self.task, is_local=self.is_local)
         self.comparing = Comparing(
-            self, previewer, lambda: (self.form.read(), self._inputs_reader())
+            self, previewer, lambda: (self.preview_settings(), self._inputs_reader())
         )
         self.tools.addWidget(self.comparing)
         tip = "Save the picture on view as a JPEG, at the quality under Saving."
@@ -39,6 +40,9 @@ class RestoringPage(TaskPage):
         self.jpeg_button.setEnabled(False)
         for signal in (self.session.finished, self.session.reopened):
             signal.connect(lambda: self.jpeg_button.setEnabled(self.session.result is not None))
+
+    def preview_settings(self) -> TaskSettings:
+        return self.form.read()
 
     @property
     def is_busy(self) -> bool:
