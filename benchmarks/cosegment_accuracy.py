@@ -13,9 +13,7 @@ from cosegment_data import SETS, classes, jaccards
 from scipy import ndimage, stats
 
 import napari_composition as nc
-from napari_composition import samples
 from napari_composition.descriptors.stages import COPIES
-from napari_composition.formats.intake import as_collection
 from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.pipeline.runner import Runner
 from napari_composition.tasks.cosegment.stages import LAYOUT
@@ -143,11 +141,9 @@ def groups(data: Path, /, size: int = 3, sets: tuple[str, ...] = SETS[:3]):
 
 def turned(data: Path, /, sets: tuple[str, ...] = SETS[:3], most: int = 20):
     """Jaccard and CPU time, with and without `turns`, when images are turned by random quarters."""
-    pictures, masks = zip(*samples.cup_scenes().values(), strict=True)
-    for name in ("cups", *sets):
+    for name in sets:
         rng, scores = np.random.default_rng(0), {}
-        cups = [("cups", as_collection(list(pictures)), masks)]
-        for _, images, truths in cups if name == "cups" else classes(data, name):
+        for _, images, truths in classes(data, name):
             upright = [item.read() for item in images[:most]], truths[:most]
             quarters = rng.integers(4, size=most)
             versions = {
