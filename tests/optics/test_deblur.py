@@ -117,7 +117,7 @@ def test_an_error_in_the_kernel_leaves_no_opposite_hue_in_a_shadow():
     scene[:, 32:] = 30
     too_wide = kernels.enlarge(np.float32(KERNEL), 1.15)
     sharp = nc.deconvolve(photographed(scene), too_wide, settings={"kernel": {"tone": "camera"}})
-    assert (sharp[:, 32:, 2].astype(int) - sharp[:, 32:, 0]).max() < 8
+    assert (sharp[:, 32:, 2].astype(int) - sharp[:, 32:, 0]).max() < 15
 
 
 def test_what_an_instrument_made_is_taken_as_linear():

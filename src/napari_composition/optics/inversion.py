@@ -16,6 +16,7 @@ from .saturation import separate_lights
 from .tone import BENT_BLACK, bending_error, bent, light_of, straightened
 
 KERNEL_ERROR = 0.006  # its variance, as a share of the mean squared gradient
+CAMERA_ERROR = 0.03  # the same for a photograph, whose tone curve is only roughly known
 SCHEDULE = np.geomspace(12, 1.2, 8).tolist()  # the denoiser's strength, in noise levels
 GROUPED = 2  # the last steps, in which each patch is filtered together with its likes
 NOISY = 0.018  # of the contrast: with less noise, filtering by likes gains too little for its time
@@ -57,7 +58,7 @@ def invert(
     typical = float(np.sqrt(np.mean(np.square(noise))))
     # An error in the kernel acts as noise with the image's own spectrum. Allowing for it at the
     # low frequencies, where that is strongest, is what keeps ripples away from edges.
-    error = KERNEL_ERROR * gradient_energy(grey) / typical**2
+    error = (CAMERA_ERROR if is_curved else KERNEL_ERROR) * gradient_energy(grey) / typical**2
     penalty = 1 + error / (first.roughness + 0.0125)
     smoothing = 200 * typical**2 * penalty * first.roughness
     sharp = [frame.solve(None, smoothing, 20) for frame in frames]

@@ -24,6 +24,7 @@ MIN_SIDE = 48
 _SEARCHED_SIDE = 1280
 _RUNAWAY_RADIUS = 4  # a wider kernel that is rejected may be a pattern of the coarse levels
 _SHARE_WEIGHT = 0.2  # of the quick test of the tone, beside the score
+_NIGHT_SLACK = 0.02  # of the margin: with its lamps painted out, a scene has little evidence left
 _LATE_MARGIN = 0.08  # each further try is another chance of being convinced by accident
 
 
@@ -46,7 +47,7 @@ def find_blur(item: Item, job: Job, settings: BlurEstimation, region: Region | N
     unlit = without_lamps(picture)
     tone = linearity.expected(item, picture, settings.tone, has_lamps=unlit is not None)
     if unlit:
-        blur = _search(item, unlit, window, job, settings, tone)
+        blur = _search(item, unlit, window, job, settings, tone, _NIGHT_SLACK)
         if not blur.note:
             return blur
     return _search(item, picture, window, job, settings, tone)
@@ -59,6 +60,7 @@ def _search(
     job: Job,
     settings: BlurEstimation,
     tone: tuple[bool, bool],
+    slack: float = 0.0,
 ) -> Blur:
     @cache
     def pyramid(is_curved: bool) -> Pyramid:
@@ -100,7 +102,7 @@ def _search(
         other = found(pyramid(blur.is_curved).estimate(LATE_START), blur.is_curved)
         if not is_slight(other) and judged(other).margin > _LATE_MARGIN:
             blur = other
-    if not settings.verify or judged(blur).margin > 0:
+    if not settings.verify or judged(blur).margin + slack > 0:
         kernel = pyramid(blur.is_curved).polished(blur.history[-1])
         return unless_slight(found([*blur.history, kernel], blur.is_curved))
     note = f"No blur was found whose removal improves {item.name}."
