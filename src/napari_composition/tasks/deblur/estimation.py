@@ -32,6 +32,7 @@ FINE_LEVELS = 5  # over which the coarse weights turn into the fine ones
 FAINT, COARSE_FAINT, CORE = 0.04, 0.06, 0.3  # of the kernel's peak: anything fainter is cut off
 THINNESS = 0.17  # its weight beside a start's merit
 DRIFT = 1.4  # a polish that changes the kernel's radius by more must prove itself
+CLOSE, UNLIKE = 0.1, 0.9  # the merit and the likeness of a rival that goes on too
 SAME = 0.97  # a likeness at which two starts have met
 
 
@@ -85,7 +86,16 @@ class Pyramid:
         self._spectrum, self._noise = fft.dctn(image, norm="forward"), noise_level(image)
 
     def estimate(self, starts: Sequence[Start] = ()) -> list[Floats]:
-        history, last = self._race(starts or self._effort.starts)
+        finalists, last = self._race(starts or self._effort.starts)
+        best, *others = histories = [self._descend(history, last) for history in finalists]
+        if not others:
+            return best
+        score = partial(
+            merit, self._window(self.image, self._effort.window), recurrence=self._recurrence
+        )
+        return max(histories, key=lambda history: score(history[-1]) + _thinness(history[-1]))
+
+    def _descend(self, history: list[Floats], last: int) -> list[Floats]:
         evenness = 1.0
         for depth in range(last - 1, -1, -1):
             # A tail gets fainter beside its peak on each level, and then takes more edges to see.
@@ -97,8 +107,8 @@ class Pyramid:
             history.append(self._fit(level, depth, blur, COARSE_EDGE_COST, faint))
         return history
 
-    def _race(self, starts: Sequence[Start]) -> tuple[list[Floats], int]:
-        """The history of the best start, and the depth at which it ends."""
+    def _race(self, starts: Sequence[Start]) -> tuple[list[list[Floats]], int]:
+        """The history of the best start and of any close rival, and the depth at which they end."""
         firsts = {start: max(self._depth(COARSEST_SIDE) + start.earlier, 0) for start in starts}
         last = min(max(self._depth(CHOICE_SIDE), 2), *firsts.values())
         histories: dict[Start, list[Floats]] = {}
@@ -113,12 +123,19 @@ class Pyramid:
 
         score = partial(merit, level.image, recurrence=self._recurrence)
         scores = {start: score(history[-1]) for start, history in histories.items()}
-        best = max(scores, key=lambda start: scores[start] + _thinness(histories[start][-1]))
+        totals = {start: scores[start] + _thinness(histories[start][-1]) for start in scores}
+        best, *others = sorted(totals, key=lambda start: -totals[start])
         # Faint arms are often the scene's. Those that are the blur's grow back, or are missed.
         *earlier, blur = histories[best]
         core = kernels.trim(blur * (blur > CORE * blur.max()), FAINT, margin=2)
         core = self._fit(level, last, core, COARSE_EDGE_COST, COARSE_FAINT)
-        return [*earlier, core if score(core) > scores[best] else blur], last
+        rivals = [
+            histories[start]
+            for start in others
+            if totals[start] > totals[best] - CLOSE
+            and kernels.likeness(histories[start][-1], blur) < UNLIKE
+        ]
+        return [[*earlier, core if score(core) > scores[best] else blur], *rivals[:1]], last
 
     def polished(self, blur: Floats) -> Floats:
         """The last step, which is worth its time only for a kernel that has passed its check."""

@@ -23,7 +23,7 @@ Region = tuple[int, int, int, int]  # top, left, bottom, right
 MIN_SIDE = 48
 _SEARCHED_SIDE = 1280
 _RUNAWAY_RADIUS = 4  # a wider kernel that is rejected may be a pattern of the coarse levels
-_SHARE_WEIGHT = 0.2  # of the quick test of the tone, beside the score
+_SHARE_WEIGHTS = (0.1, 0.2)  # of the quick test beside the score, if linear or curved is expected
 _NIGHT_SLACK = 0.02  # of the margin: with its lamps painted out, a scene has little evidence left
 _LATE_MARGIN = 0.08  # each further try is another chance of being convinced by accident
 
@@ -95,7 +95,7 @@ def _search(
         share = linearity.curve_share(picture, window, blur.kernel)
         is_sure = share > linearity.SURELY_CURVED if is_curved else share < linearity.SURELY_LINEAR
         if not is_sure:
-            lean = _SHARE_WEIGHT * max(share - linearity.UNDECIDED, 0)
+            lean = _SHARE_WEIGHTS[is_curved] * max(share - linearity.UNDECIDED, 0)
             both = blur, found(pyramid(not is_curved).estimate(), not is_curved)
             blur = max(both, key=lambda each: judged(each).score + lean * each.is_curved)
     if judged(blur).margin <= 0 and kernels.radius(blur.kernel) > _RUNAWAY_RADIUS:
