@@ -58,8 +58,11 @@ def test_defocus_is_told_from_the_spectrum_under_photon_noise(radius):
     assert kernels.radius(result.kernel) * np.sqrt(2) == pytest.approx(radius, rel=0.06)
 
 
-def test_no_disc_is_found_in_a_sharp_or_a_shaken_image():
-    assert all(defocus.find_disc(np.float32(each / 255)) is None for each in (SHARP, BLURRED))
+def test_no_disc_is_found_in_a_sharp_or_shaken_image_or_in_beads_of_one_size():
+    rng = np.random.default_rng(0)
+    beads = ndimage.convolve(1.0 * (rng.random(SHARP.shape) < 0.001), defocus.disc(6))
+    for image in (SHARP, BLURRED, rng.poisson(10 + 2e4 * beads)):
+        assert defocus.find_disc(np.float32(image / 255)) is None
 
 
 def test_a_glow_round_a_peak_is_no_blur_but_a_faint_tail_is():
@@ -177,6 +180,12 @@ def test_tiles_leave_no_seams(monkeypatch):
 def test_bad_input_is_named(call, message):
     with pytest.raises(nc.InputError, match=message):
         call()
+
+
+def test_a_large_image_that_is_blank_but_for_a_speck_stays_as_it_is():
+    image = np.zeros((600, 1400), np.uint8)
+    image[1, -1] = 9
+    assert np.array_equal(nc.deblur(image).image, image)
 
 
 def test_a_blank_plane_of_a_stack_stays_as_it_is():

@@ -15,6 +15,7 @@ _RINGS, _HIGHEST = 160, 0.48  # cycles a pixel
 _SCATTER = 0.06  # of a scene's own power about a smooth curve, as a share
 _LEAK = 0.06  # no real lens makes the rings quite dark
 _CONVINCING, _WELL_FITTED = 6.0, 0.8  # log likelihoods: in all, and for each ring
+_FIRST_RING, _LEAST_FALL = 0.61, 0.6  # in cycles a radius; the scene's log power up to there
 _WINDOW, _STEPS = 640, 15
 
 
@@ -32,11 +33,13 @@ def find_disc(image: Floats) -> Floats | None:
     phases = 2 * np.pi * np.outer(_RADII, frequency)
     passed = (2 * special.j1(phases) / phases) ** 2 + _LEAK / (1 + phases) ** 3
     weights = 1 / (2 / counts[used] + _SCATTER**2)
-    costs = _costs(power, frequency, weights, np.vstack([frequency**0, passed]))
+    costs, scenes = _fit(power, frequency, weights, np.vstack([frequency**0, passed]))
     smooth, best = costs[0], int(costs[1:].argmin())
     # Any blur with dark bands is fitted better by a disc, but only a disc is fitted well.
     is_disc = costs[1 + best] < min(smooth - _CONVINCING, _WELL_FITTED * len(power))
-    return disc(_RADII[best]) if is_disc and best else None
+    # Round objects of one size have the same rings, over the flat spectrum of their positions.
+    fall = scenes[1 + best, 0] - np.interp(_FIRST_RING / _RADII[best], frequency, scenes[1 + best])
+    return disc(_RADII[best]) if is_disc and best and fall > _LEAST_FALL else None
 
 
 def disc(radius: float) -> Floats:
@@ -45,8 +48,10 @@ def disc(radius: float) -> Floats:
     return (inside / inside.sum()).astype(np.float32)
 
 
-def _costs(power: NDArray, frequency: NDArray, weights: NDArray, passed: NDArray) -> NDArray:
-    """For each row of `passed`, the misfit with the likeliest smooth scene and white noise."""
+def _fit(
+    power: NDArray, frequency: NDArray, weights: NDArray, passed: NDArray
+) -> tuple[NDArray, NDArray]:
+    """For each row of `passed`, the misfit and the log power of the likeliest smooth scene."""
     terms = np.column_stack(
         [frequency**0, np.log(10 * frequency), 10 * frequency, 10 * frequency**2]
     )
@@ -65,4 +70,4 @@ def _costs(power: NDArray, frequency: NDArray, weights: NDArray, passed: NDArray
         weighted = np.swapaxes(slopes * weights[:, None], 1, 2)
         step = np.linalg.solve(weighted @ slopes + np.eye(5), weighted @ misfit[..., None])[..., 0]
         fitted += step / np.maximum(np.abs(step).max(1, keepdims=True), 1)
-    return least
+    return least, fitted[:, :-1] @ terms.T

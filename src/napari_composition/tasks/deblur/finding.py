@@ -83,6 +83,9 @@ def _search(
         return judge(pyramid(blur.is_curved).image, blur.kernel, recurrence=settings.recurrence)
 
     is_curved, is_open = tone
+    none_found = f"No blur was found whose removal improves {item.name}."
+    if not np.ptp(pyramid(is_curved).image):
+        return Blur(kernels.IDENTITY, [], none_found)
     if (disc := find_disc(pyramid(is_curved).image)) is not None:
         if is_open:
             is_curved = linearity.curve_share(picture, window, disc) > linearity.UNDECIDED
@@ -105,8 +108,7 @@ def _search(
     if not settings.verify or judged(blur).margin + slack > 0:
         kernel = pyramid(blur.is_curved).polished(blur.history[-1])
         return unless_slight(found([*blur.history, kernel], blur.is_curved))
-    note = f"No blur was found whose removal improves {item.name}."
-    return Blur(kernels.IDENTITY, blur.history, note)
+    return Blur(kernels.IDENTITY, blur.history, none_found)
 
 
 def _narrowed(picture: Intensities, window: tuple[slice, slice]) -> tuple[slice, slice]:
