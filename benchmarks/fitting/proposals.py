@@ -50,33 +50,35 @@ def score(weights, group):
         return jaccards(run_stages([MASKS], SETTINGS, values)[MASKS], truths).mean()
 
 
-def fit(groups, own=0.5):
-    """Adam from zero, on a soft Jaccard index with a little log loss. `own` is not fitted."""
+def fit(groups, own=0.5, against=0.0):
+    """Adam from zero, on a soft Jaccard index with a little log loss. The keywords stay."""
     rng, cases = np.random.default_rng(0), [case for group in groups for case in group[0]]
     names, *samples = zip(*cases, strict=True)
     pad = torch.nn.utils.rnn.pad_sequence
     columns = [pad([torch.tensor(at).float() for at in each], True) for each in samples]
-    values = torch.zeros(len(names[0]) + 3, requires_grad=True)
+    values = torch.zeros(len(names[0]) + 2, requires_grad=True)
     adam = torch.optim.AdamW([values], _RATE, weight_decay=_DECAY)
 
     def parts():
-        return {"proposed": 2 + 4 * values[0], "against": values[1].exp(), "bias": 2 * values[2]}
+        return {"proposed": 4 + 5 * values[0], "opposed": 2 + 3 * values[1]}
 
     for step in range(_STEPS):
         adam.param_groups[0]["lr"] = _RATE * (1 - step / _STEPS)
-        batch, (proposed, against, bias) = rng.choice(len(cases), _BATCH), parts().values()
+        batch, (proposed, opposed) = rng.choice(len(cases), _BATCH), parts().values()
         log_odds, inside, outside, cues, truth, mass = (each[batch] for each in columns)
-        says = (cues @ values[3:]).clip(max=30).exp()[:, None]
-        inside, outside = (says @ inside)[:, 0], against * (says @ outside)[:, 0]
-        odds = own * log_odds + proposed * (inside - outside) / (inside + outside + 1) + bias
+        says = (cues @ values[2:]).clip(max=30).exp()[:, None]
+        inside, outside = (says @ inside)[:, 0], (says @ outside)[:, 0]
+        held, heard = inside / (inside + against * outside + 1), 1 - 1 / (inside + outside + 1)
+        odds = own * log_odds + proposed * held - opposed * heard
         shared = (mass * odds.sigmoid() * truth).sum(1)
         union = (mass * (odds.sigmoid() + truth)).sum(1) - shared
         log_loss = (mass * (torch.nn.functional.softplus(odds) - truth * odds)).sum(1)
         adam.zero_grad()
         (_LOG_LOSS * log_loss / union.detach() - shared / union).mean().backward()
         adam.step()
-    scores = dict(zip(names[0], values[3:].tolist(), strict=True))
-    return rounded({"score": scores, "own": own} | {key: at.item() for key, at in parts().items()})
+    scores = dict(zip(names[0], values[2:].tolist(), strict=True))
+    gains = {name: value.item() for name, value in parts().items()}
+    return rounded({"score": scores, "own": own, **gains, "against": against})
 
 
 def sample(votes, truth):

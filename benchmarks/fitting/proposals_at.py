@@ -51,7 +51,7 @@ def _click(item, truth, rng):
 
 
 def fit(groups):
-    return proposals.fit(groups, own=0.1)
+    return proposals.fit(groups, own=0.1, against=0.25)
 
 
 def score(weights, group):

@@ -14,6 +14,7 @@ from napari_composition.execution.job import Job
 from napari_composition.images.pixels import resize
 from napari_composition.segmentation.edges import refined
 from napari_composition.segmentation.proposals import sam2
+from napari_composition.segmentation.proposals.prompts import sketch_of
 
 needs_extra = pytest.mark.skipif(
     not find_spec("transformers") and os.environ.get("CI") != "true",
@@ -33,6 +34,34 @@ def test_the_real_model_outlines_a_cup_and_takes_a_click(cups, jaccard):
     assert len(areas) > 1 and (areas[1:] > 1.2 * areas[:-1]).all()
     result.click(0, point, inside=False)
     assert not result.mask[tuple(point)]
+
+
+@needs_extra
+def test_the_decoder_gives_the_models_own_masks(cups):
+    import torch
+
+    (picture, cup), settings = next(iter(cups.values())), nc.SegmentAtSettings().proposals
+    sam = sam2.network(settings.model, "cpu")
+    embedding, truth = sam2.embed(sam, picture), resize(cup, sam2.GRID, nearest=True)
+    sketch = sketch_of(np.where(truth, np.float32(3), np.float32(-3)), truth)
+    points = [[sam2.Point(0.3, 0.6)], [sam2.Point(0.7, 0.2)]]
+
+    def own(model, prompt, drawn=None):
+        asked = torch.tensor(np.array([[prompt]], np.float32))
+        with torch.autocast("cpu", enabled=False):
+            output = model(
+                image_embeddings=[torch.tensor(level).float() for level in embedding.levels],
+                input_points=asked[..., :2].flip(-1) * sam2.SIDE - 0.5,
+                input_labels=asked[..., 2].int(),
+                input_masks=None if drawn is None else torch.tensor(drawn)[None, None],
+            )
+        return output.pred_masks[0, 0].numpy(), output.iou_scores[0, 0].numpy()
+
+    ours = zip(*sam2.answers(sam, embedding, [sketch, *points]), strict=True)
+    for (stored, qualities), prompt in zip(ours, [sketch, *zip(points)], strict=True):
+        masks, expected = sam.run(own, *prompt)
+        assert np.abs(stored[1:] / sam2.STEPS - masks.clip(-15.9, 15.9)).mean() < 0.2
+        np.testing.assert_allclose(qualities[1:], expected, atol=0.03)
 
 
 class Oracle:
@@ -68,6 +97,7 @@ def test_cosegment_takes_proposed_outlines_also_for_new_and_hinted_images(
     masks = [*result.masks, result.apply(pictures[3]).masks[0]]
     assert (jaccard(masks, smaller) > jaccard(masks, truths)).all()
     assert oracle.calls == {"embed": 4, "answers": 4}
+    assert (result.confidences > 0.7).all() and (result.confidences <= 0.9).all()  # its quality
     assert "candidates" in {view.name for view in result.views["candidates"]}
 
     result.accept(0)

@@ -23,9 +23,9 @@ _HELD, _PART = 0.9, 0.8  # a part lies this far within its whole, and is at most
 class ProposalWeights:
     score: dict[str, float]  # of a candidate's cues. At a score of 0 it has half of its say
     own: float  # in a pixel's log odds, of the task's own
-    proposed: float  # and of the candidates' verdict, which runs from -1 to 1
-    against: float = 1.0  # how loudly a candidate speaks against its rim
-    bias: float = 0.0
+    proposed: float  # what it gains within convincing candidates
+    opposed: float  # and what it loses wherever they have a say
+    against: float  # how far those that leave it out count against those that hold it
 
 
 class Ballot(NamedTuple):
@@ -76,9 +76,10 @@ def ballot(candidates: Candidates, log_odds: NDArray, reach: int | None = None) 
 def blended(weights: ProposalWeights, votes: Ballot) -> NDArray[np.float32]:
     """Log odds on SAM's grid. Where no candidate convinces, the task's own ones stand."""
     says = np.exp(weighted(weights.score, votes.cues).clip(max=30)).astype(np.float32)
-    inside, outside = says @ votes.inside, weights.against * says @ votes.outside
-    verdict = (inside - outside) / (inside + outside + 1)
-    return (weights.own * votes.log_odds + weights.proposed * verdict + weights.bias).reshape(GRID)
+    inside, outside = says @ votes.inside, says @ votes.outside
+    held, heard = inside / (inside + weights.against * outside + 1), 1 - 1 / (inside + outside + 1)
+    verdict = weights.proposed * held - weights.opposed * heard
+    return (weights.own * votes.log_odds + verdict).reshape(GRID)
 
 
 @cache

@@ -17,7 +17,7 @@ from ...segmentation.proposals.sam2 import GRID, Candidates
 from .windows import BestWindow, Window
 
 _PAIRS, _STRIKING = 3, 1.5  # the second is in log odds
-_BENEFIT, _BLUR = 0.6, 1.5  # of the doubt, as a share of a full verdict; in cells
+_BENEFIT, _BLUR = 0.5, 1.5  # of the doubt, as a share of what is opposed; in cells
 _MOST_ODDS, _GROWTH, _CRACK = 5.0, 0.7, np.ones((3, 3), np.uint8)
 _FRAME = sam2.box_round(np.pad(np.ones((30, 30), bool), 1))
 
@@ -60,13 +60,13 @@ def ballot_for(
 
 
 def ask_again(
-    embeddings: Embeddings, whole: Window, blend: NDArray, verdict: float
+    embeddings: Embeddings, whole: Window, blend: NDArray, opposed: float
 ) -> NDArray[np.float32]:
-    """Log odds for one whole object. `verdict` is what a unanimous one adds to the `blend`.
+    """Log odds for one whole object. The `blend` has lost `opposed` where no answer reaches.
 
     Most answers are parts, so SAM is shown all that even a few of them hold, and trims that.
     """
-    generous = cv2.GaussianBlur(blend, (0, 0), _BLUR) + _BENEFIT * verdict
+    generous = cv2.GaussianBlur(blend, (0, 0), _BLUR) + _BENEFIT * opposed
     region, cell = generous > 0, cell_of(whole)
     region[cell] = True
     sketch = sketch_of(generous, part_at(region, cell))

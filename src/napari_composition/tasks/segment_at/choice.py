@@ -95,7 +95,7 @@ def choose_with(
     near = tuple(slice(max(at - _SLIP, 0), at + _SLIP + 1) for at in cell)
     if first[near].max() <= 0 or np.count_nonzero(first > 0) < _LEAST_CELLS:
         return choose(job, settings, windows)
-    second = job.call(lambda: ask_again(embeddings, windows[0], first, weights.proposed))
+    second = job.call(lambda: ask_again(embeddings, windows[0], first, weights.opposed))
     if second[near].max() > 0:
         first = second
 
