@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from ..common.intrinsics import intrinsic, ir
 from ..descriptors.pyramid import ALIGNMENT
 
 _BYTES, _SHORTS, _INTEGERS = (ir.VectorType(ir.IntType(bits), ALIGNMENT) for bits in (8, 16, 32))

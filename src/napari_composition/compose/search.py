@@ -112,8 +112,8 @@ def _search(
                 for found in range(1, samples + 1):
                     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                     draw = np.int64((state >> np.uint64(32)) * choices >> np.uint64(32))
-                    row = draw >> bits
-                    tries[found - 1] = 8 * row + (draw - (row << bits)) * (2 - mirrors)
+                    drawn = draw >> bits
+                    tries[found - 1] = 8 * drawn + (draw - (drawn << bits)) * (2 - mirrors)
             else:
                 # Three neighbours pass on their match; four small shifts allow for deformation.
                 for move in range(7):

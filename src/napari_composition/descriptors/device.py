@@ -42,7 +42,10 @@ def precision(device_type: str) -> AbstractContextManager:
     """16-bit products halve a network's time on a CPU that has them. Others would emulate them."""
     import torch
 
-    has_them = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16")  # a newer call
+    # An older torch cannot say.
+    has_them = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get(
+        "avx512_bf16"
+    )
     return torch.autocast("cpu") if device_type == "cpu" and has_them else nullcontext()
 
 

@@ -9,11 +9,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from numba import extending, types
-from numba.core.cgutils import ir  # llvmlite's, in the version that Numba has chosen
+from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-intrinsic: Any = extending.intrinsic  # whose stubs do not know that callers omit the first argument
+from ..common.intrinsics import intrinsic, ir
+
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FUSED = ("contract",)  # a product and a sum may become one instruction
 

@@ -15,8 +15,11 @@ def slic(lab: NDArray[np.float32], step: int) -> NDArray[np.int32]:
     smooth = cv2.GaussianBlur(lab, (3, 3), 0.7)
     features = np.empty((5, *lab.shape[:2]), np.float32)
     features[:3] = smooth.transpose(2, 0, 1)
-    for axis, places in enumerate(np.indices(lab.shape[:2], np.float32, sparse=True), 3):
-        features[axis] = places * np.float32(_COMPACTNESS / step)
+    rows, columns = (
+        np.arange(side, dtype=np.float32) * np.float32(_COMPACTNESS / step)
+        for side in lab.shape[:2]
+    )
+    features[3], features[4] = rows[:, None], columns
     per_row = -(-lab.shape[1] // step)
     clusters = (np.arange(len(lab)) // step)[:, None] * per_row + np.arange(lab.shape[1]) // step
     clusters = clusters.astype(np.int32)

@@ -32,9 +32,9 @@ class Superpixels:
         labels = slic(lab, step)
         count = int(labels.max()) + 1
         compact = labels.astype(np.uint16)
-        (height, width), places = labels.shape, np.ones((*labels.shape, 3), np.float32)
-        rows, columns = np.indices(labels.shape, np.float32, sparse=True)
-        places[..., 1], places[..., 2] = (rows + 0.5) / height, (columns + 0.5) / width
+        places = np.ones((*labels.shape, 3), np.float32)
+        rows, columns = ((np.arange(side, dtype=np.float32) + 0.5) / side for side in labels.shape)
+        places[..., 1], places[..., 2] = rows[:, None], columns
         sums = np.hstack([sum_by_label(compact, maps, count) for maps in (places, lab)])
         means = sums / sums[:, :1]
         means[:, 0] = 0.5

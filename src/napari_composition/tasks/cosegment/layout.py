@@ -1,8 +1,9 @@
 """Decides whether the images show large objects or fields of small ones."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -62,7 +63,7 @@ def look_like_fields(job: Job, copies: Copies, leniency: float = 0.0) -> bool:
     sample = sample[np.argsort(abs(np.arange(len(sample)) - len(sample) / 2), kind="stable")]
     for start in range(0, len(sample), thread_count()):
         some = picked(copies, sample[start : start + thread_count()])
-        votes = job.map(lambda at, of=some: _vote(of[at], leniency), len(some), share=0)
+        votes = job.map(partial(_vote, some, leniency), len(some), share=0)
         for vote in votes:  # in turn, so that any number of threads ends the poll alike
             if abs(total := total + vote) >= _SETTLED:
                 return total > 0
@@ -75,9 +76,9 @@ def field_odds(weights: Mapping[str, float], cues: dict[str, Any]) -> Any:
     return np.minimum(odds, _STEEPNESS * (_ONE_OBJECT - cues["one outline"]))
 
 
-def _vote(rgb: NDArray[np.uint8], leniency: float) -> float:
+def _vote(pictures: Sequence[NDArray[np.uint8]], leniency: float, index: int) -> float:
     """An empty well may as well be a field."""
-    if is_noise(reduced(rgb)):
+    if is_noise(reduced(rgb := pictures[index])):
         return _BLANK
     return float(np.clip(field_odds(_WEIGHTS, looks(rgb)) + leniency, -_MOST_SAY, _MOST_SAY))
 

@@ -46,8 +46,8 @@ class Revision:
         held = [index for index in chosen if index in fixed and fixed[index].max() > 0]
         settled = objects_in(job, guess, held, fixed.__getitem__)
         first = objects_in(job, guess, loose, lambda at: self.voted[at] + guess.weights.growth)
-        is_foreign = are_foreign(job, guess, loose, first + settled)
-        loose, first = (list(compress(each, ~is_foreign)) for each in (loose, first))
+        is_own = ~are_foreign(job, guess, loose, first + settled)
+        loose, first = list(compress(loose, is_own)), list(compress(first, is_own))
         if len(loose) + len(held) < 2:
             return []
 

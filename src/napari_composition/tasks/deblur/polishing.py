@@ -62,7 +62,7 @@ class _Scene:
         self.noise = level.noise**2 + LEAST_NOISE**2 + MODEL_ERROR**2 * energy  # its variance
         self._prior, self._bands = PatchPrior(energy), Bands(self.frame.shape)
         self.precision = self._bands.precision(0.5 * self._prior.smoothness)
-        self.mean = np.zeros_like(self.frame.transfer)
+        self.mean: Spectrum = np.zeros_like(self.frame.transfer)
         self._turn = 0
 
     def predict(self, *, learns: bool) -> None:
@@ -96,9 +96,8 @@ class _Scene:
         )
         kept = (1 - DAMPING) * self.precision
         self.precision = kept + DAMPING * self._bands.precision((1 / slopes - 1) / noise)
-        self.mean = (kept * self.mean + DAMPING * spectrum_of(pulls.average(news))) * (
-            1 / self.precision
-        )
+        self.mean = kept * self.mean + DAMPING * spectrum_of(pulls.average(news))
+        self.mean *= 1 / self.precision
         self.mean[0, 0] = self.observed[0, 0]
         self._turn += 1
 
