@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from scipy.spatial import KDTree
+from skimage import data
 
 import napari_composition as nc
+from napari_composition.tasks.find_objects.engine.channels import cleaned
 
 
 def scene(seed, radii=(9,) * 12, shape=(192, 192), gains=None):
@@ -163,6 +165,13 @@ def test_a_level_saturated_rod_is_no_scale_bar():
         cv2.line(image, (60, row), (120, row + tilt), 400, 12)
     noise = np.random.default_rng(0).normal(0, 3, image.shape)
     assert counts([(ndimage.gaussian_filter(image, 1) + noise).clip(0, 255).astype("u1")]) == [3]
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_row_of_mottled_objects_is_no_text(quarters):
+    coins = np.rot90(data.coins(), quarters)
+    [plane] = cleaned(coins[..., None]).planes
+    assert np.mean(np.abs(plane - (coins - coins.min()) / np.ptp(coins)) > 0.15) < 0.001
 
 
 def test_a_darker_row_of_tiles_is_no_data_strip():

@@ -60,7 +60,7 @@ PICTURES = {
 @pytest.mark.parametrize("name", PICTURES)
 def test_fields_are_told_from_large_objects(name):
     is_field, draw = PICTURES[name]
-    assert (_vote(working_copy(to_rgb8(draw()), WorkingCopies()), 0) > 0) == is_field
+    assert (_vote([working_copy(to_rgb8(draw()), WorkingCopies())], 0, 0) > 0) == is_field
 
 
 @pytest.mark.parametrize("light", [0.3, 100, 2000 * np.exp(-(ROWS**2) / 2)])

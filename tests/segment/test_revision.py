@@ -32,7 +32,7 @@ def riders(monkeypatch, request):
     monkeypatch.setattr(Network, "loaded", lambda _, job: job.staying())
     monkeypatch.setattr(Network, "run", run)
     pictures = []
-    for mount in [BICYCLE, HORSE, BICYCLE, GROUND] * 2 + [BICYCLE]:
+    for mount in [BICYCLE, HORSE, BICYCLE, GROUND] * 3 + [BICYCLE]:
         picture, (x, y) = np.full((96, 96, 3), GROUND, np.uint8), rng.integers(28, 56, 2).tolist()
         cv2.rectangle(picture, (x - 22, y + 6), (x + 22, y + 32), mount, -1)
         pictures.append(cv2.circle(picture, (x, y), 14, RIDER, -1))
@@ -45,11 +45,12 @@ def where(pictures, *colours):
 
 def test_what_only_some_images_share_is_dropped_also_in_new_images(riders, jaccard):
     truths = where(riders, RIDER)
-    voted = nc.cosegment(riders[:8], "dinov2", settings=SMALL | {"consensus": {"revise": False}})
-    assert np.median(jaccard(voted.masks, truths[:8])) < 0.5
-    result = nc.cosegment(riders[:8], "dinov2", settings=SMALL)
-    assert jaccard([*result.masks, *result.apply(riders[8]).masks], truths).min() > 0.85
-    backwards = nc.cosegment(riders[7::-1], "dinov2", settings=SMALL)
+    voted = nc.cosegment(riders[:12], "dinov2", settings=SMALL | {"consensus": {"revise": False}})
+    assert np.median(jaccard(voted.masks, truths[:12])) < 0.5
+    result = nc.cosegment(riders[:12], "dinov2", settings=SMALL)
+    *scores, applied = jaccard([*result.masks, *result.apply(riders[12]).masks], truths)
+    assert np.mean(scores) > 0.9 and applied > 0.85
+    backwards = nc.cosegment(riders[11::-1], "dinov2", settings=SMALL)
     assert all(map(np.array_equal, backwards.masks[::-1], result.masks))
 
 

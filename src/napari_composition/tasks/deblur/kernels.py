@@ -102,7 +102,7 @@ def trim(blur: Floats, faint: float, margin: int) -> Floats:
 
 def without_halo(blur: Floats) -> Floats:
     """A faint glow round a peak comes from a scene of soft things, and not from a blur."""
-    blur = blur * (blur > _HALO * evenness(blur) ** 2 * blur.max())
+    blur = blur * (blur > _HALO * evenness(blur) ** 3 * blur.max())
     return blur / blur.sum()
 
 

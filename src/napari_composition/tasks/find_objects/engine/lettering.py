@@ -15,6 +15,7 @@ SHORTEST, SLIMNESS = 25, 3.0  # a bar's length in pixels, and in thicknesses
 # Lettering is rare. Where more of an image is like it, that is the picture itself.
 MOST_LETTERING, MOST_BARS, MOST_LINES, MOST_LETTERS = 0.05, 3, 4, 200
 MARGIN = 0.2  # of the height: text stands at the top or at the bottom
+LEGIBLE = 0.55  # a letter's contrast with its gaps, as a share of that of ink with the picture
 RINGING = 8  # pixels: how far compression spreads an edge
 Box = tuple[slice, slice]
 
@@ -76,7 +77,8 @@ def _erase_text(band: np.ndarray, ink: int, paper: float) -> None:
     for outline in cv2.findContours(inked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, width, height = cv2.boundingRect(outline)
         box = slice(top, top + height), slice(left, left + width)
-        if height > 6 and width < 4 * height and _is_letter(band[box], inked[box], outline, ink):
+        is_sized = height > 6 and width < 4 * height
+        if is_sized and _is_letter(band[box], inked[box] > 0, outline, ink, paper):
             curled.append((top + height, left, left + width, height))
     for base, left, right, height in _in_lines(np.array(curled, int).reshape(-1, 4)):
         box = slice(base - height, base), slice(left, right)
@@ -98,12 +100,17 @@ def _in_lines(letters: np.ndarray) -> np.ndarray:
     return letters[written & is_text]
 
 
-def _is_letter(values: np.ndarray, inked: np.ndarray, outline: np.ndarray, ink: int) -> bool:
-    """Whether it is of full ink, with sheer edges, and leaves much of its hull empty."""
+def _is_letter(
+    values: np.ndarray, inked: np.ndarray, outline: np.ndarray, ink: int, paper: float
+) -> bool:
+    """Whether it is of full ink, with sheer edges, and leaves much of its hull blank."""
     if np.abs(values - ink).min() > INK / 2:
         return False
     hull = cv2.convexHull(outline)
     if inked.sum() > 0.75 * (cv2.contourArea(hull) + cv2.arcLength(hull, True) / 2):
+        return False
+    # The bright patches of a mottled object curl too, but the rest of it is nearly as bright.
+    if (np.median(values[inked]) - np.median(values[~inked])) / (ink - paper) < LEGIBLE:
         return False
     return bool(np.abs(np.diff(values)).max(initial=0) > 0.6 * np.ptp(values))
 
