@@ -2,8 +2,8 @@
 
     python benchmarks/optics.py DATA SET... [--no-recurrence]
 
-The sets are levin, sun, fresh, unseen, jpeg, night, defocus, haze, haze_free, upscale, clean,
-preview and speed.
+The sets are levin, sun, fresh, unseen, jpeg, paused, night, defocus, haze, haze_free, upscale,
+noisy_upscale, clean, preview and speed.
 
 `speed` needs `pip install --no-deps image-dehazer`. Pin it to one core for a fair ratio.
 """
@@ -28,8 +28,7 @@ from napari_composition.optics.previews import Previewer
 from napari_composition.pipeline.inputs import IMAGES
 from napari_composition.tasks.deblur.task import DEBLUR
 
-BORDERS = {"levin": 15, "sun": 50, "fresh": 15, "jpeg": 50, "night": 15, "defocus": 15}
-BORDERS["unseen"] = 15
+BORDERS = dict.fromkeys(("levin", *MADE), 15) | {"sun": 50, "jpeg": 50}
 MAX_SHIFT = 12
 UNSEEN_CLASSES = ("dog", "train", "chair")
 

@@ -75,6 +75,18 @@ def unseen(root, read):
         yield path.stem, exposed(sharp, kernel, 0.01, seed), sharp, kernel
 
 
+def paused(root, read):
+    """A hand that is still for a third to two thirds of the time leaves a peak with a faint tail."""
+    for seed, path in enumerate(2 * sorted((root / "upscale/high").iterdir()), 5000):
+        sharp, tail = textured(read(path), 480), random_shake(seed, (17, 25)[seed % 2])
+        rows, columns = np.nonzero(tail > 0.15 * tail.max())
+        end, peak = np.hypot(*(np.array([rows, columns]) - len(tail) // 2)).argmax(), 0 * tail
+        peak[rows[end], columns[end]] = 1
+        peak, share = ndimage.gaussian_filter(peak, 0.7), (0.35, 0.5, 0.65)[seed // 2 % 3]
+        kernel = share * peak + (1 - share) * tail
+        yield path.stem, through_jpeg(exposed(sharp, kernel, 0.005, seed, 2.2)), sharp, kernel
+
+
 def night(root, read):
     for seed, path in enumerate(sorted((root / "upscale/high").iterdir())):
         scene, kernel = at_night(textured(read(path), 360), seed), random_shake(70 + seed, 21)
@@ -100,4 +112,4 @@ def defocus(root, read):
             )
 
 
-MADE = {each.__name__: each for each in (fresh, unseen, jpeg, night, defocus)}
+MADE = {each.__name__: each for each in (fresh, unseen, jpeg, paused, night, defocus)}

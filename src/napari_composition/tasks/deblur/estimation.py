@@ -22,7 +22,7 @@ from ...optics.patches import Floats, most_textured_window
 from . import kernels
 from .edges import Level, fit_to_edges
 from .polishing import polish
-from .verification import merit
+from .verification import judge, merit
 
 LEVEL_SCALE = 0.75
 COARSEST_SIDE, CHOICE_SIDE = 48, 200  # of the first level, and of the one that picks a start
@@ -148,8 +148,8 @@ class Pyramid:
             return kernels.spun(blur)  # a soft spot, which is no path
         if 1 / DRIFT < kernels.radius(polished) / max(kernels.radius(blur), 0.1) < DRIFT:
             return polished
-        score = partial(merit, level.image, recurrence=self._recurrence)
-        return max(blur, polished, key=score)
+        verdict = partial(judge, level.image, recurrence=self._recurrence)
+        return max(blur, polished, key=lambda each: verdict(each).score)
 
     def _level(self, depth: int, side: int) -> Level:
         scale = LEVEL_SCALE**depth

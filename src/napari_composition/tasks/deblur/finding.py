@@ -25,7 +25,7 @@ _SEARCHED_SIDE = 1280
 _RUNAWAY_RADIUS = 4  # a wider kernel that is rejected may be a pattern of the coarse levels
 _SHARE_WEIGHTS = (0.1, 0.2)  # of the quick test beside the score, if linear or curved is expected
 _NIGHT_SLACK = 0.02  # of the margin: with its lamps painted out, a scene has little evidence left
-_LATE_MARGIN = 0.08  # each further try is another chance of being convinced by accident
+_LATE_MARGIN = 0.12  # each further try is another chance of being convinced by accident
 
 
 @dataclass(frozen=True, eq=False)

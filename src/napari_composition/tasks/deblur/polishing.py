@@ -28,7 +28,7 @@ DAMPING = 0.5
 SPECTRUM_WEIGHT, SPECTRUM_HOLD = 0.8, 2.5  # of the misfit's power in the slope and the curvature
 PEN = 0.43  # a kernel is a path that is drawn with a Gaussian of this width
 SPARSITY, THINNESS = 0.12, 0.5  # in standard deviations of the slope's noise
-DIM, DARK, FAINT = 0.06, 0.01, 0.025  # of the path's height. What is faint is cut off
+DIM, DARK, FAINT = 0.06, 0.01, 0.008  # of the path's height. What is faint is cut off
 _RINGS_AN_OCTAVE, _RINGS, _SECTORS, _LOWEST = 8, 50, 24, 0.01
 
 
