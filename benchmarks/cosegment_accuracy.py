@@ -1,7 +1,7 @@
 """Jaccard of co-segmentation, and of its parts alone. Run with --help."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import cycle, islice, product
 from pathlib import Path
 from time import process_time
 
@@ -115,17 +115,19 @@ def absent(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour"):
     print(f"Of {len(emptied)} strangers, {sum(emptied)} got an empty mask and {doubtful} a flag")
 
 
-def mixed(data: Path, /, name: str = "msrc", descriptors: str = "hog+colour"):
-    """With 10 strangers among 20 of a class: how often one ranks below an image of the class."""
-    collections, below = {label: images for label, images, _ in classes(data, name)}, []
-    for label, images in collections.items():
-        # People are in photographs of everything.
-        others = [at for other, at in collections.items() if other not in (label, "person")]
-        own = list(images)[:20]
-        strangers = [others[at % len(others)][at] for at in range(len(own) // 2)]
-        places = np.argsort(nc.cosegment([*own, *strangers], descriptors).review_order())
-        below.append(np.mean(places[: len(own), None] > places[len(own) :]))
-    print(f"A stranger is reviewed first in {np.mean(below):.2f} of the pairs")
+def mixed(data: Path, /, sets: tuple[str, ...] = SETS[:2], descriptors: str = "hog+colour"):
+    """With 10 strangers among 20 of a class, all drawn at random: how often one ranks lower."""
+    for name in sets:
+        collections = {label: list(images) for label, images, _ in classes(data, name)}
+        rng, below = np.random.default_rng(0), []
+        for label, images in 2 * [*collections.items()]:
+            # People are in photographs of everything.
+            others = [at for other, at in collections.items() if other not in (label, "person")]
+            own = [images[at] for at in rng.permutation(len(images))[:20]]
+            strangers = [of[rng.integers(len(of))] for of in islice(cycle(others), len(own) // 2)]
+            places = np.argsort(nc.cosegment([*own, *strangers], descriptors).review_order())
+            below.append(np.mean(places[: len(own), None] > places[len(own) :]))
+        print(f"{name}: a stranger is reviewed first in {np.mean(below):.2f} of the pairs")
 
 
 def groups(data: Path, /, size: int = 3, sets: tuple[str, ...] = SETS[:3]):
