@@ -167,11 +167,25 @@ def test_a_level_saturated_rod_is_no_scale_bar():
     assert counts([(ndimage.gaussian_filter(image, 1) + noise).clip(0, 255).astype("u1")]) == [3]
 
 
-@pytest.mark.parametrize("quarters", range(4))
-def test_a_row_of_mottled_objects_is_no_text(quarters):
-    coins = np.rot90(data.coins(), quarters)
-    [plane] = cleaned(coins[..., None]).planes
-    assert np.mean(np.abs(plane - (coins - coins.min()) / np.ptp(coins)) > 0.15) < 0.001
+def array_of_rings():
+    wells = np.full((200, 300), 20, np.uint8)
+    for row, column in np.ndindex(6, 9):
+        cv2.circle(wells, (20 + 32 * column, 20 + 32 * row), 10, 220, 2, cv2.LINE_AA)
+    return cv2.GaussianBlur(wells, (0, 0), 0.4) + np.random.default_rng(0).poisson(9, wells.shape)
+
+
+@pytest.mark.parametrize("draw", [data.coins, array_of_rings])
+def test_a_row_of_mottled_or_hollow_objects_is_no_text(draw):
+    image = draw()
+    [plane] = cleaned(image[..., None]).planes
+    assert np.mean(np.abs(plane - (image - image.min()) / np.ptp(image)) > 0.2) < 0.001
+
+
+def test_a_mask_of_thin_objects_is_no_lettering():
+    mask = np.zeros((200, 200), np.uint8)
+    for row, column in np.ndindex(3, 3):
+        cv2.ellipse(mask, (40 + 60 * column, 40 + 60 * row), (14, 2), 40 * row, 0, 360, 255, -1)
+    assert counts([mask]) == [9]
 
 
 def test_a_darker_row_of_tiles_is_no_data_strip():

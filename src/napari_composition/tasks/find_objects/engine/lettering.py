@@ -22,14 +22,23 @@ Box = tuple[slice, slice]
 
 def erase_lettering(image: np.ndarray, seen: np.ndarray, usual: float) -> None:
     """Paint over it, in an image or a volume that runs from 0 to 1."""
+    if _is_mask(image, usual):
+        return
     for plane in image.reshape(-1, *image.shape[-2:]):
         for ink in (0, 1):
-            margin = max(round(MARGIN * len(plane)), 1)
-            for band in (plane[:margin], plane[-margin:]) if abs(ink - usual) > CLEAR else ():
-                _erase_text(band, ink, usual)
+            if abs(ink - usual) > CLEAR:
+                _erase_text(plane, ink, usual)
             _erase_bars(plane, ink)
     for ink in (0, 1):
         _erase_sharp(image, (image == ink) & seen, usual)
+
+
+def _is_mask(image: np.ndarray, usual: float) -> bool:
+    """Whether it has little but ink on a blank ground. Then the ink shows the objects."""
+    if usual not in (0, 1):
+        return False
+    ink = image == 1 - usual
+    return np.count_nonzero((image != usual) & ~_grown(ink, 1)) < np.count_nonzero(ink)
 
 
 def _erase_bars(plane: np.ndarray, ink: int) -> None:
@@ -69,8 +78,21 @@ def _is_drawn(plane: np.ndarray, box: Box) -> bool:
     return bool(drop > CLEAR and np.median(bar.std(1)) < FLAT * drop)
 
 
-def _erase_text(band: np.ndarray, ink: int, paper: float) -> None:
+def _erase_text(plane: np.ndarray, ink: int, paper: float) -> None:
     """Letters stand side by side on one line, and some of them curl."""
+    margin = max(round(MARGIN * len(plane)), 1)
+    for band in (plane[:margin], plane[-margin:]):
+        letters = _in_lines(_curled(band, ink, paper))
+        # Rings in an array do so too, but they go on through the rest of the picture.
+        if len(letters) and len(_curled(plane[margin:-margin], ink, paper)) < len(letters):
+            for base, left, right, height in letters:
+                box = slice(base - height, base), slice(left, right)
+                zone = band[_around(box, height // 2 + RINGING, 6 * height)]
+                _paint_over(zone, ink, height // 3 + 2)
+
+
+def _curled(band: np.ndarray, ink: int, paper: float) -> np.ndarray:
+    """The base, left, right and height of all that could be a letter."""
     level = (ink + paper) / 2
     inked = (band > level if ink else band < level).view(np.uint8)
     curled = []
@@ -80,9 +102,7 @@ def _erase_text(band: np.ndarray, ink: int, paper: float) -> None:
         is_sized = height > 6 and width < 4 * height
         if is_sized and _is_letter(band[box], inked[box] > 0, outline, ink, paper):
             curled.append((top + height, left, left + width, height))
-    for base, left, right, height in _in_lines(np.array(curled, int).reshape(-1, 4)):
-        box = slice(base - height, base), slice(left, right)
-        _paint_over(band[_around(box, height // 2 + RINGING, 6 * height)], ink, height // 3 + 2)
+    return np.array(curled, int).reshape(-1, 4)
 
 
 def _in_lines(letters: np.ndarray) -> np.ndarray:
