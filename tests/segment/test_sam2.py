@@ -6,6 +6,7 @@ from importlib.util import find_spec
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 
 import napari_composition as nc
 from napari_composition.descriptors import networks
@@ -153,3 +154,8 @@ def test_at_full_size_the_background_between_hairs_goes():
     # Where both sides look alike, the outline stays.
     alike = refined(Job(), coarse, noise.astype(np.uint8))
     assert np.array_equal(alike, coarse.repeat(2, 0).repeat(2, 1))
+
+
+@needs_extra
+def test_the_real_model_takes_a_coin_and_not_its_tray():
+    assert 2800 < nc.segment_at(data.coins(), (186, 347), proposals="sam2").mask.sum() < 3600

@@ -57,6 +57,10 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.stored)
 
+    def only(self, kept: Sequence[bool]) -> "Candidates":
+        which = np.flatnonzero(kept)
+        return Candidates(self.stored[which], self.qualities[which], self.repeats[which])
+
     def log_odds(self) -> NDArray[np.float32]:
         return self.stored * np.float32(1 / STEPS)
 

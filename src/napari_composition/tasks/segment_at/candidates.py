@@ -36,10 +36,20 @@ def ask(job: Job, embeddings: Embeddings, whole: Window, steps: list[BestWindow]
         return job.call(lambda: sam2.propose(embeddings.sam, embeddings.each[0], prompts))
 
 
+def is_backdrop(whole: Window, mask: NDArray[np.bool_]) -> bool:
+    """Whether most of the image's frame is composed from it, as from a tray with all on it."""
+    superpixels = whole.composition.scene.superpixels
+    drawn = whole.composition.sources @ superpixels.pool(mask)
+    return bool(np.average(drawn, weights=superpixels.frame.sum(1)) > 0.5)
+
+
 def ballot_for(
     candidates: Candidates, whole: Window, best: BestWindow, composition: float
 ) -> Ballot:
     """`composition` is the weight of being easy to compose from itself, and hard from the rest."""
+    # SAM is surest of the backdrop, which holds every point. It remains an alternative.
+    if any(kept := [not is_backdrop(whole, mask) for mask in candidates.stored > 0]):
+        candidates = candidates.only(kept)
     scene, masks, cell = whole.composition.scene, candidates.stored > 0, cell_of(whole)
     votes = ballot(candidates, log_odds_of(_on_grid(best, whole)).clip(-4, 4))
     superpixels = scene.superpixels

@@ -12,7 +12,7 @@ from ...segmentation.cues import NamedCues, weighted
 from ...segmentation.proposals.blending import blended, shipped_weights
 from ...segmentation.proposals.embeddings import Embeddings
 from ...segmentation.proposals.sam2 import Candidates
-from .candidates import ask_again, ballot_for, cell_of
+from .candidates import ask_again, ballot_for, cell_of, is_backdrop
 from .settings import MOST_STEPS, Choice
 from .windows import BestWindow, Window
 
@@ -96,7 +96,7 @@ def choose_with(
     if first[near].max() <= 0 or np.count_nonzero(first > 0) < _LEAST_CELLS:
         return choose(job, settings, windows)
     second = job.call(lambda: ask_again(embeddings, windows[0], first, weights.opposed))
-    if second[near].max() > 0:
+    if second[near].max() > 0 and not is_backdrop(windows[0], second > 0):
         first = second
 
     steps, is_growing = [replace(own, proposed=first)], settings.alternative > 0
