@@ -69,5 +69,5 @@ def mirror_into(plane: NDArray, blank: NDArray[np.bool_]) -> None:
     """Fills the blank areas with the picture beside them, so that no light leaks across."""
     if blank.any() and not blank.all():
         nearest = ndimage.distance_transform_edt(blank, None, False, True)[:, blank]
-        beyond = (2 * nearest - np.nonzero(blank)).clip(0, np.array(plane.shape)[:, None] - 1)
+        beyond = (2 * nearest - np.nonzero(blank)).clip(0, np.array(blank.shape)[:, None] - 1)
         plane[blank] = plane[*np.where(blank[*beyond], nearest, beyond)]

@@ -87,6 +87,12 @@ class Observation:
         self.transfer = transfer(blur, self.shape)
         self.power = np.abs(self.transfer) ** 2
 
+    def forget(self, hidden: NDArray) -> None:
+        """Take these of the observed pixels for unknown. Their values are only a first guess."""
+        seen = tuple(slice(at.start // self.factor, at.stop // self.factor) for at in self.inside)
+        self.unknown[seen] |= hidden
+        self.least[seen][hidden] = -np.inf
+
     def add(self, change: Floats) -> None:
         """To what was observed."""
         self.observed += change

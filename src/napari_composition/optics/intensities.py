@@ -23,6 +23,7 @@ class Intensities:
     is_rgb: bool
     black: float
     white: float
+    hidden: NDArray[np.bool_] | None = None  # where `channels` are made up; see `without_overlays`
 
     @classmethod
     def read(cls, item: Item) -> "Intensities":
@@ -97,6 +98,15 @@ class Intensities:
         # The largest 64-bit integers round up to floats that no longer fit.
         most = float(np.iinfo(dtype).max)
         return most if most < 2**53 else float(np.nextafter(most, 0))
+
+    def put_back(self, restored: NDArray) -> NDArray:
+        """The result, of any whole multiple of the size, with its hidden pixels as they were."""
+        if self.hidden is not None:
+            factor = len(restored) // len(self.hidden)
+            for row, column in np.ndindex(factor, factor):
+                own = np.atleast_3d(restored[row::factor, column::factor])
+                np.copyto(own, np.atleast_3d(self.pixels), where=self.hidden[..., None])
+        return restored
 
     def stored(self, values: NDArray) -> NDArray:
         """Values in the image's own units, as its dtype."""

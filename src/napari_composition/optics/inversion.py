@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ..images.pixels import resize
 from .denoise import denoise
@@ -35,11 +36,13 @@ def invert(
     *,
     factor: int = 1,
     is_curved: bool = False,
+    hidden: NDArray | None = None,
 ) -> Floats:
     """Alternate between agreeing with the observation and denoising, ever more gently.
 
     `observed` is grey or RGB, and `noise` its standard deviation, which may vary over the image.
     If it `is_curved`, it was the light that was blurred, and the light is what comes back.
+    `hidden` pixels were not observed.
     """
     planes = np.ascontiguousarray(np.moveaxis(np.atleast_3d(observed), -1, 0))
     mixing = _MIXING if len(planes) == 3 else np.ones((1, 1), np.float32)
@@ -47,6 +50,9 @@ def invert(
     if is_curved:
         planes, ceiling = light_of(planes), float(light_of(np.array(ceiling)))
     frames = [Observation(plane, blur, factor=factor, ceiling=ceiling) for plane in planes]
+    if hidden is not None:
+        for frame in frames:
+            frame.forget(hidden)
     lights = separate_lights(frames, ceiling, check)
     if is_curved:
         for frame in frames:

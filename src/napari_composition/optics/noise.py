@@ -15,10 +15,12 @@ from .likes import SIDE
 from .noise_curve import NoiseCurve, fit_curve
 
 _PATCHES = 10_000
+_SAMPLE_PIXELS, _STRIP = 2_000_000, 64
 _PEAKED, _RARE = 0.25, 0.35  # a pixel's share of its patch's variance, and such patches' of all
 _FINE, _MIDDLE = ORDER >= 7, (ORDER >= 3) & (ORDER < 7)
 _FORWARD = cosines(SIDE).T
 _GRAINIER = 4  # how much more grain a camera's brightness can have than its colours
+_INK = 0.6  # of the image's range
 _RELATED = 0.5  # the correlation from which two channels are filtered together
 
 
@@ -54,6 +56,12 @@ def curves_of(noise: Noise) -> dict[int, NoiseCurve]:
     """Under the index of each channel that has noise."""
     pairs = (pair for band in noise for pair in zip(band.channels, band.curves, strict=True))
     return dict(sorted(pairs))
+
+
+def some_strips(image: NDArray) -> NDArray:
+    """Enough of a large image to measure its noise, which shows only between neighbours."""
+    step = 1 + image.shape[0] * image.shape[1] // _SAMPLE_PIXELS
+    return image[np.arange(len(image)) // _STRIP % step == 0]
 
 
 def measure_noise(planes: Sequence[NDArray], kind: Kind = "auto") -> Noise:
@@ -94,7 +102,10 @@ def _sample(planes: Sequence[NDArray]) -> _Sample | None:
     if is_varied.sum() < 4:
         return None
     # A drawing has sharp edges, but no patch in which most pixels differ from their neighbours.
-    if np.quantile(is_same[is_varied].mean(1), 0.02) > 0.45:
+    # Small, smoothed letters have such patches, but most of theirs go from paper to ink.
+    fewest, usual = np.quantile(is_same[is_varied].mean(1), [0.02, 0.5])
+    may_be_text = usual > 0.2 and not is_varied.all()
+    if fewest > 0.45 or (may_be_text and np.median(np.ptp(centred[is_varied], axis=1)) > _INK):
         coarse, fine = (np.square(strengths[:, at]).mean() for at in (ORDER == 1, _FINE))
         if coarse > 4 * fine:  # else those are sparse photons
             return None

@@ -11,16 +11,16 @@ from ..execution.job import Job
 from ..images.pixels import resize
 from .flux import clip_above, clip_below, round_in_blocks
 from .intensities import LUMA, Intensities
-from .noise import curves_of, measure_noise
+from .noise import curves_of, measure_noise, some_strips
 from .noise_curve import NoiseCurve
 from .patches import Floats
 from .saturation import FEW_PIXELS
 
 _TILE = 640
-_SAMPLE_PIXELS, _STRIP = 2_000_000, 64
 
-# Restores a tile (h, w, 1 or 3), given the noise (h, w) and the level at which it is clipped.
-Method = Callable[[Floats, Floats, float], Floats]
+# Restores a tile (h, w, 1 or 3), given the noise (h, w), the level at which it is clipped, and
+# which of its pixels are made up.
+Method = Callable[[Floats, Floats, float, NDArray | None], Floats]
 
 
 def restore_tiles(
@@ -47,9 +47,7 @@ def restore_tiles(
 
     def noise_curve(index: int) -> NoiseCurve | None:
         group = groups[index]
-        step = 1 + height * width // _SAMPLE_PIXELS
-        # Every so many strips, since the noise shows only between neighbours.
-        some = picture.channels[np.arange(height) // _STRIP % step == 0][..., group]
+        some = some_strips(picture.channels)[..., group]
         grey = _grey(picture.scaled(some, low[group.start], span[group.start]))
         return curves_of(measure_noise([grey[..., None]])).get(0)
 
@@ -60,14 +58,15 @@ def restore_tiles(
     def work(index: int) -> None:
         (top, bottom), (left, right), group = pieces[index]
         above, before = min(top, reach), min(left, reach)
-        window = picture.channels[top - above : bottom + reach, left - before : right + reach]
+        window = np.s_[top - above : bottom + reach, left - before : right + reach]
         darkest, contrast = low[group.start], span[group.start]
-        observed = picture.scaled(window[..., group], darkest, contrast)
+        observed = picture.scaled(picture.channels[window][..., group], darkest, contrast)
         ceiling = float((picture.ceiling - darkest) / contrast)
         noise = np.zeros(observed.shape[:2], np.float32)
         if curve := curves[group.start]:
             noise[:] = curve.deviation(cv2.GaussianBlur(_grey(observed), (0, 0), 2))
-        sharp = method(observed, noise, ceiling)
+        hidden = None if picture.hidden is None else picture.hidden[window]
+        sharp = method(observed, noise, ceiling, hidden)
         floor, most = ((bound - float(darkest)) / float(contrast) for bound in bounds)
         if float(sharp.max()) > most:
             sharp = _overflowed(sharp, most, observed >= ceiling, reach // 2)
@@ -78,7 +77,7 @@ def restore_tiles(
         target[:] = picture.stored(sharp if target.dtype.kind == "f" else round_in_blocks(sharp))
 
     job.map(work, len(pieces))
-    return restored
+    return picture.put_back(restored)
 
 
 def _grey(tile: Floats) -> Floats:

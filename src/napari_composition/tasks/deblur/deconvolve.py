@@ -12,7 +12,6 @@ from ...common.errors import InputError
 from ...execution.job import Job
 from ...execution.memory import at_once
 from ...images.item import Collection, Item
-from ...optics.intensities import Intensities
 from ...optics.patches import Floats
 from ...optics.restored import Restored
 from ...optics.settings import Sharpening
@@ -23,7 +22,7 @@ from ...pipeline.settings import TaskSettings
 from ...pipeline.stages import Stage
 from ...pipeline.task import Task
 from ...pipeline.values import Values
-from .finding import Blur
+from .finding import Blur, read_scene
 from .linearity import is_curved
 from .psf import as_kernel
 from .settings import Tone, Toning
@@ -51,7 +50,7 @@ def _find_tones(job: Job, settings: Toning, images: Collection, kernel: Floats) 
 
 
 def _with_tone(item: Item, kernel: Floats, tone: Tone) -> Blur:
-    return Blur(kernel, [], is_curved=is_curved(item, Intensities.read(item), kernel, tone))
+    return Blur(kernel, [], is_curved=is_curved(item, read_scene(item), kernel, tone))
 
 
 _TONES = Stage(

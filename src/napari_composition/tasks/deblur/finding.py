@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,17 +12,19 @@ from ...common.errors import InputError
 from ...execution.job import Job
 from ...images.item import Item
 from ...optics.intensities import Intensities
+from ...optics.overlays import without_overlays
 from ...optics.patches import Floats, most_textured_window
 from . import kernels, linearity
 from .defocus import find_disc
 from .estimation import LATE_START, QUICK, THOROUGH, Pyramid
-from .lamps import without_lamps
+from .lamps import painted_over, without_lamps
 from .settings import BlurEstimation
 from .verification import Verdict, judge
 
 Region = tuple[int, int, int, int]  # top, left, bottom, right
 MIN_SIDE = 48
 _SEARCHED_SIDE = 1280
+_SPECK = 0.1  # of the contrast: a fainter hot pixel rings too little to be seen
 _RUNAWAY_RADIUS = 4  # a wider kernel that is rejected may be a pattern of the coarse levels
 _SHARE_WEIGHTS = (0.1, 0.2)  # of the quick test beside the score, if linear or curved is expected
 _NIGHT_SLACK = 0.02  # of the margin: with its lamps painted out, a scene has little evidence left
@@ -38,11 +41,19 @@ class Blur:
     is_curved: bool = False  # the camera applied a tone curve after the blur
 
 
+def read_scene(item: Item) -> Intensities:
+    """The image, without what the blur has not touched."""
+    return without_overlays(Intensities.read(item), _SPECK)
+
+
 def find_blur(item: Item, job: Job, settings: BlurEstimation, region: Region | None) -> Blur:
     top, left, bottom, right = np.maximum(region or (0, 0, *item.shape), 0)
-    picture, window = Intensities.read(item), np.s_[top:bottom, left:right]
-    if _is_blank(picture.channels[window], item, region):
+    picture, window = read_scene(item), np.s_[top:bottom, left:right]
+    if _is_blank(item.without_alpha(np.atleast_3d(picture.pixels))[window], item, region):
         return Blur(kernels.IDENTITY, [], f"{item.name} is blank.")
+    if picture.hidden is not None:
+        window = _without_borders(picture.hidden, window)
+        picture = painted_over(picture, picture.hidden)
     window = _narrowed(picture, window)
     unlit = without_lamps(picture)
     tone = linearity.expected(item, picture, settings.tone, has_lamps=unlit is not None)
@@ -109,6 +120,13 @@ def _search(
         kernel = pyramid(blur.is_curved).polished(blur.history[-1])
         return unless_slight(found([*blur.history, kernel], blur.is_curved))
     return Blur(kernels.IDENTITY, blur.history, none_found)
+
+
+def _without_borders(hidden: NDArray, window: tuple[slice, slice]) -> tuple[slice, slice]:
+    left, top, width, height = cv2.boundingRect((~hidden[window]).view(np.uint8))
+    top, left = top + window[0].start, left + window[1].start
+    is_enough = min(width, height) >= MIN_SIDE
+    return np.s_[top : top + height, left : left + width] if is_enough else window
 
 
 def _narrowed(picture: Intensities, window: tuple[slice, slice]) -> tuple[slice, slice]:

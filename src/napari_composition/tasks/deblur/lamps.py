@@ -19,7 +19,7 @@ _DOMINANT, _MOST_AREA, _NIGHT = 0.6, 0.5, 0.33  # shares of the edges, the area 
 
 def without_lamps(picture: Intensities) -> Intensities | None:
     """None unless the scene is dark, and most of its edges lie round clipped pixels."""
-    step = 1 + int(np.sqrt(picture.channels[..., 0].size / _PIXELS))
+    step = _step(picture)
     small = picture.unit(picture.channels[::step, ::step])
     brightest = np.maximum.reduce(np.moveaxis(small, -1, 0).copy())
     clipped = brightest >= picture.unit(np.array(picture.ceiling))
@@ -34,11 +34,25 @@ def without_lamps(picture: Intensities) -> Intensities | None:
     lamps = _widened(np.isin(parts, np.unique(parts[clipped])), 2 * _FEATHER)
     if lamps.mean() > _MOST_AREA:
         return None
+    return _painted(picture, small, lamps)
+
+
+def painted_over(picture: Intensities, places: NDArray) -> Intensities:
+    """Without any edges there. A mirrored filling would have those of a mirrored blur."""
+    step = _step(picture)
+    return _painted(picture, picture.unit(picture.channels[::step, ::step]), places[::step, ::step])
+
+
+def _step(picture: Intensities) -> int:
+    return 1 + int(np.sqrt(picture.channels[..., 0].size / _PIXELS))
+
+
+def _painted(picture: Intensities, small: Floats, places: NDArray) -> Intensities:
     shape = picture.channels.shape
-    cover = resize(cv2.GaussianBlur(np.float32(lamps), (0, 0), _FEATHER), shape)
+    cover = resize(cv2.GaussianBlur(places.astype(np.float32), (0, 0), _FEATHER), shape)
     painted = np.empty_like(picture.channels)
     for at in range(shape[2]):
-        paint = resize(_filled(small[..., at], ~lamps), shape)
+        paint = resize(_filled(small[..., at], ~places), shape)
         values = picture.unit(picture.channels[..., at])
         values += cover * (paint - values)
         painted[..., at] = picture.stored(picture.black + values * (picture.white - picture.black))

@@ -24,9 +24,11 @@ def deconvolve_picture(
     if np.count_nonzero(blur) == 1 and blur[blur.shape[0] // 2, blur.shape[1] // 2]:
         return picture.pixels.copy()
 
-    def method(observed: Floats, noise: Floats, ceiling: float) -> Floats:
+    def method(observed: Floats, noise: Floats, ceiling: float, hidden: NDArray | None) -> Floats:
         noise = np.hypot(noise, NOISE_FLOOR) / strength
-        sharp = invert(observed, blur, noise, ceiling, job.check, is_curved=is_curved)
+        sharp = invert(
+            observed, blur, noise, ceiling, job.check, is_curved=is_curved, hidden=hidden
+        )
         if is_curved:
             # The curve is steep near black, and would turn small errors there into dark specks.
             sharp = stored_of((sharp + np.hypot(sharp, 2 * DARKEST * light_of(observed))) / 2)

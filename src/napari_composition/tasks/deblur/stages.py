@@ -19,7 +19,7 @@ from ...pipeline.inputs import IMAGES
 from ...pipeline.stages import Stage
 from ...pipeline.values import Values
 from ...pipeline.views import Planes, View
-from .finding import Blur, Region, find_blur
+from .finding import Blur, Region, find_blur, read_scene
 from .non_blind import deconvolve_picture
 from .recurrence import recurrence_map
 from .settings import REFERENCE, REGION, BlurEstimation
@@ -42,9 +42,8 @@ def _find_kernels(
 
 
 def _sharpen(job: Job, settings: Sharpening, item: Item, blur: Blur) -> NDArray:
-    picture = Intensities.read(item)
     return deconvolve_picture(
-        job, picture, blur.kernel, settings.strength, is_curved=blur.is_curved
+        job, read_scene(item), blur.kernel, settings.strength, is_curved=blur.is_curved
     )
 
 

@@ -63,7 +63,7 @@ def clear(job: Job, picture: Intensities, haze: Haze, settings: Clearing) -> NDA
         target[strip] = picture.stored(radiance * scale + picture.black)
 
     job.map(clear_strip, -(-len(image) // rows))
-    return cleared
+    return picture.put_back(cleared)
 
 
 def _radiance(image: Floats, transmission: Floats, airlight: NDArray, top: float) -> Floats:

@@ -12,6 +12,7 @@ from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...images.item import Item
 from ...optics.intensities import Intensities
+from ...optics.overlays import without_overlays
 from ...optics.stages import for_each_image, result_view
 from ...pipeline.inputs import IMAGES
 from ...pipeline.settings import Settings
@@ -45,7 +46,7 @@ class Airlight:
 
 
 def _pair(job: Job, settings: Pairing, item: Item) -> PairedScene:
-    scene = SmallScene.of(Intensities.read(item))
+    scene = SmallScene.of(without_overlays(Intensities.read(item)))
     channels = scene.small.shape[2]
     pairs = find_pairs(scene.small) if settings.recurrence else Pairs.none(channels)
     return PairedScene(scene, pairs, settings.recurrence)
@@ -79,7 +80,7 @@ def _measure_one(settings: HazeEstimation, paired: PairedScene, found: Airlight)
 
 
 def _clear(job: Job, settings: Clearing, item: Item, haze: Haze) -> NDArray:
-    return clear(job, Intensities.read(item), haze, settings)
+    return clear(job, without_overlays(Intensities.read(item)), haze, settings)
 
 
 def _show_pairs(values: Values) -> list[View]:

@@ -17,6 +17,7 @@ NARROWEST, WIDEST = 0.3, 6.0
 WINDOW = 512
 _SIDE, _NEIGHBOURS, _QUERIES, _ROUNDS = 5, 3, 5000, 8
 _FLAT = 0.02
+_SLACK = 2  # a scene may be crisper than is usual
 # How an image changes with each entry of its blur's covariance.
 _DERIVATIVES = (
     np.array([[0.5], [-1], [0.5]]),
@@ -60,7 +61,24 @@ def estimate_covariance(image: Floats, check: Callable[[], None], widening: floa
         covariance = axes * variances.clip(NARROWEST, WIDEST) @ axes.T
     # A blurred scene is partly taken for a smooth one, so wide kernels come out too narrow.
     variances = variances.clip(NARROWEST, WIDEST)
-    return axes * variances * np.interp(variances, (0.55, 1.1), (1, widening)) @ axes.T
+    variances *= np.interp(variances, (0.55, 1.1), (1, widening))
+    return axes * np.minimum(variances, _widest(image, axes)) @ axes.T
+
+
+def _widest(image: Floats, axes: NDArray) -> NDArray:
+    """Along each axis, the most variance that the image's strongest edges allow.
+
+    Letters and other things of one size do not recur across scales, and fit any kernel. But a
+    Gaussian of variance v gives neighbouring differences a correlation of about exp(-1 / v).
+    """
+    limits = []
+    for lines in (image, image.T):
+        steps = np.diff(lines.astype(float), axis=0)
+        energy = (steps[1:] ** 2 + steps[:-1] ** 2) / 2
+        weights = cv2.blur(energy, (7, 7))  # so that noise hardly counts
+        correlation = np.vdot(weights, steps[1:] * steps[:-1]) / (np.vdot(weights, energy) + 1e-30)
+        limits.append(NARROWEST - _SLACK / np.log(np.clip(correlation, 1e-9, 0.99)))
+    return np.array(limits) @ axes**2
 
 
 def _missing_blur(queries: Floats, source: Floats, step: int) -> NDArray:

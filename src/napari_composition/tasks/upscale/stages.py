@@ -14,6 +14,8 @@ from ...optics.denoise import noise_level
 from ...optics.denoising import denoised
 from ...optics.intensities import Intensities
 from ...optics.inversion import NOISY
+from ...optics.noise import measure_noise
+from ...optics.overlays import without_overlays
 from ...optics.patches import Floats, most_textured_window
 from ...optics.restore import restore_tiles
 from ...optics.stages import WORKING_BYTES, for_each_image, kernel_sheet, result_view
@@ -27,6 +29,7 @@ from .settings import Enlarging, LensEstimation
 from .weights import WEIGHTS
 
 _OVERLAP = 12
+_SPECK = 1.0  # of the contrast. A crisp picture has fainter specks of its own
 _LEFT_NOISE = 0.5  # the error that denoising leaves, as a share of the noise
 
 
@@ -37,8 +40,13 @@ def _find_lenses(job: Job, settings: LensEstimation, images: Collection) -> list
     return job.spread(partial(_find_lens, job=job), images, at_once=at_once(images, WORKING_BYTES))
 
 
+def _read_scene(item: Item) -> Intensities:
+    """Curved outlines are left in, since they would be put back with steps."""
+    return without_overlays(Intensities.read(item), _SPECK, any_shape=False)
+
+
 def _find_lens(item: Item, job: Job) -> NDArray:
-    grey, _ = Intensities.read(item).grey()
+    grey, _ = _read_scene(item).grey()
     grey = grey[most_textured_window(grey, lens.WINDOW)].copy()
     if noise_level(grey) > NOISY:  # noise passes for detail, and so for a narrow kernel
         grey = denoised(grey, check=job.check)
@@ -48,12 +56,13 @@ def _find_lens(item: Item, job: Job) -> NDArray:
 def _enlarge(job: Job, settings: Enlarging, item: Item, covariance: NDArray) -> NDArray:
     factor = settings.factor
     blur = lens.gaussian(covariance, factor)
-    picture, floor = Intensities.read(item), NOISE_FLOOR
-    if (level := noise_level(picture.grey()[0])) > NOISY:
-        picture = replace(picture, channels=denoised(picture.channels, check=job.check))
+    picture, floor = _read_scene(item), NOISE_FLOOR
+    level = noise_level(picture.grey()[0])
+    if level > NOISY and (found := measure_noise([picture.channels])):  # letters have a level too
+        picture = replace(picture, channels=denoised(picture.channels, found, check=job.check))
         floor = _LEFT_NOISE * level
 
-    def method(observed: Floats, noise: Floats, _: float) -> Floats:
+    def method(observed: Floats, noise: Floats, *_: object) -> Floats:
         noise = np.hypot(noise, floor) / settings.strength
         return enlarge(
             observed,
