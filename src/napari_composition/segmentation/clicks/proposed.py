@@ -1,5 +1,6 @@
 """A click with SAM 2: its segments compete to be the region that the click moves."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +9,7 @@ from ..proposals import sam2
 from ..proposals.embeddings import Embeddings
 from ..proposals.sam2 import GRID
 from .closeup import ClickedMask, part_at
+from .crumbs import with_crumbs
 
 _LEAST_CELLS = 16  # a smaller change is too fine for SAM's grid
 _QUALITY, _ENOUGH = 1.0, 1.0  # a segment's score is its overlap plus this much of its quality
@@ -52,11 +54,20 @@ def rivals(
 def moved_by(source: ClickedMask, own: NDArray[np.bool_], region: NDArray) -> NDArray[np.bool_]:
     """As without SAM, one piece moves, which holds this click and no earlier one against it."""
     point, is_inside = source.click
-    moved = (resize(region, own.shape) > 0) & (source.mask != is_inside)
+    settled = source.mask == is_inside
+    moved = _reaching(resize(region, own.shape) > 0, settled)
     if source.fixed is not None:
         moved &= ~source.fixed
     if not moved[point]:
         return own
     moved = part_at(moved, point)
     is_undone = any(moved[at] and side != is_inside and at != point for at, side in source.earlier)
-    return own if is_undone else source.mask ^ moved
+    return own if is_undone else with_crumbs(source, source.mask ^ moved)
+
+
+def _reaching(region: NDArray[np.bool_], settled: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """What moves. SAM's outline is only good to a cell, and must leave no sliver along the old."""
+    cell = np.ones(2 * np.ceil(np.divide(region.shape, GRID) / 2).astype(int) + 1, np.uint8)
+    closed = cv2.morphologyEx((region | settled).view(np.uint8), cv2.MORPH_CLOSE, cell)
+    near = cv2.dilate((region & ~settled).view(np.uint8), cell, iterations=2)
+    return (closed & near).view(bool) & ~settled

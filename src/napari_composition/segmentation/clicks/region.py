@@ -15,6 +15,7 @@ from ...images.pixels import resize, stretch_mask
 from .. import graphcut
 from ..colour_model import colour_bins, count_colours, log_ratio
 from .closeup import ClickedMask, CloseUp, part_at, pixel_in
+from .crumbs import with_crumbs
 from .cues import click_cues
 from .network import judge, shipped_weights
 
@@ -64,7 +65,7 @@ def mask_from(view: CloseUp, odds: NDArray) -> NDArray[np.bool_]:
     moved[within] = True
     mask = source.mask.copy()
     mask[box] ^= part_at(moved, within)
-    return mask
+    return with_crumbs(source, mask)
 
 
 def _cut(view: CloseUp, odds: NDArray) -> NDArray[np.bool_]:
