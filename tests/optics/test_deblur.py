@@ -192,3 +192,13 @@ def test_a_blank_plane_of_a_stack_stays_as_it_is():
     stack = np.stack([data.camera()[:96, 200:296], np.full((96, 96), 7, np.uint8)])
     result = nc.deblur(stack)
     assert (result.restored[1] == 7).all() and "blank" in result.notes[1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_shape_of_a_bright_nucleus_is_not_taken_for_the_blur(seed):
+    rows, columns = np.indices((120, 120))
+    nuclei = [(30, 40, 6, 60.0), (80, 30, 7, 4.0), (70, 85, 6, 8.0)]
+    scene = sum(light * (np.hypot(rows - y, columns - x) < r) for y, x, r, light in nuclei)
+    counts = np.random.default_rng(seed).poisson(0.2 + ndimage.gaussian_filter(scene, 1))
+    image = np.uint16(100 + 20 * counts)
+    assert np.array_equal(nc.deblur(image).image, image)

@@ -19,7 +19,7 @@ from .defocus import find_disc
 from .estimation import LATE_START, QUICK, THOROUGH, Pyramid
 from .lamps import painted_over, without_lamps
 from .settings import BlurEstimation
-from .verification import Verdict, judge
+from .verification import Verdict, judge, may_be_an_object
 
 Region = tuple[int, int, int, int]  # top, left, bottom, right
 MIN_SIDE = 48
@@ -85,9 +85,12 @@ def _search(
     def is_slight(blur: Blur) -> bool:
         return kernels.radius(kernels.without_halo(blur.kernel)) < settings.least_blur
 
-    def unless_slight(blur: Blur) -> Blur:
-        note = f"{item.name} is sharp already."
-        return Blur(kernels.IDENTITY, blur.history, note) if is_slight(blur) else blur
+    def if_real(blur: Blur) -> Blur:
+        if is_slight(blur):
+            return Blur(kernels.IDENTITY, blur.history, f"{item.name} is sharp already.")
+        if settings.verify and may_be_an_object(pyramid(blur.is_curved).image, blur.kernel):
+            return Blur(kernels.IDENTITY, blur.history, none_found)
+        return blur
 
     @cache
     def judged(blur: Blur) -> Verdict:
@@ -100,10 +103,10 @@ def _search(
     if (disc := find_disc(pyramid(is_curved).image)) is not None:
         if is_open:
             is_curved = linearity.curve_share(picture, window, disc) > linearity.UNDECIDED
-        return unless_slight(found([disc], is_curved))
+        return if_real(found([disc], is_curved))
     blur = found(pyramid(is_curved).estimate(), is_curved)
     if is_slight(blur):
-        return unless_slight(blur)
+        return if_real(blur)
     if is_open:
         # A kernel makes up for some of a wrong tone, so in any doubt the other tone gets its own.
         share = linearity.curve_share(picture, window, blur.kernel)
@@ -118,7 +121,7 @@ def _search(
             blur = other
     if not settings.verify or judged(blur).margin + slack > 0:
         kernel = pyramid(blur.is_curved).polished(blur.history[-1])
-        return unless_slight(found([*blur.history, kernel], blur.is_curved))
+        return if_real(found([*blur.history, kernel], blur.is_curved))
     return Blur(kernels.IDENTITY, blur.history, none_found)
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ...optics.denoise import noise_level
@@ -22,6 +23,8 @@ _SMOOTH, _DETAILED, _SHARP_ALREADY = 0.29, 0.45, 0.7
 _VAGUE = 0.05
 _SHARPNESS_WEIGHT = 0.3
 _RECURRENCE_WEIGHT = 0.23
+_FEW, _SPARSE = 16, 0.25  # the area of an image's edges: in kernels, and as a share of all of it
+_CLEAR = 0.15  # spectral evidence that needs no other
 
 
 class Verdict(NamedTuple):
@@ -44,6 +47,20 @@ def judge(image: Floats, blur: Floats, *, recurrence: bool) -> Verdict:
     sharpness = _evidence(image, blur, recurrence)
     evidence = sharpness + spectral - float(np.clip(spectral, -_VAGUE, _VAGUE))
     return Verdict(evidence - least, spectral + _SHARPNESS_WEIGHT * sharpness)
+
+
+def may_be_an_object(image: Floats, blur: Floats) -> bool:
+    """Whether the kernel may be the shape of one of a few objects on a plain ground.
+
+    Removing that shape makes the image sparser, just as removing a blur does. So only the spectrum
+    can speak for such a kernel.
+    """
+    width = max(radius(blur), 1)
+    energy = _energy(cv2.GaussianBlur(image, (0, 0), 2))
+    energy = cv2.GaussianBlur(energy, (0, 0), width).astype(float)
+    area = energy.sum() ** 2 / np.square(energy).sum()
+    is_few = area < min(_FEW * 4 * np.pi * width**2, _SPARSE * image.size)
+    return bool(is_few and spectral_evidence(image, blur) < _CLEAR)
 
 
 def merit(image: Floats, blur: Floats, *, recurrence: bool) -> float:
