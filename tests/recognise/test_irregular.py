@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -9,6 +10,7 @@ from napari_composition.descriptors.colour import to_lab
 from napari_composition.samples.walls import walls
 from napari_composition.tasks.find_irregular import cues, surface
 from napari_composition.tasks.find_irregular.threshold import threshold_for
+from napari_composition.tasks.find_irregular.twins import distinct_references
 
 PICTURES, FAULTS = zip(*walls().values(), strict=True)
 REGULAR = [data.brick()[y : y + 256, x : x + 256] for y, x in ((20, 128), (128, 10), (240, 140))]
@@ -38,6 +40,31 @@ def test_an_image_among_its_references_does_not_explain_itself():
     result = nc.find_irregular(images, images)
     assert result.scores.argmax() == 0
     assert peak_is_on(FAULTS[0], result.maps[0])
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_reference_that_is_given_twice_counts_once(count):
+    once, twice = (nc.find_irregular(PICTURES[2:], REGULAR[:count] * n) for n in (1, 2))
+    assert twice.threshold == once.threshold and list(twice.scores) == list(once.scores)
+    assert twice.notes[0].startswith("One reference") == (count == 1)
+
+
+@pytest.mark.parametrize("change", ["recoded", "mirrored", "enlarged"])
+def test_copies_of_the_references_do_not_fail_a_good_image(change):
+    changed = {
+        "recoded": lambda wall: cv2.imdecode(cv2.imencode(".jpg", wall)[1], 0),
+        "mirrored": np.fliplr,
+        "enlarged": lambda wall: cv2.resize(wall, (400, 400), interpolation=cv2.INTER_CUBIC),
+    }[change]
+    result = nc.find_irregular(PICTURES[2:], [*REGULAR, *map(changed, REGULAR)])
+    assert list(result.passed) == [False, True]
+
+
+def test_parts_from_one_mould_are_no_copies():
+    rng, rows = np.random.default_rng(0), np.indices((128, 128, 3))[:2]
+    moulds = [np.where((own > 40) & (own < 90), 200, 60) for own in rows]
+    parts = [(mould + rng.normal(0, 3, mould.shape)).astype(np.uint8) for mould in moulds * 3]
+    assert len(distinct_references(0, parts)) == 6
 
 
 def test_the_odd_one_out_of_a_folder_does_not_raise_the_threshold():

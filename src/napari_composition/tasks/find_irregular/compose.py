@@ -19,6 +19,7 @@ from .cues import Cue
 from .learnt import references_in
 from .roster import Roster
 from .settings import Composing
+from .twins import distinct_references
 
 _LEAST_SAMPLES, _LEAST_SEARCHES = 12, 8
 _NEIGHBOURS = 8
@@ -72,7 +73,8 @@ def compose(
 ) -> list[Costs]:
     """The references of a model come after the images too, but have their costs already."""
     known = references_in(model)
-    roster, costs = Roster.of(len(images), copies.order, approved, known), []
+    references = distinct_references(len(images), copies, settings.mirror)
+    roster, costs = Roster.of(len(images), copies.order, references, approved, known), []
     for number, cue in enumerate(cues):
         pyramids = chained(cue.pyramids, [each.pyramids[number] for each in known])
         cue = replace(cue, pyramids=picked(pyramids, roster.sources))

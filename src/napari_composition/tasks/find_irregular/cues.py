@@ -20,6 +20,7 @@ from ...pipeline.model import Model
 from . import surface
 from .learnt import MOST_REFERENCES, whitenings_in
 from .settings import FaultDescriptors
+from .twins import distinct_references
 from .weights import WEIGHTS, CueWeights
 
 DEFAULT_CUES = ("contrast", "edges", "wide_edges")
@@ -57,8 +58,9 @@ def describe(
         grids = zip(*job.spread(_grids, copies, share=is_default / 2), strict=True)
         for name, own in zip(DEFAULT_CUES, grids, strict=True):
             cues.append(Cue(own, weights.cues[name], is_relative=name != "contrast"))
-    if is_default and (whitenings_in(model) if model else len(references) > 1):
-        cues += _surface_cues(job, copies, len(images), whitenings_in(model))
+    ranked = distinct_references(len(images), copies)
+    if is_default and (whitenings_in(model) if model else len(ranked) > 1):
+        cues += _surface_cues(job, copies, ranked, whitenings_in(model))
     if is_default:
         return cues
     pyramids = descriptor_for(settings).describe(job, (images + references)[: len(copies)], copies)
@@ -67,10 +69,10 @@ def describe(
     return [*cues, Cue(pyramids, weights.cues["chosen"], tries=weights.tries)]
 
 
-def _surface_cues(job: Job, copies: Copies, count: int, known: list[NDArray]) -> Iterator[Cue]:
-    """The references follow `count` images. Their whitening may be `known` from a model."""
-    order = copies.order
-    ranked = order.indices[order.indices >= count]
+def _surface_cues(
+    job: Job, copies: Copies, ranked: list[int], known: list[NDArray]
+) -> Iterator[Cue]:
+    """The whitening is that of the `ranked` references, unless it is `known` from a model."""
     surveyed = ranked[:: 1 + len(ranked) // MOST_REFERENCES]
     found = zip(*job.spread(_surface, copies, share=0.5), strict=True)
     for number, (name, grids) in enumerate(zip(SURFACE_CUES, found, strict=True)):

@@ -13,11 +13,16 @@ from ...formats.tables import naming
 from ...pipeline.contact_sheet import contact_sheet, outlined
 from ...segmentation.result import Segmentation
 from .learnt import MOST_REFERENCES, Reference, as_arrays
+from .settings import IrregularSettings
 from .stages import COPIES, IRREGULARITY, MASKS, REGIONS
+
+_GUESS = "One reference shows no normal variation, so good images may fail. Give more."
 
 
 class Irregularities(Segmentation):
     """Lists have one entry an image, at that image's size."""
+
+    settings: IrregularSettings
 
     @cached_property
     def maps(self) -> list[NDArray[np.float32]]:
@@ -47,6 +52,12 @@ class Irregularities(Segmentation):
     def summary(self) -> str:
         failed, count = np.count_nonzero(~self.passed), len(self.images)
         return f"{failed} of {count} failed, at a threshold of {self.threshold:.2f}."
+
+    @property
+    def notes(self) -> list[str]:
+        """One note, on the first image, speaks for all."""
+        is_guess = len(self.values[IRREGULARITY].regular) == 1 and not self.settings.masks.threshold
+        return [_GUESS * is_guess] + [""] * (len(self.images) - 1)
 
     def table(self) -> dict[str, NDArray]:
         """A row for each image, as columns that `pandas.DataFrame` takes."""

@@ -32,18 +32,24 @@ class Roster:
 
     @classmethod
     def of(
-        cls, count: int, order: Order, approved: Sequence[int], known: Sequence[Reference]
+        cls,
+        count: int,
+        order: Order,
+        references: Sequence[int],
+        approved: Sequence[int],
+        known: Sequence[Reference],
     ) -> Self:
         digests = order.digests + [each.digest for each in known]
-        sources = list(range(len(digests)))
         if known:
-            standings = [each.standing for each in known]
+            sources, standings = list(range(len(digests))), [each.standing for each in known]
             return cls(count, sources, digests, standings, np.arange(count, len(digests)))
+        sources = [*range(count), *sorted(references)]
         vouched = {digests[index]: index for index in approved}
         doubted, given = set(digests[:count]) - vouched.keys(), set(digests[count:])
         added = [index for digest, index in vouched.items() if digest not in given]
         standings = [
-            Standing.EXAMINED if at in doubted else Standing.GIVEN for at in digests[count:]
+            Standing.EXAMINED if digests[at] in doubted else Standing.GIVEN
+            for at in sources[count:]
         ]
         standings += [Standing.APPROVED] * len(added)
         sources += added

@@ -14,7 +14,7 @@ from .video import IRREGULAR_BEHAVIOUR, IrregularBehaviour
 class IrregularPage(TaskPage):
     task = FIND_IRREGULAR
     opened = ("masks",)
-    advice = "Set the share of false alarms, or open Ranking for the images that fail."
+    advice = "Open Ranking for the images that fail."
 
     def add_controls(self) -> None:
         self.add_table("Ranking", "The worst come first. Click a row to see it.", _ranking)
