@@ -96,7 +96,7 @@ def test_a_shape_of_stones_is_told_from_the_parallax_of_stones():
 
 def test_where_nothing_moves_appearance_decides(clip):
     result = nc.segment_video([clip[0][24]] * 2, settings=SMALL)
-    assert result.values[SALIENCY].cue == "appearance"
+    assert result.values[SALIENCY].cue == "appearance" and "Nothing moves" in result.notes[0]
     assert jaccard(result.masks[0], clip[1][24]) > 0.55
 
 

@@ -16,7 +16,10 @@ from ...images.masks import as_bytes
 from ...pipeline.contact_sheet import outlined
 from ...pipeline.corrections import corrected_masks
 from ...segmentation.result import Segmentation
-from .stages import AGREEMENT, CONSENSUS, MASKS, MATCHES, SUPERPIXELS
+from .settings import SegmentVideoSettings
+from .stages import AGREEMENT, CONSENSUS, MASKS, MATCHES, SALIENCY, SUPERPIXELS
+
+_STILL = "Nothing moves against the background, so any masks show what stands out in colour."
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,19 @@ class Voter:
 class VideoSegmentation(Segmentation):
     """The moving objects in each frame."""
 
+    settings: SegmentVideoSettings
     noun = "frame"
 
     @property
     def masks(self) -> Sequence[NDArray[np.bool_]]:
         """One (H, W) mask a frame. `np.asarray(result.masks)` gives them as one array."""
         return corrected_masks(self.values[MASKS], self.corrections)
+
+    @property
+    def notes(self) -> list[str]:
+        """One note, on the first frame, speaks for the whole video."""
+        is_still = (self.settings.saliency.cue, self.values[SALIENCY].cue) == ("auto", "appearance")
+        return [_STILL * is_still] + [""] * (len(self.images) - 1)
 
     def likelihood(self, index: int) -> NDArray[np.float32]:
         """For one frame, from 0 to 1: after consensus and before the graph cut."""
