@@ -39,6 +39,11 @@ def test_one_choice_sets_the_networks_and_follows_the_settings(widget):
     assert (form.read().descriptors.kind, form.read().proposals.kind) == ("hog", "none")
 
 
+def test_the_time_of_a_quality_is_one_sentence(ran):
+    ran.quality.expect(ran.session.frame)
+    assert ran.quality.note.text().endswith(" images.")
+
+
 def test_strokes_are_obeyed_and_survive_reruns(ran, settle):
     layer = paint_hints(ran)
     strokes = layer.data.copy()

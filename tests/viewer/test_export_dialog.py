@@ -3,6 +3,22 @@ import json
 from napari_composition.samples.micrographs import nuclei_field
 
 
+def test_a_few_classes_need_no_scrolling_in_naparis_style(qapp):
+    from napari.qt import get_stylesheet
+    from qtpy.QtWidgets import QScrollArea, QWidget
+
+    from napari_composition.viewer.panels.export_dialog import ExportDialog
+
+    parent = QWidget()
+    parent.setStyleSheet(get_stylesheet("dark"))
+    dialog = ExportDialog(parent)
+    dialog.ask(["object"])
+    qapp.processEvents()
+    hidden = dialog.findChild(QScrollArea).verticalScrollBar().maximum()
+    dialog.reject()
+    assert hidden == 0
+
+
 def test_the_dialog_exports_what_is_painted_under_the_given_name(
     open_widget, model, settle, tmp_path
 ):

@@ -83,7 +83,9 @@ class ExportDialog(QDialog):
             form.addRow(str(number), field) if len(names) > 1 else form.addRow(field)
         self._classes.setWidget(content)
         share = min(_MOST_ROWS / max(len(names), 1), 1)
-        self._classes.setFixedHeight(round(content.sizeHint().height() * share))
+        self._classes.ensurePolished()  # napari's style pads it
+        rim = 2 * self._classes.frameWidth()
+        self._classes.setFixedHeight(round(content.sizeHint().height() * share) + rim)
 
     def _enable(self) -> None:
         self._classes.setEnabled(self.format_box.choice is not None)

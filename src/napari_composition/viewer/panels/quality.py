@@ -71,4 +71,4 @@ class QualityChoice(QWidget):
             return f"About {level.seconds:g} s an image"
         seconds = level.seconds * self._count / min(thread_count(), self._count)
         amount = f"{max(seconds, 1):.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
-        return f"About {amount} for these {self._count} images."
+        return f"About {amount} for these {self._count} images"
