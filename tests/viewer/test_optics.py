@@ -165,6 +165,23 @@ def test_the_preview_follows_the_view_and_the_settings(model, open_widget, settl
     assert not model.layers and not widget.comparing.preview_button.isChecked()
 
 
+def test_the_preview_and_the_curtain_follow_the_contrast(model, open_widget, settle):
+    source = model.add_image(NOISY[..., 0])
+    widget = open_widget("denoise")
+    widget.comparing.curtain.setValue(50)
+    widget.comparing.preview_button.click()
+    settle(widget)
+    settle(widget)
+    source.contrast_limits = 20, 90
+    settle(widget)
+    assert [model.layers[name].contrast_limits[1] for name in ("preview", "before")] == [90, 90]
+    widget.run()
+    settle(widget)
+    model.layers["denoised"].gamma = 0.5
+    settle(widget)
+    assert model.layers["before"].gamma == 0.5
+
+
 def test_a_result_is_compared_explained_and_saved(model, open_widget, settle, tmp_path):
     model.add_image(NOISY)
     widget = open_widget("denoise")

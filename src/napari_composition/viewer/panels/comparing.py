@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,7 @@ class Comparing(QWidget):
         self._drawing = 0  # curtains that are in work
         self.curtain.valueChanged.connect(self._curtain_soon)
         host.session.finished.connect(self._take_run)
+        host.session.reopened.connect(self._curtain_soon)
         host.picker.changed.connect(self._start_over)
         camera = host.viewer.scene.camera.events
         for event in (camera.center, camera.zoom, host.viewer.dims.events.point):
@@ -230,19 +232,25 @@ class Comparing(QWidget):
 
     def _style(self, frame: Frame, picture: NDArray) -> dict[str, Any]:
         """That of the result, or else of the input, so that only the pixels differ."""
-        if self.channels.like(frame):
+        if channels := self.channels.like(frame):
+            self._follow_looks(channels)
             return {}
         result = self._result_layer()
         if result is not None and not np.can_cast(picture.dtype, result.dtype):
             result = None
         for layer in (result, *frame.sources[: not frame.needs_stack]):
             if isinstance(layer, Image) and layer.rgb == (picture.ndim == 3):
+                self._follow_looks([layer])
                 return {
                     name: getattr(layer, name)
                     for name in STYLE
                     if not (layer.rgb and name == "colormap")
                 }
         return {}
+
+    def _follow_looks(self, layers: Sequence[Image]) -> None:
+        for layer, name in product(layers, (*STYLE, "visible")):
+            getattr(layer.events, name).connect(self._follow)
 
 
 def _outline(layer: Any) -> None:
