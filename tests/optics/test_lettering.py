@@ -21,6 +21,13 @@ def test_small_letters_are_not_noise(size):
     assert np.array_equal(nc.denoise(letters).image, letters)
 
 
+def test_noisy_beads_on_a_black_ground_are_not_letters():
+    rows, columns = np.indices((96, 96)) % 24 - 12
+    beads = 2000 * (2.2 - np.hypot(rows, columns) / 3).clip(0, 1)
+    noisy = 4 * np.random.default_rng(0).poisson(beads / 4)
+    assert nc.denoise(noisy).noise(2000) > 0
+
+
 def test_enlarged_letters_are_as_true_as_bicubic_ones():
     large = page(30)
     small = large.resize((160, 120), Image.BICUBIC)

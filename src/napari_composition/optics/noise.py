@@ -20,7 +20,7 @@ _PEAKED, _RARE = 0.25, 0.35  # a pixel's share of its patch's variance, and such
 _FINE, _MIDDLE = ORDER >= 7, (ORDER >= 3) & (ORDER < 7)
 _FORWARD = cosines(SIDE).T
 _GRAINIER = 4  # how much more grain a camera's brightness can have than its colours
-_INK = 0.6  # of the image's range
+_INK = 0.5  # of the image's range
 _RELATED = 0.5  # the correlation from which two channels are filtered together
 
 
@@ -102,10 +102,10 @@ def _sample(planes: Sequence[NDArray]) -> _Sample | None:
     if is_varied.sum() < 4:
         return None
     # A drawing has sharp edges, but no patch in which most pixels differ from their neighbours.
-    # Small, smoothed letters have such patches, but most of theirs go from paper to ink.
+    # Small, smoothed letters have such patches, but most of theirs jump from paper to ink.
     fewest, usual = np.quantile(is_same[is_varied].mean(1), [0.02, 0.5])
     may_be_text = usual > 0.2 and not is_varied.all()
-    if fewest > 0.45 or (may_be_text and np.median(np.ptp(centred[is_varied], axis=1)) > _INK):
+    if fewest > 0.45 or (may_be_text and _usual_jump(centred[is_varied]) > _INK):
         coarse, fine = (np.square(strengths[:, at]).mean() for at in (ORDER == 1, _FINE))
         if coarse > 4 * fine:  # else those are sparse photons
             return None
@@ -114,6 +114,13 @@ def _sample(planes: Sequence[NDArray]) -> _Sample | None:
     if is_peaked.sum() < _RARE * is_varied.sum():
         is_varied &= ~is_peaked
     return _Sample(means, strengths, is_varied, (low, high), (is_clipped[0], is_clipped[1]))
+
+
+def _usual_jump(patches: NDArray) -> float:
+    """The median of each patch's largest difference between neighbours."""
+    squares = patches.reshape(-1, SIDE, SIDE)
+    down, across = (np.abs(np.diff(squares, axis=axis)).max((1, 2)) for axis in (1, 2))
+    return float(np.median(np.maximum(down, across)))
 
 
 def _measure(samples: dict[int, _Sample], kind: Kind, shown_in: NDArray) -> Band:
