@@ -180,6 +180,10 @@ def test_the_preview_and_the_curtain_follow_the_contrast(model, open_widget, set
     model.layers["denoised"].gamma = 0.5
     settle(widget)
     assert model.layers["before"].gamma == 0.5
+    model.layers["denoised"].gamma = 2
+    widget.cancel()  # as opening a saved run does
+    settle(widget)
+    assert model.layers["before"].gamma == 2
 
 
 def test_a_result_is_compared_explained_and_saved(model, open_widget, settle, tmp_path):

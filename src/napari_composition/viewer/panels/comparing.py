@@ -82,7 +82,7 @@ class Comparing(QWidget):
         self.abandon()
         if was_on:
             self.preview.hide()
-            self._curtain_soon()
+        self._curtain_soon()
 
     def abandon(self) -> None:
         """Stop, and touch no layer."""
@@ -97,7 +97,6 @@ class Comparing(QWidget):
         if not self.preview_button.isChecked():
             self.end_preview()
             self.preview.hide()
-            self._curtain_soon()
             host.rerun_soon()  # the result must not lag behind the settings
         elif (source := host.picker.source) is None:
             self.end_preview()
