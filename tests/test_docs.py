@@ -31,7 +31,7 @@ def settings_of(task):
 def settings_in(text, members=()):
     """What is written as `stage.name` or as --stage.name, and is no file, Python name or member."""
     named = re.findall(r"(?:`|--(?:no-)?)([a-z]+\.[a-z_-]+)(?=[`\s])", text)
-    others = re.compile(r"nc\..*|.*\.(csv|png|tif|npy|npz|json)")
+    others = re.compile(r"nc\..*|.*\.(csv|png|tif|npy|npz|json|py)")
     of_results = {f"{name}.{member}" for name in ("result", "found") for member in members}
     return {name.replace("-", "_") for name in named if not others.fullmatch(name)} - of_results
 

@@ -22,6 +22,7 @@ _OWN_WEIGHT, _SUPPORT_WEIGHT = 0.5, 0.6
 _DEVIATIONS = 3.0
 _FAINT_PEAK = 1.0  # half of what objects of one kind reach
 _MIXED_QUANTILE, _MIXED, _SLOPES = 0.83, (0.5, 1.0), (0.04, 1.2)
+_MANY = 3  # images, at least
 _VISITORS = 6  # of a new image, from the applied run
 
 
@@ -80,7 +81,8 @@ def find_presence(job: Job, guess: FirstGuess, log_odds: Sequence[NDArray]) -> P
     # Where all images have the object, those that stand out have masks as good as any. So it counts
     # against an image only as far as many stand out, which suggests a mixed collection.
     excess = lack / guess.weights.doubt
-    slope = np.interp(usual(excess, _MIXED_QUANTILE), _MIXED, _SLOPES)
+    many = np.clip(1 - (_MANY - 1) / max(len(order) - 1, 1), 0.5, _MIXED_QUANTILE)
+    slope = np.interp(usual(excess, many), _MIXED, _SLOPES)
 
     # Learned descriptors tell kinds of thing apart, so there a lack of matches is decisive.
     if guess.pyramids[0].family == "learned":

@@ -38,7 +38,7 @@ def _is_mask(image: np.ndarray, usual: float) -> bool:
     if usual not in (0, 1):
         return False
     ink = image == 1 - usual
-    return np.count_nonzero((image != usual) & ~_grown(ink, 1)) < np.count_nonzero(ink)
+    return bool(np.count_nonzero((image != usual) & ~_grown(ink, 1)) < np.count_nonzero(ink))
 
 
 def _erase_bars(plane: np.ndarray, ink: int) -> None:
