@@ -38,6 +38,7 @@ from . import generated_objects, generated_volumes
 ROWS = 8000  # candidates that stand for each set
 KNOTS = (0.003, 0.3, 0.7, 0.93, 0.997)  # quantiles of each cue
 RIDGE = 2.0
+SHARES = {"clear": 0.35}  # against the other sets. More would widen the outlines of nuclei
 KEPT = ("border", "cut")  # of the contour's cues, those that later stages weigh again
 Table = tuple[Cues, np.ndarray, np.ndarray]  # cues, targets and weights
 
@@ -59,7 +60,8 @@ def table(images: Iterable[tuple[Cues, np.ndarray, int]]) -> Table:
 def fit(tables: dict[str, Table], names: Iterable[str]) -> dict[str | None, dict]:
     """A logistic regression on broken lines: without each set in turn, and (None) with all."""
     cues, targets, weights = zip(*tables.values(), strict=True)
-    target, weight = np.concatenate(targets), np.concatenate([w / w.mean() for w in weights])
+    shares = [SHARES.get(name, 1) * w / w.mean() for name, w in zip(tables, weights, strict=True)]
+    target, weight = np.concatenate(targets), np.concatenate(shares)
     knots, ramps, columns = {}, {}, []
     for name in names:
         cue = np.concatenate([one[name] for one in cues]).astype(float)
@@ -137,6 +139,7 @@ def training_sets(data: Path) -> dict[str, list[Call]]:
     sets = {name: load(data / "objects" / name) for name in GUIDED}
     sets["generated"] = [Call([im], [truth], [None]) for im, truth in generated_objects.fields()]
     sets["long"] = [Call([im], [truth], [None]) for im, truth in generated_objects.long_fields()]
+    sets["clear"] = [Call([im], [truth], [None]) for im, truth in generated_objects.clear_fields()]
     sets["mixtures"] = [Call(*([a] for a in row)) for row in generated_objects.guided_fields()]
     return sets
 
@@ -146,7 +149,7 @@ class Refit:
 
     def __init__(self, data: Path) -> None:
         self.sets = training_sets(data)
-        self.plain = (*PLAIN, "generated", "long")
+        self.plain = (*PLAIN, "generated", "long", "clear")
         self.weights: dict[str | None, dict] = {name: {} for name in (None, *self.sets)}
         self.trials: list[Trial] = []
 

@@ -104,6 +104,26 @@ def long_fields() -> list[tuple[np.ndarray, np.ndarray]]:
     return made[:4] + [(in_a_well(im, rng), np.pad(labels, SIDE // 4)) for im, labels in made[4:]]
 
 
+def clear_field(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Droplets or yeast in bright field: only a rim, and often a halo, tell them from the gaps."""
+    radius, halo = rng.uniform(9, 20), rng.choice([0, 0, rng.uniform(0.4, 1)])
+    count = round(np.exp(rng.uniform(-1, 2)) * (SIDE / radius / 3) ** 2)
+    labels = scatter("round", radius, count, rng)[1]
+    width, body = rng.uniform(0.06, 0.14) * radius, rng.uniform(-0.1, 0.3)
+    light = np.zeros(labels.shape)
+    for number in range(1, labels.max() + 1):
+        inside = (labels == number).view(np.uint8)
+        depth, away = (cv2.distanceTransform(at, cv2.DIST_L2, 3) for at in (inside, 1 - inside))
+        rim, glow = (np.exp(-np.square((depth - away) / width - at)) for at in (1, -2.5))
+        light += rng.uniform(0.8, 1.2) * (body * inside - rim + halo * glow)
+    return photograph(light, rng), labels
+
+
+def clear_fields() -> list[tuple[np.ndarray, np.ndarray]]:
+    rng = np.random.default_rng(3)
+    return [clear_field(rng) for _ in range(14)]
+
+
 def guided_fields() -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Fields in which only examples say what is meant: an image, its labels and the examples."""
     rng, made = np.random.default_rng(1), []
