@@ -80,6 +80,16 @@ def test_the_threshold_fails_about_the_share_of_good_images_that_was_asked_for(c
         assert 0.5 * rate < failed < 1.3 * rate
 
 
+def test_two_references_do_not_fail_a_part_that_lies_a_little_differently():
+    rng = np.random.default_rng(0)
+    shots = [
+        (data.brick()[y : y + 248, x : x + 248] + rng.normal(0, 2, (248, 248))).astype(np.uint8)
+        for y, x in ((4, 4), (3, 2), (5, 3), (2, 7), (7, 1))
+    ]
+    result = nc.find_irregular([*shots[2:], PICTURES[0]], shots[:2])
+    assert list(result.passed) == [True, True, True, False]
+
+
 def test_images_fail_by_the_false_alarm_rate_unless_a_threshold_is_given():
     result = nc.find_irregular(PICTURES, REGULAR)
     assert list(result.table()["verdict"]) == ["fail", "fail", "fail", "pass"]

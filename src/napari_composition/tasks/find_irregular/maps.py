@@ -17,6 +17,7 @@ from .settings import Maps
 _RINGS = 3  # the rim, the cells next to it, and all others
 # Differences in cost below these are noise, however alike the references are.
 _LEAST_ERROR, _LEAST_RATIO, _LEAST_PEAK = 150.0, 0.3, 0.25
+_PAIR_RATIO = 1.2  # the spread that three or more references usually show
 _UPPER, _UPPER_AMONG_FAULTS = 0.99, 0.97  # the quantile of the costs that sets their scale
 _ODD = 2.0  # times the median score
 
@@ -90,9 +91,11 @@ def _scale(
 
     if not references:
         return by_itself
-    standard = _standardiser(references, upper, least)
+    # Two references match each other equally well both ways, so their ratios show no spread.
+    is_pair = cue.is_relative and len(references) == 2
+    standard = _standardiser(references, upper, _PAIR_RATIO if is_pair else least)
     peaks = [smoothed(standard(grid)).max() for grid in references]
-    peak = max(float(np.median(peaks)), _LEAST_PEAK)
+    peak = max(float(np.median(peaks)), 1 if is_pair else _LEAST_PEAK)
     return lambda grid: smoothed(standard(grid)) / peak
 
 

@@ -23,7 +23,7 @@ from . import compose, cues, maps
 from .learnt import references_in
 from .roster import approve
 from .settings import REFERENCES, Flagging
-from .threshold import threshold_for
+from .threshold import margin_for, threshold_for
 
 _NEAR_PEAK = 0.95
 
@@ -38,8 +38,8 @@ class Flags:
 
     @classmethod
     def of(cls, job: Job, settings: Flagging, images: Collection, found: maps.Irregularity) -> Self:
-        threshold = settings.threshold or threshold_for(settings.false_alarms, found.regular)
-        return cls(threshold, images, found.grids)
+        own = threshold_for(settings.false_alarms, found.regular) * margin_for(len(found.regular))
+        return cls(settings.threshold or own, images, found.grids)
 
     def map(self, index: int) -> NDArray[np.float32]:
         return resize(self.grids[index], self.images[index].shape)

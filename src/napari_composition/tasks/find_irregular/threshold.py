@@ -21,3 +21,8 @@ def threshold_for(rate: float, scores: NDArray) -> float:
     tail = (excess.sum() + _USUAL_TAIL) / (len(excess) + 1)
     beyond = tail * max(-np.log(rate * (len(logs) + 1)), 0)
     return max(float(np.exp(np.quantile(logs, 1 - rate, method="weibull") + beyond)), _LOWEST)
+
+
+def margin_for(references: int) -> float:
+    """A few references score lower than new images, since the maps' scale is made to fit them."""
+    return 1 + 1 / (references - 1) ** 2 if references > 1 else 1
