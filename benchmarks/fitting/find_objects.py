@@ -38,7 +38,7 @@ from . import generated_objects, generated_volumes
 ROWS = 8000  # candidates that stand for each set
 KNOTS = (0.003, 0.3, 0.7, 0.93, 0.997)  # quantiles of each cue
 RIDGE = 2.0
-SHARES = {"clear": 0.35}  # against the other sets. More would widen the outlines of nuclei
+SHARES = {"clear": 0.35, "faint": 0.2}  # of a set's weight. With more, real nuclei lose
 KEPT = ("border", "cut")  # of the contour's cues, those that later stages weigh again
 Table = tuple[Cues, np.ndarray, np.ndarray]  # cues, targets and weights
 
@@ -140,6 +140,7 @@ def training_sets(data: Path) -> dict[str, list[Call]]:
     sets["generated"] = [Call([im], [truth], [None]) for im, truth in generated_objects.fields()]
     sets["long"] = [Call([im], [truth], [None]) for im, truth in generated_objects.long_fields()]
     sets["clear"] = [Call([im], [truth], [None]) for im, truth in generated_objects.clear_fields()]
+    sets["faint"] = [Call([im], [truth], [None]) for im, truth in generated_objects.faint_fields()]
     sets["mixtures"] = [Call(*([a] for a in row)) for row in generated_objects.guided_fields()]
     return sets
 
@@ -149,7 +150,7 @@ class Refit:
 
     def __init__(self, data: Path) -> None:
         self.sets = training_sets(data)
-        self.plain = (*PLAIN, "generated", "long", "clear")
+        self.plain = (*PLAIN, "generated", "long", "clear", "faint")
         self.weights: dict[str | None, dict] = {name: {} for name in (None, *self.sets)}
         self.trials: list[Trial] = []
 

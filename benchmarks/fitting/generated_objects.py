@@ -124,6 +124,18 @@ def clear_fields() -> list[tuple[np.ndarray, np.ndarray]]:
     return [clear_field(rng) for _ in range(14)]
 
 
+def faint_fields() -> list[tuple[np.ndarray, np.ndarray]]:
+    """A few objects that are hardly brighter than the noise, whose own blobs are many."""
+    rng, made = np.random.default_rng(4), []
+    for _ in range(8):
+        light, labels = scatter("round", rng.uniform(5, 9), rng.integers(2, 9), rng)
+        noise = rng.normal(0, rng.uniform(0.3, 0.7), light.shape)
+        image = ndimage.gaussian_filter(light, 1) + noise
+        image = ndimage.gaussian_filter(image, rng.uniform(0, 0.8))
+        made.append((np.float32(image[..., None]), labels))
+    return made
+
+
 def guided_fields() -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Fields in which only examples say what is meant: an image, its labels and the examples."""
     rng, made = np.random.default_rng(1), []

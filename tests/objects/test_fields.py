@@ -189,12 +189,14 @@ def test_a_mask_of_thin_objects_is_no_lettering():
 
 
 @pytest.mark.parametrize(("radius", "count", "halo"), [(14, 16, 0), (10, 20, 300)])
-def test_clear_objects_are_counted_without_their_gaps_or_halos(radius, count, halo):
+def test_the_gaps_and_halos_of_clear_objects_are_left_out_or_doubted(radius, count, halo):
     inside = scene(0, (radius,) * count)[1] > 0
     depth = ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside)
     rim, glow = (np.exp(-np.square(depth - at) / 3) for at in (1, -3))
     noise = np.random.default_rng(0).normal(0, 15, depth.shape)
-    assert counts([1000 - 400 * rim + halo * glow + halo / 3 * inside + noise]) == [count]
+    result = nc.find_objects(1000 - 400 * rim + halo * glow + halo / 3 * inside + noise)
+    confidences = result.measurements()["confidence"]
+    assert np.sum(confidences > 0.6) == count and len(confidences) <= count + 2
 
 
 def test_a_darker_row_of_tiles_is_no_data_strip():

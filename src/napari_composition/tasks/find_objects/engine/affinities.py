@@ -104,6 +104,7 @@ def _bounds(objects: np.ndarray, examples: np.ndarray) -> np.ndarray:
         return bounds
     for column in map(TRAITS.index, KINDS):
         values = np.sort(objects[:, column])
+        values = values.clip(values[2], values[-3])  # a stray speck is no third kind
         below = np.arange(3, len(values) - 2)
         sums = np.cumsum(values - values.mean())[below - 1]
         between = sums**2 / (below * (len(values) - below))  # Otsu's variance between two classes

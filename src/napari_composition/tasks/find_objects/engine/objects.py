@@ -21,7 +21,7 @@ from .soup import CandidateSoup, Pool, pooled
 
 GLARE = 7  # a speck's contrast, in typical contrasts; dividing nuclei stay below it
 ENOUGH = -0.8  # the log odds from which a candidate adds more matches than mistakes
-BAR = -0.3  # log odds, beside the logarithm of the objects' mean chance
+BAR = 1.8  # the odds that a candidate must beat are this power of the objects' mean chance
 CLICKED = 100  # log odds
 CROWDING = 0.8  # the power of its width by which a candidate's gain is divided
 VARIANT = 0.7  # the overlap from which two candidates are outlines of one object
@@ -55,7 +55,7 @@ def _worthwhile(
     """Candidates that hardly overlap, and add more matches than mistakes."""
     chances, likely = expit(odds), choose(pool.regions, odds, ENOUGH)
     # The better the other objects are, the likelier one must be to add more than it costs.
-    cost = expit(max(np.log(chances[likely].sum() / (len(likely) + 1) + 1e-9) + BAR, ENOUGH))
+    cost = expit(max(BAR * np.log(chances[likely].sum() / (len(likely) + 1) + 1e-9), ENOUGH))
     # A large candidate takes the place of several small ones, so it must promise more.
     gains = (chances - cost) / pool.regions.areas ** (crowding / len(shape)) + (odds > CLICKED / 2)
     # That settles which objects there are. Each then takes its likeliest outline.
