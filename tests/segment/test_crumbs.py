@@ -8,8 +8,9 @@ from napari_composition.images.corrections import Click
 from napari_composition.images.hints import Strokes
 from napari_composition.images.pixels import resize
 from napari_composition.segmentation.clicks.closeup import ClickedMask
-from napari_composition.segmentation.clicks.crumbs import tidied, with_crumbs
 from napari_composition.segmentation.clicks.proposed import moved_by
+from napari_composition.segmentation.clicks.region import with_crumbs
+from napari_composition.segmentation.crumbs import tidied
 from napari_composition.segmentation.proposals.sam2 import GRID
 
 

@@ -14,6 +14,7 @@ from ..images.hints import OBJECT, Strokes
 from ..images.pixels import resize, stretch_mask
 from . import graphcut
 from .colour_model import colour_bins, count_colours, log_ratio
+from .crumbs import tidied
 from .edges import refined
 from .settings import GraphCut
 from .superpixels import Superpixels
@@ -86,7 +87,7 @@ def _cut_finely(
         mask = graphcut.cut_pixels(to_lab(rgb), _pinned(log_odds, strokes), mask, free, smoothness)
     if full[..., 0].size > graphcut.FINEST_AREA:
         mask = refined(job, mask, full)
-    return finished(mask, full.shape[:2], strokes)
+    return tidied(finished(mask, full.shape[:2], strokes), strokes)
 
 
 def _colour_odds(ratio: NDArray, settings: GraphCut) -> NDArray[np.float32]:

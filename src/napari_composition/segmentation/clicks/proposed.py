@@ -9,7 +9,7 @@ from ..proposals import sam2
 from ..proposals.embeddings import Embeddings
 from ..proposals.sam2 import GRID
 from .closeup import ClickedMask, part_at
-from .crumbs import with_crumbs
+from .region import with_crumbs
 
 _LEAST_CELLS = 16  # a smaller change is too fine for SAM's grid
 _QUALITY, _ENOUGH = 1.0, 1.0  # a segment's score is its overlap plus this much of its quality

@@ -14,8 +14,8 @@ from ...images.corrections import Click
 from ...images.pixels import resize, stretch_mask
 from .. import graphcut
 from ..colour_model import colour_bins, count_colours, log_ratio
+from ..crumbs import specks
 from .closeup import ClickedMask, CloseUp, part_at, pixel_in
-from .crumbs import with_crumbs
 from .cues import click_cues
 from .network import judge, shipped_weights
 
@@ -66,6 +66,20 @@ def mask_from(view: CloseUp, odds: NDArray) -> NDArray[np.bool_]:
     mask = source.mask.copy()
     mask[box] ^= part_at(moved, within)
     return with_crumbs(source, mask)
+
+
+def with_crumbs(source: ClickedMask, after: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The mask after a click, which also moves the specks that it has cut off."""
+    moved, mask = after != source.mask, after.copy()
+    held = np.zeros_like(mask) if source.fixed is None else source.fixed.copy()
+    for point, _ in source.earlier:
+        held[point] = True
+    for box, speck, is_object in specks(after, int(np.count_nonzero(moved))):
+        beside = cv2.dilate(speck.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        is_cut_off = is_object != source.click.is_inside and moved[box][beside].any()
+        if is_cut_off and not held[box][speck].any():
+            mask[box][speck] = not is_object
+    return mask
 
 
 def _cut(view: CloseUp, odds: NDArray) -> NDArray[np.bool_]:

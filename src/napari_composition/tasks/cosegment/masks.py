@@ -15,7 +15,6 @@ from ...execution.spool import SpooledList
 from ...images.hints import Hints, Strokes
 from ...images.item import Collection, Item
 from ...images.masks import MASK_PREVIEW, MaskSequence, Packed, pack
-from ...segmentation.clicks.crumbs import tidied
 from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
 from ...segmentation.outline import WORKING_BYTES, outline, traced
 from ...segmentation.proposals.sam2 import Candidates
@@ -87,7 +86,5 @@ def _cut_one(
         return pack(np.zeros(item.shape, bool))
     (graph, log_odds), full = likelihood, read_rgb(item)
     if graph is None:
-        mask = traced(job, settings, log_odds, small, full, strokes)
-    else:
-        mask = outline(job, settings, graph, log_odds, small, full, strokes, joint)
-    return pack(tidied(mask, strokes))
+        return pack(traced(job, settings, log_odds, small, full, strokes))
+    return pack(outline(job, settings, graph, log_odds, small, full, strokes, joint))

@@ -13,7 +13,6 @@ from ...execution.job import Job
 from ...images.corrections import Click
 from ...images.pixels import resize
 from ...segmentation.clicks.closeup import ClickedMask, part_at
-from ...segmentation.clicks.crumbs import tidied
 from ...segmentation.clicks.proposed import with_proposals
 from ...segmentation.clicks.region import after_click
 from ...segmentation.outline import outline, traced
@@ -105,5 +104,5 @@ def _cut_one(
         ends = zip(columns[nearest].tolist(), rows[nearest].tolist(), strict=True)
         cv2.line(part, click, next(ends, click), 1, 2)
     mask = np.zeros(image.full.shape[:2], bool)
-    mask[box] = tidied(part_at(part > 0, click[::-1]))
+    mask[box] = part_at(part > 0, click[::-1])
     return mask

@@ -13,7 +13,6 @@ from ...execution.spool import SpooledList
 from ...images.hints import Hints, Strokes
 from ...images.item import Collection
 from ...images.masks import MASK_PREVIEW, MaskSequence, Packed, pack
-from ...segmentation.clicks.crumbs import tidied
 from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
 from ...segmentation.outline import WORKING_BYTES, finished, outline
 from ...segmentation.superpixels import Superpixels
@@ -68,5 +67,4 @@ def _cut_one(
     by_superpixel, shape = log_odds + shift, full.shape[:2]
     if by_superpixel.max() <= 0:  # colours alone are no evidence of an object
         return pack(finished(np.zeros(shape, bool), shape, strokes))
-    mask = outline(job, settings, superpixels, by_superpixel, small, full, strokes, joint)
-    return pack(tidied(mask, strokes))
+    return pack(outline(job, settings, superpixels, by_superpixel, small, full, strokes, joint))

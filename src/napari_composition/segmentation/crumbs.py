@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ...images.hints import Strokes
-from .closeup import Box, ClickedMask
+from ..images.hints import Strokes
 
 _CRUMB, _PINHOLE = 1 / 4000, 1 / 16000  # of the image. A superpixel is about 1 / 1000
 _OF_LARGEST = 0.01  # so that small objects stay where there are only such
@@ -16,27 +15,15 @@ _OF_LARGEST = 0.01  # so that small objects stay where there are only such
 def tidied(mask: NDArray[np.bool_], strokes: Strokes | None = None) -> NDArray[np.bool_]:
     """Without crumbs and pinholes, except those that hold a stroke."""
     mask, painted = mask.copy(), strokes.labels if strokes else None
-    for box, speck, is_object in _specks(mask):
+    for box, speck, is_object in specks(mask):
         if painted is None or not painted[box][speck].any():
             mask[box][speck] = not is_object
     return mask
 
 
-def with_crumbs(source: ClickedMask, after: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The mask after a click, which also moves the specks that it has cut off."""
-    moved, mask = after != source.mask, after.copy()
-    held = np.zeros_like(mask) if source.fixed is None else source.fixed.copy()
-    for point, _ in source.earlier:
-        held[point] = True
-    for box, speck, is_object in _specks(after, int(np.count_nonzero(moved))):
-        beside = cv2.dilate(speck.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-        is_cut_off = is_object != source.click.is_inside and moved[box][beside].any()
-        if is_cut_off and not held[box][speck].any():
-            mask[box][speck] = not is_object
-    return mask
-
-
-def _specks(mask: NDArray[np.bool_], largest: float = 0) -> Iterator[tuple[Box, NDArray, bool]]:
+def specks(
+    mask: NDArray[np.bool_], largest: float = 0
+) -> Iterator[tuple[tuple[slice, slice], NDArray, bool]]:
     """Each one's box with a margin, its pixels there, and whether it is a crumb or a pinhole."""
     # Tracing outlines takes a tenth of the time that numbering the pixels would.
     outlines, links = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
