@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from skimage import data
@@ -5,6 +6,7 @@ from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import napari_composition as nc
 from napari_composition.samples.degraded import FOG_AIRLIGHT, foggy_motorcycle
+from napari_composition.tasks.dehaze.haziness import flatness
 from napari_composition.tasks.dehaze.pairs import find_pairs
 from napari_composition.tasks.dehaze.partners import find_partners
 from napari_composition.tasks.dehaze.transmission import Springs
@@ -88,6 +90,26 @@ def test_a_clear_photograph_is_spared_unless_the_user_insists():
 def test_pale_clear_pictures_come_back_as_they_were(name):
     picture = getattr(data, name)()[::2, ::2]
     assert np.array_equal(nc.dehaze(picture).image, picture)
+
+
+@pytest.mark.parametrize("stain", [(70, 110, 50), (90,)], ids=["stained", "grey"])
+@pytest.mark.parametrize("vignetting", [0, 0.15])
+def test_pale_cells_on_a_bright_slide_are_not_haze(stain, vignetting):
+    rng = np.random.default_rng(0)
+    cells = np.zeros((240, 240))
+    for centre in rng.integers(0, 240, (16, 2)).tolist():
+        cv2.circle(cells, centre, int(rng.integers(10, 24)), rng.uniform(0.3, 1), -1)
+    lamp = 1 - vignetting * ((np.indices(cells.shape) / 240 - 0.5) ** 2).sum(0)
+    slide = (230 - cv2.GaussianBlur(cells, (0, 0), 1.5)[..., None] * stain) * lamp[..., None]
+    slide = np.uint8(slide + rng.normal(0, 1, slide.shape)).squeeze()
+    assert np.array_equal(nc.dehaze(slide).image, slide)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_wide_even_sky_is_no_slide_whichever_way_up(turns):
+    transmission = np.linspace(-0.8, 0.8, len(CLEAR)).clip(0)[:, None]
+    hazy = np.rot90(veiled(CLEAR, transmission, FOG_AIRLIGHT), turns)
+    assert flatness(np.float32(hazy / 255)) == 0
 
 
 def test_noise_is_not_stretched_with_the_scene():

@@ -9,7 +9,7 @@ from ...images.pixels import resize, shape_with_area
 from ...optics.intensities import Intensities
 from ...optics.patches import Floats
 from .cues import find_blank, find_sky, halved
-from .haziness import haze_cues, haziness, submersion
+from .haziness import flatness, haze_cues, haziness, submersion
 from .pairs import Pairs
 from .partners import Partners, find_partners
 from .regions import Regions
@@ -69,7 +69,8 @@ class Survey:
     def haze(self, fitted: DehazeWeights) -> "Haze":
         even = evened(self.scene.small, self.veil)
         coefficients = fit_transmission(even, self.regions, fitted.transmission)
-        amount = max(self.water, haziness(self.haze_cues, fitted))
+        in_air = min(haziness(self.haze_cues, fitted), 1 - flatness(halved(self.scene.small)))
+        amount = max(self.water, in_air)
         return Haze(self.scene, self.airlight, self.veil, coefficients, amount, self.water)
 
 

@@ -12,6 +12,8 @@ from .weights import DehazeWeights, weighted
 
 _ODDS = (1.0, 2.4)  # the log odds at which none of the haze goes, and all
 _DEPTH = (0.12, 0.16)  # likewise, the range of the veil over the picture
+_GROUND = (0.09, 0.12)  # the share of bare ground on every side at which all goes, and none
+_EVEN, _LEAST_EVEN = 0.04, 0.012  # how far a ground's colour varies: of the contrast, and at least
 _SIDE = 21  # of a neighbourhood at half size
 # The values at which each sign of water is absent and complete. Too few pictures exist to fit them.
 _AIRLIGHT_RED, _OBJECT_RED, _WATER_VEIL = (0.65, 0.5), (0.75, 0.6), (0.08, 0.16)
@@ -51,6 +53,21 @@ def haziness(cues: dict[str, float], fitted: DehazeWeights) -> float:
     likely = np.interp(weighted(cues, fitted.haziness), _ODDS, (0, 1))
     # A pale texture looks like thick haze, but it has no depth.
     return float(min(likely, np.interp(cues["depth"], _DEPTH, (0, 1))))
+
+
+def flatness(image: Floats) -> float:
+    """From 0 to 1: things lie on one even, bright ground, as on a slide or a page.
+
+    Such a ground passes for the airlight, and pale things on it for far ones. But it shows on
+    every side of the picture, whereas a hazy scene has a near side, which hides the distance.
+    """
+    smooth = local_mean(image, 5)
+    grey = brightness(smooth)
+    darkest, bright, brightest = np.quantile(grey, [0.005, 0.6, 0.98])
+    ground = np.median(smooth[grey >= bright], 0)
+    bare = np.abs(smooth - ground).max(2) < max(_EVEN * (brightest - darkest), _LEAST_EVEN)
+    thirds = [part.mean() for axis in (0, 1) for part in np.array_split(bare, 3, axis)[::2]]
+    return float(np.interp(min(thirds), _GROUND, (0, 1)))
 
 
 def submersion(image: Floats, airlight: NDArray) -> float:
