@@ -2,8 +2,8 @@
 
     python benchmarks/optics.py DATA SET... [--no-recurrence]
 
-The sets are levin, sun, fresh, unseen, jpeg, paused, night, defocus, haze, haze_free, upscale,
-noisy_upscale, clean, preview and speed.
+The sets are levin, sun, fresh, unseen, jpeg, paused, night, defocus, haze, haze_free, slides,
+upscale, noisy_upscale, binned, clean, preview and speed.
 
 `speed` needs `pip install --no-deps image-dehazer`. Pin it to one core for a fair ratio.
 """
@@ -131,6 +131,43 @@ def noisy_upscale(root, recurrence):
     upscale(root, recurrence, noise=0.04)
 
 
+def micrographs(root, count):
+    """Some of each set, in 8 bits."""
+    for folder in sorted(
+        [*root.glob("objects/*/images"), *root.glob("cosegment/microscopy/*/images")]
+    ):
+        for path in sorted(folder.iterdir())[-count:]:
+            if (image := read(path)).dtype == np.uint8:
+                yield folder.parent.name, image
+
+
+def binned(root, recurrence):
+    """Textures and micrographs, binned 2 x 2 and enlarged again: the gain over bicubic."""
+    settings = {stage: {"recurrence": recurrence} for stage in ("kernel", "result")}
+    names = ("brick", "grass", "gravel", "checkerboard", "cell", "text")
+    gains = []
+    for name, image in [*((name, getattr(data, name)()) for name in names), *micrographs(root, 2)]:
+        high = green(image)[: min(512, len(image) // 2 * 2), : min(512, image.shape[1] // 2 * 2)]
+        low = cv2.resize(high, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        bicubic = cv2.resize(low, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+        gains.append(psnr(nc.upscale(low, settings=settings).image, high) - psnr(bicubic, high))
+        print(f"  {name} {gains[-1]:+.1f}")
+    print(
+        f"binned: median {np.median(gains):+.1f} dB, worst {min(gains):+.1f}; "
+        f"of {len(gains)}, {np.sum(np.less(gains, -1))} lose over 1 dB"
+    )
+
+
+def slides(root, recurrence):
+    """Micrographs through dehazing, whole and in part. Dark ones are inverted, to look pale."""
+    dehaze = partial(nc.dehaze, settings={"pairs": {"recurrence": recurrence}})
+    pale = [255 - image if image.mean() < 70 else image for _, image in micrographs(root, 4)]
+    for name, share in (("whole", 1), ("a corner", 0.6)):
+        images = [i[: int(share * len(i)), : int(share * i.shape[1])] for i in pale]
+        scores = np.array([psnr(dehaze(image).image, image) for image in images])
+        print(f"{name}: {sum(scores >= 28)} of {len(scores)} reach 28 dB; worst {scores.min():.1f}")
+
+
 def clear_pictures(root):
     folders = ("haze/middlebury/clear", "haze/ohaze/clear", "upscale/high", "blur/sun/sharp")
     images = {path.name: read(path) for f in folders for path in sorted((root / f).iterdir())}
@@ -208,7 +245,8 @@ def speed(root, _):
 
 
 PARTS = {name: partial(blur, name) for name in BORDERS} | {
-    part.__name__: part for part in (haze, haze_free, upscale, noisy_upscale, clean, preview, speed)
+    part.__name__: part
+    for part in (haze, haze_free, slides, upscale, noisy_upscale, binned, clean, preview, speed)
 }
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from skimage import data
@@ -24,6 +25,31 @@ def test_the_kernel_follows_the_true_one(covariance):
     low = lens.reduce(HIGH, lens.gaussian(covariance, 2), 2)
     found = lens.estimate_covariance(low, lambda: None, WEIGHTS.widening)
     assert np.linalg.norm(found - covariance) < 0.6 * np.linalg.norm(lens.TYPICAL - covariance)
+
+
+ROWS, COLUMNS = np.indices((240, 240))
+ONE_SIZE = {
+    "bricks": data.brick()[:324, :324],
+    "smooth cell": data.cell()[240:480, 240:480],
+    "waves": np.uint8(125 + 65 * np.sin(0.4 * COLUMNS + 0.1 * ROWS)),
+    "grid": np.uint8(60 + 130 * ((ROWS % 23 < 4) | (COLUMNS % 23 < 4))),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "factor"), [*((name, 2) for name in ONE_SIZE), ("bricks", 3), ("grid", 3)]
+)
+def test_scenes_that_do_not_recur_across_scales_are_about_as_true_as_bicubic(name, factor):
+    high = ONE_SIZE[name]
+    low = cv2.resize(high, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+    bicubic = cv2.resize(low, high.shape, interpolation=cv2.INTER_CUBIC)
+    assert psnr(high, nc.upscale(low, factor).image) > psnr(high, bicubic) - 1
+
+
+def test_a_crisp_image_that_is_smooth_one_way_gets_no_long_kernel():
+    low = cv2.resize(data.clock(), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    found = lens.estimate_covariance(np.float32(low / 255), lambda: None, WEIGHTS.widening)
+    assert np.linalg.eigvalsh(found).max() < 0.6
 
 
 def test_noise_is_removed_and_not_enlarged():

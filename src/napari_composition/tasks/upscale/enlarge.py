@@ -1,8 +1,8 @@
 """Enlarges one tile so that it agrees with the kernel, with detail from its own patches."""
 
 from collections.abc import Callable
-from functools import partial
 
+import cv2
 import numpy as np
 
 from ...optics.fourier import Observation
@@ -10,10 +10,12 @@ from ...optics.intensities import LUMA
 from ...optics.inversion import invert
 from ...optics.patches import Floats, PatchAverage, cut, grid, lengths
 from ...optics.search import PatchTree
-from .lens import reduce
+from .lens import mean_variance, reduce
 
 NOISE_FLOOR = 0.0025
 _SIDE, _NEIGHBOURS, _FLAT = 5, 8, 0.06
+_CRISP = 0.8  # a kernel of less variance leaves little to undo, and inverting it draws steps
+_FORESEEN = 0.45  # the most detail that look-alikes foretell, as a share of that one scale down
 
 
 def enlarge(
@@ -28,18 +30,31 @@ def enlarge(
 ) -> Floats:
     """From (h, w, 1 or 3) to `factor` times that size. Colour follows the brightness."""
     grey = observed @ LUMA if observed.shape[2] == 3 else observed[..., 0]
-    restore = partial(invert, blur=blur, ceiling=np.inf, check=check, factor=factor)
-    large = restore(grey, noise=noise)
+    variance = float(np.mean(noise**2))
+
+    def agreeing(large: Floats, small: Floats) -> Floats:
+        check()
+        frame = Observation(small, blur, factor=factor)
+        penalty = np.full_like(frame.roughness, variance / detail_error**2)
+        return frame.solve(frame.padded(large), penalty, 10)[frame.inside]
+
+    def restore(small: Floats, noise: Floats) -> Floats:
+        if mean_variance(blur, factor) > _CRISP:
+            return invert(small, blur, noise, np.inf, check, factor=factor)
+        large = cv2.resize(small, None, fx=factor, fy=factor, interpolation=cv2.INTER_LANCZOS4)
+        return agreeing(large, small)
+
+    large = restore(grey, noise)
     if recurrence:
         # One scale down, the truth is known: it shows what restoring misses in each patch.
-        redone = restore(reduce(grey, blur, factor), noise=noise[::factor, ::factor])[
+        redone = restore(reduce(grey, blur, factor), noise[::factor, ::factor])[
             : grey.shape[0], : grey.shape[1]
         ]
-        large = large + missing_detail(large, redone, grey - redone)
-    frame = Observation(grey, blur, factor=factor)
-    variance = float(np.mean(noise**2))
-    penalty = np.full_like(frame.roughness, variance / detail_error**2)
-    large = frame.solve(frame.padded(large), penalty, 10)[frame.inside]
+        missed = grey - redone
+        detail = missing_detail(large, redone, missed)
+        # More comes from a regular pattern, whose thin lines are taken for its thick ones.
+        large = large + detail * min(1, _FORESEEN**2 * missed.var() / (detail.var() + 1e-30))
+    large = agreeing(large, grey)
     if observed.shape[2] == 1:
         return large[..., None]
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ...optics.fourier import gradient_energy
 from ...optics.patches import Floats, cut, grid, lengths
 from ...optics.search import PatchTree
 
@@ -18,6 +19,13 @@ WINDOW = 512
 _SIDE, _NEIGHBOURS, _QUERIES, _ROUNDS = 5, 3, 5000, 8
 _FLAT = 0.02
 _SLACK = 2  # a scene may be crisper than is usual
+_ELONGATION, _LEAST_ELONGATION = (
+    12,
+    0.2,
+)  # of the variances beyond the narrowest: a ratio, and a sum
+# Halving keeps the mean squared gradient of a texture that recurs across scales, and doubles that
+# of lone edges. The kernel is trusted between the inner two ratios, and not beyond the outer two.
+_KEPT_GRADIENT = (0.55, 0.8, 2.2, 2.4)
 # How an image changes with each entry of its blur's covariance.
 _DERIVATIVES = (
     np.array([[0.5], [-1], [0.5]]),
@@ -39,12 +47,20 @@ def gaussian(covariance: NDArray, factor: int) -> Floats:
     return (weights / weights.sum()).reshape(2 * radius + 1, -1).astype(np.float32)
 
 
+def mean_variance(blur: Floats, factor: int) -> float:
+    """That of the covariance from which `gaussian` made this kernel."""
+    places = np.indices(blur.shape).reshape(2, -1)
+    return float(np.cov(places, aweights=blur.ravel(), ddof=0).trace() / 2 * 3 / (factor**2 - 1))
+
+
 def reduce(image: Floats, blur: Floats, factor: int) -> Floats:
     """Convolve, and keep every `factor`-th pixel."""
     return cv2.filter2D(image, -1, blur[::-1, ::-1].copy())[::factor, ::factor].copy()
 
 
-def estimate_covariance(image: Floats, check: Callable[[], None], widening: float) -> NDArray:
+def estimate_covariance(
+    image: Floats, check: Callable[[], None], widening: float, *, was_noisy: bool = False
+) -> NDArray:
     """Reduce the image, match its patches there, and refit the kernel to the matches; repeat."""
     queries, _ = cut(image, grid(image.shape, _SIDE), _SIDE)
     contrast = lengths(queries)
@@ -62,7 +78,23 @@ def estimate_covariance(image: Floats, check: Callable[[], None], widening: floa
     # A blurred scene is partly taken for a smooth one, so wide kernels come out too narrow.
     variances = variances.clip(NARROWEST, WIDEST)
     variances *= np.interp(variances, (0.55, 1.1), (1, widening))
-    return axes * np.minimum(variances, _widest(image, axes)) @ axes.T
+    excess = np.minimum(variances, _widest(image, axes)) - NARROWEST
+    # If the image is crisp in one direction, it is the scene that is smooth in the other.
+    if not was_noisy:  # what is left of noise looks crisp too
+        excess = excess.clip(max=_ELONGATION * excess.min() + _LEAST_ELONGATION)
+    excess *= _trust(image, axes * (NARROWEST + excess) @ axes.T)
+    return axes * (NARROWEST + excess) @ axes.T
+
+
+def _trust(image: Floats, covariance: NDArray) -> float:
+    """From 0 to 1: whether the image, halved with this kernel, is as crisp as it was.
+
+    A regular pattern has one size, and its halved copy fits only when blurred away. A smooth scene
+    stays steeper under any kernel. Both widen the estimate, which is far worse than narrowing it.
+    """
+    halved = reduce(image, gaussian(covariance, 2), 2)
+    kept = gradient_energy(halved) / (gradient_energy(image) + 1e-30)
+    return float(np.interp(kept, _KEPT_GRADIENT, (0, 1, 1, 0)))
 
 
 def _widest(image: Floats, axes: NDArray) -> NDArray:

@@ -48,9 +48,10 @@ def _read_scene(item: Item) -> Intensities:
 def _find_lens(item: Item, job: Job) -> NDArray:
     grey, _ = _read_scene(item).grey()
     grey = grey[most_textured_window(grey, lens.WINDOW)].copy()
-    if noise_level(grey) > NOISY:  # noise passes for detail, and so for a narrow kernel
+    is_noisy = noise_level(grey) > NOISY
+    if is_noisy:  # noise passes for detail, and so for a narrow kernel
         grey = denoised(grey, check=job.check)
-    return lens.estimate_covariance(grey, job.check, WEIGHTS.widening)
+    return lens.estimate_covariance(grey, job.check, WEIGHTS.widening, was_noisy=is_noisy)
 
 
 def _enlarge(job: Job, settings: Enlarging, item: Item, covariance: NDArray) -> NDArray:
