@@ -119,8 +119,20 @@ def clean(root, settings):
     names = (*PHOTOGRAPHS, "grass", "gravel", "brick", "text", "immunohistochemistry")
     images = [truth for name in ("set12", "confocal") for _, truth in pairs(root / "noise" / name)]
     images += [getattr(data, name)() for name in names]
-    scores = [psnr(nc.denoise(image, settings=settings).image, image) for image in images]
-    print(f"{len(scores)} clean: median {np.median(scores):.1f} dB, least {min(scores):.1f} dB")
+    msrc, pascal = (
+        sorted((root / "cosegment" / name).glob("*/images/*")) for name in ("msrc", "pascal_voc")
+    )
+    for name, own in {
+        "clean": images,
+        "of MSRC": map(read_pixels, msrc[::3]),
+        "others of MSRC": map(read_pixels, msrc[1::3] + msrc[2::3]),
+        "of PASCAL": map(read_pixels, pascal[::15]),
+    }.items():
+        scores = np.array([psnr(nc.denoise(at, settings=settings).image, at) for at in own])
+        print(
+            f"{len(scores)} {name}: median {np.median(scores):.1f} dB, least {scores.min():.1f} dB,"
+            f" {(scores < 40).sum()} under 40 dB"
+        )
 
 
 def stacks(root, settings):

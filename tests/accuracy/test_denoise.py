@@ -90,3 +90,27 @@ def test_objects_of_a_third_of_a_photon_keep_their_means():
     counts = np.random.default_rng(0).poisson(0.02 + 0.3 * (radii < 24)).astype(np.float32)
     result = nc.denoise(counts).image
     assert result[radii < 21].mean() == pytest.approx(counts[radii < 21].mean(), rel=0.04)
+
+
+def meadow():
+    """Texture as fine as the pixels, whose strength changes from tuft to tuft."""
+    rng = np.random.default_rng(0)
+    tufts, blades = (ndimage.gaussian_filter(rng.normal(size=(160, 200)), at) for at in (4, 0.4))
+    return (120 + 14 * np.exp(0.5 * tufts / tufts.std()) * blades).clip(0, 255)
+
+
+@pytest.mark.parametrize("tint", [1, (0.8, 1, 0.5)])
+def test_texture_all_over_is_not_taken_for_noise(tint):
+    clean = np.rint(np.multiply.outer(meadow(), tint))
+    assert psnr(nc.denoise(clean).image, clean) > 45
+
+
+def test_noise_on_such_texture_still_goes():
+    noisy = gaussian(clean := meadow())
+    assert psnr(nc.denoise(noisy).image, clean) > psnr(noisy, clean) + 4.4
+
+
+def test_noise_that_grows_across_the_image_is_no_texture():
+    clean = data.coins()[:200, :300].astype(float)
+    noisy = gaussian(clean, np.linspace(8, 24, 300))
+    assert psnr(nc.denoise(noisy).image, clean) > psnr(noisy, clean) + 3.1

@@ -16,6 +16,8 @@ from napari_composition.cli import main
 from napari_composition.execution import job
 from napari_composition.formats.files import read_pixels, write_image
 from napari_composition.optics import denoising
+from napari_composition.optics.blemishes import mend_hot_pixels
+from napari_composition.optics.grain import ORDER, texture_share
 from napari_composition.optics.groups import Pass, filter_groups
 from napari_composition.optics.likes import find_likes
 from napari_composition.optics.noise import measure_noise
@@ -130,6 +132,30 @@ def test_hot_pixels_go_and_sharp_spots_stay():
     kept = nc.denoise(hot, settings={"result": {"hot_pixels": False}}).image
     assert kept[places] == pytest.approx(hot[places], rel=0.05)
     assert np.median(np.abs(kept.astype(int) - expected.image)) <= 1
+
+
+def test_glints_in_texture_are_no_hot_pixels():
+    image = np.random.default_rng(0).normal(60, 2, (96, 96))
+    image[:, 48:] += np.random.default_rng(1).normal(0, 25, (96, 48))
+    for row in range(8, 90, 10):
+        image[row - 2 : row + 3, 68:73] = np.random.default_rng(row).normal(60, 2, (5, 5))
+        image[row, 70] = 170
+    (curve,) = measure_noise([image[:, :48, None]])[0].curves
+    assert not mend_hot_pixels(plane := image.copy(), curve).any() and np.array_equal(plane, image)
+    image[8::10, 20] = 170  # the same on a calm ground shows that the sensor has hot pixels
+    assert mend_hot_pixels(image, curve)[8::10, [20, 70]].all()
+
+
+def test_unevenness_is_texture_unless_shading_or_jpeg_explains_it():
+    rng = np.random.default_rng(0)
+    places, even = 4 * np.indices((60, 60)).reshape(2, -1).T, rng.chisquare(1, (3600, 64))
+    strengths = 2.6 * np.exp(rng.normal(0, 0.9, (3600, 1)))
+    uneven = even * strengths
+    assert texture_share(uneven, places) > 0.8 and not texture_share(even, places)
+    shading = np.geomspace(0.3, 100, 3600)[:, None]
+    assert not texture_share(even * shading, places)
+    uneven[np.ix_((places % 8 == 0).all(1), ORDER >= 7)] = 1e-3
+    assert not texture_share(uneven, places)
 
 
 def test_a_mask_stays_blank_and_takes_no_light():

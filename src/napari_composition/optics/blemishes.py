@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -13,6 +14,8 @@ _AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _HOT = 9.0  # deviations
 _GLARING = 0.5  # of the picture's brightness. Clean photographs have fainter specks of their own
 _SPILL = 0.12  # of its height. The sharpest lens gives a spot's four neighbours twice as much
+_CLEAR, _REACH = 8.0, 4  # deviations of the picture within that many pixels
+_SOME = 0.3  # of a sensor's hot pixels stand as clear, and fewer of a photograph's glints do
 _BY_CHANCE = 0.2  # of the other pixels: if more have a blank area's value, they are picture
 _BLANK = np.ones((7, 7), np.uint8)
 
@@ -36,7 +39,15 @@ def mend_hot_pixels(plane: NDArray, curve: NoiseCurve) -> NDArray[np.bool_]:
     least = np.maximum(_HOT * noise, _GLARING * (curve.median - curve.ends[0]))
     is_sure = is_alone & (height > least) & (np.abs(beside - ground) < _SPILL * height)
     is_hot[rows, columns] = is_sure
-    plane[is_hot] = beside[is_sure]
+    if not is_sure.any():
+        return is_hot
+    seen, plane[is_hot] = plane[is_hot], beside[is_sure]
+    # Hot pixels fall on calm places too. Glints lie in texture, of which they are the extremes.
+    around = sliding_window_view(np.pad(plane, _REACH, "reflect"), (2 * _REACH + 1,) * 2)[is_hot]
+    is_glint = height[is_sure] < _CLEAR * around.std((1, 2))
+    if is_glint.mean() > 1 - _SOME:
+        glints = rows[is_sure][is_glint], columns[is_sure][is_glint]
+        plane[glints], is_hot[glints] = seen[is_glint], False
     return is_hot
 
 

@@ -1,4 +1,4 @@
-"""How noise is correlated between neighbouring pixels, as demosaicing and resampling leave it."""
+"""How noise is correlated between neighbouring pixels, and how to tell it from fine texture."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -21,6 +21,13 @@ _WIDE, _BESIDE = 0.55, 0.15  # a correlation, and the share of white noise that 
 _FALLS = (2, 3, 4)  # of a picture's own power with frequency
 _FLATTEST, _NEXT = 0.12, 0.3
 _FLOOR = 0.01  # of the strongest frequency's noise
+# Each pair runs from what noise gives to what texture gives. Powers are in units of the noise's.
+_UNEVEN = (0.2, 0.35)  # the deviation of the flattest patches' log power, beyond chance
+_USUAL = (1.15, 1.4)  # the power that 30 % of the patches lie under
+_CALMEST = (0.9, 0.6)  # and 1 %. Above that, less was measured than any patch holds
+_PASTED = 0.15  # a patch with less is a caption or an inset, which says nothing of the rest
+_DROPPED = 0.05  # the median of a power, by its mean. It is 0.45 for Gaussian noise
+_JUDGED, _FEWEST = 0.15, 40  # the flattest patches: their share, and their least number
 
 
 Kind = Literal["auto", "white", "smooth"]
@@ -38,6 +45,10 @@ class Grain:
     @property
     def variance(self) -> float:
         return self.white + self.smooth
+
+    def scaled(self, factor: float) -> "Grain":
+        """With `factor` times the variance."""
+        return replace(self, white=self.white * factor, smooth=self.smooth * factor)
 
     def powers(self) -> NDArray:
         """In each cosine pattern of a patch."""
@@ -100,6 +111,42 @@ def fit_grain(flattest: NDArray, next_flattest: NDArray, kind: Kind, is_colour: 
             is_colour or widest < _CORRELATIONS[-1]
         )
     return smooth if is_likely or kind == "smooth" else white
+
+
+def texture_share(energies: NDArray, places: NDArray) -> float:
+    """How much of the deviation of white noise is really texture.
+
+    It takes patches' powers in units of that noise's, and their (row, column). In a picture that
+    is textured all over, even the flattest patches show texture. But noise is as strong in one of
+    them as in the next, so that many lie on its floor, and texture is not.
+    """
+    if (count := int(_JUDGED * len(energies))) < _FEWEST:
+        return 0.0
+    halves = [(ORDER > 2) & (parity == ORDER % 2) for parity in (0, 1)]
+    patterns = np.array([*halves, ORDER > 2, (ORDER > 0) & (ORDER < 7)], energies.dtype)
+    *parts, power, detail = patterns / patterns.sum(1, keepdims=True) @ energies.T
+    calmest, usual = np.quantile(power, [0.01, 0.3])
+    share = min(_between(calmest, _CALMEST), _between(usual, _USUAL))
+    if not share or _is_compressed(energies, places):
+        return 0.0
+    flat = np.argsort(np.where(power > _PASTED, detail, np.inf))[:count]
+    # A flat-field correction makes noise uneven too, but smoothly across the image.
+    down, across = (places[flat] / (places.max(0) + 1)).T
+    trend = np.column_stack([np.ones(count), down, across, down**2, across**2, down * across])
+    logs = np.log(np.transpose(parts)[flat] + 1e-3)
+    logs -= trend @ np.linalg.lstsq(trend, logs)[0]
+    # Chance is not shared by the two halves of the patterns.
+    return min(share, _between(np.sqrt(max(logs.prod(1).mean(), 0)), _UNEVEN))
+
+
+def _is_compressed(energies: NDArray, places: NDArray) -> bool:
+    """JPEG drops most fine patterns of its own blocks, and so leaves noise uneven."""
+    fine, is_block = energies[:, ORDER >= 7], (places % SIDE == 0).all(1)
+    return bool(is_block.any() and np.median(fine[is_block]) < _DROPPED * np.median(fine.mean(1)))
+
+
+def _between(value: float, ends: tuple[float, float]) -> float:
+    return float(np.clip((value - ends[0]) / (ends[1] - ends[0]), 0, 1))
 
 
 def _fit(powers: NDArray, down: float, across: float, fall: int) -> tuple[float, Grain, float]:

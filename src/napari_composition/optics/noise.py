@@ -1,7 +1,7 @@
 """Measures an image's noise from the image alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from .grain import ORDER, Grain, Kind, fit_grain, flat_powers
+from .grain import ORDER, Grain, Kind, fit_grain, flat_powers, texture_share
 from .groups import cosines
 from .likes import SIDE
 from .noise_curve import NoiseCurve, fit_curve
@@ -22,6 +22,8 @@ _FORWARD = cosines(SIDE).T
 _GRAINIER = 4  # how much more grain a camera's brightness can have than its colours
 _INK = 0.5  # of the image's range
 _RELATED = 0.5  # the correlation from which two channels are filtered together
+_UNCLIPPED = 1.5  # deviations from an end
+_LEAST_KEPT = 0.02  # of the variance that was measured, if it is all texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,7 @@ class _Sample(NamedTuple):
     means: NDArray
     strengths: NDArray  # of the cosine patterns
     is_varied: NDArray
+    places: NDArray  # their rows and columns
     ends: tuple[float, float]
     is_clipped: tuple[bool, bool]
 
@@ -113,7 +116,8 @@ def _sample(planes: Sequence[NDArray]) -> _Sample | None:
     is_peaked = is_varied & (squares.max(1) > _PEAKED * squares.sum(1))
     if is_peaked.sum() < _RARE * is_varied.sum():
         is_varied &= ~is_peaked
-    return _Sample(means, strengths, is_varied, (low, high), (is_clipped[0], is_clipped[1]))
+    places = step * np.indices((len(planes), *windows[0].shape[:2]))[1:].reshape(2, -1).T
+    return _Sample(means, strengths, is_varied, places, (low, high), (is_clipped[0], is_clipped[1]))
 
 
 def _usual_jump(patches: NDArray) -> float:
@@ -126,19 +130,21 @@ def _usual_jump(patches: NDArray) -> float:
 def _measure(samples: dict[int, _Sample], kind: Kind, shown_in: NDArray) -> Band:
     """`shown_in` marks the patterns that are taken to show the noise."""
     curves, evened = [], []
-    for means, strengths, is_varied, ends, is_clipped in samples.values():
+    for means, strengths, is_varied, _, ends, is_clipped in samples.values():
         energies, span = np.square(strengths[is_varied]), ends[1] - ends[0]
         shown, detail = np.array([shown_in / shown_in.sum(), ~shown_in], np.float32) @ energies.T
         noise = np.maximum(shown, 1e-14, dtype=float) * span**2
         curves.append(fit_curve(means[is_varied], noise, detail, ends, is_clipped))
         evened.append(strengths * (span / curves[-1].deviation(means))[:, None].astype(np.float32))
     is_varied = np.all([sample.is_varied for sample in samples.values()], 0)
-    strengths = np.stack(evened).compress(is_varied | (is_varied.sum() < 4), 1)
+    is_varied |= is_varied.sum() < 4
+    strengths = np.stack(evened).compress(is_varied, 1)
     coarse = (
         strengths.compress((ORDER > 0) & (ORDER < 4), 2).reshape(len(samples), -1).astype(float)
     )
     mixing = np.linalg.eigh(coarse @ coarse.T)[1].T[::-1].astype(np.float32)
-    powers = [flat_powers(np.square(each)) for each in np.tensordot(mixing, strengths, 1)]
+    energies = np.square(np.tensordot(mixing, strengths, 1))
+    powers = [flat_powers(each) for each in energies]
     # The curves have measured how strong the noise is. Here, only its shares count.
     total = max(np.mean([flattest[shown_in] for flattest, _ in powers]), 1e-12)
     grains = [
@@ -150,12 +156,31 @@ def _measure(samples: dict[int, _Sample], kind: Kind, shown_in: NDArray) -> Band
         hidden = fit_grain(powers[0][0] / total + 1e-6, powers[0][1] / total, "smooth", False)
         if grains[0].variance < grains[1].variance > hidden.variance / _GRAINIER:
             grains[0] = hidden
-    variance = float(np.mean([grain.variance for grain in grains]))
     if shown_in is _FINE and grains[0].powers()[_FINE].mean() < 0.2 * grains[0].variance:
         return _measure(samples, kind, _MIDDLE)  # smooth noise barely shows in the finest patterns
+    if kind != "smooth" and not grains[0].smooth:  # smooth noise has had its own test
+        texture = _texture([*samples.values()], curves, energies[0] / grains[0].white, is_varied)
+        # Texture lies in the brightness, which has at least the noise that the colours show.
+        colours = np.mean([grain.variance for grain in grains[1:]] or 0) / grains[0].white
+        grains[0] = grains[0].scaled(min(max((1 - texture) ** 2, float(colours), _LEAST_KEPT), 1))
+    variance = float(np.mean([grain.variance for grain in grains]))
     return Band(
         tuple(samples),
         tuple(curve.scaled(np.sqrt(variance)) for curve in curves),
         mixing,
-        tuple(replace(at, white=at.white / variance, smooth=at.smooth / variance) for at in grains),
+        tuple(grain.scaled(1 / variance) for grain in grains),
     )
+
+
+def _texture(
+    samples: Sequence[_Sample], curves: Sequence[NoiseCurve], energies: NDArray, is_varied: NDArray
+) -> float:
+    """Judged away from the ends, where clipping and sparse photons make true noise uneven."""
+    distances = [
+        np.minimum(at.means - at.ends[0], at.ends[1] - at.means) / curve.deviation(at.means)
+        for at, curve in zip(samples, curves, strict=True)
+    ]
+    is_clear = np.mean(distances, 0)[is_varied] > _UNCLIPPED
+    if is_clear.mean() < 0.5:
+        return 0.0
+    return texture_share(energies[is_clear], samples[0].places[is_varied][is_clear])
