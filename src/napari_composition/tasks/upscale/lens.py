@@ -19,10 +19,7 @@ WINDOW = 512
 _SIDE, _NEIGHBOURS, _QUERIES, _ROUNDS = 5, 3, 5000, 8
 _FLAT = 0.02
 _SLACK = 2  # a scene may be crisper than is usual
-_ELONGATION, _LEAST_ELONGATION = (
-    12,
-    0.2,
-)  # of the variances beyond the narrowest: a ratio, and a sum
+_ELONGATION, _LEAST_ELONGATION = 12, 0.2  # of variances beyond the narrowest: a ratio, and a sum
 # Halving keeps the mean squared gradient of a texture that recurs across scales, and doubles that
 # of lone edges. The kernel is trusted between the inner two ratios, and not beyond the outer two.
 _KEPT_GRADIENT = (0.55, 0.8, 2.2, 2.4)
