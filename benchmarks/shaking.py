@@ -76,7 +76,7 @@ def unseen(root, read):
 
 
 def paused(root, read):
-    """A hand that is still for a third to two thirds of the time leaves a peak with a faint tail."""
+    """A hand that is still for much of the time leaves a peak with a faint tail."""
     for seed, path in enumerate(2 * sorted((root / "upscale/high").iterdir()), 5000):
         sharp, tail = textured(read(path), 480), random_shake(seed, (17, 25)[seed % 2])
         rows, columns = np.nonzero(tail > 0.15 * tail.max())
