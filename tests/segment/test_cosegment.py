@@ -170,7 +170,7 @@ def test_a_field_is_searched_once_and_later_settings_still_act(scenes):
     forced = runner.run(
         inputs, nc.CosegmentSettings.coerce({"likelihood": {"layout": "dark spots"}})
     )
-    assert forced.likelihood(0)[usual.mask(0)].mean() < 0.5
+    assert forced.likelihood(0)[usual.mask(0)].mean() < 0.5 and not forced.objects(0).any()
 
 
 def test_painting_on_a_fields_mask_removes_and_adds_objects(scenes):

@@ -40,6 +40,9 @@ def select(soup: CandidateSoup, pool: Pool, likes: Likes, marked: Marked) -> Poo
     rows = traits(pool)[chosen] / likes.scale
     other_kind = ((rows < likes.bounds[0]) | (rows > likes.bounds[1])).any(1)
     false = _like_negatives(rows, likes) | other_kind | _specks(pool.take(chosen).cues)
+    # What fills the image, and ends mostly at its border, is the ground that objects lie on.
+    is_vast = pool.regions.areas[chosen] > np.count_nonzero(soup.grid.seen) / 2
+    false |= is_vast & (pool.cues["border"][chosen] > 0.5)
     false &= ~np.isin(chosen, clicked)
     for pixel in marked.negatives:
         false |= np.isin(chosen, pool.regions.holding(pixel))
