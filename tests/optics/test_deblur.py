@@ -146,6 +146,15 @@ def test_lamps_are_painted_out_of_a_night_scene_only():
     assert unlit(COLOUR * 1.0) is None
 
 
+def test_a_night_scene_with_few_edges_is_sharpened():
+    scene, lit = np.full((256, 256, 3), 25.0), np.s_[120:180, 120:180]
+    scene[lit] = 0.4 * data.astronaut()[60:120, 170:230]
+    scene[30:34, 40:44] = scene[50:54, 200:204] = scene[200:204, 60:64] = 1500
+    noise = np.random.default_rng(0).normal(0, 2, scene.shape)
+    result = nc.deblur(np.uint8((photographed(scene) + noise).clip(0, 255)))
+    assert kernels.likeness(np.float32(result.kernel), np.float32(KERNEL)) > 0.7
+
+
 def test_photon_noise_in_bright_objects_is_not_amplified():
     scene = np.full((128, 128), 5.0)
     scene[20:60, 20:60] = scene[80:110, 60:120] = 200

@@ -88,7 +88,9 @@ def _search(
     def if_real(blur: Blur) -> Blur:
         if is_slight(blur):
             return Blur(kernels.IDENTITY, blur.history, f"{item.name} is sharp already.")
-        if settings.verify and may_be_an_object(pyramid(blur.is_curved).image, blur.kernel):
+        # A photograph of the night has few edges too, but its bright objects are painted out.
+        is_tested = settings.verify and not (slack and blur.is_curved)
+        if is_tested and may_be_an_object(pyramid(blur.is_curved).image, blur.kernel):
             return Blur(kernels.IDENTITY, blur.history, none_found)
         return blur
 
