@@ -5,12 +5,10 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from ...execution.job import Job
 from ...execution.spool import SpooledList
 from ...images.hints import Strokes
-from ...images.pixels import stretch_mask
 from ...segmentation.proposals import sam2
 from ...segmentation.proposals.blending import Ballot, ballot, blended, shipped_weights
 from ...segmentation.proposals.embeddings import Embeddings
@@ -22,7 +20,6 @@ from .voting import ConsensusRounds, untaught
 
 _PARTS, _POINTS = 4, 12
 _REACH = 6  # cells of SAM's grid
-_NUDGE = 1.5  # in log odds
 
 
 def propose(
@@ -59,26 +56,6 @@ def ballot_for(
         for says, side in ((votes.inside, 1), (votes.outside, -1)):
             says[(says[:, signs == -side] > 0.5).any(1)] *= side * votes.log_odds > 0
     return votes
-
-
-def supported(
-    consensus: ConsensusRounds, candidates: Sequence[Candidates], masks: Sequence[NDArray]
-) -> NDArray[np.float64]:
-    """Confidences: how nearly each mask is a segment that SAM itself thinks well of.
-
-    They are lowered where the likelihood is vague, and where the image may lack the object.
-    """
-    guess = consensus.guess
-
-    def one(index: int) -> float:
-        own, offered = stretch_mask(masks[index], GRID), candidates[index]
-        segments, areas = offered.stored > 0, guess.scenes[index].superpixels.areas
-        overlaps = (segments & own).sum((1, 2)) / (segments | own).sum((1, 2))
-        log_odds = consensus.rounds[-1][index] + guess.weights.growth
-        least, most = (areas @ expit(2 * (log_odds + nudge)) for nudge in (-_NUDGE, _NUDGE))
-        return (overlaps * offered.qualities).max(initial=0) * np.sqrt(least / (most + 1e-9))
-
-    return np.array(Job().map(one, len(masks))) * consensus.presence.chances
 
 
 def chosen(

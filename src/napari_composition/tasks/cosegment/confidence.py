@@ -10,8 +10,9 @@ from scipy.special import expit
 from ...descriptors.stages import Copies
 from ...execution.job import Job
 from ...images.masks import as_bytes
-from ...images.pixels import resize
+from ...images.pixels import resize, stretch_mask
 from ...segmentation.colour_model import colour_bins, count_colours, log_ratio
+from ...segmentation.proposals.sam2 import GRID, Candidates
 from .layout import look_like_fields
 from .voting import ConsensusRounds, with_votes
 
@@ -57,6 +58,26 @@ def _steadiness(consensus: ConsensusRounds, index: int, mask: NDArray) -> float:
         alone = rest + replace(evidence, for_segments=scores).log_odds()
         by_soup.append(overlap(inside, expit(2 * alone)))
     return float(np.sqrt(by_threshold * np.mean(by_soup or [0])))
+
+
+def supported(
+    consensus: ConsensusRounds, candidates: Sequence[Candidates], masks: Sequence[NDArray]
+) -> NDArray[np.float64]:
+    """Confidences: how nearly each mask is a segment that SAM itself thinks well of.
+
+    They are lowered where the likelihood is vague, and where the image may lack the object.
+    """
+    guess = consensus.guess
+
+    def one(index: int) -> float:
+        own, offered = stretch_mask(masks[index], GRID), candidates[index]
+        segments, areas = offered.stored > 0, guess.scenes[index].superpixels.areas
+        overlaps = (segments & own).sum((1, 2)) / (segments | own).sum((1, 2))
+        log_odds = consensus.rounds[-1][index] + guess.weights.growth
+        least, most = (areas @ expit(2 * (log_odds + nudge)) for nudge in (-_NUDGE, _NUDGE))
+        return (overlaps * offered.qualities).max(initial=0) * np.sqrt(least / (most + 1e-9))
+
+    return np.array(Job().map(one, len(masks))) * consensus.presence.chances
 
 
 def most_confidence(copies: Copies) -> float:

@@ -24,8 +24,7 @@ from ...segmentation.objects import measure
 from ...segmentation.proposals.embeddings import Embeddings
 from ...segmentation.result import Segmentation
 from .applying import with_exemplars
-from .candidates import supported
-from .confidence import confidences, most_confidence
+from .confidence import confidences, most_confidence, supported
 from .settings import CosegmentSettings
 from .stages import CANDIDATES, CONSENSUS, EMPTY, FIELD, PROPOSALS, overview
 

@@ -58,7 +58,7 @@ def find_blur(item: Item, job: Job, settings: BlurEstimation, region: Region | N
     unlit = without_lamps(picture)
     tone = linearity.expected(item, picture, settings.tone, has_lamps=unlit is not None)
     if unlit:
-        blur = _search(item, unlit, window, job, settings, tone, _NIGHT_SLACK)
+        blur = _search(item, unlit, window, job, settings, tone, is_night=True)
         if not blur.note:
             return blur
     return _search(item, picture, window, job, settings, tone)
@@ -71,7 +71,8 @@ def _search(
     job: Job,
     settings: BlurEstimation,
     tone: tuple[bool, bool],
-    slack: float = 0.0,
+    *,
+    is_night: bool = False,
 ) -> Blur:
     @cache
     def pyramid(is_curved: bool) -> Pyramid:
@@ -89,7 +90,7 @@ def _search(
         if is_slight(blur):
             return Blur(kernels.IDENTITY, blur.history, f"{item.name} is sharp already.")
         # A photograph of the night has few edges too, but its bright objects are painted out.
-        is_tested = settings.verify and not (slack and blur.is_curved)
+        is_tested = settings.verify and not (is_night and blur.is_curved)
         if is_tested and may_be_an_object(pyramid(blur.is_curved).image, blur.kernel):
             return Blur(kernels.IDENTITY, blur.history, none_found)
         return blur
@@ -121,7 +122,7 @@ def _search(
         other = found(pyramid(blur.is_curved).estimate(LATE_START), blur.is_curved)
         if not is_slight(other) and judged(other).margin > _LATE_MARGIN:
             blur = other
-    if not settings.verify or judged(blur).margin + slack > 0:
+    if not settings.verify or judged(blur).margin + is_night * _NIGHT_SLACK > 0:
         kernel = pyramid(blur.is_curved).polished(blur.history[-1])
         return if_real(found([*blur.history, kernel], blur.is_curved))
     return Blur(kernels.IDENTITY, blur.history, none_found)

@@ -58,10 +58,10 @@ def describe(
         grids = zip(*job.spread(_grids, copies, share=is_default / 2), strict=True)
         for name, own in zip(DEFAULT_CUES, grids, strict=True):
             cues.append(Cue(own, weights.cues[name], is_relative=name != "contrast"))
-    ranked = distinct_references(len(images), copies)
-    if is_default and (whitenings_in(model) if model else len(ranked) > 1):
-        cues += _surface_cues(job, copies, ranked, whitenings_in(model))
     if is_default:
+        ranked, known = distinct_references(len(images), copies), whitenings_in(model)
+        if known if model else len(ranked) > 1:
+            cues += _surface_cues(job, copies, ranked, known)
         return cues
     pyramids = descriptor_for(settings).describe(job, (images + references)[: len(copies)], copies)
     if look := weights.overall_look:
